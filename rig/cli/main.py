@@ -1,0 +1,57 @@
+"""The `rig` command: finds the subcommand, and turns errors into one line and an exit status."""
+
+import os
+import sys
+from importlib import import_module
+from typing import Any
+
+import click
+
+from rig import __version__
+from rig.errors import RigError
+
+#: Each command lives in its own module as `command`, imported only when it is asked for.
+_MODULES = {
+    "validate": "validate",
+    "simulate": "simulate",
+    "inspect": "inspect",
+    "explain": "explain",
+    "schema": "schema",
+    "materials": "materials",
+    "init": "init",
+    "import": "import_model",
+    "export": "export",
+    "view": "view",
+    "serve": "serve",
+    "join": "join",
+}
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_MODULES)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _MODULES:
+            return None
+        command: click.Command = import_module(f"rig.cli.{_MODULES[cmd_name]}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except RigError as error:
+            click.echo(f"error: {error}", err=True)
+            ctx.exit(2)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(__version__, prog_name="rig")
+def cli() -> None:
+    """Validate, simulate and test physics scenes in the Rig JSON format."""
+
+
+def main() -> None:
+    # The arrays here are small, and starting a BLAS thread pool costs more than it saves.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    sys.exit(cli(prog_name="rig"))

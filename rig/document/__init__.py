@@ -1,0 +1,1 @@
+"""Bytes to JSON values and back: files, packages, source positions and edits."""

@@ -1,0 +1,1 @@
+"""The only importer of rapier3d. Speaks in entity ids and SI units."""

@@ -1,0 +1,39 @@
+"""The exceptions that rig raises on purpose."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+
+from rig.findings import Finding
+
+
+class RigError(Exception):
+    """A request that cannot be carried out. The message says why, and what to do instead."""
+
+
+class InvalidSceneError(RigError):
+    """A scene, or the materials it is read with, has errors. They are in `findings`."""
+
+    def __init__(self, findings: Iterable[Finding]) -> None:
+        self.findings = tuple(findings)
+        super().__init__(self.findings)
+
+    def __str__(self) -> str:
+        lines = []
+        for found in self.findings:
+            if found.severity == "error":
+                place = ":".join(str(part) for part in (found.path, found.line, found.column) if part)
+                lines.append(f"{place or found.pointer}: {found.rule}: {found.message}")
+        return "\n".join(lines)
+
+
+class InvalidActionError(RigError, ValueError):
+    """A verb was aimed at an entity that is missing or of the wrong kind, or got a bad value."""
+
+
+def require_extra(extra: str, module: str, purpose: str) -> None:
+    """Raises with the command that installs `extra`, unless its `module` is there."""
+    if find_spec(module) is None:
+        raise RigError(
+            f'{purpose} needs the "{extra}" extra: run  pip install ".[{extra}]"  in a clone of rig'
+            f" (the rigsim[{extra}] distribution)"
+        )

@@ -1,0 +1,1 @@
+"""glTF and mesh files, in and out."""

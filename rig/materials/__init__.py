@@ -1,0 +1,1 @@
+"""Physical materials: the RON reader, the registry and the data hash."""

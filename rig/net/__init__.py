@@ -1,0 +1,1 @@
+"""One simulation, shared over WebSocket."""

@@ -1,0 +1,1 @@
+"""Lint rules, grouped by subject. A rule's docstring is its manual page."""

@@ -1,0 +1,1 @@
+"""Loads JSON Schemas and turns violations into findings."""

@@ -1,0 +1,1 @@
+"""Time: actions, tracks, characters, events, checks and saves."""
