@@ -124,7 +124,7 @@ class _RecordReader:
         message = f"{name} has no field {self.spelling(key)}"
         if close := get_close_matches(key.value[:60].lower(), absent, 1, 0.75):
             self.fault(key, pointer, message, f"did you mean {close[0]}?")
-            return close[0]
+            return str(close[0])
         if key.value in _FIELDS["ImpactProfile"]:
             self.fault(key, pointer, message, f"move it into impact: ({key.value}: ...)")
         else:  # perhaps a field that only the engine reads, which must not stop a mod's files from loading

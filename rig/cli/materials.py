@@ -1,0 +1,23 @@
+"""`rig materials`"""
+
+import click
+
+from rig.cli import options
+from rig.materials.registry import load_materials
+from rig.report.console import json_text, show, wants_colour
+from rig.report.materials import materials_json, materials_text
+from rig.report.text import render_findings
+
+
+@click.command("materials")
+@options.materials
+@options.output_format("text", "json")
+def command(materials: tuple[str, ...], output_format: str) -> None:
+    """List the materials, the file that set each value, and the data hash."""
+    table = load_materials(options.settings_from(materials=materials).materials)
+    if output_format == "json":
+        show(json_text(materials_json(table)))
+    else:
+        findings = render_findings(table.findings, colour=wants_colour())
+        show("\n\n".join(filter(None, [materials_text(table), findings])))
+    raise SystemExit(0 if table.ok else 1)

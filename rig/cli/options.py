@@ -1,0 +1,68 @@
+"""Flags that several commands share, and the settings that they add up to."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import click
+
+from rig.api.settings import FAIL_ON, Settings, find_settings, rule_names
+from rig.findings import Severity
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+schemas = click.option(
+    "--schemas", multiple=True, metavar="DIR", help="A folder of schemas that add to or replace rig's own."
+)
+materials = click.option(
+    "--materials", multiple=True, metavar="DIR", help="A material pack; repeat it in load order."
+)
+fail_on = click.option(
+    "--fail-on", type=click.Choice(FAIL_ON), help="The least severity that fails.  [default: error]"
+)
+ignore = click.option("--ignore", multiple=True, metavar="RULE", help="Do not report this rule.")
+skip_non_scenes = click.option(
+    "--skip-non-scenes", is_flag=True, help="Pass over named files that are not scenes, or are excluded."
+)
+with_dependents = click.option(
+    "--with-dependents",
+    is_flag=True,
+    help="Add what the named files affect: a scene's scenarios, or every scene for a material or settings file.",
+)
+
+
+def output_format(*choices: str) -> Callable[[Command], Command]:
+    """`--format`, passed as `output_format`. The first choice is the default."""
+    return click.option(
+        "--format",
+        "output_format",
+        type=click.Choice(choices),
+        default=choices[0],
+        show_default=True,
+        help="How to print the result.",
+    )
+
+
+def settings_from(
+    *,
+    schemas: Sequence[str] = (),
+    materials: Sequence[str] = (),
+    fail_on: Severity | None = None,
+    select: Sequence[str] = (),
+    ignore: Sequence[str] = (),
+    strict: bool | None = None,
+    baseline: str | None = None,
+) -> Settings:
+    """The project's settings, where each flag that is given wins. Only `--ignore` adds to its setting."""
+    stored = find_settings()
+    selected = rule_names(select)
+    return replace(
+        stored,
+        schemas=tuple(schemas) or stored.schemas,
+        materials=tuple(materials) or stored.materials,
+        fail_on=fail_on or stored.fail_on,
+        select=selected or stored.select,
+        ignore=stored.ignore - selected | rule_names(ignore),
+        strict=stored.strict if strict is None else strict,
+        baseline=baseline or stored.baseline,
+    )

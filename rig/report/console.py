@@ -1,0 +1,76 @@
+"""Writes text that may come from a scene to a terminal or a log, where it must stay text."""
+
+import codecs
+import json
+import os
+import sys
+import unicodedata
+from typing import Any, TextIO
+
+from rig.errors import RigError
+
+#: Controls, line separators, lone surrogates, and the marks that reorder the text round them.
+_ESCAPES = {
+    code: chr(code).encode("unicode_escape").decode()
+    for first, last in [(0, 0x1F), (0x7F, 0x9F), (0x2028, 0x202E), (0x2066, 0x2069), (0xFFFE, 0xFFFF)]
+    for code in range(first, last + 1)
+}
+_PLAIN = {"²": "^2", "³": "^3", "°": " deg", "×": "x", "−": "-", "·": "*", "π": "pi", "…": "..."}
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with whatever a terminal or a CI log would act on spelt out as an escape."""
+    if not text.isprintable():
+        text = text.translate(_ESCAPES).encode("utf-8", "backslashreplace").decode()
+    if text.lstrip().startswith("::"):
+        text = text.replace("::", r"\x3a:", 1)
+    return text.replace("##[", r"##\x5b")
+
+
+def width(text: str) -> int:
+    """How many columns of a terminal `text` fills."""
+    if text.isascii():
+        return len(text)
+    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
+    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _spelt_out(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeEncodeError)
+    char = error.object[error.start]
+    return _PLAIN.get(char) or char.encode("unicode_escape").decode(), error.start + 1
+
+
+codecs.register_error("rig.spell", _spelt_out)
+
+
+def encodable(text: str, stream: TextIO | None = None) -> str:
+    """`text` with the characters that `stream` (by default, standard output) cannot take spelt out."""
+    encoding = getattr(stream or sys.stdout, "encoding", None) or "utf-8"
+    return text.encode(encoding, "rig.spell").decode(encoding)
+
+
+def wants_colour() -> bool:
+    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def show(text: str, *, err: bool = False) -> None:
+    """Prints `text`, unless it is empty, to standard output or standard error, in any encoding."""
+    stream = sys.stderr if err else sys.stdout
+    if not text:
+        return
+    try:
+        print(encodable(text, stream), file=stream, flush=True)
+    except BrokenPipeError:
+        raise  # the reader has seen enough, and click ends the command quietly
+    except OSError as error:
+        raise RigError(f"cannot write the report: {error.strerror}") from error
+
+
+def json_text(value: Any) -> str:
+    """`value` as JSON that is pure ASCII and holds no CI command."""
+    return json.dumps(value, indent=2).replace("##[", r"##\u005b")
