@@ -1,0 +1,96 @@
+"""The model's poses, shapes and filters as the solver's, and back."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import rapier3d as rp
+
+from rig.errors import RigError
+from rig.model.hosts import Host
+from rig.model.meshes import Mesh, Points
+from rig.model.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
+from rig.model.vectors import Pose, Quat
+
+
+class SolverError(RigError):
+    """The solver gave up."""
+
+
+@contextmanager
+def guarded() -> Iterator[None]:
+    """Turns the solver's failures into `SolverError`. A panic is no `Exception`, and cannot be imported."""
+    try:
+        yield
+    except BaseException as error:
+        if isinstance(error, rp.RapierError) or type(error).__name__ == "PanicException":
+            raise SolverError(f"the solver gave up: {error}") from error
+        raise
+
+
+def to_isometry(pose: Pose) -> rp.Isometry3:
+    x, y, z, w = pose.rotation
+    return rp.Isometry3(pose.position, rp.Rotation3(w, x, y, z))
+
+
+def from_rotation(rotation: rp.Rotation3) -> Quat:
+    return (rotation.i, rotation.j, rotation.k, rotation.w)
+
+
+def from_isometry(isometry: rp.Isometry3) -> Pose:
+    return Pose(isometry.translation.to_tuple(), from_rotation(isometry.rotation))
+
+
+@cache
+def to_groups(layer: int, mask: int, host: Host) -> rp.InteractionGroups:
+    mode = rp.InteractionTestMode.OR if host.one_sided_masks else rp.InteractionTestMode.AND
+    return rp.InteractionGroups(rp.Group(1 << layer), rp.Group(mask), mode)
+
+
+_built: WeakKeyDictionary[Shape, rp.SharedShape] = WeakKeyDictionary()
+
+
+def to_shape(shape: Shape) -> rp.SharedShape:
+    """Built once for as long as the model's shape lives: meshes are costly."""
+    if (built := _built.get(shape)) is None:
+        built = _built[shape] = _build(shape)
+    return built
+
+
+def convex_parts(mesh: Mesh) -> list[Points]:
+    """The corners of a few hulls that together fill `mesh` and leave its hollows open."""
+    with guarded():
+        compound = rp.SharedShape.convex_decomposition(*_buffers(mesh)).as_compound()
+    hulls = [part.as_convex_polyhedron() for _, part in compound.shapes()] if compound else []
+    return [hull.points.astype(np.float64) for hull in hulls if hull]
+
+
+def _build(shape: Shape) -> rp.SharedShape:
+    match shape:
+        case Sphere():
+            return rp.SharedShape.ball(shape.radius)
+        case Box():
+            return rp.SharedShape.cuboid(*shape.half_extents)
+        case Capsule() if shape.half_segment == 0:
+            return rp.SharedShape.ball(shape.radius)
+        case Capsule():
+            return rp.SharedShape.capsule_y(shape.half_segment, shape.radius)
+        case Cylinder():
+            return rp.SharedShape.cylinder(shape.height / 2, shape.radius)
+    return _build_mesh(shape)
+
+
+def _build_mesh(shape: MeshShape) -> rp.SharedShape:
+    vertices, triangles = _buffers(shape.mesh)
+    if isinstance(shape, Convex):
+        return rp.SharedShape.convex_hull(vertices)
+    if isinstance(shape, Concave):
+        # Without this, a box that slides over a triangle floor trips on the edges between them.
+        return rp.SharedShape.trimesh(vertices, triangles, rp.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)
+    return rp.SharedShape.convex_decomposition(vertices, triangles)
+
+
+def _buffers(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:
+    return np.ascontiguousarray(mesh.vertices, np.float32), np.ascontiguousarray(mesh.triangles, np.uint32)

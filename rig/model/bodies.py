@@ -1,0 +1,125 @@
+"""Bodies: colliders that move as one, with their mass and starting motion."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+from rig.document.entity import Fields
+from rig.model.colliders import Collider
+from rig.model.components import BODY, CHARACTER
+from rig.model.frames import Frame
+from rig.model.inertia import Inertia, combined, times
+from rig.model.nodes import Node
+from rig.model.shapes import Concave, Sphere
+from rig.model.vectors import ZERO, Pose, Vec3, scaled
+
+BodyType = Literal["static", "dynamic", "kinematic", "character"]
+
+DEFAULT_MASS = 1.0  # kg
+DEFAULT_DENSITY = 1000.0  # kg/m³, for the colliders without one when another has one
+_SHAPELESS = Sphere(0.5).solid  # how a body with no solid collider turns
+_RADIANS = math.pi / 180
+
+
+class Body(NamedTuple):
+    id: str
+    node: Node
+    type: BodyType
+    pose: Pose
+    colliders: tuple[str, ...]
+    carrier: str | None  # the nearest body above it; a kinematic body is carried by that
+    mass: float  # kg
+    center_of_mass: Vec3  # relative to `pose`
+    inertia: Inertia  # kg·m², in body axes about the centre of mass
+    velocity: Vec3 = ZERO  # of the centre of mass
+    angular_velocity: Vec3 = ZERO  # rad/s
+    drag: float = 0.0  # share of the velocity lost in a second
+    angular_drag: float = 0.0
+    gravity: Vec3 | None = None  # replaces the world's, and `gravity_scale`
+    gravity_scale: float = 1.0
+    lock_rotation: bool = False
+    can_sleep: bool = True
+    continuous: bool = False
+
+    @property
+    def component(self) -> str:
+        return CHARACTER if self.type == "character" else BODY
+
+    @property
+    def stated(self) -> Fields:
+        return self.node.components[self.component]
+
+    def pointer(self, field: str = "") -> str:
+        return self.node.field_pointer(self.component, field)
+
+    def acceleration(self, world_gravity: Vec3) -> Vec3:
+        """How this body falls."""
+        return scaled(world_gravity, self.gravity_scale) if self.gravity is None else self.gravity
+
+
+def body_type(node: Node) -> BodyType:
+    if CHARACTER in node.components:
+        return "character"
+    stated: BodyType = node.components[BODY].get("bodyType", "dynamic")
+    return stated
+
+
+def read_body(
+    node: Node, frame: Frame, colliders: Sequence[Collider], carrier: str | None, metres: float
+) -> Body:
+    kind = body_type(node)
+    fields = node.components[CHARACTER if kind == "character" else BODY]
+    mass, centre, inertia = mass_properties(frame.pose, colliders, fields.get("mass"))
+    ids = tuple([collider.id for collider in colliders])
+    if not fields:
+        return Body(node.id, node, kind, frame.pose, ids, carrier, mass, centre, inertia)
+    return Body(
+        node.id,
+        node,
+        kind,
+        frame.pose,
+        ids,
+        carrier,
+        mass,
+        frame.stretch.apply(scaled(fields["centerOfMass"], metres)) if "centerOfMass" in fields else centre,
+        times(fields["inertia"], metres**2) if "inertia" in fields else inertia,
+        scaled(fields["velocity"], metres) if "velocity" in fields else ZERO,
+        scaled(fields["angularVelocityDegrees"], _RADIANS) if "angularVelocityDegrees" in fields else ZERO,
+        fields.get("drag", 0.0),
+        fields.get("angularDrag", 0.0),
+        scaled(fields["gravity"], metres) if "gravity" in fields else None,
+        fields.get("gravityScale", 1.0),
+        fields.get("lockRotation", False),
+        fields.get("canSleep", True),
+        fields.get("continuous", False),
+    )
+
+
+def mass_properties(
+    pose: Pose, colliders: Sequence[Collider], mass: float | None
+) -> tuple[float, Vec3, Inertia]:
+    """The mass, centre of mass and inertia that `colliders` give a body at `pose`; `mass` is stated."""
+    # Triangles never move under forces, so a large static mesh is spared the integration.
+    solids = [
+        (collider, solid)
+        for collider in colliders
+        if not collider.sensor and type(collider.shape) is not Concave and (solid := collider.shape.solid)
+    ]
+    if len(solids) == 1 and solids[0][0].pose is pose:
+        ((only, solid),) = solids
+        mass = mass or (only.density * solid.volume if only.density else DEFAULT_MASS)
+        return mass, solid.centroid, times(solid.inertia, mass)
+    if not solids:
+        mass = mass or DEFAULT_MASS
+        return mass, ZERO, times(_SHAPELESS.inertia, mass)
+    if mass is None and any(collider.density for collider, _ in solids):
+        masses = [(collider.density or DEFAULT_DENSITY) * solid.volume for collider, solid in solids]
+        mass = sum(masses)
+    else:
+        mass = mass or DEFAULT_MASS
+        density = mass / sum(solid.volume for _, solid in solids)
+        masses = [density * solid.volume for _, solid in solids]
+    if not mass:
+        return mass, ZERO, times(_SHAPELESS.inertia, mass)
+    parts = [(share, pose.relative(c.pose), solid) for share, (c, solid) in zip(masses, solids, strict=True)]
+    return mass, *combined(parts)

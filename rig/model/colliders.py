@@ -1,0 +1,75 @@
+"""A shape at its place in the world, with its surface and filter."""
+
+from typing import NamedTuple
+
+from rig.document.entity import Fields
+from rig.model.components import CHARACTER, COLLIDER, MATERIAL, SHAPE
+from rig.model.context import Context
+from rig.model.frames import Frame
+from rig.model.nodes import Node
+from rig.model.shapes import Shape
+from rig.model.surfaces import Surface
+from rig.model.vectors import IDENTITY, Pose, scaled
+
+LAYER_COUNT = 32
+ALL_LAYERS = 2**LAYER_COUNT - 1
+
+
+class Collider(NamedTuple):
+    id: str
+    node: Node
+    shape: Shape
+    pose: Pose  # of the shape's centre, in the world
+    body: str | None  # None: static, and on no body
+    sensor: bool
+    surface: Surface
+    layer: int
+    mask: int
+    density: float | None  # kg/m³, stated or from the material
+
+    @property
+    def owner(self) -> str:
+        """What moves as one with this collider: its body, or itself."""
+        return self.id if self.body is None else self.body
+
+    @property
+    def stated(self) -> Fields:
+        """The fields as written. The capsule of a character without a collider has none."""
+        return self.node.components.get(COLLIDER, {})
+
+    def pointer(self, field: str = "") -> str:
+        return self.node.field_pointer(COLLIDER if COLLIDER in self.node.components else CHARACTER, field)
+
+    def accepts(self, other: "Collider") -> bool:
+        """Whether this collider's mask holds the other's layer."""
+        return bool(self.mask >> other.layer & 1)
+
+
+def read_collider(
+    node: Node, frame: Frame, body: str | None, is_static: bool, context: Context
+) -> Collider | None:
+    """None if a fault, which a rule reports, keeps the collider from being built."""
+    if node.entity.damaged and node.is_damaged(COLLIDER, SHAPE, MATERIAL):
+        return None
+    components = node.components
+    fields = components[COLLIDER]
+    sensor = fields.get("sensor", False)
+    layer = int(fields.get("layer", 0))
+    material = context.materials.get(components[MATERIAL]["id"]) if MATERIAL in components else None
+    if (material is None and MATERIAL in components) or not 0 <= layer < LAYER_COUNT:
+        return None
+    placed = context.shapes.read(node, frame.stretch, is_static and not sensor)
+    if placed is None:
+        return None
+    metres = context.unit.metres
+    pose = frame.pose
+    if "offset" in fields:
+        pose = Pose(frame.apply(scaled(fields["offset"], metres)), pose.rotation)
+    if placed.pose is not IDENTITY:
+        pose = pose.compose(placed.pose)
+    density = material.density if material else None
+    if "density" in fields:
+        density = fields["density"] / metres**3
+    mask = int(fields["mask"]) & ALL_LAYERS if "mask" in fields else ALL_LAYERS
+    surface = context.surface(fields, material)
+    return Collider(node.id, node, placed.shape, pose, body, sensor, surface, layer, mask, density)

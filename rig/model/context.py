@@ -1,0 +1,33 @@
+"""What every part of one scene is resolved against."""
+
+from collections.abc import Mapping
+
+from rig.document.entity import Fields
+from rig.materials.material import Material
+from rig.model.hierarchy import Hierarchy
+from rig.model.hosts import Host
+from rig.model.shape_reading import ShapeReader
+from rig.model.surfaces import Surface, read_surface
+from rig.model.units import Unit
+
+_SURFACE_FIELDS = frozenset(
+    ("friction", "restitution", "frictionCombine", "restitutionCombine", "restitutionThreshold")
+)
+
+
+class Context:
+    def __init__(
+        self, hierarchy: Hierarchy, unit: Unit, host: Host, materials: Mapping[str, Material]
+    ) -> None:
+        self.hierarchy = hierarchy
+        self.unit = unit
+        self.host = host
+        self.materials = materials
+        self.shapes = ShapeReader(hierarchy.nodes, unit.metres)
+        self._default_material = materials.get(host.default_material or "")
+        self._plain_surface = read_surface({}, self._default_material, host, unit.metres)
+
+    def surface(self, fields: Fields, material: Material | None) -> Surface:
+        if material is None and _SURFACE_FIELDS.isdisjoint(fields):
+            return self._plain_surface
+        return read_surface(fields, material or self._default_material, self.host, self.unit.metres)

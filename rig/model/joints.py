@@ -1,0 +1,163 @@
+"""Joints, with their anchors placed and their coordinates in radians or metres."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+from rig.document.entity import Fields
+from rig.model.components import JOINT
+from rig.model.frames import Frame
+from rig.model.nodes import Node
+from rig.model.vectors import (
+    X_AXIS,
+    Y_AXIS,
+    ZERO,
+    Pose,
+    Vec3,
+    across,
+    add,
+    dot,
+    length,
+    scaled,
+    sub,
+    turn_between,
+)
+
+JointKind = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
+
+#: The kinds that an actuator can drive.
+DRIVEN_KINDS = ("hinge", "slider", "distance")
+
+
+class Attachment(NamedTuple):
+    """What one end of a joint names."""
+
+    owner: str | None  # a body, a static collider on no body, or None for the world
+    pose: Pose  # of the owner
+    frame: Frame  # in which this end's anchor and axis are written
+
+
+@dataclass(frozen=True, slots=True)
+class Joint:
+    """`frame_a` and `frame_b` lie at the anchors, relative to each owner's pose, with X along the axis.
+
+    They are parallel at load. The coordinate is `zero` plus what the frames measure: a hinge's turn of
+    `frame_a` about X, a slider's offset of `frame_a` along X, or else the distance between them.
+    """
+
+    id: str
+    node: Node
+    kind: JointKind
+    a: str | None  # a body, a static collider on no body, or None for the world
+    b: str | None
+    frame_a: Pose
+    frame_b: Pose
+    anchor_a: Vec3  # in the world, at load
+    anchor_b: Vec3
+    axis: Vec3
+    apart: float  # how far the anchors are from meeting when they are read literally
+    rest_length: float  # between the anchors at load
+    position: float  # the coordinate at load
+    zero: float
+    velocity: float | None
+    min: float | None
+    max: float | None
+    swing: float | None  # half angle
+    stiffness: float | None
+    damping: float | None
+    break_impulse: float | None  # N·s
+    collide_connected: bool
+    mimic: str | None
+    mimic_multiplier: float
+    mimic_offset: float
+    coordinate_unit: float  # radians or metres in one of the scene's degrees or lengths
+    effort_unit: float  # N·m or N in one of the scene's torques or forces
+
+    @property
+    def stated(self) -> Fields:
+        return self.node.components[JOINT]
+
+    @property
+    def gain_unit(self) -> float:
+        """Gains are effort per radian or per length, so a linear one does not depend on the unit."""
+        return self.effort_unit if self.kind in ("hinge", "ball") else 1.0
+
+    def pointer(self, field: str = "") -> str:
+        return self.node.field_pointer(JOINT, field)
+
+
+def optional(fields: Fields, key: str, unit: float) -> float | None:
+    """A field that has no default, in SI units."""
+    return fields[key] * unit if key in fields else None
+
+
+def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint | None:
+    fields = node.components[JOINT]
+    kind = fields["kind"]
+    axis = a.frame.direction(scaled(fields.get("axis", Y_AXIS), 1.0))
+    if axis == ZERO and kind in ("hinge", "slider", "ball"):
+        return None
+    axis = Y_AXIS if axis == ZERO else axis
+    anchor_a, anchor_b, apart = _anchors(fields, a, b, axis, metres)
+    gap = sub(anchor_a, anchor_b)
+    measured = dot(gap, axis) if kind == "slider" else length(gap) if kind in ("distance", "spring") else 0.0
+    turns = kind in ("hinge", "ball")
+    unit = math.pi / 180 if turns else metres
+    position = fields["position"] * unit if "position" in fields else measured
+    along_axis = turn_between(X_AXIS, axis)
+    return Joint(
+        node.id,
+        node,
+        kind,
+        a.owner,
+        b.owner,
+        frame_a=a.pose.relative(Pose(anchor_a, along_axis)),
+        frame_b=b.pose.relative(Pose(anchor_b, along_axis)),
+        anchor_a=anchor_a,
+        anchor_b=anchor_b,
+        axis=axis,
+        apart=apart,
+        rest_length=length(gap),
+        position=position,
+        zero=position - measured,
+        velocity=optional(fields, "velocity", unit),
+        min=optional(fields, "min", unit),
+        max=optional(fields, "max", unit),
+        swing=optional(fields, "swingDegrees", math.pi / 180),
+        stiffness=optional(fields, "stiffness", metres**2 if turns else 1.0),
+        damping=optional(fields, "damping", metres**2 if turns else 1.0),
+        break_impulse=optional(fields, "breakForce", metres),
+        collide_connected=fields.get("collideConnected", False),
+        mimic=fields.get("mimic"),
+        mimic_multiplier=fields.get("mimicMultiplier", 1.0),
+        mimic_offset=fields.get("mimicOffset", 0.0) * unit,
+        coordinate_unit=unit,
+        effort_unit=metres**2 if turns else metres,
+    )
+
+
+def with_mimic_units(joint: Joint, joints: Mapping[str, Joint]) -> Joint:
+    """A slider may follow a hinge, so the multiplier has the units of both."""
+    if joint.mimic is None or joint.mimic not in joints:
+        return joint
+    ratio = joint.coordinate_unit / joints[joint.mimic].coordinate_unit
+    return replace(joint, mimic_multiplier=joint.mimic_multiplier * ratio)
+
+
+def _anchors(
+    fields: Fields, a: Attachment, b: Attachment, axis: Vec3, metres: float
+) -> tuple[Vec3, Vec3, float]:
+    """An omitted anchor goes where the other is: read literally, it would pull the bodies together."""
+    anchor_a = a.frame.apply(scaled(fields.get("anchorA", ZERO), metres))
+    anchor_b = b.frame.apply(scaled(fields.get("anchorB", ZERO), metres))
+    if fields["kind"] in ("distance", "spring"):
+        return anchor_a, anchor_b, 0.0
+    gap = sub(anchor_a, anchor_b)
+    if fields["kind"] == "slider":
+        gap = across(gap, axis)
+    if "anchorA" not in fields and ("anchorB" in fields or a.owner is None):
+        anchor_a = sub(anchor_a, gap)
+    elif "anchorB" not in fields:
+        anchor_b = add(anchor_b, gap)
+    return anchor_a, anchor_b, length(gap)

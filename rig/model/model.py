@@ -1,0 +1,127 @@
+"""The resolved scene."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.findings import Finding
+from rig.model.actuators import Actuator
+from rig.model.articulations import Articulation
+from rig.model.bodies import Body, BodyType
+from rig.model.bounds import world_bounds
+from rig.model.characters import Character
+from rig.model.colliders import Collider
+from rig.model.context import Context
+from rig.model.frames import Frame
+from rig.model.hosts import Host
+from rig.model.joints import Joint
+from rig.model.nodes import Node
+from rig.model.units import Unit
+from rig.model.vectors import Vec3
+
+#: Why two colliders never meet.
+Barrier = Literal[
+    "same body", "masks", "two sensors", "neither moves", "neither is dynamic", "joint", "articulation"
+]
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Everything is in SI units and keyed by entity id, in the scene's order.
+
+    A broken scene gives a partial model: what could not be built is left out and named in `unresolved`.
+    """
+
+    context: Context
+    gravity: Vec3
+    step: float  # s
+    stated_step: float | None
+    nodes: Mapping[str, Node]  # all that takes part: copies too, templates not
+    by_component: Mapping[str, list[Node]]
+    frames: Mapping[str, Frame]  # at load; of templates too
+    owners: Mapping[str, str | None]  # for each entity with a frame, the nearest body on or above it
+    colliders: Mapping[str, Collider]
+    bodies: Mapping[str, Body]  # characters too
+    characters: Mapping[str, Character]
+    joints: Mapping[str, Joint]
+    actuators: Mapping[str, Actuator]
+    articulations: Mapping[str, Articulation]
+    unresolved: frozenset[str]
+    findings: tuple[Finding, ...]  # the faults that only resolving shows
+
+    @property
+    def unit(self) -> Unit:
+        return self.context.unit
+
+    @property
+    def host(self) -> Host:
+        return self.context.host
+
+    def having(self, component: str) -> list[Node]:
+        return self.by_component.get(component, [])
+
+    def type_of(self, collider: Collider) -> BodyType:
+        return "static" if collider.body is None else self.bodies[collider.body].type
+
+    @cached_property
+    def bounds(self) -> NDArray[np.float64]:
+        """The (n, 2, 3) lowest and highest corners of `colliders`, in their order."""
+        colliders = self.colliders.values()
+        return world_bounds(
+            [collider.shape for collider in colliders], [collider.pose for collider in colliders]
+        )
+
+    @cached_property
+    def pinned(self) -> frozenset[str]:
+        """The roots that `fixedBase` holds in place."""
+        return frozenset(each.root for each in self.articulations.values() if each.fixed_base)
+
+    @cached_property
+    def kept_apart(self) -> Mapping[str, set[str]]:
+        """For each owner, those it does not collide with because a joint connects them."""
+        apart = defaultdict(set)
+        for joint in self.joints.values():
+            if not joint.collide_connected and joint.a is not None and joint.b is not None:
+                apart[joint.a].add(joint.b)
+                apart[joint.b].add(joint.a)
+        return dict(apart)
+
+    @cached_property
+    def ghost_groups(self) -> Mapping[str, str]:
+        """For each link of an articulation without `selfCollide`, that articulation."""
+        return {
+            link: each.id
+            for each in self.articulations.values()
+            if not each.self_collide
+            for link in each.links
+        }
+
+    def barrier(self, a: Collider, b: Collider) -> Barrier | None:
+        """Why two colliders neither push nor sense each other, or None if they do."""
+        if a.owner == b.owner:
+            return "same body"
+        if not masks_agree(a, b, self.host):
+            return "masks"
+        if a.sensor and b.sensor:
+            return "two sensors"
+        types = {self.type_of(a), self.type_of(b)}
+        if types == {"static"}:
+            return "neither moves"
+        if a.sensor or b.sensor:
+            return None
+        if types.isdisjoint(("dynamic", "character")):
+            return "neither is dynamic"
+        if b.owner in self.kept_apart.get(a.owner, ()):
+            return "joint"
+        if a.owner in self.ghost_groups and self.ghost_groups[a.owner] == self.ghost_groups.get(b.owner):
+            return "articulation"
+        return None
+
+
+def masks_agree(a: Collider, b: Collider, host: Host) -> bool:
+    return (a.accepts(b) or b.accepts(a)) if host.one_sided_masks else (a.accepts(b) and b.accepts(a))
