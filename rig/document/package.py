@@ -1,0 +1,166 @@
+"""`.rigz` packages: a ZIP with one `.rig` file at its top, and assets under `data/`."""
+
+import io
+import re
+import stat
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from copy import copy
+from shutil import copyfileobj
+from typing import NamedTuple
+
+from rig.document.limits import MAX_JSON_BYTES, MAX_PACKAGE_ENTRIES, too_much_json
+from rig.document.syntax import LFS_CAUSE, LFS_HINT, LFS_START
+from rig.document.values import shown
+from rig.errors import RigError
+from rig.findings import Finding, finding
+
+_DATA = "data/"
+_LAYOUT = "a package is a ZIP with exactly one .rig file at its top, and its assets under data/"
+
+
+class Unpacked(NamedTuple):
+    scene: bytes | None
+    assets: frozenset[str]
+    findings: list[Finding]
+
+
+class DamagedPackageError(RigError):
+    """The ZIP cannot be read."""
+
+
+def unpack(package: bytes) -> Unpacked:
+    """The scene and the asset names of a package. Nothing is written to disk."""
+    if package.startswith(LFS_START.encode()):
+        return _refused(finding("invalid-package", LFS_CAUSE, hint=LFS_HINT))
+    try:
+        with _opened(package) as archive:
+            return _unpack(archive)
+    except DamagedPackageError as error:
+        hint = (
+            "this is plain JSON: name it .rig or .json" if package[:99].lstrip().startswith(b"{") else _LAYOUT
+        )
+        return _refused(finding("invalid-package", str(error), hint=hint))
+
+
+def build_package(scene: str | bytes, assets: Mapping[str, bytes], name: str = "scene.rig") -> bytes:
+    """A package of a scene's text, and of assets by their paths under `data/`. The same input gives the same bytes."""
+    entries = {name: scene, _DATA: b""} | {_DATA + path: data for path, data in sorted(assets.items())}
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for path, data in entries.items():
+            if _escapes(path) or _escapes(path.removeprefix(_DATA)):
+                raise RigError(f"the path {shown(path)} would lead out of the package")
+            entry = zipfile.ZipInfo(path)
+            entry.external_attr = (stat.S_IFDIR | 0o755 if entry.is_dir() else stat.S_IFREG | 0o644) << 16
+            archive.writestr(entry, data, zipfile.ZIP_DEFLATED)
+    return buffer.getvalue()
+
+
+def repack(package: bytes, scene: bytes) -> bytes:
+    """The package with another scene in it, and every other entry as it was."""
+    buffer = io.BytesIO()
+    with _opened(package) as old, zipfile.ZipFile(buffer, "w") as new:
+        new.comment = old.comment
+        for entry in old.infolist():
+            if _is_scene(entry):
+                new.writestr(copy(entry), scene)
+            else:
+                with old.open(entry) as reader, new.open(copy(entry), "w") as writer:
+                    copyfileobj(reader, writer)
+    return buffer.getvalue()
+
+
+def read_assets(package: bytes) -> dict[str, bytes]:
+    with _opened(package) as archive:
+        return {path: archive.read(entry) for path, entry in _assets(archive).items()}
+
+
+@contextmanager
+def _opened(package: bytes) -> Iterator[zipfile.ZipFile]:
+    try:
+        with zipfile.ZipFile(io.BytesIO(package)) as archive:
+            yield archive
+    except Exception as error:  # zipfile and its decompressors share no exception class
+        raise DamagedPackageError(f"the package is not a readable ZIP: {error}") from error
+
+
+def _unpack(archive: zipfile.ZipFile) -> Unpacked:
+    entries = archive.infolist()
+    if len(entries) > MAX_PACKAGE_ENTRIES:
+        message = f"the package has {len(entries):,} entries; the limit is {MAX_PACKAGE_ENTRIES:,}"
+        return _refused(finding("limit-exceeded", message, hint="split it into several packages"))
+    findings = list(_entry_faults(entries))
+    scenes = [entry for entry in entries if _is_scene(entry)]
+    if len(scenes) != 1:
+        return _refused(*findings, _not_one_scene(scenes, entries))
+    if scenes[0].file_size > MAX_JSON_BYTES:
+        return _refused(*findings, too_much_json())
+    if scenes[0].flag_bits & 1:
+        return _refused(
+            *findings,
+            finding("invalid-package", "the package is encrypted", hint="pack it without a password"),
+        )
+    with archive.open(scenes[0]) as file:
+        scene = file.read(scenes[0].file_size + 1)  # bounded, in case the stated size is a lie
+    return Unpacked(scene, frozenset(_assets(archive)), findings)
+
+
+def _entry_faults(entries: list[zipfile.ZipInfo]) -> Iterator[Finding]:
+    for entry in entries:
+        if _escapes(_path(entry)):
+            message = f"the entry {shown(entry.filename)} leads out of the package"
+            yield finding("invalid-package", message, hint='use relative paths without ".."')
+        elif stat.S_ISLNK(entry.external_attr >> 16):
+            message = (
+                f"the entry {shown(entry.filename)} is a symbolic link, which can lead out of the package"
+            )
+            yield finding("invalid-package", message, hint="pack the file itself")
+    for path, times in Counter(_path(entry) for entry in entries if not _is_scene(entry)).items():
+        if times > 1 and not path.endswith("/"):
+            yield finding(
+                "invalid-package", f"the entry {shown(path)} appears {times} times", hint="keep one"
+            )
+
+
+def _not_one_scene(scenes: list[zipfile.ZipInfo], entries: list[zipfile.ZipInfo]) -> Finding:
+    if scenes:
+        names = ", ".join(shown(entry.filename) for entry in scenes[:3])
+        return finding(
+            "invalid-package", f"the package has {len(scenes)} .rig files at its top: {names}", hint=_LAYOUT
+        )
+    deeper = next((entry.filename for entry in entries if entry.filename.lower().endswith(".rig")), None)
+    hint = (
+        f"{shown(deeper)} is inside a folder: pack the folder's contents, not the folder"
+        if deeper
+        else _LAYOUT
+    )
+    return finding("invalid-package", "the package has no .rig file at its top", hint=hint)
+
+
+def _refused(*findings: Finding) -> Unpacked:
+    return Unpacked(None, frozenset(), list(findings))
+
+
+def _path(entry: zipfile.ZipInfo) -> str:
+    return entry.filename.replace("\\", "/").removeprefix("./")  # as some Windows tools and tar write them
+
+
+def _escapes(path: str) -> bool:
+    return bool(re.match(r"[/\\]|[A-Za-z]:", path)) or ".." in re.split(r"[/\\]", path)
+
+
+def _is_scene(entry: zipfile.ZipInfo) -> bool:
+    path = _path(entry)
+    return "/" not in path and path.lower().endswith(".rig") and not path.startswith("._")  # macOS metadata
+
+
+def _assets(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
+    paths = ((_path(entry), entry) for entry in archive.infolist())
+    return {
+        path.removeprefix(_DATA): entry
+        for path, entry in paths
+        if path.startswith(_DATA) and not path.endswith("/") and not _escapes(path)
+    }

@@ -1,0 +1,211 @@
+"""Bytes to a JSON value, with the faults that Python's parser would let through.
+
+A sound file is parsed once. Cheap passes over its bytes say whether it can hold a repeated key or a
+non-finite number, and only then is the place looked for.
+"""
+
+import json
+import math
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from rig.document import syntax
+from rig.document.limits import MAX_NESTING
+from rig.document.pointers import Tokens
+from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
+from rig.document.source import Source, place
+from rig.document.values import containers, numbers_beyond, shown, without_gc
+from rig.findings import Finding, Fix, finding, pointer_to
+
+_BOMS = {  # the UTF-32 marks first: one of them starts like a UTF-16 mark
+    b"\xff\xfe\0\0": "utf-32-le",
+    b"\0\0\xfe\xff": "utf-32-be",
+    b"\xff\xfe": "utf-16-le",
+    b"\xfe\xff": "utf-16-be",
+    b"\xef\xbb\xbf": "utf-8",
+}
+_NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}":'))
+_ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
+_ONE_DIGIT = bytes.maketrans(b"123456789E", b"000000000e")
+#: With an exponent of two digits, a number needs more digits than this to overflow.
+_LONG_NUMBER = b"0" * 200
+_LONG_EXPONENT = re.compile(rb"e(?<=0e)\+?000+[\s,\]}]")
+
+
+class Parsed(NamedTuple):
+    source: Source
+    value: Any
+    findings: list[Finding]
+    is_scene: bool
+
+
+def parse(data: bytes, path: str) -> Parsed:
+    codec, bom = encoding_of(data)
+    try:
+        text = data[bom:].decode(codec)
+    except UnicodeDecodeError as error:
+        return _undecodable(error, codec, path)
+    source = Source(path, text, codec, bool(bom))
+    try:
+        with without_gc():
+            return _parse_text(source, text, data if codec == "utf-8" else text.encode())
+    except json.JSONDecodeError as error:
+        return _unreadable("invalid-json", syntax.explain(error), text, path)
+    except RecursionError:
+        return _unreadable("limit-exceeded", syntax.too_deep(text), text, path)
+
+
+def encoding_of(data: bytes) -> tuple[str, int]:
+    """The codec of `data`, and the length of its byte order mark."""
+    for bom, codec in _BOMS.items():
+        if data.startswith(bom):
+            return codec, len(bom)
+    return json.detect_encoding(data) if any(data[:4]) else "utf-8", 0
+
+
+def _parse_text(source: Source, text: str, utf8: bytes) -> Parsed:
+    has_long_number, may_overflow = _number_risks(utf8)
+    constants: list[float] = []
+    member_count = 0
+
+    def count_members(members: dict[str, Any]) -> dict[str, Any]:
+        nonlocal member_count
+        member_count += len(members)
+        return members
+
+    def note_constant(word: str) -> float:
+        constants.append(float(word))
+        return constants[-1]
+
+    parse_int = _integer_or_infinity if has_long_number else None
+    value = json.JSONDecoder(
+        object_hook=count_members, parse_constant=note_constant, parse_int=parse_int
+    ).decode(text)
+    structure = _structure(utf8)
+    if _nests_too_deep(structure):
+        return _unreadable("limit-exceeded", syntax.too_deep(text), text, source.path)
+    if b"\\" in utf8 and (half := syntax.lone_surrogate(text)):
+        return _unreadable("invalid-json", half, text, source.path)
+
+    findings = [] if source.is_plain_utf8 else [_encoding_warning(source)]
+    if structure.count(b":") != member_count:
+        source = replace(source, repeated_keys=True)
+        findings += _repeated_keys(text)
+    if constants or may_overflow:
+        findings += _non_finite_numbers(value)
+    if value is None:  # later layers take None for a file that could not be read
+        findings.append(not_a_scene(value))
+    return Parsed(source, value, source.locate(findings), is_scene(value) or is_scenario(value))
+
+
+def _number_risks(utf8: bytes) -> tuple[bool, bool]:
+    """Whether the text may hold a number of very many digits, and whether one that overflows."""
+    shapes = utf8.translate(_ONE_DIGIT)
+    has_long_number = _LONG_NUMBER in shapes
+    return has_long_number, has_long_number or bool(_LONG_EXPONENT.search(shapes))
+
+
+def _integer_or_infinity(digits: str) -> float:
+    rounded = float(digits)
+    return int(digits) if math.isfinite(rounded) else rounded
+
+
+def _structure(utf8: bytes) -> bytes:
+    """The brackets and colons that stand outside strings."""
+    if b"\\" in utf8:
+        utf8 = utf8.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = utf8.translate(_ONE_BRACKET, _NOT_STRUCTURE).replace(b'""', b"")
+    return b"".join(marks.split(b'"')[::2])
+
+
+def _nests_too_deep(structure: bytes) -> bool:
+    brackets = structure.replace(b":", b"")
+    for _ in range(MAX_NESTING):
+        brackets = brackets.replace(b"[]", b"")  # peels the innermost level
+        if not brackets:
+            return False
+    return True
+
+
+def _repeated_keys(text: str) -> Iterator[Finding]:
+    repeats: dict[int, tuple[dict[str, Any], Counter[str]]] = {}  # holds the object, so its id stays its own
+
+    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members = dict(pairs)
+        if len(members) < len(pairs):
+            repeats[id(members)] = members, Counter(key for key, _ in pairs)
+        return members
+
+    # Numbers do not matter here, and `len` is the quickest way not to parse one.
+    value = json.JSONDecoder(object_pairs_hook=note_repeats, parse_float=len, parse_int=len).decode(text)
+    for path, container in containers(value):
+        if id(container) not in repeats:
+            continue
+        for key, times in repeats.pop(id(container))[1].items():
+            if times > 1:
+                yield finding(
+                    "duplicate-key",
+                    f"the key {shown(key)} appears {times} times in one object",
+                    hint="keep one: rig reads this last one, and another program may read the first",
+                    entity=_entity_at(value, path),
+                    pointer=pointer_to(*path, key),
+                    at_key=True,
+                )
+        if not repeats:
+            return
+
+
+def _non_finite_numbers(value: Any) -> Iterator[Finding]:
+    for numbers in numbers_beyond(value):
+        path, number = numbers[0]
+        name = next((token for token in reversed(path) if isinstance(token, str)), "the array")
+        entity = _entity_at(value, path)
+        owner = "" if entity is None else f" of {shown(entity)}"
+        what = (
+            "NaN, which is not a number"
+            if number != number
+            else "an infinite number, or one too large to store"
+        )
+        yield finding(
+            "non-finite-number",
+            f"{shown(name)}{owner} holds {what}",
+            hint="write a finite number; if a program wrote this one, look there for a division by zero",
+            entity=entity,
+            count=len(numbers),
+            pointer=pointer_to(*path),
+        )
+
+
+def _entity_at(value: Any, path: Tokens) -> str | None:
+    if len(path) < 2 or path[0] != "entities":
+        return None
+    if isinstance(path[1], str):
+        return path[1]  # a scenario's entities are keyed by id
+    entry = value["entities"][path[1]]
+    return entry["id"] if isinstance(entry, dict) and isinstance(entry.get("id"), str) else None
+
+
+def _encoding_warning(source: Source) -> Finding:
+    state = "starts with a byte order mark" if source.codec == "utf-8" else f"is {source.codec[:6].upper()}"
+    return finding(
+        "encoding",
+        f"the file {state}, which other programs may refuse",
+        hint="save it as UTF-8 without a BOM",
+        fix=Fix("re-encode as UTF-8", safe=True, reencode=True),
+    )
+
+
+def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Parsed:
+    start = len(error.object[: error.start].decode(codec, "replace"))
+    message = f"wrong encoding: byte 0x{error.object[error.start]:02X} is not valid {codec[:6].upper()}"
+    hint = "save the file as UTF-8; it may be in Windows-1252 or Latin-1 now, or not be text"
+    cause = syntax.Cause(message, hint, start, start)
+    return _unreadable("invalid-json", cause, error.object.decode(codec, "replace"), path)
+
+
+def _unreadable(rule: str, cause: syntax.Cause, text: str, path: str) -> Parsed:
+    findings = place([finding(rule, cause.message, hint=cause.hint)], [(cause.start, cause.end)], text, path)
+    return Parsed(Source(path), None, findings, path.lower().endswith(".rig") or looks_like_scene(text))
