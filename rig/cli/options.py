@@ -27,7 +27,7 @@ skip_non_scenes = click.option(
 with_dependents = click.option(
     "--with-dependents",
     is_flag=True,
-    help="Add what the named files affect: a scene's scenarios, or every scene for a material or settings file.",
+    help="Also take the scenes that the named scenes, materials and settings affect.",
 )
 
 

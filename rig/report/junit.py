@@ -50,7 +50,8 @@ def junit_xml(name: str, suites: Mapping[str, Sequence[Case]]) -> str:
             repeats[case.name] += 1  # CI services merge cases that share a name
             element.append(_element(case, suite, repeats[case.name]))
     ElementTree.indent(root)
-    return '<?xml version="1.0" encoding="UTF-8"?>\n' + ElementTree.tostring(root, "us-ascii").decode()
+    body: bytes = ElementTree.tostring(root, "us-ascii")
+    return '<?xml version="1.0" encoding="UTF-8"?>\n' + body.decode()
 
 
 def _totals(name: str, cases: Sequence[Case]) -> dict[str, str]:
