@@ -53,7 +53,9 @@ def shaded(mesh: Mesh, crease_degrees: float = 40.0) -> tuple[Mesh, Points]:
     np.add.at(sums, triangles, faces[:, None])
     smooth = sums / np.maximum(np.linalg.norm(sums, axis=1, keepdims=True), 1e-300)
     is_gentle = np.einsum("tci,ti->tc", smooth[triangles], faces) > math.cos(math.radians(crease_degrees))
-    sharp_faces, sharp_corners = np.nonzero(~is_gentle)
+    is_sharp = np.zeros(len(smooth), dtype=bool)
+    is_sharp[triangles[~is_gentle]] = True
+    sharp_faces, sharp_corners = np.nonzero(is_sharp[triangles])
     split = triangles.copy()
     split[sharp_faces, sharp_corners] = len(smooth) + np.arange(len(sharp_faces))
     vertices = np.concatenate([mesh.vertices, mesh.vertices[triangles[sharp_faces, sharp_corners]]])
