@@ -23,7 +23,7 @@ _NAMES: dict[Severity, str] = {
         exploded run-failed
     """,
     "warning": """
-        encoding unknown-component newer-version
+        encoding unknown-component newer-version unknown-rule
         unused-shape-field uneven-scale hull-fills-cavity complex-hull degenerate-triangles inverted-mesh
         implausible-size unknown-unit far-from-origin
         body-without-collider implausible-density inertia-mismatch center-of-mass-outside mass-ratio

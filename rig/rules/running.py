@@ -1,0 +1,33 @@
+"""Runs the rules on a scene."""
+
+from collections.abc import Callable, Set
+
+import numpy as np
+
+from rig.document.values import without_gc
+from rig.findings import RULES, Finding
+from rig.model.components import IGNORE
+from rig.rules.folding import fold
+from rig.rules.registry import checks
+from rig.rules.silencing import is_ignored
+from rig.rules.subject import Subject
+
+
+def run_rules(
+    subject: Subject, skip: Set[str] = frozenset(), keep: Callable[[Finding], bool] | None = None
+) -> list[Finding]:
+    """The findings of the model and of the rules, folded and not yet located.
+
+    `skip` spares only warnings and notes: errors guard the solver, so they are always returned.
+    `keep` sees each finding before it is folded, errors too.
+    """
+    findings = list(subject.model.findings)
+    # Extreme numbers overflow to infinity, which compares as it should.
+    with without_gc(), np.errstate(all="ignore"):
+        for name, check in checks():
+            if name not in skip or RULES[name] == "error":
+                findings += check(subject)
+        findings = [found for found in findings if found.severity == "error" or found.rule not in skip]
+        if subject.having(IGNORE):
+            findings = [found for found in findings if not is_ignored(found, subject.model)]
+        return fold(filter(keep, findings))

@@ -1,0 +1,55 @@
+"""A scene as the rules see it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from rig.document.document import Document
+from rig.document.entity import Entity
+from rig.materials.registry import MaterialTable
+from rig.model.model import Model
+
+if TYPE_CHECKING:
+    from rig.schema.registry import Schemas
+
+Analysis = TypeVar("Analysis")
+
+
+@dataclass(frozen=True, eq=False)
+class Subject:
+    """Structure rules read `entities`, which hold the templates too. Physics rules read `model`."""
+
+    document: Document
+    entities: Sequence[Entity]
+    schemas: "Schemas"
+    materials: MaterialTable
+    model: Model
+    _analyses: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
+
+    @cached_property
+    def by_component(self) -> Mapping[str, list[Entity]]:
+        index = defaultdict(list)
+        for entity in self.entities:
+            for component in entity.components:
+                index[component].append(entity)
+        return dict(index)
+
+    def having(self, component: str) -> list[Entity]:
+        """The authored entities that carry `component`."""
+        return self.by_component.get(component, [])
+
+    def find(self, id: str | None) -> Entity | None:
+        """The entity that `id` names, or the one it names a copy of."""
+        if id is None:
+            return None
+        node = self.model.context.hierarchy.nodes.get(id) or self.model.nodes.get(id)
+        return node.entity if node else None
+
+    def shared(self, analysis: Callable[["Subject"], Analysis]) -> Analysis:
+        """The result of `analysis`, computed once however many rules ask for it."""
+        if analysis not in self._analyses:
+            self._analyses[analysis] = analysis(self)
+        result: Analysis = self._analyses[analysis]
+        return result
