@@ -27,7 +27,7 @@ skip_non_scenes = click.option(
 with_dependents = click.option(
     "--with-dependents",
     is_flag=True,
-    help="Also take the scenes that the named scenes, materials and settings affect.",
+    help="Also take the scenarios of a named scene, and every scene for a material file.",
 )
 
 

@@ -29,7 +29,7 @@ class Layers:
             self.damaged.update(_ID_IN_BROKEN_TEXT.findall(source.text))
         for record in records or ():
             (self._patch if is_patch else self._declare)(record, source)
-        self.findings += sorted(source.findings, key=lambda found: (found.line, found.column))
+        self.findings += source.located()
 
     def _declare(self, record: Record, source: Source) -> None:
         id = record.id.value
@@ -51,9 +51,7 @@ class Layers:
             self.materials[id] = replace(self.materials[id], **record.values)
             self.sources.setdefault(id, {}).update(dict.fromkeys(record.values, source.path))
         elif id not in self.damaged:
-            close = len(self.findings) + len(source.findings) < _MAX_SUGGESTIONS and nearest(
-                id, self.materials
-            )
+            close = len(self.findings) + len(source.faults) < _MAX_SUGGESTIONS and nearest(id, self.materials)
             hint = "declare it in a plain *.ron file, or load the pack that does with --materials"
             hint = f'did you mean "{close[0]}"? Otherwise {hint}' if close else hint
             _blame_id(record, source, "unknown-material", f'no material "{id}" exists to be patched', hint)

@@ -1,26 +1,27 @@
 """The text of one material file, and the findings that point into it."""
 
-import codecs
 import re
 from bisect import bisect_right
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rig.document.parsing import encoding_of
+from rig.document.source import place
 from rig.errors import RigError
-from rig.findings import Excerpt, Finding, finding
+from rig.findings import Finding, finding
 from rig.materials.ron import Ron, parse_ron
 from rig.materials.ron_scalars import RonError
 
 MAX_BYTES = 16 * 1024 * 1024
-_EXCERPT_REACH = 60  # characters kept on either side of a fault in a long line
 
 
 class Source:
     def __init__(self, path: str) -> None:
         self.path = path
         self.text = ""
-        self.findings: list[Finding] = []
+        self.faults: list[Finding] = []
+        self._spans: list[tuple[int, int]] = []
 
     def parse(self) -> Ron | None:
         """The file's value, or None with a finding that says why it has none."""
@@ -47,33 +48,30 @@ class Source:
             raise RigError(f"cannot read {self.path}: {error.strerror}") from error
 
     def _decode(self, data: bytes) -> None:
-        is_wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        encoding, hint = "UTF-16" if is_wide else "UTF-8", "save it as UTF-8"
-        data = data.removeprefix(codecs.BOM_UTF8)
-        self.text = data.decode(encoding, "replace")
-        if b"\0" in data[:2]:
-            raise RonError("the file is binary, or UTF-16 without a byte order mark", 0, hint=hint)
+        codec, mark_length = encoding_of(data)
+        data, name, hint = data[mark_length:], codec.upper(), "save it as UTF-8"
+        self.text = data.decode(codec, "replace")
         try:
-            data.decode(encoding)
+            data.decode(codec)
         except UnicodeDecodeError as error:
-            at = len(data[: error.start].decode(encoding, "replace"))
-            raise RonError(f"the file is not valid {encoding}", at, hint=hint) from None
-        if is_wide:
-            self.report("encoding", "the file is UTF-16, which other RON readers refuse", 0, 0, hint=hint)
+            at = len(data[: error.start].decode(codec, "replace"))
+            raise RonError(f"the file is not valid {name}", at, hint=hint) from None
+        if codec != "utf-8":
+            self.report("encoding", f"the file is {name}, which other RON readers refuse", 0, 0, hint=hint)
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in re.finditer("\n", self.text)), len(self.text) + 1]
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
 
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
     def report(self, rule: str, message: str, start: int, end: int, **details: Any) -> None:
         """Adds a finding about the text from `start` to `end`."""
-        line = self.line_of(start)
-        first, last = self._line_starts[line - 1], self._line_starts[line] - 1
-        left = max(first, start - _EXCERPT_REACH)
-        shown = self.text[left : min(last, start + 2 * _EXCERPT_REACH)].rstrip("\r")
-        excerpt = Excerpt(shown, start - left, max(start - left, min(end - left, len(shown))))
-        place = {"path": self.path, "line": line, "column": start - first + 1, "excerpt": excerpt}
-        self.findings.append(finding(rule, message, **place, **details))
+        self.faults.append(finding(rule, message, **details))
+        self._spans.append((start, end))
+
+    def located(self) -> list[Finding]:
+        """The findings so far, in the order of the text."""
+        placed = place(self.faults, self._spans, self.text, self.path)
+        return sorted(placed, key=lambda found: (found.line, found.column))

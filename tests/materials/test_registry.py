@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rig.document.parsing import encoding_of
 from rig.errors import RigError
 from rig.materials.material import BUILT_INS, Material
 from rig.materials.records import as_float32
@@ -211,7 +212,7 @@ def test_any_mutation_gives_a_table_and_located_findings(pack):
             data = data[:at] + generator.choice(pieces) + data[at + generator.randrange(6) :]
         table = load_materials([pack(m=data)])
         assert len(table.hash) == 64
-        lines = data.decode(errors="replace").split("\n")
+        lines = data.decode(encoding_of(data)[0], "replace").split("\n")
         for found in table.findings:
             assert lines[found.line - 1][found.column - 1 :].startswith(underlined(found))
 

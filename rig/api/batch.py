@@ -1,0 +1,122 @@
+"""Validates many files: each gives one result, whatever goes wrong with it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from rig.api.baseline import Baseline, Fault, fault_of, read_baseline
+from rig.api.loading import Checked, Loader
+from rig.api.selection import Selection, Unreadable
+from rig.api.settings import Settings
+from rig.document.document import Document
+from rig.document.source import Source
+from rig.document.values import without_gc
+from rig.document.writing import write_file
+from rig.errors import RigError
+from rig.findings import Finding, Severity, fails
+from rig.materials.packs import pack_of
+
+
+@dataclass(frozen=True, slots=True)
+class Fixing:
+    action: Literal["write", "preview"]
+    unsafe: bool
+
+
+@dataclass(frozen=True, slots=True)
+class FileResult:
+    path: str
+    findings: tuple[Finding, ...] = ()
+    error: str | None = None  # why the file could not be checked or written
+    fixed: bool = False
+    preview: tuple[Source, Source] | None = None  # the file as it is, and as fixes would leave it
+
+
+def exit_status(results: Iterable[FileResult], fail_on: Severity) -> int:
+    return max((2 if result.error else int(fails(result.findings, fail_on)) for result in results), default=0)
+
+
+def check_files(
+    selection: Selection, settings: Settings, fixing: Fixing | None = None
+) -> Iterator[FileResult]:
+    """Material files come first, since a fault in one affects every scene."""
+    loader = Loader(settings, silences_errors=True)
+    yield from _material_results(selection.material_files, loader)
+    scenes = selection.scenes()
+    while result := _next_result(scenes, loader, fixing):
+        yield result
+
+
+def write_baseline(selection: Selection, settings: Settings, path: str) -> int:
+    """Records and counts the faults of the selected scenes. Those of other files stay on record."""
+    stored = read_baseline(path) if Path(path).exists() and Path(path).stat().st_size else Baseline(path)
+    loader = Loader(replace(settings, baseline=None), silences_errors=True)
+    faults: dict[str, set[Fault]] = {}
+    for scene in selection.scenes():
+        if isinstance(scene, Document) and scene.value is not None:
+            found: list[Finding] = []
+            loader.check(scene, observe=found.append)
+            faults[scene.path] = set(map(fault_of, found))
+    stored.updated(faults).write()
+    return sum(map(len, faults.values()))
+
+
+def _material_results(files: Iterable[str], loader: Loader) -> Iterator[FileResult]:
+    """A result for each of `files`, and for any other file with an error that is loaded with them."""
+    results = {os.path.realpath(file): FileResult(file) for file in files}
+    named = set(results)
+    packs = {pack_of(result.path) or "": result.path for result in results.values()}
+    findings = list(loader.table_errors)
+    for pack, file in packs.items():
+        try:
+            findings += loader.check_pack(pack)
+        except RigError as error:
+            results[os.path.realpath(file)] = FileResult(file, error=str(error))
+    by_file: dict[str, list[Finding]] = {}
+    for found in dict.fromkeys(findings):
+        by_file.setdefault(found.path or "", []).append(found)
+    for file, own in by_file.items():
+        identity = os.path.realpath(file)
+        if identity in named or fails(own):
+            results[identity] = replace(results.get(identity, FileResult(file)), findings=tuple(own))
+    return iter(results.values())
+
+
+def _next_result(
+    scenes: Iterator[Document | Unreadable], loader: Loader, fixing: Fixing | None
+) -> FileResult | None:
+    """Reads and checks a scene, and lets go of it before the collector runs again."""
+    with without_gc():
+        scene = next(scenes, None)
+        if not isinstance(scene, Document):
+            return scene and FileResult(scene.path, error=scene.message)
+        try:
+            return _fixed(scene, loader, fixing) if fixing else _result(loader.check(scene))
+        except RigError as error:
+            return FileResult(scene.path, error=str(error))
+        except MemoryError:
+            return FileResult(scene.path, error=f"cannot check {scene.path}: there is not enough memory")
+
+
+def _result(checked: Checked) -> FileResult:
+    """Without the findings of material files, which have results of their own."""
+    return FileResult(
+        checked.document.path, tuple(found for found in checked.findings if not pack_of(found.path or ""))
+    )
+
+
+def _fixed(document: Document, loader: Loader, fixing: Fixing) -> FileResult:
+    from rig.api.fixing import fix_document
+
+    before, after, data = fix_document(loader, document, unsafe=fixing.unsafe)
+    if data is None:
+        return _result(before)
+    if fixing.action == "preview":
+        return replace(_result(before), preview=(document.sources[0], after.document.sources[0]))
+    try:
+        write_file(document.path, data)
+    except RigError as error:
+        return replace(_result(before), error=str(error))
+    return replace(_result(after), fixed=True)

@@ -1,0 +1,39 @@
+"""Applies the fixes that findings offer."""
+
+from typing import NamedTuple
+
+from rig.api.loading import Checked, Loader
+from rig.document.document import Document
+from rig.document.editing import fixed_files
+from rig.document.reading import parse_document
+from rig.findings import Fix
+
+#: One fix may uncover another, or have to wait for one that touches the same value.
+_MAX_PASSES = 20
+
+
+class Fixed(NamedTuple):
+    before: Checked
+    after: Checked
+    data: bytes | None  # the new content of the file; None if no fix changes it
+
+
+def fix_document(loader: Loader, document: Document, *, unsafe: bool) -> Fixed:
+    """Fixes what `loader` reports, until nothing more changes. Writes no file."""
+    before = after = loader.check(document)
+    data = None
+    for _ in range(_MAX_PASSES):
+        fixes = _own_fixes(after, unsafe)
+        changed = fixed_files(after.document, fixes).get(document.path)
+        if changed is None:
+            break
+        data = changed
+        after = loader.check(parse_document(data, document.path))
+    return Fixed(before, after, data)
+
+
+def _own_fixes(checked: Checked, unsafe: bool) -> list[Fix]:
+    """The fixes that stay within the named file, safe ones first. A scenario never touches its scene."""
+    fixes = [found.fix for found in checked.findings if found.fix and (unsafe or found.fix.safe)]
+    own = [fix for fix in fixes if all(checked.document.origin(edit.pointer)[0] == 0 for edit in fix.edits)]
+    return sorted(own, key=lambda fix: not fix.safe)

@@ -1,0 +1,69 @@
+"""`rig validate`"""
+
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from rig.api import batch
+from rig.api.selection import select_files
+from rig.cli import options
+from rig.document.reading import STDIN
+from rig.report.console import counted, printable, show
+from rig.report.validation import report
+
+
+@click.command("validate")
+@click.argument("paths", nargs=-1, required=True, metavar="PATH...")
+@options.output_format("text", "json", "github", "sarif", "junit")
+@click.option("--strict/--no-strict", default=None, help="Make an unknown component an error.")
+@options.fail_on
+@click.option("--select", multiple=True, metavar="RULE", help="Report only the selected rules.")
+@options.ignore
+@click.option("--fix", is_flag=True, help="Make the edits that cannot change any motion.")
+@click.option("--unsafe-fixes", is_flag=True, help="Like --fix, with the edits that can change motion too.")
+@click.option("--diff", is_flag=True, help="Show the edits, and change no file.")
+@click.option("--baseline", metavar="FILE", help="Hide the findings that this file records.")
+@click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
+@options.schemas
+@options.materials
+@options.skip_non_scenes
+@options.with_dependents
+def command(
+    paths: tuple[str, ...],
+    output_format: str,
+    fix: bool,
+    unsafe_fixes: bool,
+    diff: bool,
+    write_baseline: str | None,
+    skip_non_scenes: bool,
+    with_dependents: bool,
+    **flags: Any,
+) -> None:
+    """Find faults in scenes and material files.
+
+    A PATH is a scene, a scenario, a .rigz package, a material file, a folder, or - for standard input.
+    """
+    fixing = (
+        batch.Fixing("preview" if diff else "write", unsafe_fixes) if fix or unsafe_fixes or diff else None
+    )
+    if STDIN in paths and (write_baseline or (fixing and not diff)):
+        raise click.UsageError("--fix and --write-baseline need files, not standard input; --diff takes both")
+    if diff and output_format not in ("text", "json"):
+        raise click.UsageError("--diff works with --format text or json")
+    if fixing and write_baseline:
+        raise click.UsageError("fix first, and then run --write-baseline on its own")
+    settings = options.settings_from(**flags)
+    selection = select_files(
+        paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
+    )
+    for path in () if skip_non_scenes else selection.other_ron_files:
+        show(f"skipped {printable(path)}: material files lie under data/physical-materials/", err=True)
+    if write_baseline:
+        count = batch.write_baseline(selection, settings, write_baseline)
+        show(f"recorded {counted(count, 'finding')} in {printable(write_baseline)}", err=True)
+        settings = replace(settings, baseline=write_baseline)
+    results = batch.check_files(selection, settings, fixing)
+    raise SystemExit(
+        report(results, "diff" if diff and output_format == "text" else output_format, settings.fail_on)
+    )

@@ -1,0 +1,62 @@
+"""SARIF 2.1.0, which code-scanning services read."""
+
+import os
+from collections.abc import Sequence
+from typing import Any
+from urllib.parse import quote
+
+from rig import __version__
+from rig.findings import RULES, Finding
+from rig.report.console import printable
+from rig.report.github import repository_path
+from rig.report.text import headline
+from rig.rules.manual import page, summary
+
+
+def sarif_json(findings: Sequence[Finding], errors: Sequence[str]) -> dict[str, Any]:
+    """`errors` say why some files could not be checked."""
+    rules = sorted({found.rule for found in findings})
+    invocation = {
+        "executionSuccessful": not errors,
+        "toolExecutionNotifications": [{"level": "error", "message": _message(error)} for error in errors],
+    }
+    run = {
+        "tool": {"driver": {"name": "rig", "version": __version__, "rules": [_rule(rule) for rule in rules]}},
+        "invocations": [invocation],
+        "columnKind": "unicodeCodePoints",
+        "results": [_result(found, rules.index(found.rule)) for found in findings],
+    }
+    return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
+
+
+def _rule(rule: str) -> dict[str, Any]:
+    return {
+        "id": rule,
+        "shortDescription": {"text": summary(rule)},
+        "help": {"text": page(rule), "markdown": page(rule)},
+        "defaultConfiguration": {"level": RULES[rule]},
+    }
+
+
+def _result(found: Finding, rule_index: int) -> dict[str, Any]:
+    # Code scanning drops a result without a line, so a fault of the whole file is put on the first.
+    region = {"startLine": found.line or 1, "startColumn": found.column or 1}
+    if found.excerpt:
+        region["endColumn"] = region["startColumn"] + max(1, found.excerpt.end - found.excerpt.start)
+    uri = quote(os.fsencode(repository_path(found.path or "")))
+    location: dict[str, Any] = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
+    if found.entity is not None:
+        location["logicalLocations"] = [{"name": found.entity, "fullyQualifiedName": found.pointer}]
+    return {
+        "ruleId": found.rule,
+        "ruleIndex": rule_index,
+        "level": found.severity,
+        "message": _message(headline(found), *filter(None, [found.hint])),
+        "locations": [location],
+        "occurrenceCount": found.count,
+    }
+
+
+def _message(*lines: str) -> dict[str, str]:
+    """In SARIF, `[text](target)` is a link."""
+    return {"text": "\n".join(map(printable, lines)).replace("](", r"\](")}
