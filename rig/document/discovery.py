@@ -22,7 +22,7 @@ class Candidate(NamedTuple):
 def find_files(paths: Paths) -> list[Candidate | RigError]:
     """The files that `paths` name or hold, each once, with an error for each folder that cannot be listed."""
     found: dict[str, Candidate | RigError] = {}
-    for path in map(os.fspath, paths):
+    for path in [os.fspath(path) for path in paths]:
         for candidate in _walk(path) if _is_folder(path) else [Candidate(path, True)]:
             key = _identity(candidate.path) if isinstance(candidate, Candidate) else str(candidate)
             if key not in found or (isinstance(candidate, Candidate) and candidate.named):

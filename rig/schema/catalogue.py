@@ -1,0 +1,189 @@
+"""The schemas that scenes are checked against."""
+
+import json
+import os
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+from urllib.parse import unquote
+
+from rig.document.entity import Fields
+from rig.document.pointers import Tokens
+from rig.errors import RigError
+from rig.schema.library import (
+    ENTRY_PATH,
+    ENVELOPE,
+    SCENARIO,
+    Library,
+    Schema,
+    catalogue_ids,
+    dig,
+    ref_to,
+    subschemas,
+)
+from rig.schema.routes import Route
+
+Test = Callable[[Any], bool]
+
+#: NaN and the infinities have no JSON type. The bounds are far below those of a 32-bit float because
+#: jsonschema-rs compares with wider ones a hundred times more slowly.
+_ORDINARY = {
+    "type": ["number", "string", "array", "object", "boolean", "null"],
+    "minimum": -(10**15),
+    "maximum": 10**15,
+    "items": {"$ref": "#"},
+    "additionalProperties": {"$ref": "#"},
+}
+
+
+class Schemas:
+    """The built-in schemas, with those of `extra_dirs` added or put in their place (the last folder wins).
+
+    Make one and use it for every file: a schema is read and compiled once, when it is first needed.
+    """
+
+    def __init__(self, extra_dirs: Iterable[str | os.PathLike[str]] = ()) -> None:
+        self.__setstate__(Library(extra_dirs))
+
+    def __getstate__(self) -> Library:
+        return self.library
+
+    def __setstate__(self, library: Library) -> None:
+        self.library = library
+        self._tests: dict[str, Test] = {}
+        self._fields: dict[str, Mapping[str, Schema]] = {}
+        self._reference_routes: dict[str, Route | None] = {}
+        self._integer_routes: dict[str, Route | None] = {}
+        self._entry_test: tuple[frozenset[str], Test] | None = None
+
+    @property
+    def components(self) -> frozenset[str]:
+        """The component keys that have a schema."""
+        return self.library.components
+
+    @property
+    def known(self) -> frozenset[str]:
+        """Those, and the catalogue's other ids."""
+        return self.components | catalogue_ids()
+
+    def fields(self, component: str) -> Mapping[str, Schema] | None:
+        """The schema of each field, with its `$ref` and that of its `items` merged in. None without a schema."""
+        if component not in self._fields:
+            if component not in self.components:
+                return None
+            stated: dict[str, list[Any]] = {}
+            for part in self.library.parts(self.library.linked(component)):
+                for name, schema in part.get("properties", {}).items():
+                    stated.setdefault(name, []).append(schema)
+            self._fields[component] = {
+                name: self._with_items(self.resolved(both)) for name, both in stated.items()
+            }
+        return self._fields[component]
+
+    def resolved(self, schema: Any) -> Schema:
+        """The keywords of `schema` over those of what it refers to."""
+        parts = reversed(self.library.parts(schema))
+        return {keyword: value for part in parts for keyword, value in part.items() if keyword != "$ref"}
+
+    def references(self, component: str, fields: Fields) -> Sequence[tuple[Tokens, str]]:
+        """Each id in a field of type entity, with its path inside the component."""
+        try:
+            route = self._reference_routes[component]
+        except KeyError:
+            entity = self.library.target(ref_to("_defs", "$defs", "entity")["$ref"])
+            route = self._reference_routes[component] = self._route(component, lambda part: part is entity)
+        if route is None or (not route.has_open_fields and route.fields.keys().isdisjoint(fields)):
+            return ()
+        found: list[tuple[Tokens, str]] = []
+        route.find(fields, (), found)
+        return found
+
+    def integer_route(self, component: str) -> Route | None:
+        """The way to the component's integers, if it has any."""
+        if component not in self._integer_routes:
+            self._integer_routes[component] = self._route(
+                component, lambda part: part.get("type") == "integer"
+            )
+        return self._integer_routes[component]
+
+    def bundle(self) -> Schema:
+        """One schema for scenes and scenarios that refers to no other file."""
+        definitions: Schema = json.loads(
+            json.dumps(self.library.definitions([ENVELOPE, SCENARIO, *self.components]))
+        )
+        keys = sorted(self.components)
+        components = dig(definitions[ENVELOPE], (*ENTRY_PATH, "properties", "components"))
+        components["properties"] = {key: ref_to(key) for key in keys}
+        if changes := dig(definitions[SCENARIO], ("properties", "entities", "additionalProperties")):
+            changes["properties"] = {key: self._partial(key) for key in keys}
+        return {
+            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "title": "Rig scene or scenario",
+            "type": "object",
+            "if": {"required": ["rigsim"]},
+            "then": ref_to(SCENARIO),
+            "else": ref_to(ENVELOPE),
+            "$defs": definitions,
+        }
+
+    def test(self, schema: Any) -> Test:
+        """The quick verdict of a linked schema."""
+        key = json.dumps(schema)
+        if key not in self._tests:
+            names = {part["$ref"].split("/")[2] for _, part in subschemas(schema) if "$ref" in part}
+            self._tests[key] = self._compiled({"allOf": [schema]}, names)
+        return self._tests[key]
+
+    @cached_property
+    def is_ordinary(self) -> Test:
+        """A quick way to know that a value holds no number that is non-finite or huge."""
+        return self._compiled(_ORDINARY, ())
+
+    def entry_test(self, keys: Iterable[str]) -> Test:
+        """The quick verdict on an entry of `entities`, and on those of its components that are among `keys`."""
+        wanted = self.components.intersection(keys)
+        if self._entry_test is None or not wanted <= self._entry_test[0]:
+            wanted |= self._entry_test[0] if self._entry_test else frozenset()
+            schema: Schema = json.loads(json.dumps(dig(self.library.linked(ENVELOPE), ENTRY_PATH)))
+            if ENVELOPE in self.library.extra_files:
+                schema.setdefault("allOf", []).append(self.entry_schema())
+            components = schema["properties"]["components"]
+            components.pop("propertyNames", None)  # each distinct key is looked at once instead
+            components["properties"] = {key: ref_to(key) for key in wanted}
+            self._entry_test = wanted, self._compiled(schema, [ENVELOPE, *wanted])
+        return self._entry_test[1]
+
+    def entry_schema(self) -> Schema:
+        """The schema of an entry of `entities`, apart from what is in its components."""
+        names = [name for name in self.library.definitions([ENVELOPE]) if name.endswith(ENVELOPE)]
+        return {"allOf": [ref_to(name, *ENTRY_PATH) for name in names]}
+
+    def _compiled(self, schema: Schema, names: Iterable[str]) -> Test:
+        import jsonschema_rs
+
+        whole = schema | {"$defs": self.library.definitions(map(unquote, names))}
+        try:
+            return jsonschema_rs.Draft202012Validator(whole, offline=True, validate_formats=False).is_valid
+        except (ValueError, jsonschema_rs.ReferencingError) as error:
+            raise RigError(f"a schema from --schemas cannot be used: {str(error).splitlines()[0]}") from error
+
+    def _route(self, component: str, wanted: Callable[[Schema], bool]) -> Route | None:
+        if component not in self.components:
+            return None
+        route = Route(self.library, [self.library.linked(component)], wanted)
+        return route if route.leads_anywhere else None
+
+    def _with_items(self, schema: Schema) -> Schema:
+        return schema | {"items": self.resolved(schema["items"])} if "items" in schema else schema
+
+    def _partial(self, component: str) -> Schema:
+        """A component as a scenario may state it: with any of its fields."""
+        schema = self.library.linked(component)
+        partial = {keyword: schema[keyword] for keyword in ("description", "type") if keyword in schema}
+        if schema.get("additionalProperties") is False and "patternProperties" not in schema:
+            partial["additionalProperties"] = False
+        return partial | {
+            "properties": {
+                name: ref_to(component, "properties", name) for name in schema.get("properties", {})
+            }
+        }

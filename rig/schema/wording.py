@@ -1,0 +1,206 @@
+"""Turns schema violations into findings in plain words."""
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from rig.document.pointers import Tokens
+from rig.document.values import is_number, shown
+from rig.findings import Finding, nearest
+from rig.schema.catalogue import Schemas
+from rig.schema.library import Schema
+from rig.schema.subject import Subject
+from rig.schema.violations import Violation
+
+_TYPE_NAMES = {
+    "array": "an array",
+    "boolean": "true or false",
+    "integer": "a whole number",
+    "null": "null",
+    "number": "a number",
+    "object": "an object",
+    "string": "text",
+}
+_BOUNDS = {
+    "minimum": "at least",
+    "maximum": "at most",
+    "exclusiveMinimum": "above",
+    "exclusiveMaximum": "below",
+}
+_BOUNDS |= {"multipleOf": "a multiple of"}
+#: Where a field that is out of place most often belongs.
+_USUAL_HOMES = ("rig.spatial.transform", "rig.spatial.relationship", "rig.sim.rigidbody", "rig.sim.collider")
+
+
+class Fault(NamedTuple):
+    finding: Finding
+    paths: tuple[Tokens, ...]  # of what is wrong, missing or meant; an empty one is the whole value
+
+
+def faults(violations: Iterable[Violation], subject: Subject, schemas: Schemas) -> Iterator[Fault]:
+    """At most one fault for each value, beside those about an object's keys."""
+    by_path: dict[Tokens, list[Violation]] = {}
+    for violation in violations:
+        by_path.setdefault(violation.path, []).append(violation)
+    for path, here in by_path.items():
+        if about_keys := [found for found in here if found.keyword in ("required", "additionalProperties")]:
+            yield from _key_faults(about_keys, subject, schemas)
+        elif not _is_inside_misshapen(path, by_path):
+            first = next((found for found in here if found.keyword == "type"), here[0])
+            yield Fault(_value_finding(first, subject, schemas), (path,))
+
+
+def _is_inside_misshapen(path: Tokens, by_path: dict[Tokens, list[Violation]]) -> bool:
+    """An array of the wrong length is rewritten anyway, so its elements add nothing."""
+    return bool(path) and any(
+        found.keyword in ("minItems", "maxItems") for found in by_path.get(path[:-1], ())
+    )
+
+
+def _key_faults(violations: list[Violation], subject: Subject, schemas: Schemas) -> Iterator[Fault]:
+    path, value = violations[0].path, violations[0].value
+    declared = {
+        name: field for found in violations for name, field in found.schema.get("properties", {}).items()
+    }
+    required = (name for found in violations for name in found.schema.get("required", ()))
+    missing = [name for name in dict.fromkeys(required) if name not in value]
+    closed = [found.schema for found in violations if found.keyword == "additionalProperties"]
+    for key in (key for key in value if any(not _declares(schema, key) for schema in closed)):
+        meant = _closest(key, tuple(name for name in declared if name not in value))
+        meant = meant or next((name for name in missing if _lists(declared.get(name), value[key])), None)
+        missing = [name for name in missing if name != meant]
+        hint = f'did you mean "{meant}"?' if meant else _stray_hint(key, path, declared, subject, schemas)
+        message = f"{subject.name(path)} has no field {shown(key)}"
+        found = subject.finding("schema", message, hint, (*path, key), at_key=True)
+        yield Fault(found, ((*path, key), (*path, meant or key)))
+    for name in missing:
+        schema = schemas.resolved(declared.get(name))
+        hint = f"add {shown(name)}: {_expected(schema, schemas)}" if schema else None
+        found = subject.finding("schema", f"{subject.name(path)} needs the field {shown(name)}", hint, path)
+        yield Fault(found, ((*path, name),))
+
+
+def _declares(schema: Schema, key: str) -> bool:
+    patterns = schema.get("patternProperties", ())
+    return key in schema.get("properties", ()) or any(re.search(pattern, key) for pattern in patterns)
+
+
+def _lists(schema: Any, value: Any) -> bool:
+    """Whether the value gives away the field, as "sphere" does in {"type": "sphere"}."""
+    return isinstance(schema, dict) and isinstance(value, str) and value in schema.get("enum", ())
+
+
+@lru_cache(maxsize=1024)
+def _closest(word: str, choices: tuple[str, ...]) -> str | None:
+    if match := nearest(word, choices):
+        return match[0]
+    longer = [choice for choice in choices if len(word) > 2 and word.casefold() in choice.casefold()]
+    return longer[0] if len(longer) == 1 else None
+
+
+def _stray_hint(key: str, path: Tokens, declared: Schema, subject: Subject, schemas: Schemas) -> str:
+    if key == "$schema":
+        return "the format has no such key: tie the schema to the file in the editor's settings instead"
+    if key in schemas.components:
+        return 'it is a component: put it directly inside the entity\'s "components"'
+    if subject.component and not path:
+        for home in _USUAL_HOMES:
+            if key in (schemas.fields(home) or ()):
+                return f'"{key}" is a field of {home}'
+    return (
+        f"remove it; the fields are {', '.join(declared)}" if declared else "remove it; there are no fields"
+    )
+
+
+def _value_finding(violation: Violation, subject: Subject, schemas: Schemas) -> Finding:
+    path, keyword, value, schema, _, repeats = violation
+    is_positive = keyword == "exclusiveMinimum" and schema[keyword] == 0
+    message = f"{subject.name(path)} {_complaint(violation, schemas)}"
+    if repeats > 1:
+        message += f" ({repeats:,} elements of the array are wrong)"
+    hint = _value_hint(keyword, value, schema) or _description(violation, subject, schemas)
+    return subject.finding(
+        "non-positive-value" if is_positive else "schema", message, hint, path, count=repeats
+    )
+
+
+def _complaint(violation: Violation, schemas: Schemas) -> str:
+    _, keyword, value, schema, detail, _ = violation
+    if keyword in ("type", "enum", "const"):
+        return f"must be {_expected(schema, schemas)}, not {shown(value)}"
+    if keyword in _BOUNDS:
+        return f"must be {_BOUNDS[keyword]} {schema[keyword]}, not {shown(value)}"
+    if keyword in ("minItems", "maxItems"):
+        return f"must be {_expected(schema | {'type': 'array'}, schemas)}, but has {len(value):,}"
+    if keyword in ("minLength", "minProperties") and schema[keyword] == 1:
+        return "must not be empty"
+    if keyword == "pattern":
+        return f"is not in the right form: {shown(value)}"
+    if keyword == "false":
+        return "is not allowed here"
+    return f"breaks its schema's {keyword}: {detail if len(detail) < 200 else '…' + detail[-200:]}"
+
+
+def _expected(schema: Schema, schemas: Schemas) -> str:
+    """What a schema asks for, as in "an array of 3 numbers"."""
+    if "const" in schema:
+        return shown(schema["const"])
+    if "enum" in schema:
+        return _either([shown(choice) for choice in schema["enum"]])
+    if "anyOf" in schema and "type" not in schema:
+        return _either([_expected(schemas.resolved(choice), schemas) for choice in schema["anyOf"]])
+    if schema.get("type") == "array":
+        return _expected_array(schema, schemas.resolved(schema.get("items")).get("type"))
+    types = schema.get("type", [])
+    return (
+        _either([_TYPE_NAMES[name] for name in ([types] if isinstance(types, str) else types)]) or "any value"
+    )
+
+
+def _expected_array(schema: Schema, item_type: Any) -> str:
+    least, most = schema.get("minItems", 0), schema.get("maxItems")
+    noun = "number" if item_type in ("number", "integer") else "element"
+    noun += "" if (most or least) == 1 else "s"
+    if most is None and not least:
+        return "an array of numbers" if noun == "numbers" else "an array"
+    size = f"at least {least}" if most is None else str(most) if least == most else f"{least} to {most}"
+    return f"an array of {size} {noun}"
+
+
+def _either(choices: list[str]) -> str:
+    choices = list(dict.fromkeys(choices))
+    return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
+
+
+def _value_hint(keyword: str, value: Any, schema: Schema) -> str | None:
+    if "enum" in schema and isinstance(value, str):
+        meant = _closest(value, tuple(choice for choice in schema["enum"] if isinstance(choice, str)))
+        return f'did you mean "{meant}"?' if meant else None
+    if keyword == "const" and value is False:
+        return "to turn it off, remove it"
+    if keyword != "type":
+        return None
+    wanted = schema.get("type")
+    if isinstance(value, str) and wanted in ("number", "integer") and re.fullmatch(r"-?\d+(\.\d+)?", value):
+        return "write it without quotes"
+    if wanted == "boolean" and value in ("true", "false"):
+        return "write it without quotes"
+    if wanted == "array" and isinstance(value, dict) and value and value.keys() <= set("xyzw"):
+        order = sorted(value, key="xyzw".index)
+        return (
+            f"write {shown([value[axis] for axis in order])}" if all(map(is_number, value.values())) else None
+        )
+    return None
+
+
+def _description(violation: Violation, subject: Subject, schemas: Schemas) -> str | None:
+    """What the field is for, which is the best guide to a right value."""
+    field = violation.schema
+    if subject.component and len(violation.path) == 1:
+        field = (schemas.fields(subject.component) or {}).get(str(violation.path[0]), field)
+    text = field.get("description", "").replace(" Required.", "")
+    if text[1:2].islower() or text[1:2] == " ":
+        text = text[0].lower() + text[1:]
+    pattern = f"it must match {violation.schema['pattern']}" if violation.keyword == "pattern" else None
+    return text.rstrip(".") or pattern
