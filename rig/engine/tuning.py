@@ -1,0 +1,51 @@
+"""The solver's settings, where they differ from its defaults."""
+
+import math
+
+import rapier3d as rp
+
+#: Below this half size (m), a moving shape would visibly sink into contacts of the default stiffness.
+SMALL_SHAPE = 0.04
+#: Up to this many dynamic bodies, accuracy costs next to nothing.
+SMALL_SCENE = 100
+#: How far contacts are predicted (m). At the default 2 cm, near misses are knocked aside.
+PREDICTION = 0.002
+
+_FINE_SUBSTEP = 1 / 240
+_MOST_SUBSTEPS = 8
+
+
+def tune(parameters: rp.IntegrationParameters, step: float, dynamic_bodies: int) -> int:
+    """Returns how many solver steps make one step of the scene.
+
+    Contacts are found once per solver step, so in a long one a fast ball rolls off its own contact point and
+    a falling body sinks in before it bounces.
+    """
+    substeps = 1
+    if dynamic_bodies <= SMALL_SCENE:
+        substeps = max(min(math.ceil(step / _FINE_SUBSTEP - 1e-2), _MOST_SUBSTEPS), 1)
+        parameters.num_internal_pgs_iterations = 4
+        parameters.num_internal_stabilization_iterations = 4  # else a box that lands flat skids aside
+    parameters.dt = step / substeps
+    parameters.normalized_max_linear_velocity = 1e15  # the default silently caps speeds at 400 m/s
+    parameters.normalized_prediction_distance = PREDICTION
+    parameters.normalized_allowed_linear_error = 0.0005  # how deep a swept body is let into a wall
+    return substeps
+
+
+def stiffen_for(parameters: rp.IntegrationParameters, half_size: float) -> None:
+    """Makes contacts stiff enough that a moving shape sinks no further, for its size, than a 1 m box does.
+
+    Without about a thousand iterations a second, stiffer contacts topple stacks. So a scene that does not
+    already have them pays only for a shape that is really small.
+    """
+    needed = min(math.ceil(parameters.dt * 960 - 1e-2), 64)
+    frequency = min(30 * math.sqrt(0.5 / max(half_size, 1e-6)), 300)
+    if frequency <= parameters.contact_softness.natural_frequency:
+        return
+    if needed > parameters.num_solver_iterations:
+        if half_size >= SMALL_SHAPE:
+            return
+        parameters.num_solver_iterations = needed
+    parameters.contact_softness = rp.SpringCoefficients(frequency, 10.0)
+    parameters.static_contact_softness = rp.SpringCoefficients(2 * frequency, 10.0)

@@ -1,0 +1,216 @@
+"""The solver's world: built from models, stepped, and changed by entity id."""
+
+from collections.abc import Callable, Collection, Sequence
+from operator import attrgetter
+
+import rapier3d as rp
+
+from rig.engine.bodies import Changes, LiveBody, new_body
+from rig.engine.bounce import BounceThresholds
+from rig.engine.colliders import LiveCollider, attach
+from rig.engine.conversions import guarded, to_isometry
+from rig.engine.events import Happening
+from rig.engine.impacts import Impacts
+from rig.engine.joints.system import Joints
+from rig.engine.sensors import Sensors
+from rig.engine.tuning import stiffen_for, tune
+from rig.model.bodies import Body
+from rig.model.colliders import Collider
+from rig.model.model import Model
+from rig.model.vectors import ZERO, Pose, Vec3
+
+_index = attrgetter("index")
+
+
+class World:
+    """Takes only models without errors: the solver accepts bad sizes, and panics on bad meshes.
+
+    `bodies` also holds a static body for each collider that is on none, under the collider's id.
+    """
+
+    def __init__(self, model: Model, step_seconds: float) -> None:
+        self.model = model
+        self.step_seconds = step_seconds
+        self.raw = rp.PhysicsWorld(gravity=model.gravity)
+        self.raw.set_num_threads(1)
+        dynamic_bodies = sum(body.type == "dynamic" for body in model.bodies.values())
+        self._substeps = tune(self.raw.integration_parameters, step_seconds, dynamic_bodies)
+        self._dt = step_seconds / self._substeps
+        #: Called after each solver step, while its contacts can still be read.
+        self.solve_listeners: list[Callable[[], None]] = []
+        self.bodies: dict[str, LiveBody] = {}
+        self.colliders: dict[str, LiveCollider] = {}
+        self.collider_at: dict[int, LiveCollider] = {}  # by handle index
+        self._body_at: dict[int, LiveBody] = {}
+        self._changes = Changes(set(), {})
+        self._stirred, self._goals = self._changes
+        self._awake: tuple[list[int], list[LiveBody]] = ([], [])
+        self._queries_are_stale = True
+        self._ground = self.raw.add_body(rp.RigidBody.fixed())
+        self._impacts = Impacts(self.raw, self.collider_at, self._dt)
+        self._bounce = BounceThresholds(self.collider_at, model.host)
+        self.sensors = Sensors(self.raw, self.collider_at, model.host)
+        self.joints = Joints(self)
+        self.add(model)
+
+    @property
+    def gravity(self) -> Vec3:
+        return self.raw.gravity.to_tuple()
+
+    def anchor_of(self, owner: str | None) -> rp.RigidBodyHandle:
+        """What a joint's end holds on to; None is the world."""
+        return self._ground if owner is None else self.bodies[owner].handle
+
+    def colliders_of(self, body: LiveBody) -> list[LiveCollider]:
+        return [self.colliders[id] for id in body.model.colliders if id in self.colliders]
+
+    def queries(self) -> rp.QueryPipeline:
+        if self._queries_are_stale:
+            self.raw.update_query_pipeline()
+            self._queries_are_stale = False
+        return self.raw.query_pipeline
+
+    def awake(self) -> Sequence[LiveBody]:
+        """The bodies that may be moving. The same list is returned for as long as they stay the same."""
+        indices = list(map(_index, self.raw.active_bodies()))
+        if self._stirred:
+            indices += sorted({self.bodies[id].handle.index for id in self._stirred}.difference(indices))
+        if indices != self._awake[0]:
+            bodies = (self._body_at.get(index) for index in indices)
+            self._awake = indices, [body for body in bodies if body and body.model.type != "static"]
+        return self._awake[1]
+
+    def step(self) -> list[Happening]:
+        happenings: list[Happening] = []
+        paths = [(body.raw, body.raw.position, goal) for body, goal in self._goals.items()]
+        self._goals.clear()
+        with guarded():
+            for substep in range(1, self._substeps + 1):
+                for raw, start, goal in paths:
+                    raw.set_next_kinematic_position(start.lerp_slerp(goal, substep / self._substeps))
+                happenings += self._substep(self._dt)
+        return happenings
+
+    def _substep(self, dt: float) -> list[Happening]:
+        self.joints.before_step(dt)
+        awake = self.awake()
+        self._stirred.clear()
+        self._impacts.before_step(awake)
+        self.sensors.before_step(awake)
+        self.raw.step()
+        self._queries_are_stale = False
+        for listener in self.solve_listeners:
+            listener()
+        lost = [self._body_at[h.index].id for h in self.raw.quarantine.bodies if h.index in self._body_at]
+        return [
+            *self._impacts.after_step(),
+            *self.sensors.after_step(),
+            *(Happening("break", id) for id in self.joints.after_step(dt)),
+            *(Happening("exploded", id) for id in lost),
+        ]
+
+    def add(self, model: Model) -> None:
+        """Adds the bodies, colliders and joints of the scene or of a clone."""
+        with guarded():
+            for collider in model.colliders.values():
+                if collider.body is None:
+                    self._add_body(_holder_of(collider, model), model)
+            for body in model.bodies.values():
+                self._add_body(body, model)
+            self._watch_surfaces([self.colliders[id] for id in model.colliders])
+            self.joints.add(model)
+        self._queries_are_stale = True
+
+    def remove(self, ids: Collection[str]) -> None:
+        """Takes out the bodies, colliders, joints and actuators of these entities. A body keeps its mass."""
+        with guarded():
+            self.joints.remove(ids)
+            bodies = [self.bodies[id] for id in ids if id in self.bodies]
+            for body in bodies:
+                self._impacts.forget(body)
+            for id in dict.fromkeys([*ids, *(id for body in bodies for id in body.model.colliders)]):
+                if id in self.colliders:
+                    self._remove_collider(self.colliders[id], is_last=self.colliders[id].body.id in ids)
+            for body in bodies:
+                del self.bodies[body.id], self._body_at[body.handle.index]
+                self._stirred.discard(body.id)
+                self._goals.pop(body, None)
+                self.raw.remove_body(body.handle)
+        self._awake = ([], [])
+
+    def teleport(self, id: str, pose: Pose) -> None:
+        """Puts any body at `pose`, with no sweep and with its velocities as they are."""
+        body = self.bodies[id]
+        self._wake_neighbours(body)
+        self._goals.pop(body, None)
+        body.raw.position = to_isometry(pose)
+        for collider in self.colliders_of(body):
+            collider.raw.position = to_isometry(pose.compose(collider.local))
+        body.wake()
+        self.sensors.watch(body, self.colliders_of(body))
+        self._queries_are_stale = True
+
+    def set_gravity(self, gravity: Vec3) -> None:
+        self.raw.gravity = rp.Vec3(*gravity)
+        for body in self.bodies.values():
+            if body.model.type == "dynamic":
+                self.change_body(body.model)
+
+    def change_body(self, changed: Body) -> None:
+        """Applies a body's new mass, drag, gravity or switches."""
+        body = self.bodies[changed.id]
+        body.configure(changed, self.raw, self._dt)
+        body.wake()
+        self._impacts.watch(body, self.colliders_of(body))
+
+    def change_collider(self, changed: Collider) -> None:
+        """Applies a collider's new surface or filter."""
+        collider = self.colliders[changed.id]
+        collider.configure(changed, self.model.host)
+        self._wake_neighbours(collider.body)
+        self._watch_surfaces([collider])
+        self.sensors.watch(collider.body, self.colliders_of(collider.body))
+
+    def _add_body(self, model: Body, scene: Model) -> None:
+        handle = self.raw.add_body(new_body(model, model.id in scene.pinned))
+        body = LiveBody(model, handle, self.raw.rigid_bodies[handle], self._changes)
+        self.bodies[model.id] = self._body_at[handle.index] = body
+        colliders = [attach(self.raw, scene.colliders[id], body, scene.host) for id in model.colliders]
+        for collider in colliders:
+            self.colliders[collider.id] = self.collider_at[collider.handle.index] = collider
+        if model.type != "static":
+            body.configure(model, self.raw, self._dt)
+            self._stirred.add(model.id)
+        for collider in colliders if model.type == "dynamic" else ():
+            if not collider.model.sensor:
+                stiffen_for(self.raw.integration_parameters, collider.model.shape.half_size)
+        self._impacts.watch(body, colliders)
+        self.sensors.watch(body, colliders)
+
+    def _remove_collider(self, collider: LiveCollider, *, is_last: bool) -> None:
+        self._wake_neighbours(collider.body)
+        del self.colliders[collider.id], self.collider_at[collider.handle.index]
+        self.sensors.forget(collider)
+        if not is_last:
+            self._impacts.watch(collider.body, self.colliders_of(collider.body))
+        self.raw.remove_collider(collider.handle)
+
+    def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
+        self._bounce.watch(colliders)
+        if self._bounce.is_needed:
+            self.raw.physics_hooks = self._bounce  # type: ignore[assignment]  # each hook is optional
+
+    def _wake_neighbours(self, body: LiveBody) -> None:
+        for collider in self.colliders_of(body):
+            for pair in self.raw.narrow_phase.contact_pairs_with(collider.handle):
+                for handle in (pair.collider1, pair.collider2):
+                    other = self.collider_at.get(handle.index)
+                    if other and other.body.model.type == "dynamic":
+                        other.body.wake()
+
+
+def _holder_of(collider: Collider, model: Model) -> Body:
+    pose = model.frames[collider.id].pose
+    return Body(
+        collider.id, collider.node, "static", pose, (collider.id,), None, 0.0, ZERO, (0, 0, 0, 0, 0, 0)
+    )
