@@ -10,8 +10,9 @@ from rig.api.settings import Settings
 from rig.document.document import Document
 from rig.document.entity import Entity, Fields
 from rig.document.reading import document_from_value, read_document
+from rig.document.recognition import not_a_scene
 from rig.document.values import without_gc
-from rig.findings import Finding
+from rig.findings import Finding, fails
 from rig.materials.registry import load_materials
 from rig.model.hosts import REFERENCE, Host
 from rig.model.model import Model
@@ -89,7 +90,8 @@ class Loader:
         """`observe` is given each finding that the settings keep, before repeats are folded."""
         if document.value is None or not document.is_scene:
             # Never hidden: nothing else was checked, so silence would pass for a clean file.
-            return Checked(document, (), {}, None, self._finished(document, document.findings), False)
+            faults = document.findings if fails(document.findings) else [not_a_scene(document.value)]
+            return Checked(document, (), {}, None, self._in_order(document, faults), False)
         shown = self._filter(document)
         runnable = self.table.ok
 
@@ -110,7 +112,8 @@ class Loader:
             ]
             subject = Subject(document, screened.entities, self.schemas, self.table, model)
             late = run_rules(subject, shown.off, keep)
-            findings = self._finished(document, [*_folded_across_entities(filter(keep, early)), *late])
+            kept = [*_folded_across_entities(filter(keep, early)), *late]
+            findings = self._in_order(document, map(self._graded, kept))
         return Checked(document, screened.entities, screened.header, model, findings, runnable)
 
     def sift(self, checked: Checked, findings: Iterable[Finding]) -> list[Finding]:
@@ -141,14 +144,13 @@ class Loader:
         is_kept = severity == found.severity or (found.severity == "error" and not self._silences_errors)
         return found if is_kept else replace(found, severity=severity)
 
-    def _finished(self, document: Document, findings: Iterable[Finding]) -> tuple[Finding, ...]:
-        graded = findings if document.value is None else map(self._graded, findings)
+    def _in_order(self, document: Document, findings: Iterable[Finding]) -> tuple[Finding, ...]:
         order = {path: number for number, path in enumerate(document.files)}
 
         def place(found: Finding) -> tuple[int, int, int]:
             return order.get(found.path or "", len(order)), found.line or 0, found.column or 0
 
-        return (*self.table_errors, *sorted(document.locate(graded), key=place))
+        return (*self.table_errors, *sorted(document.locate(findings), key=place))
 
 
 def _folded_across_entities(findings: Iterable[Finding]) -> list[Finding]:

@@ -1,9 +1,9 @@
 """What a project asks of rig, from `rig.toml` or from `[tool.rig]` in `pyproject.toml`."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +11,9 @@ from rig.errors import RigError
 from rig.findings import RULES, SEVERITIES, Severity, nearest
 
 #: In one folder, the first of these that holds settings is used.
-FILE_NAMES = ("rig.toml", "pyproject.toml")
+_FILE_NAMES = ("rig.toml", "pyproject.toml")
 FAIL_ON: tuple[Severity, ...] = ("error", "warning")
+_WILDCARDS = {"**/": "(?:.*/)?", "?": "."}
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,16 +40,16 @@ class Settings:
         return any(self._matches(path, pattern) for pattern in self.exclude)
 
     def _matches(self, path: str | None, pattern: str) -> bool:
-        """A pattern names a file or a folder above it: from `root` if it has a slash, else anywhere."""
-        if path is None:
-            return False
-        relative = relative_path(path, self.root)
-        pattern = pattern.rstrip("/")
-        if "/" not in pattern:
-            return any(fnmatchcase(part, pattern) for part in relative.split("/"))
-        pattern = pattern.removeprefix("./").removeprefix("/")
-        spellings = {pattern, pattern.replace("**/", "")}  # `**/` may stand for no folder at all
-        return any(fnmatchcase(relative, each) or fnmatchcase(relative, f"{each}/*") for each in spellings)
+        return path is not None and bool(_regex_of(pattern).fullmatch(relative_path(path, self.root)))
+
+
+def _regex_of(pattern: str) -> re.Pattern[str]:
+    """A pattern names a file or a folder above it: from the root if it has a slash, else at any depth."""
+    pattern = pattern.rstrip("/")
+    pattern = pattern.removeprefix("./").removeprefix("/") if "/" in pattern else f"**/{pattern}"
+    parts = re.split(r"(\*\*/|\*+|\?)", pattern)
+    body = "".join(_WILDCARDS.get(part) or (".*" if "*" in part else re.escape(part)) for part in parts)
+    return re.compile(f"{body}(?:/.*)?", re.DOTALL)
 
 
 def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = ".") -> str:
@@ -78,7 +79,7 @@ def find_settings() -> Settings:
     """The settings of the working folder or the nearest one above it that has any, else the defaults."""
     here = Path.cwd()
     for folder in (here, *here.parents):
-        for name in FILE_NAMES:
+        for name in _FILE_NAMES:
             file = folder / name
             try:
                 if (table := _table_in(file)) is not None:
