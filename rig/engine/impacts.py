@@ -6,6 +6,7 @@ from operator import attrgetter
 
 import numpy as np
 import rapier3d as rp
+from numpy.typing import NDArray
 
 from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
@@ -77,11 +78,10 @@ class Impacts:
         for table in (self._solids, self._mobility, self._reaches):
             table.pop(body.id, None)
 
-    def before_step(self, awake: Sequence[LiveBody]) -> None:
+    def before_step(self, awake: Sequence[LiveBody], energies: NDArray[np.float64]) -> None:
         if awake is not self._awake:
             self._follow(awake)
         raws = self._raws
-        energies = np.fromiter(map(rp.RigidBody.kinetic_energy, raws), np.float64, len(raws))
         lively = set(
             np.flatnonzero((energies + 1e-300) * self._mobilities >= self._lowest_speed**2 / 4).tolist()
         )

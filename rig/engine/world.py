@@ -3,7 +3,9 @@
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
 
+import numpy as np
 import rapier3d as rp
+from numpy.typing import NDArray
 
 from rig.engine.bodies import Changes, LiveBody, new_body
 from rig.engine.bounce import BounceThresholds
@@ -44,7 +46,10 @@ class World:
         self._body_at: dict[int, LiveBody] = {}
         self._changes = Changes(set(), {})
         self._stirred, self._goals = self._changes
-        self._awake: tuple[list[int], list[LiveBody]] = ([], [])
+        self._awake: list[LiveBody] = []
+        self._awake_indices: list[int] | None = None
+        self._awake_raws: list[rp.RigidBody] = []
+        self._energies: NDArray[np.float64] | None = None  # None once a step has made the above stale
         self._queries_are_stale = True
         self._ground = self.raw.add_body(rp.RigidBody.fixed())
         self._impacts = Impacts(self.raw, self.collider_at, self._dt)
@@ -72,13 +77,24 @@ class World:
 
     def awake(self) -> Sequence[LiveBody]:
         """The bodies that may be moving. The same list is returned for as long as they stay the same."""
-        indices = list(map(_index, self.raw.active_bodies()))
-        if self._stirred:
-            indices += sorted({self.bodies[id].handle.index for id in self._stirred}.difference(indices))
-        if indices != self._awake[0]:
-            bodies = (self._body_at.get(index) for index in indices)
-            self._awake = indices, [body for body in bodies if body and body.model.type != "static"]
-        return self._awake[1]
+        if self._energies is None or self._stirred:
+            indices = list(map(_index, self.raw.active_bodies()))
+            if self._stirred:
+                indices += sorted({self.bodies[id].handle.index for id in self._stirred}.difference(indices))
+            if indices != self._awake_indices:
+                bodies = (self._body_at.get(index) for index in indices)
+                self._awake_indices = indices
+                self._awake = [body for body in bodies if body and body.model.type != "static"]
+                self._awake_raws = [body.raw for body in self._awake]
+            self._energies = np.fromiter(map(rp.RigidBody.kinetic_energy, self._awake_raws), np.float64)
+        return self._awake
+
+    def kinetic_energies(self) -> NDArray[np.float64]:
+        """Of the bodies that `awake` last gave."""
+        if self._energies is None:
+            self.awake()
+        assert self._energies is not None
+        return self._energies
 
     def step(self) -> list[Happening]:
         happenings: list[Happening] = []
@@ -95,9 +111,10 @@ class World:
         self.joints.before_step(dt)
         awake = self.awake()
         self._stirred.clear()
-        self._impacts.before_step(awake)
+        self._impacts.before_step(awake, self.kinetic_energies())
         self.sensors.before_step(awake)
         self.raw.step()
+        self._energies = None
         self._queries_are_stale = False
         for listener in self.solve_listeners:
             listener()
@@ -136,7 +153,7 @@ class World:
                 self._stirred.discard(body.id)
                 self._goals.pop(body, None)
                 self.raw.remove_body(body.handle)
-        self._awake = ([], [])
+        self._awake_indices = self._energies = None
 
     def teleport(self, id: str, pose: Pose) -> None:
         """Puts any body at `pose`, with no sweep and with its velocities as they are."""

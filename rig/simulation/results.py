@@ -1,0 +1,73 @@
+"""What a run gives back. Lengths are in the scene's unit, angles in degrees, poses in the world frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from rig.findings import Finding, fails
+from rig.model.vectors import Quat, Vec3
+
+
+@dataclass(frozen=True, slots=True)
+class Event:
+    """Something that happened in the step that ended at `time`.
+
+    `kind` is impact, enter, exit (`a` is the sensor), break, spawn, remove or blocked.
+    """
+
+    time: float
+    kind: str
+    a: str
+    b: str | None = None
+    speed: float | None = None  # of an impact's approach
+    sounds: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class BodyState:
+    position: Vec3
+    rotation: Quat
+    velocity: Vec3  # of the centre of mass
+    angular_velocity_degrees: Vec3
+    resting: bool
+    resting_since: float | None
+    type: str  # static, dynamic, kinematic or character
+
+
+@dataclass(frozen=True, slots=True)
+class JointState:
+    position: float
+    velocity: float
+    effort: float
+    broken: bool
+
+
+@dataclass(frozen=True, slots=True)
+class CheckResult:
+    entity: str
+    name: str | None
+    passed: bool
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Run:
+    """One scene, run under one host and seed. A scene with errors gives its findings and 0 steps."""
+
+    path: str
+    host: str
+    seed: int | None = None
+    unit: str = "m"
+    seconds: float = 0.0
+    steps: int = 0
+    state_hash: str | None = None
+    findings: tuple[Finding, ...] = ()
+    bodies: Mapping[str, BodyState] = field(default_factory=dict)
+    joints: Mapping[str, JointState] = field(default_factory=dict)
+    events: tuple[Event, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    not_simulated: tuple[str, ...] = ()
+
+    @property
+    def ok(self) -> bool:
+        """Whether there is no error and no failed check."""
+        return not fails(self.findings) and all(check.passed for check in self.checks)
