@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from rig.findings import Finding, fails
+from rig.findings import Excerpt, Finding, fails
 from rig.model.vectors import Quat, Vec3
 
 
@@ -43,10 +43,29 @@ class JointState:
 
 @dataclass(frozen=True, slots=True)
 class CheckResult:
+    """`statement` is what the check asks for, and `message` adds what happened."""
+
     entity: str
     name: str | None
     passed: bool
     message: str
+    time: float | None = None  # when it was decided; None if the run never got there
+    statement: str = ""
+    pointer: str = ""
+    path: str | None = None
+    line: int | None = None
+    column: int | None = None
+    excerpt: Excerpt | None = field(default=None, repr=False)
+
+
+@dataclass(frozen=True, slots=True)
+class Draw:
+    """The value that one `rig.sim.domain` gave a property of `target`."""
+
+    domain: str
+    target: str
+    property: str
+    value: float
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,6 +85,8 @@ class Run:
     events: tuple[Event, ...] = ()
     checks: tuple[CheckResult, ...] = ()
     not_simulated: tuple[str, ...] = ()
+    draws: tuple[Draw, ...] = ()
+    start_time: float = 0.0  # later when a save is continued
 
     @property
     def ok(self) -> bool:

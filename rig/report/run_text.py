@@ -1,0 +1,166 @@
+"""One run as people read it: where each body ended, what happened, and the checks."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import click
+
+from rig.findings import Finding
+from rig.model.units import UNITS, number_text
+from rig.model.vectors import Vec3, length
+from rig.report.console import counted, encodable, printable, width
+from rig.simulation.results import BodyState, CheckResult, Draw, Event, JointState, Run
+
+#: How many rows a list gets before the rest are only counted.
+MAX_ROWS = 20
+_MAX_CELL = 40  # a longer cell is left out of its column's width
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
+    """Rows of scene text, in aligned columns."""
+    cells = [[encodable(printable(cell)) for cell in row] for row in rows]
+    widths = [
+        max((size for size in map(width, column) if size <= _MAX_CELL), default=0)
+        for column in zip(*cells, strict=True)
+    ]
+    padded = (
+        (cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in cells
+    )
+    return [(indent + "  ".join(row)).rstrip() for row in padded]
+
+
+def more(count: int, what: str = "") -> list[str]:
+    """The line that stands for the rows of a list of `count` that are not shown."""
+    rest = count - MAX_ROWS
+    return [f"  ... and {rest:,} more{what}; --format json lists them all"] if rest > 0 else []
+
+
+def title(run: Run) -> str:
+    """What tells this run from the others of a command."""
+    marks = [f"host {run.host}"] * (run.host != "reference") + [f"seed {run.seed}"] * (run.seed is not None)
+    return run.path + (f" ({', '.join(marks)})" if marks else "")
+
+
+def check_label(check: CheckResult) -> str:
+    return check.name or f'"{check.entity}" {check.statement}'
+
+
+def as_finding(check: CheckResult) -> Finding:
+    """A failed check, in the form in which every format shows a fault at its line."""
+    return Finding(
+        "check",
+        "error",
+        f"{check.name}: {check.message}" if check.name else check.message,
+        entity=check.entity,
+        pointer=check.pointer,
+        path=check.path,
+        line=check.line,
+        column=check.column,
+        time=check.time,
+        excerpt=check.excerpt,
+    )
+
+
+def draws_text(draws: Sequence[Draw]) -> str:
+    shown = [f"{draw.target}.{draw.property} = {number_text(draw.value)}" for draw in draws[:MAX_ROWS]]
+    return ", ".join(shown + ["..."] * (len(draws) > MAX_ROWS))
+
+
+def run_summary(run: Run, *, colour: bool = False) -> str:
+    """Everything about a run but its findings, and why its checks failed."""
+    if run.state_hash is None:
+        return f"{printable(title(run))}: not run"
+    start = f" from {run.start_time:g} s" if run.start_time else ""
+    heading = f"{printable(title(run))}: {run.seconds:g} s in {counted(run.steps, 'step')}{start}"
+    blocks = [
+        [click.style(heading, bold=True) if colour else heading],
+        _bodies(run),
+        _joints(run),
+        _events(run),
+        _checks(run.checks, colour),
+        [f"  not simulated: {printable(', '.join(run.not_simulated))}"] if run.not_simulated else [],
+    ]
+    if run.draws:
+        blocks[0].append(f"  drawn: {printable(draws_text(run.draws))}")
+    return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _bodies(run: Run) -> list[str]:
+    bodies = [(id, body) for id, body in run.bodies.items() if body.type != "static"]
+    if not bodies:
+        return ["  nothing moves: there is no dynamic or kinematic body, and no character"]
+    if len(bodies) > MAX_ROWS:  # what still moves says most
+        bodies.sort(key=lambda pair: (pair[1].resting, -length(pair[1].velocity)))
+    rows = [
+        (id, _position(body.position, run.unit), _motion(body, run.unit)) for id, body in bodies[:MAX_ROWS]
+    ]
+    resting = sum(body.resting for _, body in bodies[MAX_ROWS:])
+    return table([("body", f"position ({run.unit})", "state"), *rows]) + more(
+        len(bodies), f", {resting:,} of them at rest"
+    )
+
+
+def _position(position: Vec3, unit: str) -> str:
+    """To the nearest millimetre or finer."""
+    metres = next(each.metres for each in UNITS if each.name == unit)
+    digits = max(math.ceil(math.log10(metres * 1000) - 1e-9), 1)
+    return "[" + ", ".join(f"{round(value, digits) + 0.0:.10g}" for value in position) + "]"
+
+
+def _motion(body: BodyState, unit: str) -> str:
+    if body.resting_since is not None:
+        return f"at rest since {body.resting_since:.2f} s"
+    speed, spin = length(body.velocity), length(body.angular_velocity_degrees)
+    turning = f", turning at {number_text(spin)}°/s" if spin >= 1 else ""
+    return f"moving at {_short(speed)} {unit}/s{turning}"
+
+
+def _short(value: float) -> str:
+    return number_text(round(value, 4))
+
+
+def _joints(run: Run) -> list[str]:
+    def row(id: str, joint: JointState) -> tuple[str, ...]:
+        state = "broken" if joint.broken else ""
+        return id, _short(joint.position), _short(joint.velocity), _short(joint.effort), state
+
+    joints = sorted(run.joints.items(), key=lambda pair: not pair[1].broken)
+    rows = [row(id, joint) for id, joint in joints[:MAX_ROWS]]
+    return table([("joint", "position", "velocity", "effort", ""), *rows]) + more(len(joints)) if rows else []
+
+
+def _events(run: Run) -> list[str]:
+    if not run.events:
+        return []
+    shown = run.events
+    if len(shown) > MAX_ROWS:  # impacts come in floods, and must not crowd out the rest
+        ranked = sorted(range(len(shown)), key=lambda number: run.events[number].kind == "impact")
+        shown = tuple(run.events[number] for number in sorted(ranked[:MAX_ROWS]))
+    left = Counter(event.kind for event in run.events) - Counter(event.kind for event in shown)
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in left.items())
+    rows = [(f"{event.time:.3f} s", event.kind, _event_text(event, run.unit)) for event in shown]
+    return table([("time", "event", ""), *rows]) + more(len(run.events), f" ({kinds})")
+
+
+def _event_text(event: Event, unit: str) -> str:
+    if event.speed is not None:
+        sounds = f" ({', '.join(event.sounds)})" if event.sounds else ""
+        return f"{event.a} hits {event.b} at {number_text(event.speed)} {unit}/s{sounds}"
+    wordings = {
+        "enter": f"{event.b} enters {event.a}",
+        "exit": f"{event.b} leaves {event.a}",
+        "blocked": f"{event.a} is stopped by {event.b}",
+    }
+    return wordings.get(event.kind) or ", ".join(filter(None, (event.a, event.b)))
+
+
+def _checks(checks: Sequence[CheckResult], colour: bool) -> list[str]:
+    def lines() -> Iterator[str]:
+        shown = checks if len(checks) <= MAX_ROWS else sorted(checks, key=lambda check: check.passed)
+        for check in shown[:MAX_ROWS]:
+            mark, shade = ("pass", "green") if check.passed else ("FAIL", "red")
+            text = check_label(check) if check.name or not check.passed else check.message
+            yield f"  {click.style(mark, fg=shade) if colour else mark}  {printable(text)}"
+
+    return [*lines(), *more(len(checks))]
