@@ -1,17 +1,14 @@
-"""Turns the paths of a command line into scenes."""
+"""Turns the paths of a command line into the files that may be scenes."""
 
 import os
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from rig.document.document import Document
-from rig.document.reading import STDIN, read_document
+from rig.document.reading import STDIN
 from rig.errors import RigError
 
 SUFFIXES = (".json", ".rig", ".rigz")
-
-Paths = Iterable[str | os.PathLike[str]]
 
 
 class Candidate(NamedTuple):
@@ -19,7 +16,7 @@ class Candidate(NamedTuple):
     named: bool  # given outright, not found in a folder
 
 
-def find_files(paths: Paths) -> list[Candidate | RigError]:
+def find_files(paths: Iterable[str | os.PathLike[str]]) -> list[Candidate | RigError]:
     """The files that `paths` name or hold, each once, with an error for each folder that cannot be listed."""
     found: dict[str, Candidate | RigError] = {}
     for path in [os.fspath(path) for path in paths]:
@@ -30,41 +27,12 @@ def find_files(paths: Paths) -> list[Candidate | RigError]:
     return list(found.values())
 
 
-def read_scenes(paths: Paths, skip_non_scenes: bool = False) -> Iterator[Document | RigError]:
-    """Reads one file at a time. Other JSON is skipped, unless it was named outright.
-
-    A file that cannot be read gives an error in its place, and so does a folder without any scene.
-    """
-    names = [os.fspath(path) for path in paths]
-    barren = [] if skip_non_scenes else [name for name in dict.fromkeys(names) if _is_folder(name)]
-    for candidate in find_files(names):
-        if isinstance(candidate, RigError):
-            yield candidate
-            continue
-        try:
-            document = read_document(candidate.path)
-        except RigError as error:
-            yield error
-            continue
-        if document.is_scene or (candidate.named and not skip_non_scenes):
-            barren = [folder for folder in barren if not _holds(folder, candidate.path)]
-            yield document
-    for folder in barren:
-        yield RigError(
-            f"no scene found in {folder}: no .json, .rig or .rigz file there is a scene or scenario"
-        )
-
-
 def _is_folder(path: str) -> bool:
     return path != STDIN and os.path.isdir(path)  # noqa: PTH112 (Path.is_dir raises on a bad name)
 
 
 def _identity(path: str) -> str:
     return path if path == STDIN or "\0" in path else os.path.realpath(path)
-
-
-def _holds(folder: str, path: str) -> bool:
-    return Path(path).is_relative_to(folder) or Path(_identity(path)).is_relative_to(_identity(folder))
 
 
 def _walk(top: str) -> Iterator[Candidate | RigError]:

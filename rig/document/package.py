@@ -46,7 +46,7 @@ def unpack(package: bytes) -> Unpacked:
 
 
 def build_package(scene: str | bytes, assets: Mapping[str, bytes], name: str = "scene.rig") -> bytes:
-    """A package of a scene's text, and of assets by their paths under `data/`. The same input gives the same bytes."""
+    """A package of a scene's text, and of assets by their paths under `data/`. It holds no timestamps."""
     entries = {name: scene, _DATA: b""} | {_DATA + path: data for path, data in sorted(assets.items())}
     buffer = io.BytesIO()
     with zipfile.ZipFile(buffer, "w") as archive:

@@ -10,14 +10,14 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from rig.document import syntax
 from rig.document.limits import MAX_NESTING
 from rig.document.pointers import Tokens
 from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
 from rig.document.source import Source, place
-from rig.document.values import containers, numbers_beyond, shown, without_gc
+from rig.document.values import numbers_beyond, shown, without_gc
 from rig.findings import Finding, Fix, finding, pointer_to
 
 _BOMS = {  # the UTF-32 marks first: one of them starts like a UTF-16 mark
@@ -130,38 +130,42 @@ def _nests_too_deep(structure: bytes) -> bool:
     return True
 
 
-def _repeated_keys(text: str) -> Iterator[Finding]:
-    repeats: dict[int, tuple[dict[str, Any], Counter[str]]] = {}  # holds the object, so its id stays its own
+class _Repeat(NamedTuple):
+    key: str
+    times: int
 
-    def note_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        members = dict(pairs)
+
+def _repeated_keys(text: str) -> Iterator[Finding]:
+    """Parses again, and marks each repeat with a NaN, whose path `numbers_beyond` then finds."""
+
+    def mark_repeats(pairs: list[tuple[str, Any]]) -> dict[Any, Any]:
+        members: dict[Any, Any] = dict(pairs)
         if len(members) < len(pairs):
-            repeats[id(members)] = members, Counter(key for key, _ in pairs)
+            counts = Counter(key for key, _ in pairs)
+            members |= {_Repeat(key, times): math.nan for key, times in counts.items() if times > 1}
         return members
 
-    # Numbers do not matter here, and `len` is the quickest way not to parse one.
-    value = json.JSONDecoder(object_pairs_hook=note_repeats, parse_float=len, parse_int=len).decode(text)
-    for path, container in containers(value):
-        if id(container) not in repeats:
-            continue
-        for key, times in repeats.pop(id(container))[1].items():
-            if times > 1:
-                yield finding(
-                    "duplicate-key",
-                    f"the key {shown(key)} appears {times} times in one object",
-                    hint="keep one: rig reads this last one, and another program may read the first",
-                    entity=_entity_at(value, path),
-                    pointer=pointer_to(*path, key),
-                    at_key=True,
-                )
-        if not repeats:
-            return
+    # The file's own numbers do not matter here: long arrays of them go, and `len` stands in for the rest.
+    text = re.sub(r"\[[-+.,0-9eE \t\r\n]{1000,}+\]", "[]", text)
+    value = json.loads(
+        text, object_pairs_hook=mark_repeats, parse_float=len, parse_int=len, parse_constant=len
+    )
+    for [(path, _)] in numbers_beyond(value):
+        key, times = cast(_Repeat, path[-1])
+        yield finding(
+            "duplicate-key",
+            f"the key {shown(key)} appears {times} times in one object",
+            hint="keep one: rig reads this last one, and another program may read the first",
+            entity=_entity_at(value, (*path[:-1], key)),
+            pointer=pointer_to(*path[:-1], key),
+            at_key=True,
+        )
 
 
 def _non_finite_numbers(value: Any) -> Iterator[Finding]:
     for numbers in numbers_beyond(value):
         path, number = numbers[0]
-        name = next((token for token in reversed(path) if isinstance(token, str)), "the array")
+        name = next((token for token in reversed(path) if isinstance(token, str)), "")
         entity = _entity_at(value, path)
         owner = "" if entity is None else f" of {shown(entity)}"
         what = (
@@ -171,7 +175,7 @@ def _non_finite_numbers(value: Any) -> Iterator[Finding]:
         )
         yield finding(
             "non-finite-number",
-            f"{shown(name)}{owner} holds {what}",
+            f"the field {shown(name)}{owner} holds {what}",
             hint="write a finite number; if a program wrote this one, look there for a division by zero",
             entity=entity,
             count=len(numbers),

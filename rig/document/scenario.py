@@ -97,7 +97,7 @@ def _entity_faults(entities: Any) -> Iterator[Finding]:
             message = f"{shown(id)} must be an object of components, not {shown(components)}"
             yield _fault(message, example, "entities", id, entity=id)
         elif "components" in components:
-            message = f'in a scenario, the components of {shown(id)} stand directly under its id, without "components"'
+            message = f'a scenario has no "components" key: those of {shown(id)} go directly under its id'
             yield _fault(message, example, "entities", id, "components", entity=id, at_key=True)
 
 

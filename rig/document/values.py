@@ -2,9 +2,8 @@
 
 import gc
 import json
-import math
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -43,45 +42,29 @@ def shown(value: Any) -> str:
     )
 
 
-def containers(value: Any) -> Iterator[tuple[Tokens, Any]]:
-    """Every object and array in `value`, outermost first, in the order of the text."""
-    waiting: list[tuple[Tokens, Any]] = [((), value)] if isinstance(value, dict | list) else []
-    while waiting:
-        path, container = waiting.pop()
-        yield path, container
-        if _size_of_numbers(container) is None:
-            inner = [((*path, key), item) for key, item in _items(container) if type(item) in (dict, list)]
-            waiting += reversed(inner)
-
-
-def numbers_beyond(value: Any, limit: float = sys.float_info.max) -> Iterator[list[tuple[Tokens, float]]]:
+def numbers_beyond(value: Any, limit: float = sys.float_info.max) -> list[list[tuple[Tokens, float]]]:
     """The numbers that are NaN or larger than `limit`, with their paths. Those of one array come together."""
-    for path, container in containers(value):
-        size = _size_of_numbers(container)
-        if size is not None and size <= limit:
-            continue
-        found = [
-            ((*path, key), item)
-            for key, item in _items(container)
-            if type(item) in (int, float) and not abs(item) <= limit
-        ]
-        if isinstance(container, dict):
-            yield from ([one] for one in found)
-        elif found:
-            yield found
+    groups: dict[Tokens, list[tuple[Tokens, float]]] = {}
+    path: list[str | int] = []
+
+    def visit(items: Iterable[tuple[Any, Any]]) -> None:
+        for key, item in items:
+            kind = type(item)
+            if kind is dict or (kind is list and not _holds_only_numbers_within(item, limit)):
+                path.append(key)
+                visit(item.items() if kind is dict else enumerate(item))
+                path.pop()
+            elif (kind is float or kind is int) and not abs(item) <= limit:
+                place = (*path, key)
+                groups.setdefault(place[:-1] if isinstance(key, int) else place, []).append((place, item))
+
+    if isinstance(value, dict | list):
+        visit(value.items() if isinstance(value, dict) else enumerate(value))
+    return list(groups.values())
 
 
-def _items(container: Any) -> Any:
-    return container.items() if isinstance(container, dict) else enumerate(container)
-
-
-def _size_of_numbers(container: Any) -> float | None:
-    """The sum of the magnitudes in an array of nothing but numbers; None for anything else."""
-    if isinstance(container, dict):
-        return None
+def _holds_only_numbers_within(items: list[Any], limit: float) -> bool:
     try:
-        return float(sum(map(abs, container)))
-    except TypeError:
-        return None
-    except OverflowError:
-        return math.inf if all(map(is_number, container)) else None
+        return bool(sum(map(abs, items)) <= limit)
+    except (TypeError, OverflowError):
+        return False

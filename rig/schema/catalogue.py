@@ -25,14 +25,15 @@ from rig.schema.routes import Route
 
 Test = Callable[[Any], bool]
 
-#: NaN and the infinities have no JSON type. The bounds are far below those of a 32-bit float because
-#: jsonschema-rs compares with wider ones a hundred times more slowly.
+#: Far below the largest 32-bit float, because jsonschema-rs is many times slower with a wider bound.
+_HUGE = 10**15
+#: Any value without a huge number. NaN and the infinities have no JSON type.
 _ORDINARY = {
     "type": ["number", "string", "array", "object", "boolean", "null"],
-    "minimum": -(10**15),
-    "maximum": 10**15,
-    "items": {"$ref": "#"},
-    "additionalProperties": {"$ref": "#"},
+    "minimum": -_HUGE,
+    "maximum": _HUGE,
+    "items": ref_to("ordinary value"),
+    "additionalProperties": ref_to("ordinary value"),
 }
 
 
@@ -67,7 +68,7 @@ class Schemas:
         return self.components | catalogue_ids()
 
     def fields(self, component: str) -> Mapping[str, Schema] | None:
-        """The schema of each field, with its `$ref` and that of its `items` merged in. None without a schema."""
+        """Each field's schema, with its `$ref` and that of its `items` merged in. None without a schema."""
         if component not in self._fields:
             if component not in self.components:
                 return None
@@ -131,16 +132,16 @@ class Schemas:
         key = json.dumps(schema)
         if key not in self._tests:
             names = {part["$ref"].split("/")[2] for _, part in subschemas(schema) if "$ref" in part}
-            self._tests[key] = self._compiled({"allOf": [schema]}, names)
+            self._tests[key] = _compiled({"allOf": [schema]}, self.library.definitions(map(unquote, names)))
         return self._tests[key]
 
     @cached_property
     def is_ordinary(self) -> Test:
         """A quick way to know that a value holds no number that is non-finite or huge."""
-        return self._compiled(_ORDINARY, ())
+        return _compiled(_ORDINARY, {})
 
     def entry_test(self, keys: Iterable[str]) -> Test:
-        """The quick verdict on an entry of `entities`, and on those of its components that are among `keys`."""
+        """The quick verdict on an entry whose components are among `keys`. It refuses huge numbers too."""
         wanted = self.components.intersection(keys)
         if self._entry_test is None or not wanted <= self._entry_test[0]:
             wanted |= self._entry_test[0] if self._entry_test else frozenset()
@@ -149,8 +150,10 @@ class Schemas:
                 schema.setdefault("allOf", []).append(self.entry_schema())
             components = schema["properties"]["components"]
             components.pop("propertyNames", None)  # each distinct key is looked at once instead
-            components["properties"] = {key: ref_to(key) for key in wanted}
-            self._entry_test = wanted, self._compiled(schema, [ENVELOPE, *wanted])
+            components["properties"] = {key: self._without_huge_numbers(key) for key in wanted}
+            components["additionalProperties"] = _ORDINARY
+            definitions = self.library.definitions([ENVELOPE, *wanted])
+            self._entry_test = wanted, _compiled(schema, _bounded(definitions))
         return self._entry_test[1]
 
     def entry_schema(self) -> Schema:
@@ -158,14 +161,11 @@ class Schemas:
         names = [name for name in self.library.definitions([ENVELOPE]) if name.endswith(ENVELOPE)]
         return {"allOf": [ref_to(name, *ENTRY_PATH) for name in names]}
 
-    def _compiled(self, schema: Schema, names: Iterable[str]) -> Test:
-        import jsonschema_rs
-
-        whole = schema | {"$defs": self.library.definitions(map(unquote, names))}
-        try:
-            return jsonschema_rs.Draft202012Validator(whole, offline=True, validate_formats=False).is_valid
-        except (ValueError, jsonschema_rs.ReferencingError) as error:
-            raise RigError(f"a schema from --schemas cannot be used: {str(error).splitlines()[0]}") from error
+    def _without_huge_numbers(self, component: str) -> Schema:
+        """Our schemas of the format type every value, so `_bounded` spares them a second pass."""
+        is_ours = self.library.extra_files.keys().isdisjoint([component, "_defs"])
+        types_every_value = is_ours and component.startswith("rig.")
+        return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _ORDINARY]}
 
     def _route(self, component: str, wanted: Callable[[Schema], bool]) -> Route | None:
         if component not in self.components:
@@ -179,7 +179,9 @@ class Schemas:
     def _partial(self, component: str) -> Schema:
         """A component as a scenario may state it: with any of its fields."""
         schema = self.library.linked(component)
-        partial = {keyword: schema[keyword] for keyword in ("description", "type") if keyword in schema}
+        partial: Schema = {
+            keyword: schema[keyword] for keyword in ("description", "type") if keyword in schema
+        }
         if schema.get("additionalProperties") is False and "patternProperties" not in schema:
             partial["additionalProperties"] = False
         return partial | {
@@ -187,3 +189,23 @@ class Schemas:
                 name: ref_to(component, "properties", name) for name in schema.get("properties", {})
             }
         }
+
+
+def _bounded(definitions: dict[str, Schema]) -> dict[str, Schema]:
+    """A copy in which no number may be huge."""
+    copy: dict[str, Schema] = json.loads(json.dumps(definitions))
+    for _, part in subschemas(list(copy.values())):
+        if part.get("type") in ("number", "integer"):
+            part.setdefault("minimum", -_HUGE)
+            part.setdefault("maximum", _HUGE)
+    return copy
+
+
+def _compiled(schema: Schema, definitions: dict[str, Schema]) -> Test:
+    import jsonschema_rs
+
+    whole = schema | {"$defs": definitions | {"ordinary value": _ORDINARY}}
+    try:
+        return jsonschema_rs.Draft202012Validator(whole, offline=True, validate_formats=False).is_valid
+    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        raise RigError(f"a schema from --schemas cannot be used: {str(error).splitlines()[0]}") from error

@@ -34,7 +34,7 @@ def key_findings(uses: Iterable[Subject], schemas: Schemas, strict: bool) -> Ite
         if is_wellformed:
             hint = (
                 hints[key]
-                or "remove it, name a component of your own x.<vendor>.<name>, or add its schema with --schemas"
+                or "name a component of your own x.<vendor>.<name>, or give its schema with --schemas"
             )
             severity = "error" if strict or key.startswith(_OURS) else "warning"
             message = f"{owner} has the unknown component {shown(key)}"

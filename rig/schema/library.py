@@ -195,8 +195,8 @@ class Library:
                 self._needs[owner].add(name)
                 return ref_to(name, *path)
         raise RigError(
-            f"the schema {self.extra_files.get(owner, owner)} refers to {ref}, which is not among the schemas:"
-            " put that file in a --schemas folder, for nothing is fetched"
+            f"the schema {self.extra_files.get(owner, owner)} refers to {ref}, which was not found:"
+            " nothing is fetched, so put that file in a --schemas folder"
         )
 
 

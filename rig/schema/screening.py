@@ -62,8 +62,7 @@ def _component_keys(entries: list[Any]) -> set[str]:
 
 
 def _entities(entries: list[Any], keys: set[str], schemas: Schemas, salvager: Salvager) -> list[Entity]:
-    is_valid, is_ordinary = schemas.entry_test(keys), schemas.is_ordinary
-    if all(sound := [is_valid(entry) and is_ordinary(entry) for entry in entries]):
+    if all(sound := list(map(schemas.entry_test(keys), entries))):
         rows = zip(
             map(itemgetter("id"), entries), count(), map(itemgetter("components"), entries), repeat(None)
         )
@@ -99,5 +98,5 @@ def _newer_version(version: Any) -> Iterator[Finding]:
         return
     if [*map(float, version.split("."))] > [*map(float, CATALOGUE_VERSION.split("."))]:
         message = f"the scene is written for Rig {shown(version)[1:-1]}, and rig knows {CATALOGUE_VERSION}"
-        hint = "newer fields and components will show as unknown: upgrade rig, or add their schemas with --schemas"
+        hint = "what is new will show as unknown: upgrade rig, or give the newer schemas with --schemas"
         yield finding("newer-version", message, hint=hint, pointer="/rig")

@@ -88,7 +88,7 @@ def _narrowed(error: ValidationError) -> Iterator[Violation]:
         branch = inner.relative_schema_path[0] if inner.relative_schema_path else None
         branches.setdefault(branch, []).extend(_narrowed(inner))
     mismatches = [
-        next((found for found in branch if found.path == path and found.keyword == "type"), None)
+        next((found for found in reversed(branch) if found.path == path and found.keyword == "type"), None)
         for branch in branches.values()
     ]
     if fitting := [

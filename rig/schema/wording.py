@@ -76,8 +76,8 @@ def _key_faults(violations: list[Violation], subject: Subject, schemas: Schemas)
         yield Fault(found, ((*path, key), (*path, meant or key)))
     for name in missing:
         schema = schemas.resolved(declared.get(name))
-        hint = f"add {shown(name)}: {_expected(schema, schemas)}" if schema else None
-        found = subject.finding("schema", f"{subject.name(path)} needs the field {shown(name)}", hint, path)
+        advice = f"add {shown(name)}: {_expected(schema, schemas)}" if schema else None
+        found = subject.finding("schema", f"{subject.name(path)} needs the field {shown(name)}", advice, path)
         yield Fault(found, ((*path, name),))
 
 
@@ -199,7 +199,7 @@ def _description(violation: Violation, subject: Subject, schemas: Schemas) -> st
     field = violation.schema
     if subject.component and len(violation.path) == 1:
         field = (schemas.fields(subject.component) or {}).get(str(violation.path[0]), field)
-    text = field.get("description", "").replace(" Required.", "")
+    text = field.get("description", "").partition(". ")[0]
     if text[1:2].islower() or text[1:2] == " ":
         text = text[0].lower() + text[1:]
     pattern = f"it must match {violation.schema['pattern']}" if violation.keyword == "pattern" else None
