@@ -1,0 +1,53 @@
+"""Picks the kind of each preview and trace by its file's extension."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from pathlib import Path
+from pkgutil import resolve_name
+
+from rig.errors import RigError, require_extra
+from rig.preview.recorder import Recorder
+from rig.preview.recording import Recording
+from rig.preview.traces import CsvTrace, NpzTrace
+from rig.simulation.running import Observer
+
+#: By name, so that a run imports only the libraries of the kinds it writes.
+_WRITERS = {
+    ".png": "rig.preview.poster:write_poster",
+    ".gif": "rig.preview.film:write_film",
+    ".glb": "rig.preview.animation:write_animation",
+    ".html": "rig.preview.page:write_page",
+}
+_TRACES = {".csv": CsvTrace, ".npz": NpzTrace}
+
+
+def check_output_names(previews: Sequence[str], trace: str | None) -> None:
+    """Raises before the run if one of these files is of a kind that cannot be written."""
+    for path in previews:
+        if _extension(path, _WRITERS, "preview") == ".html":
+            require_extra("view", "viser", "an .html preview")
+    if trace is not None:
+        _extension(trace, _TRACES, "trace")
+
+
+def observers_for(previews: Sequence[str], trace: str | None) -> list[Observer]:
+    """Observers of one run, which write these files when it finishes."""
+    check_output_names(previews, trace)
+    observers: list[Observer] = []
+    if trace is not None:
+        observers.append(_TRACES[_extension(trace, _TRACES, "trace")](trace))
+    if previews:
+        observers.append(Recorder([partial(_write, path) for path in dict.fromkeys(previews)]))
+    return observers
+
+
+def _write(path: str, recording: Recording) -> None:
+    resolve_name(_WRITERS[_extension(path, _WRITERS, "preview")])(recording, path)
+
+
+def _extension(path: str, known: Collection[str], what: str) -> str:
+    extension = Path(path).suffix.lower()
+    if extension not in known:
+        *others, last = known
+        raise RigError(f"cannot write the {what} {path}: end its name in {', '.join(others)} or {last}")
+    return extension

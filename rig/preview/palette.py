@@ -1,0 +1,28 @@
+"""The colours of every preview. Those of the body types stay apart under colour blindness (Okabe and Ito)."""
+
+from typing import Literal
+
+Colour = tuple[int, int, int]  # sRGB, from 0 to 255
+Kind = Literal["dynamic", "kinematic", "character", "static", "sensor"]
+
+COLOURS: dict[Kind, Colour] = {
+    "dynamic": (240, 150, 20),
+    "kinematic": (20, 125, 200),
+    "character": (204, 110, 167),
+    "static": (196, 202, 210),
+    "sensor": (0, 170, 125),
+}
+SENSOR_OPACITY = 0.25
+
+JOINT: Colour = (60, 66, 82)
+FAILURE: Colour = (200, 30, 45)
+SUCCESS: Colour = (0, 125, 92)
+PAPER: Colour = (255, 255, 255)
+SKY: Colour = (238, 243, 249)
+INK: Colour = (30, 36, 48)
+FAINT_INK: Colour = (105, 114, 130)
+RULE: Colour = (226, 230, 236)
+
+
+def opacity_of(kind: Kind) -> float:
+    return SENSOR_OPACITY if kind == "sensor" else 1.0
