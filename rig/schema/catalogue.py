@@ -35,6 +35,7 @@ _ORDINARY = {
     "items": ref_to("ordinary value"),
     "additionalProperties": ref_to("ordinary value"),
 }
+_ORDINARY_FIELDS = _ORDINARY | {"type": "object"}
 
 
 class Schemas:
@@ -86,17 +87,15 @@ class Schemas:
         parts = reversed(self.library.parts(schema))
         return {keyword: value for part in parts for keyword, value in part.items() if keyword != "$ref"}
 
+    def may_refer(self, component: str, names: Iterable[str]) -> bool:
+        """Whether any of these fields of the component can hold an entity's id."""
+        return self._reference_route(component, names) is not None
+
     def references(self, component: str, fields: Fields) -> Sequence[tuple[Tokens, str]]:
         """Each id in a field of type entity, with its path inside the component."""
-        try:
-            route = self._reference_routes[component]
-        except KeyError:
-            entity = self.library.target(ref_to("_defs", "$defs", "entity")["$ref"])
-            route = self._reference_routes[component] = self._route(component, lambda part: part is entity)
-        if route is None or (not route.has_open_fields and route.fields.keys().isdisjoint(fields)):
-            return ()
         found: list[tuple[Tokens, str]] = []
-        route.find(fields, (), found)
+        if route := self._reference_route(component, fields):
+            route.find(fields, (), found)
         return found
 
     def integer_route(self, component: str) -> Route | None:
@@ -151,7 +150,7 @@ class Schemas:
             components = schema["properties"]["components"]
             components.pop("propertyNames", None)  # each distinct key is looked at once instead
             components["properties"] = {key: self._without_huge_numbers(key) for key in wanted}
-            components["additionalProperties"] = _ORDINARY
+            components["additionalProperties"] = _ORDINARY_FIELDS
             definitions = self.library.definitions([ENVELOPE, *wanted])
             self._entry_test = wanted, _compiled(schema, _bounded(definitions))
         return self._entry_test[1]
@@ -165,7 +164,16 @@ class Schemas:
         """Our schemas of the format type every value, so `_bounded` spares them a second pass."""
         is_ours = self.library.extra_files.keys().isdisjoint([component, "_defs"])
         types_every_value = is_ours and component.startswith("rig.")
-        return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _ORDINARY]}
+        return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _ORDINARY_FIELDS]}
+
+    def _reference_route(self, component: str, names: Iterable[str]) -> Route | None:
+        if component not in self._reference_routes:
+            entity = self.library.target(ref_to("_defs", "$defs", "entity")["$ref"])
+            self._reference_routes[component] = self._route(component, lambda part: part is entity)
+        route = self._reference_routes[component]
+        return (
+            route if route and (route.has_open_fields or not route.fields.keys().isdisjoint(names)) else None
+        )
 
     def _route(self, component: str, wanted: Callable[[Schema], bool]) -> Route | None:
         if component not in self.components:

@@ -60,8 +60,8 @@ class Salvager:
             wrong = self._check(fields, key, subject)
         else:
             wrong = self._set_aside_numbers(fields, subject)
-        if not wrong:
-            return fields, None
+        if not wrong:  # a component without a schema may be any value, but later layers expect fields
+            return fields if isinstance(fields, dict) else {}, None
         if () in wrong or not isinstance(fields, dict):
             return {}, frozenset(self._schemas.fields(key) or ())
         names = frozenset(str(path[0]) for path in wrong)

@@ -44,11 +44,12 @@ def test_fields_are_resolved():
             [(("checks", 0, "touches"), "x")],
         ),
         ("rig.meta.named", {"name": "x"}, []),
-        ("x.acme.thing", 3, []),
+        ("x.acme.thing", {"a": "x"}, []),
     ],
 )
 def test_references(key, fields, found):
     assert list(Schemas().references(key, fields)) == found
+    assert Schemas().may_refer(key, fields) == bool(found)
 
 
 def test_an_added_schema_is_checked_and_its_references_are_found(extra):

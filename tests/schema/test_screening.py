@@ -139,7 +139,9 @@ def test_keys_without_a_schema(key, strict, rule, severity, hint):
 
 
 def test_unchecked_components_fold_by_key():
-    [found] = screen(scene(*(entity(id, extra={"x.acme.thing": 1}) for id in "abc")), SCHEMAS).findings
+    result = screen(scene(*(entity(id, extra={"x.acme.thing": 1}) for id in "abc")), SCHEMAS)
+    [found] = result.findings
+    assert result.entities[0].components == {"x.acme.thing": {}}
     assert (found.entity, found.count) == ("a", 3)
 
 
