@@ -14,7 +14,7 @@ from typing import Any, NamedTuple, cast
 
 from rig.document import syntax
 from rig.document.limits import MAX_NESTING
-from rig.document.pointers import Tokens
+from rig.document.pointers import Tokens, tokens_of
 from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
 from rig.document.source import Source, place
 from rig.document.values import numbers_beyond, shown, without_gc
@@ -92,8 +92,9 @@ def _parse_text(source: Source, text: str, utf8: bytes) -> Parsed:
 
     findings = [] if source.is_plain_utf8 else [_encoding_warning(source)]
     if structure.count(b":") != member_count:
-        source = replace(source, repeated_keys=True)
-        findings += _repeated_keys(text)
+        repeats = list(_repeated_keys(text))
+        source = replace(source, repeated_keys=frozenset(tokens_of(found.pointer)[-1] for found in repeats))
+        findings += repeats
     if constants or may_overflow:
         findings += _non_finite_numbers(value)
     if value is None:  # later layers take None for a file that could not be read

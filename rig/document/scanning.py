@@ -89,7 +89,9 @@ def members(text: str, start: int) -> Iterator[Member]:
         position, index = _end_of(_GAP, text, value_end(text, member.start)), index + 1
 
 
-def find_members(text: str, pointers: Iterable[str], *, repeated_keys: bool) -> list[tuple[Member, bool]]:
+def find_members(
+    text: str, pointers: Iterable[str], *, repeated_keys: frozenset[str]
+) -> list[tuple[Member, bool]]:
     """For each pointer, its member and True, or else its nearest ancestor and False.
 
     Of `repeated_keys` the last counts, as it does in the parsed value.
@@ -116,12 +118,12 @@ def find_members(text: str, pointers: Iterable[str], *, repeated_keys: bool) -> 
     ]
 
 
-def _find_inner(text: str, start: int, wanted: dict[str, _Wanted], repeated_keys: bool) -> None:
+def _find_inner(text: str, start: int, wanted: dict[str, _Wanted], repeated_keys: frozenset[str]) -> None:
     if end := flat_array_end(text, start):
         _find_elements(text, start, end, wanted)
         return
     missing = len(wanted)
-    may_stop = not repeated_keys or text[start] == "["
+    may_stop = repeated_keys.isdisjoint(wanted) or text[start] == "["
     for member in members(text, start):
         if member.token in wanted:
             wanted[member.token].member = member

@@ -19,7 +19,7 @@ class Source:
     codec: str = "utf-8"
     has_bom: bool = False
     package: bytes | None = field(default=None, repr=False)  # the `.rigz` that holds the text
-    repeated_keys: bool = False
+    repeated_keys: frozenset[str] = frozenset()  # those that some object states twice
 
     @property
     def is_plain_utf8(self) -> bool:

@@ -21,6 +21,7 @@ class Cause(NamedTuple):
 
 #: What may stand where the parser stopped: a pattern, the cause and the cure.
 _AT_THE_STOP = (
+    (r"```.*", "a Markdown code fence is not part of JSON", "remove the ``` lines"),
     (r"//.*|/\*.*|#.*", "JSON has no comments", "remove the comment"),
     (r"'[^'\n]*'?", "JSON strings take double quotes, not single quotes", "use \" in place of '"),
     (r"[“”„‘’]", "a typographic quote stands in place of a plain one", 'use "'),  # noqa: RUF001

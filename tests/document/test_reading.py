@@ -73,8 +73,9 @@ def test_broken_syntax_names_its_cause(mass, cause, mark):
         (GOOD[:-3], "ends before"),
         (GOOD + GOOD, "more text"),
         (b"\0" * 99, "NUL"),
+        (f"```json\n{GOOD}\n```", "Markdown"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_file_that_is_not_json_at_all(data, cause):
     [found] = parse(data).findings
