@@ -51,7 +51,7 @@ def check_files(
 
 def write_baseline(selection: Selection, settings: Settings, path: str) -> int:
     """Records and counts the faults of the selected scenes. Those of other files stay on record."""
-    stored = read_baseline(path) if Path(path).exists() and Path(path).stat().st_size else Baseline(path)
+    stored = read_baseline(path) if os.path.isfile(path) and Path(path).stat().st_size else Baseline(path)  # noqa: PTH113
     loader = Loader(replace(settings, baseline=None), silences_errors=True)
     faults: dict[str, set[Fault]] = {}
     for scene in selection.scenes():

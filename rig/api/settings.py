@@ -77,7 +77,10 @@ def rule_names(names: Iterable[str]) -> frozenset[str]:
 
 def find_settings() -> Settings:
     """The settings of the working folder or the nearest one above it that has any, else the defaults."""
-    here = Path.cwd()
+    try:
+        here = Path.cwd()
+    except OSError as error:
+        raise RigError(f"cannot read the working folder: {error.strerror}") from None
     for folder in (here, *here.parents):
         for name in _FILE_NAMES:
             file = folder / name

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import unicodedata
+from contextlib import suppress
 from typing import Any, TextIO
 
 from rig.errors import RigError
@@ -55,7 +56,8 @@ def encodable(text: str, stream: TextIO | None = None) -> str:
 
 
 def wants_colour() -> bool:
-    return sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    is_terminal = sys.stdout is not None and sys.stdout.isatty()
+    return is_terminal and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def show(text: str, *, err: bool = False) -> None:
@@ -68,6 +70,8 @@ def show(text: str, *, err: bool = False) -> None:
     except BrokenPipeError:
         raise  # the reader has seen enough, and click ends the command quietly
     except OSError as error:
+        with suppress(OSError):
+            stream.close()  # or Python would try again on its way out, and fail aloud
         raise RigError(f"cannot write the report: {error.strerror}") from error
 
 
