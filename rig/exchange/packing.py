@@ -1,0 +1,42 @@
+"""A scene with its assets as a `.rigz` package."""
+
+import posixpath
+from pathlib import Path
+
+from rig.document.document import Document
+from rig.document.limits import MAX_PACKAGE_ENTRIES
+from rig.document.package import build_package
+from rig.document.values import shown
+from rig.errors import RigError
+from rig.exchange.files import FileFaultError, is_url, path_inside, read_bytes
+from rig.model.components import ASSET
+from rig.schema.library import dig
+
+
+def asset_paths(document: Document) -> list[str]:
+    paths = (dig(entry, ("components", ASSET, "path")) for entry in document.value["entities"])
+    return list(dict.fromkeys(path for path in paths if isinstance(path, str) and path))
+
+
+def packed(document: Document, text: str) -> bytes:
+    """The package of `text`, which spells `document`. Assets named by a URL stay where they are."""
+    assets = document.read_assets()
+    try:
+        for path in asset_paths(document):
+            name = posixpath.normpath(path.replace("\\", "/"))
+            if name not in assets and not is_url(path):
+                assets[name] = _read_asset(document, name)
+    except FileFaultError as error:
+        raise RigError(f"cannot pack {document.path}: {error}") from error
+    if len(assets) + 2 > MAX_PACKAGE_ENTRIES:
+        raise RigError(f"cannot pack {document.path}: a package holds {MAX_PACKAGE_ENTRIES:,} files at most")
+    return build_package(text, assets)
+
+
+def _read_asset(document: Document, name: str) -> bytes:
+    if document.assets is not None:
+        raise FileFaultError(f"the asset {shown(name)} is not in its package")
+    folder = Path(document.source.path).parent
+    beside = path_inside(folder, name)
+    in_data = path_inside(folder, f"data/{name}")
+    return read_bytes(in_data if in_data.exists() else beside, f"the asset {shown(name)}")
