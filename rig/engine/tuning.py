@@ -4,6 +4,9 @@ import math
 
 import rapier3d as rp
 
+from rig.model.components import JOINT
+from rig.model.model import Model
+
 #: Below this half size (m), a moving shape would visibly sink into contacts of the default stiffness.
 SMALL_SHAPE = 0.04
 #: Up to this many dynamic bodies, accuracy costs next to nothing.
@@ -12,18 +15,28 @@ SMALL_SCENE = 100
 PREDICTION = 0.002
 
 _FINE_SUBSTEP = 1 / 240
+_COARSE_SUBSTEP = 1 / 60
 _MOST_SUBSTEPS = 8
 
 
-def tune(parameters: rp.IntegrationParameters, step: float, dynamic_bodies: int) -> int:
+def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int:
     """Returns how many solver steps make one step of the scene.
 
     Contacts are found once per solver step, so in a long one a fast ball rolls off its own contact point and
     a falling body sinks in before it bounces.
     """
-    substeps = 1
-    if dynamic_bodies <= SMALL_SCENE:
-        substeps = max(min(math.ceil(step / _FINE_SUBSTEP - 1e-2), _MOST_SUBSTEPS), 1)
+    is_small = sum(body.type == "dynamic" for body in model.bodies.values()) <= SMALL_SCENE
+    longest = _FINE_SUBSTEP if is_small else _COARSE_SUBSTEP
+    nodes = model.context.hierarchy.nodes.values()  # templates too, since clones bring joints
+    joints = [node.components[JOINT] for node in nodes if JOINT in node.components]
+    if any("breakForce" in joint for joint in joints):
+        # A joint reports only the impulse of a solver step's last iteration.
+        longest /= parameters.num_solver_iterations
+        parameters.num_solver_iterations = 1
+    substeps = max(math.ceil(step / longest - 1e-2), 1)
+    if not joints:
+        substeps = min(substeps, _MOST_SUBSTEPS if is_small else 1)
+    if is_small:
         parameters.num_internal_pgs_iterations = 4
         parameters.num_internal_stabilization_iterations = 4  # else a box that lands flat skids aside
     parameters.dt = step / substeps
@@ -44,7 +57,7 @@ def stiffen_for(parameters: rp.IntegrationParameters, half_size: float) -> None:
     if frequency <= parameters.contact_softness.natural_frequency:
         return
     if needed > parameters.num_solver_iterations:
-        if half_size >= SMALL_SHAPE:
+        if half_size >= SMALL_SHAPE or parameters.num_solver_iterations == 1:
             return
         parameters.num_solver_iterations = needed
     parameters.contact_softness = rp.SpringCoefficients(frequency, 10.0)

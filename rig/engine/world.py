@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
+from types import SimpleNamespace
 
 import numpy as np
 import rapier3d as rp
@@ -13,6 +14,7 @@ from rig.engine.colliders import LiveCollider, attach
 from rig.engine.conversions import guarded, to_isometry
 from rig.engine.events import Happening
 from rig.engine.impacts import Impacts
+from rig.engine.joints.ghosts import Ghosts
 from rig.engine.joints.system import Joints
 from rig.engine.sensors import Sensors
 from rig.engine.tuning import stiffen_for, tune
@@ -35,8 +37,7 @@ class World:
         self.step_seconds = step_seconds
         self.raw = rp.PhysicsWorld(gravity=model.gravity)
         self.raw.set_num_threads(1)
-        dynamic_bodies = sum(body.type == "dynamic" for body in model.bodies.values())
-        self._substeps = tune(self.raw.integration_parameters, step_seconds, dynamic_bodies)
+        self._substeps = tune(self.raw.integration_parameters, step_seconds, model)
         self._dt = step_seconds / self._substeps
         #: Called after each solver step, while its contacts can still be read.
         self.solve_listeners: list[Callable[[], None]] = []
@@ -45,7 +46,10 @@ class World:
         self.collider_at: dict[int, LiveCollider] = {}  # by handle index
         self._body_at: dict[int, LiveBody] = {}
         self._changes = Changes(set(), {})
-        self._stirred, self._goals = self._changes
+        #: The bodies that something was done to since the last solver step.
+        self.stirred, self._goals = self._changes
+        #: The bodies that have ever been teleported.
+        self.teleported: set[str] = set()
         self._awake: list[LiveBody] = []
         self._awake_indices: list[int] | None = None
         self._awake_raws: list[rp.RigidBody] = []
@@ -54,6 +58,7 @@ class World:
         self._ground = self.raw.add_body(rp.RigidBody.fixed())
         self._impacts = Impacts(self.raw, self.collider_at, self._dt)
         self._bounce = BounceThresholds(self.collider_at, model.host)
+        self._ghosts = Ghosts(self.collider_at)
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.joints = Joints(self)
         self.add(model)
@@ -77,10 +82,10 @@ class World:
 
     def awake(self) -> Sequence[LiveBody]:
         """The bodies that may be moving. The same list is returned for as long as they stay the same."""
-        if self._energies is None or self._stirred:
+        if self._energies is None or self.stirred:
             indices = list(map(_index, self.raw.active_bodies()))
-            if self._stirred:
-                indices += sorted({self.bodies[id].handle.index for id in self._stirred}.difference(indices))
+            if self.stirred:
+                indices += sorted({self.bodies[id].handle.index for id in self.stirred}.difference(indices))
             if indices != self._awake_indices:
                 bodies = (self._body_at.get(index) for index in indices)
                 self._awake_indices = indices
@@ -110,7 +115,7 @@ class World:
     def _substep(self, dt: float) -> list[Happening]:
         self.joints.before_step(dt)
         awake = self.awake()
-        self._stirred.clear()
+        self.stirred.clear()
         self._impacts.before_step(awake, self.kinetic_energies())
         self.sensors.before_step(awake)
         self.raw.step()
@@ -134,6 +139,8 @@ class World:
                     self._add_body(_holder_of(collider, model), model)
             for body in model.bodies.values():
                 self._add_body(body, model)
+            for id, articulation in model.ghost_groups.items():
+                self._ghosts.add(self.bodies[id], self.colliders_of(self.bodies[id]), articulation)
             self._watch_surfaces([self.colliders[id] for id in model.colliders])
             self.joints.add(model)
         self._queries_are_stale = True
@@ -145,12 +152,14 @@ class World:
             bodies = [self.bodies[id] for id in ids if id in self.bodies]
             for body in bodies:
                 self._impacts.forget(body)
+                self._ghosts.forget(body)
             for id in dict.fromkeys([*ids, *(id for body in bodies for id in body.model.colliders)]):
                 if id in self.colliders:
                     self._remove_collider(self.colliders[id], is_last=self.colliders[id].body.id in ids)
             for body in bodies:
                 del self.bodies[body.id], self._body_at[body.handle.index]
-                self._stirred.discard(body.id)
+                self.stirred.discard(body.id)
+                self.teleported.discard(body.id)
                 self._goals.pop(body, None)
                 self.raw.remove_body(body.handle)
         self._awake_indices = self._energies = None
@@ -158,6 +167,8 @@ class World:
     def teleport(self, id: str, pose: Pose) -> None:
         """Puts any body at `pose`, with no sweep and with its velocities as they are."""
         body = self.bodies[id]
+        self.joints.disturb(body, body.pose)
+        self.teleported.add(id)
         self._wake_neighbours(body)
         self._goals.pop(body, None)
         body.raw.position = to_isometry(pose)
@@ -176,6 +187,7 @@ class World:
     def change_body(self, changed: Body) -> None:
         """Applies a body's new mass, drag, gravity or switches."""
         body = self.bodies[changed.id]
+        self.joints.disturb(body)
         body.configure(changed, self.raw, self._dt)
         body.wake()
         self._impacts.watch(body, self.colliders_of(body))
@@ -197,7 +209,7 @@ class World:
             self.colliders[collider.id] = self.collider_at[collider.handle.index] = collider
         if model.type != "static":
             body.configure(model, self.raw, self._dt)
-            self._stirred.add(model.id)
+            self.stirred.add(model.id)
         for collider in colliders if model.type == "dynamic" else ():
             if not collider.model.sensor:
                 stiffen_for(self.raw.integration_parameters, collider.model.shape.half_size)
@@ -214,8 +226,11 @@ class World:
 
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._bounce.watch(colliders)
-        if self._bounce.is_needed:
-            self.raw.physics_hooks = self._bounce  # type: ignore[assignment]  # each hook is optional
+        if self._bounce.is_needed or self._ghosts:
+            self.raw.physics_hooks = SimpleNamespace(
+                modify_solver_contacts=self._bounce.modify_solver_contacts,
+                filter_contact_pair=self._ghosts.filter_contact_pair,
+            )
 
     def _wake_neighbours(self, body: LiveBody) -> None:
         for collider in self.colliders_of(body):

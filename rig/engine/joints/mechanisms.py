@@ -1,0 +1,140 @@
+"""A set of joined bodies, and how much work the solver must spend on it."""
+
+import math
+from collections.abc import Collection
+
+import numpy as np
+import rapier3d as rp
+
+from rig.engine.joints.ends import SPANS
+from rig.engine.joints.linkage import Linkage, movers
+from rig.engine.joints.live import LiveJoint
+from rig.engine.joints.masses import inertia_between, mass_matrix_about, mobility, twist_of
+from rig.engine.joints.motors import RIGID, Setting
+from rig.engine.joints.trees import Tree, branches
+from rig.model.inertia import principal
+
+# Work is counted in iterations a second. Each lets a motor bring the inertia that it feels to a stop once.
+_WORK_PER_MASS_RATIO = 400.0
+_DRIVEN_WORK_PER_MASS_RATIO = 1500.0
+#: With this many times the work that just matches its damping, a motor is within 2% of it.
+_MARGIN = 4.0
+#: A motor that does not give way is to cancel a disturbance at this rate (1/s).
+_RIGID_RESPONSE = 120.0
+_MOST_WORK = 500_000.0
+_MOST_WORK_FOR_ALL_JOINTS = 4_000_000.0
+#: Beyond this, a mechanism that stands on something uses trees. They keep momentum less well, so one that
+#: floats waits until it needs the most work.
+_WORTH_A_TREE = 30_000.0
+#: A tree would snap a wider gap shut (m), whatever is in the way.
+_WHOLE = 1e-3
+
+
+class Mechanism:
+    def __init__(self, world: rp.PhysicsWorld, joints: list[LiveJoint]) -> None:
+        self._world = world
+        self.joints = joints
+        self.bodies = list(dict.fromkeys(body for joint in joints for body in movers(joint)))
+        self.trees: list[Tree] = []
+        self._linkage = Linkage(joints)
+        self._motors = {joint: self._linkage.sides(joint) for joint in joints if joint.has_motor}
+        self.is_driven = any(joint.is_driven for joint in joints)
+        self._floats = all(len(movers(joint)) == 2 for joint in joints)
+        self._most_work = min(_MOST_WORK, _MOST_WORK_FOR_ALL_JOINTS / len(joints))
+        self._branches: list[list[LiveJoint]] | None = None
+        self._felt: dict[LiveJoint, float] = {}  # the mobility that the solver sees at each motor
+
+    def dismantle(self) -> None:
+        for tree in self.trees:
+            tree.dismantle()
+        for body in self.bodies:
+            body.raw.additional_solver_iterations = body.raw.additional_pgs_iterations = 0
+            body.wake()
+
+    def tune(self, substep: float, more_substeps: int) -> None:
+        """Fits the work to the gains and the pose, and starts to use trees where that saves much."""
+        self._weigh(substep)
+        needed = max(map(self._work_for, self._motors), default=0.0)
+        if needed > (self._most_work if self._floats else _WORTH_A_TREE):
+            self._plant()
+        links = {link for tree in self.trees for link in tree.links}
+        for tree in self.trees:
+            self._felt |= tree.mobilities()
+        for joint in self._motors:
+            joint.work_under(joint.setting._replace(touches_tree=not links.isdisjoint(movers(joint))))
+        masses = [body.model.mass for body in self.bodies]
+        per_ratio = _DRIVEN_WORK_PER_MASS_RATIO if self.is_driven else _WORK_PER_MASS_RATIO
+        needed = max([per_ratio * sum(masses) / min(masses), *map(self._work_for, self._motors)])
+        iterations = math.ceil(min(needed, self._most_work) * substep)
+        least = self._world.integration_parameters.num_internal_pgs_iterations
+        for body in self.bodies:
+            body.raw.additional_solver_iterations = more_substeps
+            body.raw.additional_pgs_iterations = max(iterations - least, 0)
+
+    @property
+    def awaits_trees(self) -> bool:
+        return bool(self._branches)
+
+    def too_soft(self) -> list[LiveJoint]:
+        """The drives that give way noticeably more than they should, even with the most work."""
+        return [
+            joint
+            for joint in self._motors
+            if joint.is_driven
+            and min(joint.resistance(), joint.setting.inertia * 30) * self._felt[joint] > self._most_work
+        ]
+
+    def take_velocities(self, stirred: Collection[str]) -> None:
+        for tree in self.trees:
+            if any(link.id in stirred for link in tree.links):
+                tree.take_velocities()
+
+    def shiver(self, gravity: float) -> float:
+        """The highest angular frequency at which a body could wobble between joints that carry them all."""
+        weight = gravity * sum(body.model.mass for body in self.bodies)
+        highest = 0.0
+        for body in self.bodies:
+            ends = [j.ends.a if j.ends.a.body is body else j.ends.b for j, _ in self._linkage.exits(body)]
+            if len(ends) > 1:
+                arm = max(math.dist(end.frame.translation, body.model.center_of_mass) for end in ends)
+                highest = max(highest, weight * arm / max(sorted(principal(body.model.inertia)[0])[1], 1e-30))
+        return math.sqrt(highest)
+
+    def whirl(self) -> float:
+        """The highest angular speed at which a joint that nothing drives swings a body round."""
+        fastest = 0.0
+        for joint in self.joints:
+            ends = joint.ends
+            if joint.model.kind not in SPANS:
+                for end in (ends.a, ends.b):
+                    if end.mover and not joint.is_driven:
+                        arm = end.placed().translation - end.raw.center_of_mass.coords
+                        fastest = max(fastest, end.raw.angvel.cross(arm).norm() / (arm.norm() + 1e-3))
+            elif joint.model.max is not None:
+                fastest = max(fastest, ends.slip().norm() / (ends.reading() + 1e-3))
+        return fastest
+
+    def _weigh(self, substep: float) -> None:
+        if not self._motors:
+            return
+        point = np.array(self.bodies[0].center_of_mass)
+        masses = {body: mass_matrix_about(body, point) for body in self.bodies}
+        for joint, sides in self._motors.items():
+            moved = [side for side in sides if not side.holds] or [next(s for s in sides if s.bodies)]
+            lumps = [np.sum([masses[body] for body in side.bodies], axis=0) for side in moved]
+            inertia = inertia_between(twist_of(joint.ends, point), lumps)
+            self._felt[joint] = mobility(joint.ends)
+            joint.setting = Setting(substep, inertia, self._felt[joint])
+
+    def _work_for(self, joint: LiveJoint) -> float:
+        resistance, setting = joint.resistance(), joint.setting
+        fastest = _RIGID_RESPONSE if resistance >= RIGID else 1 / setting.substep
+        return _MARGIN * min(resistance, setting.inertia * fastest) * self._felt[joint]
+
+    def _plant(self) -> None:
+        if self._branches is None:
+            self._branches = branches(self.joints, self._linkage)
+        for branch in list(self._branches):
+            if all(joint.separation() < _WHOLE for joint in branch):
+                self._branches.remove(branch)
+                self.trees.append(Tree(self._world, branch))

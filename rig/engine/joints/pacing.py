@@ -1,0 +1,115 @@
+"""Groups joints into mechanisms, and sets the substep that they all share."""
+
+import math
+from collections.abc import Collection, Iterable
+
+import rapier3d as rp
+
+from rig.engine.bodies import LiveBody
+from rig.engine.joints.linkage import connected_sets, movers
+from rig.engine.joints.live import LiveJoint
+from rig.engine.joints.mechanisms import Mechanism
+
+#: Substeps a second. A few joints may have up to the most, and many share the budget.
+_LEAST_RATE = 960
+_MOST_RATE = 7680
+_BUDGET = 46_080
+#: A body that swings round a joint loses speed² × substep / 2 of its speed each second. This share is let go.
+_LOSS_PER_SECOND = 0.004
+_SUBSTEPS_PER_RADIAN_OF_SHIVER = 2.0
+#: How often the drives of a mechanism are weighed again (s).
+_RETUNING_PERIOD = 0.25
+
+
+class Mechanisms:
+    """Mechanisms that touch are solved at the finer of their substeps, and motors must know theirs exactly."""
+
+    def __init__(self, world: rp.PhysicsWorld) -> None:
+        self._world = world
+        self._parameters = world.integration_parameters
+        self._of_body: dict[LiveBody, Mechanism] = {}
+        self._all: list[Mechanism] = []
+        self._loose: dict[LiveJoint, None] = {}
+        self._rate = float(_LEAST_RATE)
+        self._substeps = (0, 0)  # of other bodies, and of jointed ones, in each solver step
+        self._untuned_seconds = 0.0
+
+    def regroup(self, joint: LiveJoint) -> None:
+        """Has the mechanism of a new or changed joint built again before the next step."""
+        for body in movers(joint):
+            self._loose[joint] = None
+            if mechanism := self._of_body.get(body):
+                mechanism.dismantle()
+                self._all.remove(mechanism)
+                self._loose |= dict.fromkeys(mechanism.joints)
+                for member in mechanism.bodies:
+                    del self._of_body[member]
+
+    def release(self, joint: LiveJoint) -> None:
+        self.regroup(joint)
+        self._loose.pop(joint, None)
+
+    def settle(self) -> None:
+        fresh = [Mechanism(self._world, joints) for joints in connected_sets(self._loose)]
+        self._loose.clear()
+        self._all += fresh
+        for mechanism in fresh:
+            self._of_body |= dict.fromkeys(mechanism.bodies, mechanism)
+            shiver = mechanism.shiver(self._world.gravity.norm())
+            self._hasten(max(shiver * _SUBSTEPS_PER_RADIAN_OF_SHIVER, _rate_for(mechanism.whirl())))
+        self._tune(fresh)
+
+    def too_soft(self, joints: Iterable[LiveJoint]) -> list[LiveJoint]:
+        mechanisms = dict.fromkeys(self._of_body[body] for joint in joints for body in movers(joint))
+        return [joint for mechanism in mechanisms for joint in mechanism.too_soft()]
+
+    def before_step(self, stirred: Collection[str]) -> None:
+        if self._loose or self._substeps != self._wanted_substeps():
+            self.settle()
+        if self._untuned_seconds >= _RETUNING_PERIOD:
+            self._untuned_seconds = 0.0
+            self._tune(
+                [mechanism for mechanism in self._all if mechanism.is_driven or mechanism.awaits_trees]
+            )
+        for mechanism in self._all if stirred else ():
+            mechanism.take_velocities(stirred)
+
+    def after_round(self, seconds: float) -> None:
+        self._untuned_seconds += seconds
+        can_hasten = self._rate < self._most_rate()
+        for mechanism in self._all:
+            if mechanism.bodies[0].raw.is_sleeping:
+                continue
+            for joint in mechanism.joints:
+                if joint.model.kind == "hinge":
+                    joint.measure()  # counts its turns
+            for tree in mechanism.trees:
+                if tree.has_drag:
+                    tree.take_velocities(seconds)
+            if can_hasten:
+                self._hasten(_rate_for(mechanism.whirl()))
+
+    def _most_rate(self) -> float:
+        count = sum(len(mechanism.joints) for mechanism in self._all)
+        return min(max(_BUDGET // max(count, 1) // _LEAST_RATE, 1) * _LEAST_RATE, _MOST_RATE)
+
+    def _hasten(self, rate: float) -> None:
+        while self._rate < rate and self._rate < _MOST_RATE:
+            self._rate *= 2
+
+    def _wanted_substeps(self) -> tuple[int, int]:
+        usual = self._parameters.num_solver_iterations
+        if usual == 1:  # breakable joints need the impulse of every substep
+            return 1, 1
+        return usual, max(math.ceil(self._parameters.dt * self._rate - 1e-2), usual)
+
+    def _tune(self, mechanisms: list[Mechanism]) -> None:
+        self._rate = min(self._rate, self._most_rate())
+        usual, ours = wanted = self._wanted_substeps()
+        for mechanism in mechanisms if wanted == self._substeps else self._all:
+            mechanism.tune(self._parameters.dt / ours, ours - usual)
+        self._substeps = wanted
+
+
+def _rate_for(whirl: float) -> float:
+    return whirl**2 / 2 / _LOSS_PER_SECOND
