@@ -35,7 +35,7 @@ def world_bounds(shapes: Sequence[Shape], poses: Sequence[Pose]) -> NDArray[np.f
     _, firsts, kinds = np.unique(
         np.fromiter(map(id, shapes), np.int64), return_index=True, return_inverse=True
     )
-    sweeps = np.array([_as_sweep(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
+    sweeps = np.array([as_sweep(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
     reach = np.einsum("nij,nj->ni", np.abs(matrices), sweeps[:, :3]) + sweeps[:, 3:4]
     reach += sweeps[:, 4:5] * np.sqrt(np.maximum(1 - matrices[:, :, 1] ** 2, 0))
     bounds = np.stack([-reach, reach], axis=1)
@@ -50,7 +50,7 @@ def world_bounds(shapes: Sequence[Shape], poses: Sequence[Pose]) -> NDArray[np.f
     return bounds
 
 
-def _as_sweep(shape: Shape) -> tuple[float, ...]:
+def as_sweep(shape: Shape) -> tuple[float, ...]:
     """A box's half extents, the radii of a ball and a disc swept over it, and 1 for a mesh."""
     match shape:
         case Sphere():

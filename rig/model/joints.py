@@ -55,6 +55,7 @@ class Joint:
     frame_b: Pose
     anchor_a: Vec3  # in the world, at load
     anchor_b: Vec3
+    local_anchors: tuple[Vec3, Vec3]  # the same two, where `anchorA` and `anchorB` are written
     axis: Vec3
     apart: float  # how far the anchors are from meeting when they are read literally
     rest_length: float  # between the anchors at load
@@ -116,6 +117,7 @@ def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint
         frame_b=b.pose.relative(Pose(anchor_b, along_axis)),
         anchor_a=anchor_a,
         anchor_b=anchor_b,
+        local_anchors=(a.frame.local(anchor_a), b.frame.local(anchor_b)),
         axis=axis,
         apart=apart,
         rest_length=length(gap),

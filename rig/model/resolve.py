@@ -47,13 +47,15 @@ def resolve(
     return _model(context, everything, frames, unplaced=unplaced, findings=findings)
 
 
-def clone(model: Model, prototype: str, name: str, pose: Pose) -> Model:
+def clone(model: Model, prototype: str, name: str, pose: Pose, prefix: str | None = None) -> Model:
     """The model of one copy of an authored entity of a valid scene, as a spawner makes it.
 
     Its root is `name`, at `pose`. It has no actions, no checks and no joints to anything outside it.
+    The other ids start with `prefix`, by default the name and a slash.
     """
     context = model.context
-    nodes = {node.id: node for node in context.hierarchy.copies(prototype, name, f"{name}/", None)}
+    prefix = f"{name}/" if prefix is None else prefix
+    nodes = {node.id: node for node in context.hierarchy.copies(prototype, name, prefix, None)}
     outer_joints = {
         id
         for id, node in nodes.items()

@@ -10,9 +10,11 @@ from rig.document.document import Document
 from rig.document.entity import Entity
 from rig.materials.registry import MaterialTable
 from rig.model.model import Model
+from rig.model.nodes import Node
+from rig.rules.prototypes import with_prototypes
 
 if TYPE_CHECKING:
-    from rig.schema.registry import Schemas
+    from rig.schema.catalogue import Schemas
 
 Analysis = TypeVar("Analysis")
 
@@ -27,6 +29,7 @@ class Subject:
     materials: MaterialTable
     model: Model
     _analyses: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
+    _fields: dict[str, set[str]] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def by_component(self) -> Mapping[str, list[Entity]]:
@@ -39,6 +42,29 @@ class Subject:
     def having(self, component: str) -> list[Entity]:
         """The authored entities that carry `component`."""
         return self.by_component.get(component, [])
+
+    def stating(self, component: str, *fields: str) -> list[Entity]:
+        """Those whose `component` states any of `fields`. Costs nothing where none does."""
+        wanted = self.stated_fields(component).intersection(fields)
+        entities = self.having(component) if wanted else ()
+        return [entity for entity in entities if not wanted.isdisjoint(entity.components[component])]
+
+    def stated_fields(self, component: str) -> set[str]:
+        """The fields of `component` that occur anywhere in the scene."""
+        if component not in self._fields:
+            self._fields[component] = set().union(*[e.components[component] for e in self.having(component)])
+        return self._fields[component]
+
+    @cached_property
+    def whole(self) -> Model:
+        """`model`, followed by one clone of each hidden prototype: all that can take part in a run."""
+        return with_prototypes(self.model)
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Node]:
+        """Every authored entity, hidden or not, and every copy."""
+        authored = self.model.context.hierarchy.nodes
+        return authored if self.whole.nodes is authored else {**self.whole.nodes, **authored}
 
     def find(self, id: str | None) -> Entity | None:
         """The entity that `id` names, or the one it names a copy of."""

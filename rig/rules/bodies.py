@@ -1,0 +1,115 @@
+"""Bodies as a whole: their shape, size and place."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from rig.findings import Finding, finding
+from rig.model.bodies import Body
+from rig.model.components import TRANSFORM
+from rig.model.units import UNITS, Unit
+from rig.model.vectors import length
+from rig.rules.registry import rule
+from rig.rules.subject import Subject
+from rig.rules.table import Table
+
+_SMALLEST, _LARGEST = 0.005, 100.0  # m
+_FARTHEST = 2000.0  # m
+_ROUNDING = 1e-6
+
+
+def about_body(name: str, body: Body, field: str, message: str, hint: str, **details: Any) -> Finding:
+    return finding(name, message, hint=hint, entity=body.id, pointer=body.pointer(field), **details)
+
+
+@rule("body-without-collider")
+def body_without_collider(subject: Subject) -> Iterator[Finding]:
+    """A dynamic body has no solid collider.
+
+    It falls through everything, and turns like a ball of 1 m unless it states its inertia. A collider
+    belongs to the nearest body on or above its entity. Sensors do not count.
+
+    Bad:
+        crate: body: {}
+        crate-shape: collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+
+    Good:
+        crate: body: {}
+        crate-shape: parent: crate, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+    """
+    table = subject.shared(Table)
+    has_solid = np.zeros(len(table.bodies) + 1, np.bool_)
+    has_solid[table.body[table.solid]] = True
+    # A collider whose parent is misspelt, or an instance that is broken, may have been meant for the body.
+    model = subject.whole
+    if any(id not in model.frames or id in model.context.hierarchy.sources for id in model.unresolved):
+        return
+    for number in np.flatnonzero(~has_solid[:-1]).tolist():
+        body = table.bodies[number]
+        if body.type == "dynamic":
+            has = "only sensors" if body.colliders else "no collider"
+            message = f'dynamic body "{body.id}" has {has}, so nothing can stop it'
+            hint = 'add a solid collider to it or to a child, or set "bodyType": "kinematic"'
+            yield about_body("body-without-collider", body, "", message, hint, related=body.colliders)
+
+
+@rule("implausible-size")
+def implausible_size(subject: Subject) -> Iterator[Finding]:
+    """A moving body is under 5 mm or over 100 m across.
+
+    Solvers are tuned for everyday sizes, and such a body is most often written in another unit than
+    `document.defaultUnit` says. The size is that of all its solids together.
+
+    Bad:
+        crate: body: {}, collider: {kind: box, halfExtents: [250, 250, 250]}
+
+    Good:
+        document: defaultUnit: mm
+        crate: body: {}, collider: {kind: box, halfExtents: [250, 250, 250]}
+    """
+    table, unit = subject.shared(Table), subject.model.unit
+    sizes = (table.body_bounds[:, 1] - table.body_bounds[:, 0]).max(axis=1)
+    odd = (sizes > 0) & ((sizes < _SMALLEST * (1 - _ROUNDING)) | (sizes > _LARGEST * (1 + _ROUNDING)))
+    for number in np.flatnonzero(odd).tolist():
+        body, size = table.bodies[number], float(sizes[number])
+        if body.type != "static":
+            how = f"under {unit.length_text(_SMALLEST)}" if size < 1 else f"over {unit.length_text(_LARGEST)}"
+            message = f'{body.type} body "{body.id}" is {unit.length_text(size)} across, {how}'
+            yield about_body("implausible-size", body, "", message, _unit_hint(size / unit.metres, unit))
+
+
+def _unit_hint(number: float, unit: Unit) -> str:
+    metric = [each for each in UNITS if each.name in ("m", "cm", "mm") and each != unit]
+    likely = min(metric, key=lambda each: abs(math.log(number * each.metres)))
+    if not _SMALLEST <= number * likely.metres <= _LARGEST:
+        return "check its sizes, the scales above it and document.defaultUnit"
+    return f'if the scene is in {likely.name}, write "document": {{"defaultUnit": "{likely.name}"}}'
+
+
+@rule("far-from-origin")
+def far_from_origin(subject: Subject) -> Iterator[Finding]:
+    """A moving body starts over 2 km from the origin.
+
+    Solvers keep positions in 32-bit floats, which lose small moves as the distance grows: slow bodies
+    first drift off their course, then stop moving at all. Static scenery may be anywhere.
+
+    Bad:
+        ball: position: [5000, 0, 0], body: {}, collider: {kind: sphere, radius: 0.5}
+
+    Good:
+        hill: position: [5000, 0, 0], collider: {kind: sphere, radius: 50}
+    """
+    table, unit = subject.shared(Table), subject.model.unit
+    for body in [body for body in table.bodies if math.hypot(*body.pose[0]) > _FARTHEST]:
+        if body.type != "static":
+            is_positioned = "position" in body.node.entity.components.get(TRANSFORM, ())
+            yield finding(
+                "far-from-origin",
+                f'"{body.id}" starts {unit.length_text(length(body.pose.position))} from the origin, '
+                f"where 32-bit floats lose small moves",
+                hint=f"keep moving things within {unit.length_text(_FARTHEST)}, or check document.defaultUnit",
+                entity=body.id,
+                pointer=body.node.pointer(TRANSFORM, "position") if is_positioned else body.pointer(),
+            )

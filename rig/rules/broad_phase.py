@@ -1,0 +1,92 @@
+"""Finds the boxes that overlap, by descending a tree of them against itself, one level at a time."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rows = NDArray[np.int64]
+
+#: Once a level has this many pairs, and as many again for each node, crowds are thinned.
+_MANY_PAIRS, _PAIRS_PER_NODE = 200_000, 6
+
+
+class _Level(NamedTuple):
+    low: NDArray[np.float64]  # (3, nodes)
+    high: NDArray[np.float64]
+    seekers: NDArray[np.bool_]  # whether a node holds any
+    targets: NDArray[np.bool_]
+
+
+def overlapping_pairs(
+    bounds: NDArray[np.float64], seekers: NDArray[np.bool_], targets: NDArray[np.bool_]
+) -> tuple[Rows, Rows]:
+    """The rows of `bounds` (n, 2, 3) that overlap, in order: a seeker, then a target. A box may be both.
+
+    Where thousands of boxes all overlap each other, each keeps only some of its partners, so that the cost
+    stays in step with their number. A large box among small ones keeps them all.
+    """
+    rows = np.flatnonzero(seekers | targets)
+    if len(rows) < 2 or not seekers.any() or not targets.any():
+        return rows[:0], rows[:0]
+    places = _tree_order(bounds[rows].sum(axis=1))
+    leaves, is_real = rows[places % len(rows)], places < len(rows)
+    low, high = np.ascontiguousarray(bounds[leaves].transpose(1, 2, 0))
+    levels = [_Level(low, high, seekers[leaves] & is_real, targets[leaves] & is_real)]
+    while len(levels[-1].seekers) > 2:
+        levels.append(_parents(levels[-1]))
+    a = b = rows[:0]
+    for level in reversed(levels):
+        a, b = _thinned(a, b, len(level.seekers) // 2)
+        siblings = np.arange(0, len(level.seekers), 2)
+        parts = [(siblings, siblings + 1), *((2 * a + i, 2 * b + j) for i in (0, 1) for j in (0, 1))]
+        a, b = np.concatenate([_meeting(level, *part) for part in parts], axis=1)
+    a, b = np.minimum(leaves[a], leaves[b]), np.maximum(leaves[a], leaves[b])
+    in_order = seekers[a] & targets[b]
+    a, b = np.where(in_order, a, b), np.where(in_order, b, a)
+    order = np.argsort(a * len(bounds) + b)
+    return a[order], b[order]
+
+
+def _tree_order(centres: NDArray[np.float64]) -> Rows:
+    """Splits in half along the widest axis, again and again. Numbers past the end pad to a power of two."""
+    size = 1 << (len(centres) - 1).bit_length()
+    order = np.arange(size)
+    points = np.ascontiguousarray(centres[order % len(centres)].T, np.float32)
+    for depth in range(size.bit_length() - 2):
+        nodes = points.reshape(3, 1 << depth, -1)
+        width = nodes.shape[2]
+        sample = np.ascontiguousarray(nodes[:, :, :: max(width // 16 | 1, 1)].transpose(2, 0, 1))
+        keys = nodes[np.ptp(sample, axis=0).argmax(axis=0), np.arange(1 << depth)]
+        moves = (np.argpartition(keys, width // 2, axis=1) + np.arange(0, size, width)[:, None]).ravel()
+        order, points = order[moves], points.take(moves, axis=1)
+    return order
+
+
+def _parents(level: _Level) -> _Level:
+    low, high, seekers, targets = level
+    return _Level(
+        np.minimum(low[:, ::2], low[:, 1::2]),
+        np.maximum(high[:, ::2], high[:, 1::2]),
+        seekers[::2] | seekers[1::2],
+        targets[::2] | targets[1::2],
+    )
+
+
+def _meeting(level: _Level, a: Rows, b: Rows) -> tuple[Rows, Rows]:
+    for low, high in zip(level.low, level.high, strict=True):
+        kept = np.flatnonzero((low[a] < high[b]) & (low[b] < high[a]))
+        a, b = a[kept], b[kept]
+    wanted = (level.seekers[a] & level.targets[b]) | (level.targets[a] & level.seekers[b])
+    return a[wanted], b[wanted]
+
+
+def _thinned(a: Rows, b: Rows, nodes: int) -> tuple[Rows, Rows]:
+    """Samples the pairs in which both nodes have many partners."""
+    most = _MANY_PAIRS + _PAIRS_PER_NODE * nodes
+    if len(a) <= most:
+        return a, b
+    partners = np.bincount(a, minlength=nodes) + np.bincount(b, minlength=nodes)
+    chances = 2 * most / nodes / np.minimum(partners[a], partners[b])
+    kept = np.random.default_rng(0).random(len(a)) < chances
+    return a[kept], b[kept]

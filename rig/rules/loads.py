@@ -1,0 +1,78 @@
+"""The weight that each joint carries."""
+
+from collections import defaultdict
+from random import Random
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.model.bounds import rotation_matrices
+from rig.model.joints import Joint
+from rig.model.model import Model
+from rig.model.vectors import from_rotation_vector, normalized, scaled, sub
+
+
+class Load(NamedTuple):
+    """All that hangs from one joint and from nothing else."""
+
+    joint: Joint
+    sign: float  # 1 if that is the joint's end a, else -1
+    weights: NDArray[np.float64]  # (4, 3): each body's weight times its x, y, z and 1, summed
+
+    def effort(self, moved: float = 0.0) -> float:
+        """The weight's push along the joint's coordinate, once that has changed by `moved`."""
+        joint, force = self.joint, self.weights[3]
+        if joint.kind != "hinge":
+            along = joint.axis if joint.kind == "slider" else normalized(sub(joint.anchor_a, joint.anchor_b))
+            return self.sign * float(force @ along)
+        turn = from_rotation_vector(scaled(joint.axis, self.sign * moved))
+        arms = rotation_matrices(np.array([turn]))[0] @ (self.weights[:3] - np.outer(joint.anchor_a, force))
+        twist = arms - arms.T
+        return self.sign * float(np.dot((twist[1, 2], twist[2, 0], twist[0, 1]), joint.axis))
+
+
+def joint_loads(model: Model) -> dict[str, Load]:
+    """By joint. Joints in a closed loop share their load, and those of a loose mechanism have none."""
+
+    def free(end: str | None) -> str | None:
+        is_free = end in model.bodies and model.bodies[end].type == "dynamic" and end not in model.pinned
+        return end if is_free else None
+
+    links = defaultdict(list)
+    for joint in model.joints.values():
+        links[free(joint.a)].append((joint, free(joint.b), 1.0))
+        links[free(joint.b)].append((joint, free(joint.a), -1.0))
+    # A tree grows from the ground. Every other joint marks both its ends with one random number, so the
+    # marks in a branch cancel exactly when no such joint leads out of it.
+    reached: list[str | None] = [None]
+    stems: dict[str | None, tuple[Joint, str | None, float] | None] = {None: None}
+    marks: dict[str | None, int] = defaultdict(int)
+    seen, random = set(), Random(0)
+    for body in reached:
+        for joint, other, sign in (link for link in links[body] if link[0].id not in seen):
+            seen.add(joint.id)
+            if other in stems:
+                mark = random.getrandbits(64)
+                marks[body] ^= mark
+                marks[other] ^= mark
+            else:
+                stems[other] = (joint, body, -sign)
+                reached.append(other)
+    weights: dict[str | None, NDArray[np.float64]] = defaultdict(lambda: np.zeros((4, 3)))
+    loads = {}
+    for id in reversed(reached):
+        if id is not None and (stem := stems[id]):
+            joint, holder, sign = stem
+            weights[id] += _weights(model, id)
+            weights[holder] += weights[id]
+            marks[holder] ^= marks[id]
+            if not marks[id]:
+                loads[joint.id] = Load(joint, sign, weights[id])
+    return loads
+
+
+def _weights(model: Model, id: str) -> NDArray[np.float64]:
+    body = model.bodies[id]
+    centre = body.pose.apply(body.center_of_mass)
+    return np.outer((*centre, 1.0), scaled(body.acceleration(model.gravity), body.mass))
