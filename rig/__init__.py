@@ -1,3 +1,51 @@
-"""Validate, simulate and test physics scenes in the Rig JSON format."""
+"""Validate, simulate and test physics scenes in the Rig JSON format.
+
+The names below are the whole public API. Each is imported when it is first used.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
 __version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from rig.api.resolving import resolve as resolve
+    from rig.api.scene import Scene as Scene
+    from rig.api.scene import load as load
+    from rig.api.simulating import simulate as simulate
+    from rig.api.validation import Report as Report
+    from rig.api.validation import load_materials as load_materials
+    from rig.api.validation import validate as validate
+    from rig.errors import InvalidActionError as InvalidActionError
+    from rig.errors import InvalidSceneError as InvalidSceneError
+    from rig.errors import RigError as RigError
+    from rig.findings import Finding as Finding
+    from rig.model.model import Model as Model
+    from rig.simulation.results import Event as Event
+    from rig.simulation.results import Run as Run
+
+_MODULES = {
+    name: module
+    for module, names in {
+        "api.resolving": "resolve",
+        "api.scene": "Scene load",
+        "api.simulating": "simulate",
+        "api.validation": "Report load_materials validate",
+        "errors": "InvalidActionError InvalidSceneError RigError",
+        "findings": "Finding",
+        "model.model": "Model",
+        "simulation.results": "Event Run",
+    }.items()
+    for name in names.split()
+}
+
+if not TYPE_CHECKING:  # type checkers then flag a misspelt name
+    __all__ = sorted(_MODULES)
+
+    def __getattr__(name: str) -> Any:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'rig' has no attribute {name!r}")
+        return getattr(import_module(f"rig.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

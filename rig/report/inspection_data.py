@@ -1,0 +1,181 @@
+"""A resolved scene as JSON values, in the scene's unit."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from rig.api.resolving import FilterGroup
+from rig.model.bodies import Body
+from rig.model.colliders import LAYER_COUNT, Collider
+from rig.model.components import MATERIAL
+from rig.model.hosts import Combine
+from rig.model.inertia import times
+from rig.model.model import Barrier, Model
+from rig.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
+from rig.model.surfaces import contact_between
+from rig.model.units import Unit, number_text
+
+if TYPE_CHECKING:
+    from rig.engine.queries import RayHit
+
+_BARRIERS: dict[Barrier, str] = {
+    "same body": "they are parts of one body",
+    "two sensors": "sensors do not report other sensors",
+    "neither moves": "both are static",
+    "neither is dynamic": "neither is dynamic or a character, so neither can be pushed",
+    "joint": "a joint connects them, and it does not set collideConnected",
+    "articulation": "they are links of one articulation, and it does not set selfCollide",
+}
+
+
+def model_json(model: Model) -> dict[str, Any]:
+    unit = model.unit
+    bounds = (model.bounds / unit.metres).tolist()
+    return {
+        "unit": unit.name,
+        "gravity": unit.vector(model.gravity),
+        "stepSeconds": model.step,
+        "bodies": {id: _body_json(body, unit) for id, body in model.bodies.items()},
+        "colliders": {
+            id: collider_json(collider, unit) | {"bounds": box}
+            for (id, collider), box in zip(model.colliders.items(), bounds, strict=True)
+        },
+        "joints": {
+            id: {
+                "kind": joint.kind,
+                "a": joint.a,
+                "b": joint.b,
+                "anchorA": unit.vector(joint.anchor_a),
+                "anchorB": unit.vector(joint.anchor_b),
+                "axis": joint.axis,
+                "position": joint.position / joint.coordinate_unit,
+            }
+            for id, joint in model.joints.items()
+        },
+    }
+
+
+def _body_json(body: Body, unit: Unit) -> dict[str, Any]:
+    return {
+        "type": body.type,
+        "mass": body.mass,
+        "centerOfMass": unit.vector(body.center_of_mass),
+        "inertia": times(body.inertia, unit.metres**-2),
+        "colliders": body.colliders,
+        "position": unit.vector(body.pose.position),
+        "rotation": body.pose.rotation,
+    }
+
+
+def collider_json(collider: Collider, unit: Unit) -> dict[str, Any]:
+    surface, solid = collider.surface, collider.shape.solid
+    return {
+        "shape": collider.shape.kind,
+        "size": _size_json(collider.shape, unit),
+        "body": collider.body,
+        "sensor": collider.sensor,
+        "volume": solid.volume / unit.metres**3 if solid else 0.0,
+        "position": unit.vector(collider.pose.position),
+        "rotation": collider.pose.rotation,
+        "friction": surface.friction,
+        "restitution": surface.restitution,
+        "frictionCombine": surface.friction_combine,
+        "restitutionCombine": surface.restitution_combine,
+        "material": surface.material and surface.material.id,
+        "layer": collider.layer,
+        "mask": collider.mask,
+    }
+
+
+def _size_json(shape: Shape, unit: Unit) -> dict[str, Any]:
+    match shape:
+        case Sphere():
+            return {"radius": shape.radius / unit.metres}
+        case Box():
+            return {"halfExtents": unit.vector(shape.half_extents)}
+        case Capsule() | Cylinder():
+            return {"radius": shape.radius / unit.metres, "height": shape.height / unit.metres}
+    return {"triangles": len(shape.mesh.triangles)}
+
+
+def pair_json(model: Model, a: Collider, b: Collider) -> dict[str, Any]:
+    """Whether two colliders meet, the coefficients that they get, and the reasons for each."""
+    barrier = model.barrier(a, b)
+    contact = contact_between(a.surface, b.surface, model.host)
+    is_sensing = a.sensor or b.sensor
+    return {
+        "a": a.id,
+        "b": b.id,
+        "collides": barrier is None and not is_sensing,
+        "senses": barrier is None and is_sensing,
+        "friction": contact.friction,
+        "restitution": contact.restitution,
+        "restitutionThreshold": contact.bounce_threshold / model.unit.metres,
+        "why": {
+            "collides": _why_meeting(barrier, a, b),
+            "friction": _why_coefficient("friction", contact.friction_combine, a, b),
+            "restitution": _why_coefficient("restitution", contact.restitution_combine, a, b),
+        },
+    }
+
+
+def _why_meeting(barrier: Barrier | None, a: Collider, b: Collider) -> str:
+    if barrier == "masks":
+        return " and ".join(
+            f'the mask of "{one.id}" ({layers_text(one.mask)}) leaves out layer {other.layer} of "{other.id}"'
+            for one, other in ((a, b), (b, a))
+            if not one.accepts(other)
+        )
+    if barrier:
+        return _BARRIERS[barrier]
+    if a.sensor or b.sensor:
+        return f'"{(a if a.sensor else b).id}" is a sensor: it reports the overlap and pushes nothing'
+    return "each one's mask holds the other's layer"
+
+
+def _why_coefficient(name: str, mode: Combine, *pair: Collider) -> str:
+    def origin(collider: Collider, field: str) -> str:
+        if field in collider.stated:
+            return "stated"
+        has_material = MATERIAL in collider.node.components and collider.surface.material
+        return f"from {has_material.id}" if has_material else "the default"
+
+    values = " and ".join(
+        f'{number_text(getattr(each.surface, name))} on "{each.id}" ({origin(each, name)})' for each in pair
+    )
+    modes = [getattr(each.surface, f"{name}_combine") for each in pair]
+    text = f"{'the product' if mode == 'multiply' else f'the {mode}'} of {values}"
+    if modes[0] == modes[1]:
+        return text
+    winner = modes.index(mode)
+    reason = origin(pair[winner], f"{name}Combine")
+    return f'{text}; {mode} on "{pair[winner].id}" ({reason}) outranks {modes[1 - winner]}'
+
+
+def layers_text(mask: int) -> str:
+    """The layers that a mask holds, or those it lacks if they are fewer."""
+    held = [str(layer) for layer in range(LAYER_COUNT) if mask >> layer & 1]
+    lacking = [str(layer) for layer in range(LAYER_COUNT) if not mask >> layer & 1]
+    if not held or not lacking:
+        return "all layers" if held else "no layer"
+    listed = min(held, lacking, key=len)
+    return f"{'' if listed is held else 'all but '}layer{'s' * (len(listed) > 1)} {', '.join(listed)}"
+
+
+def layers_json(groups: Sequence[FilterGroup]) -> list[dict[str, Any]]:
+    return [
+        {
+            "layer": g.layer,
+            "mask": g.mask,
+            "colliders": g.colliders,
+            "meets": g.meets,
+            "oneSided": g.one_sided,
+        }
+        for g in groups
+    ]
+
+
+def hit_json(hit: "RayHit | None", unit: Unit) -> dict[str, Any] | None:
+    if hit is None:
+        return None
+    distance, point = hit.distance / unit.metres, unit.vector(hit.point)
+    return {"entity": hit.collider, "distance": distance, "point": point, "normal": hit.normal}
