@@ -1,0 +1,192 @@
+"""Moves a character's capsule among solids: slides, steps and landings.
+
+The solver's own controller stalls on kinematic platforms and climbs more than its step height, so this one
+is made of plain shape casts.
+"""
+
+import math
+from typing import NamedTuple
+
+import rapier3d as rp
+
+from rig.engine.colliders import LiveCollider
+from rig.engine.conversions import to_isometry, to_shape
+from rig.engine.queries import Accept, filter_by
+from rig.engine.world import World
+from rig.model.characters import Character
+from rig.model.vectors import (
+    Y_AXIS,
+    ZERO,
+    Pose,
+    Vec3,
+    across,
+    add,
+    cross,
+    dot,
+    length,
+    normalized,
+    scaled,
+    sub,
+    turn_between,
+)
+
+#: The gap kept from every surface: at most this (m), and at most this share of the radius.
+_SKIN, _SKIN_SHARE = 0.004, 0.02
+_MOST_SLIDES = 4
+#: Casts give normals to about this many radians.
+_ANGLE_NOISE = 2e-3
+
+
+class Touch(NamedTuple):
+    collider: LiveCollider
+    point: Vec3
+    normal: Vec3  # out of the surface
+
+
+class Move(NamedTuple):
+    position: Vec3
+    touches: list[Touch]
+
+
+class Walker:
+    """Positions are those of the capsule's centre. Nothing here changes the world."""
+
+    def __init__(self, world: World, character: Character, blocks: Accept) -> None:
+        self._world = world
+        self._character = character
+        self._up = character.up
+        self._shape = to_shape(character.capsule)
+        self._upright = turn_between(Y_AXIS, character.up)
+        self._filter = filter_by(world, blocks)
+        self.skin = min(_SKIN, _SKIN_SHARE * character.capsule.radius)
+
+    def is_floor(self, normal: Vec3) -> bool:
+        limit = min(self._character.slope_limit + _ANGLE_NOISE, math.radians(89))
+        return dot(normal, self._up) >= math.cos(limit)
+
+    def is_clear(self, position: Vec3) -> bool:
+        return self._cast(position, self._up, 0.0, margin=0.0) is None
+
+    def escape(self, position: Vec3) -> Vec3:
+        """`position`, moved out of whatever has come too close."""
+        for _ in range(_MOST_SLIDES):
+            found = self._cast(position, self._up, 0.0, margin=self.skin / 2)
+            if found is None:
+                break
+            touch = found[1]
+            gap = dot(sub(position, touch.point), touch.normal) - self._extent_along(touch.normal)
+            position = add(position, scaled(touch.normal, max(self.skin - gap, 0.0)))
+        return position
+
+    def slide(self, position: Vec3, motion: Vec3, *, lands: bool = False) -> Move:
+        """Moves freely, sliding along what it meets. With `lands`, a floor ends the move."""
+        touches: list[Touch] = []
+        while len(touches) < _MOST_SLIDES:
+            position, motion, touch = self._advance(position, motion)
+            if touch is None:
+                break
+            touches.append(touch)
+            if lands and self.is_floor(touch.normal):
+                break
+            motion = along_surfaces(motion, [each.normal for each in touches])
+        return Move(position, touches)
+
+    def stride(self, position: Vec3, motion: Vec3) -> Move:
+        """Moves level, and up floors at the same level speed. Anything steeper acts as an upright wall."""
+        touches: list[Touch] = []
+        walls: list[Vec3] = []
+        for _ in range(_MOST_SLIDES):
+            position, motion, touch = self._advance(position, motion)
+            if touch is None:
+                break
+            motion = across(motion, self._up)
+            if self.is_floor(touch.normal):
+                rise = -dot(motion, touch.normal) / dot(self._up, touch.normal)
+                motion = add(motion, scaled(self._up, rise))
+            else:
+                touches.append(touch)
+                walls.append(normalized(across(touch.normal, self._up)))
+                motion = along_surfaces(motion, walls)
+        return Move(position, touches)
+
+    def settle(self, position: Vec3, depth: float) -> tuple[Vec3, Touch] | None:
+        """Where it stands on ground at most `depth` below, if there is any."""
+        found = self._cast(position, scaled(self._up, -1.0), depth + 2 * self.skin)
+        if found is None or not self._supports(*found, position):
+            return None
+        distance, touch = found
+        clearance = self.skin / max(dot(touch.normal, self._up), 0.5)
+        return add(position, scaled(self._up, clearance - distance)), touch
+
+    def climb(self, position: Vec3, motion: Vec3, ground: Touch) -> tuple[Vec3, Touch] | None:
+        """Where a level `motion` ends on top of a step, if that is low enough above `ground`."""
+        highest = self._character.step_height + self.skin / 4
+        lift = highest + max(self._height_over_foot(ground.point, position), 0.0) + self.skin
+        raised = self._advance(position, scaled(self._up, lift))[0]
+        over = scaled(normalized(motion), max(length(motion), 2 * self.skin))
+        landing = self.settle(self.stride(raised, over).position, dot(sub(raised, position), self._up))
+        if landing is None or dot(sub(landing[1].point, ground.point), self._up) > highest:
+            return None
+        return landing
+
+    def _supports(self, distance: float, touch: Touch, start: Vec3) -> bool:
+        """A floor does. So does the edge of a step, although the round foot meets it at a steep angle."""
+        if self.is_floor(touch.normal):
+            return True
+        height = self._height_over_foot(touch.point, start) + distance
+        if height > self._character.step_height + self.skin:
+            return False
+        inwards = scaled(normalized(across(touch.normal, self._up)), -self.skin)
+        above = add(add(touch.point, inwards), scaled(self._up, 4 * self.skin))
+        ray = rp.Ray(above, scaled(self._up, -1.0))
+        top = self._world.queries().cast_ray_and_get_normal(ray, 8 * self.skin, True, self._filter)
+        if top is None:
+            return False
+        normal = top[1].normal.to_tuple()
+        return self.is_floor(normal) or self.is_floor(scaled(normal, -1.0))
+
+    def _height_over_foot(self, point: Vec3, position: Vec3) -> float:
+        return dot(sub(point, position), self._up) + self._character.capsule.height / 2
+
+    def _extent_along(self, direction: Vec3) -> float:
+        capsule = self._character.capsule
+        return capsule.radius + capsule.half_segment * abs(dot(direction, self._up))
+
+    def _advance(self, position: Vec3, motion: Vec3) -> tuple[Vec3, Vec3, Touch | None]:
+        """Goes straight until a skin short of the first solid. Returns the place, the rest, and the solid."""
+        distance, direction = length(motion), normalized(motion)
+        if distance < self.skin * 1e-4:
+            return position, ZERO, None
+        found = self._cast(position, direction, distance + self.skin)
+        if found is not None:
+            head_on = max(-dot(direction, found[1].normal), 1e-3)
+            free = max(found[0] - self.skin / head_on, 0.0)
+            if free < distance:
+                return add(position, scaled(direction, free)), scaled(direction, distance - free), found[1]
+        return add(position, motion), ZERO, None
+
+    def _cast(
+        self, position: Vec3, direction: Vec3, distance: float, margin: float | None = None
+    ) -> tuple[float, Touch] | None:
+        """With a `margin`, whatever is that close at the start counts, whichever way the cast goes."""
+        options = rp.ShapeCastOptions(distance + 1e-9, margin or 0.0, stop_at_penetration=margin is not None)
+        pose = to_isometry(Pose(position, self._upright))
+        found = self._world.queries().cast_shape(pose, direction, self._shape, options, self._filter)
+        if found is None:
+            return None
+        handle, hit = found
+        collider = self._world.collider_at[handle.index]
+        return hit.time_of_impact, Touch(
+            collider, hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
+        )
+
+
+def along_surfaces(motion: Vec3, normals: list[Vec3]) -> Vec3:
+    """What is left of `motion` against the last surface, and along its crease with an earlier one."""
+    last = normals[-1]
+    slid = across(motion, last) if dot(motion, last) < 0 else motion
+    for earlier in normals[:-1]:
+        crease = cross(last, earlier)
+        if dot(slid, earlier) < 0 and length(crease) > 10 * _ANGLE_NOISE:
+            return scaled(crease, dot(slid, crease) / dot(crease, crease))
+    return slid

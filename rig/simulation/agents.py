@@ -1,0 +1,150 @@
+"""Agents: they steer a character along the shortest path to a goal."""
+
+import math
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rig.document.entity import Fields
+from rig.engine.walking import Walker
+from rig.findings import finding
+from rig.model.characters import Character
+from rig.model.components import AGENT
+from rig.model.meshes import Mesh
+from rig.model.vectors import ZERO, Vec3, across, add, axes_of, dot, length, normalized, scaled, sub
+from rig.simulation.navmesh import Navmesh
+
+if TYPE_CHECKING:
+    from rig.simulation.stage import Stage
+
+#: A goal this close to the navmesh (m) is on it.
+_EDGE_SLACK = 0.01
+#: An agent that gains less than this share of its speed, for this long (s), is stuck.
+_STUCK_SHARE, _STUCK_SECONDS = 0.05, 2.0
+
+
+class Navmeshes:
+    """Each navmesh, where its entity was at first, shared by the agents on it."""
+
+    def __init__(self, stage: "Stage") -> None:
+        self._stage = stage
+        self._built: dict[tuple[str, Vec3], Navmesh | None] = {}
+
+    def get(self, id: str | None, up: Vec3) -> Navmesh | None:
+        if id is None or id not in self._stage.nodes:
+            return None
+        if (id, up) not in self._built:
+            mesh = self._stage.model.context.shapes.mesh_of(self._stage.nodes[id])
+            pose, stretch = self._stage.frames[id]
+            self._built[id, up] = None
+            if mesh:
+                vertices = mesh.stretched(stretch).vertices @ np.array(axes_of(pose.rotation)) + pose.position
+                self._built[id, up] = Navmesh(Mesh(vertices, mesh.triangles), up)
+        return self._built[id, up]
+
+
+class Agent:
+    def __init__(self, stage: "Stage", character: Character, walker: Walker, navmeshes: Navmeshes) -> None:
+        self._stage = stage
+        self._character = character
+        self._walker = walker
+        self._navmeshes = navmeshes
+        self._metres = stage.model.unit.metres
+        self._to_centre = scaled(character.up, character.capsule.height / 2 + walker.skin)
+        self._path: list[Vec3] = []
+        self._planned_for: Vec3 | None = None
+        self._shortfall = 0.0  # between the path's end and the goal
+        self._progress = (math.inf, 0.0)  # the shortest way left so far, and when
+        self._has_reported = False
+
+    @property
+    def _fields(self) -> Fields:
+        return self._stage.nodes[self._character.id].components[AGENT]
+
+    def forget_path(self) -> None:
+        self._planned_for = None
+
+    def steer(self, position: Vec3, dt: float, obstacle: str | None) -> Vec3:
+        """The velocity for the coming step. `obstacle` is what the character last walked into."""
+        goal, foot = self._goal(), sub(position, self._to_centre)
+        if goal is None:
+            return ZERO
+        slack = max(1e-3, 0.02 * math.dist(foot, goal))
+        if self._planned_for is None or math.dist(goal, self._planned_for) > slack:
+            self._plan(foot, goal)
+        speed = self._fields["speed"] * self._metres
+        while len(self._path) > 1 and length(self._level(self._path[0], foot)) < max(speed * dt / 2, 1e-3):
+            del self._path[0]
+        legs = [self._level(end, start) for start, end in pairwise([foot, *self._path])]
+        stop = max(self._fields.get("stoppingDistance", 0) * self._metres - self._shortfall, 0)
+        left = sum(map(length, legs)) - stop * (1 - 1e-3)
+        if left < 1e-4:
+            self._planned_for = goal if legs else None
+            self._progress = (math.inf, 0.0)
+            return ZERO
+        self._watch_progress(left, speed, obstacle)
+        return scaled(normalized(legs[0]), min(speed, left / dt))
+
+    def _level(self, end: Vec3, start: Vec3) -> Vec3:
+        way = sub(end, start)
+        return way if self._character.floating else across(way, self._character.up)
+
+    def _goal(self) -> Vec3 | None:
+        fields = self._fields
+        if (goal := fields.get("goal")) is not None:
+            return self._stage.pose_of(goal).position if goal in self._stage.nodes else None
+        return scaled(fields["destination"], self._metres) if "destination" in fields else None
+
+    def _plan(self, foot: Vec3, goal: Vec3) -> None:
+        self._planned_for, self._path, self._progress = goal, [], (math.inf, 0.0)
+        name, up = self._fields["navmesh"], self._character.up
+        navmesh = self._navmeshes.get(name, up)
+        start = navmesh.nearest(foot) if navmesh else None
+        if navmesh is None or start is None:
+            self._report("it has no navmesh with a floor to walk on", "give it one, with level triangles")
+            return
+        wanted, end = navmesh.nearest(goal) or start, navmesh.nearest(goal, start) or start
+        self._shortfall = max(length(across(sub(goal, end.point), up)), math.dist(wanted.point, end.point))
+        if self._shortfall > self._fields.get("stoppingDistance", 0) * self._metres + _EDGE_SLACK:
+            gap = self._stage.model.unit.length_text(self._shortfall)
+            self._report(
+                f'the part of navmesh "{name}" that it stands on ends {gap} short',
+                "it walks to the nearest point: move the goal, or join the triangles edge to edge",
+            )
+        corners = [foot, *navmesh.path(start, end)]
+        bends = zip(corners, corners[1:], corners[2:], strict=False)
+        self._path = [*(self._wide_of(*bend) for bend in bends), corners[-1]]
+
+    def _wide_of(self, before: Vec3, corner: Vec3, after: Vec3) -> Vec3:
+        """Keeps the agent's `radius` from a corner; and its capsule's, if a wall stands there."""
+        radius = self._fields.get("radius", 0) * self._metres
+        lifted = add(corner, add(self._to_centre, scaled(self._character.up, self._character.step_height)))
+        if not self._walker.is_clear(lifted):
+            radius = max(radius, self._character.capsule.radius + 2 * self._walker.skin)
+        back, onward = normalized(self._level(before, corner)), normalized(self._level(after, corner))
+        half_angle_sine = math.sqrt(max(1 - dot(back, onward), 0) / 2)
+        return add(corner, scaled(normalized(add(back, onward)), -radius / max(half_angle_sine, 0.5)))
+
+    def _watch_progress(self, left: float, speed: float, obstacle: str | None) -> None:
+        shortest, since = self._progress
+        if left <= shortest - _STUCK_SHARE * speed * _STUCK_SECONDS or obstacle is None:
+            self._progress = (left, self._stage.time)
+        elif self._stage.time - since >= _STUCK_SECONDS:
+            goal = self._fields.get("goal")
+            if goal is None or goal not in (obstacle, self._stage.owners.get(obstacle)):
+                self._report(f'"{obstacle}" blocks its path', f'cut "{obstacle}" out of the navmesh')
+            self.forget_path()
+
+    def _report(self, reason: str, hint: str) -> None:
+        if self._has_reported:
+            return
+        self._has_reported = True
+        id, goal = self._character.id, self._fields.get("goal")
+        target = "its destination" if goal is None else f'"{goal}"'
+        pointer = self._character.node.field_pointer(AGENT, "destination" if goal is None else "goal")
+        message = f'agent "{id}" cannot reach {target}: {reason}'
+        time = self._stage.time
+        self._stage.findings.append(
+            finding("unreachable-goal", message, hint=hint, entity=id, pointer=pointer, time=time)
+        )

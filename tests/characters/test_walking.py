@@ -1,0 +1,183 @@
+import math
+
+import pytest
+from pytest import approx
+
+import rig
+from tests.scenes import G, block_mesh, box, entity, floor, scene, sphere, turn
+
+#: How far a character may stand clear of things.
+CLEAR = 0.01
+
+
+def hero(*actions, position=(0, 0.905, 0), **fields):
+    return entity("hero", position, character={"radius": 0.3, "height": 1.8, **fields}, actions=list(actions))
+
+
+def run_of(*entities, seconds):
+    run = rig.simulate(scene(*entities), seconds=seconds)
+    assert run.ok, run.findings
+    return run
+
+
+def end_of(*entities, seconds):
+    return run_of(*entities, seconds=seconds).bodies["hero"].position
+
+
+def slope(degrees):
+    """Rises towards +X from x = 1."""
+    angle = math.radians(degrees)
+    centre = [1 + 10 * math.cos(angle) + math.sin(angle), 10 * math.sin(angle) - math.cos(angle), 0]
+    return entity("slope", centre, rotation=turn("z", degrees), collider=box(10, 1, 5))
+
+
+EAST = {"walk": [2, 0, 0]}
+
+
+def test_it_falls_lands_and_stands_still():
+    assert end_of(floor(), hero(position=[0, 9, 0]), seconds=1)[1] == approx(9 - G / 2, abs=1e-3)
+    end = run_of(floor(), hero(position=[0, 9, 0]), seconds=3).bodies["hero"]
+    assert end.position == approx([0, 0.9 + CLEAR / 2, 0], abs=CLEAR / 2)
+    assert end.resting
+
+
+def test_it_walks_at_its_speed_until_told_to_stop():
+    end = end_of(floor(), hero({"walk": [3, 0, -4], "until": 2}), seconds=3)
+    assert end == approx([6, 0.9, -8], abs=CLEAR)
+
+
+def test_it_slides_along_a_wall_and_stops_in_a_corner():
+    walls = [
+        entity("east", [2, 1, 0], collider=box(0.5, 1, 9)),
+        entity("south", [0, 1, 5], collider=box(9, 1, 0.5)),
+    ]
+    assert end_of(floor(), *walls, hero({"walk": [2, 0, 1]}), seconds=3) == approx([1.2, 0.9, 3], abs=CLEAR)
+    assert end_of(floor(), *walls, hero({"walk": [2, 0, 1]}), seconds=6) == approx([1.2, 0.9, 4.2], abs=CLEAR)
+
+
+@pytest.mark.parametrize("speed", [0.2, 2, 8])
+@pytest.mark.parametrize(("limit", "height"), [(0.3, 0.15), (0.3, 0.3), (0.3, 0.31), (0.6, 0.55), (0, 0.15)])
+def test_it_climbs_exactly_its_step_height(speed, limit, height):
+    ledge = entity("ledge", [6, height / 2, 0], collider=box(5, height / 2, 5))
+    x, y, _ = end_of(floor(), ledge, hero({"walk": [speed, 0, 0]}, stepHeight=limit), seconds=2 / speed)
+    if height <= limit:
+        assert (x, y) == (approx(2, abs=0.05), approx(0.9 + height, abs=CLEAR))
+    else:
+        assert x < 0.8 and y == approx(0.9, abs=CLEAR)
+
+
+def test_it_climbs_a_flight_of_stairs_in_one_mesh():
+    stairs = block_mesh(*(([1 + 0.25 * i, 0, -2], [9, 0.18 * (i + 1), 2]) for i in range(8)))
+    flight = entity("stairs", mesh=stairs, collider={"kind": "mesh"})
+    x, y, _ = end_of(floor(), flight, hero(EAST, stepHeight=0.2), seconds=2)
+    assert (x, y) == (approx(4, abs=0.1), approx(0.9 + 8 * 0.18, abs=CLEAR))
+
+
+@pytest.mark.parametrize("step_height", [0, 0.4])
+def test_it_climbs_a_slope_only_up_to_its_limit(step_height):
+    x, y, _ = end_of(floor(), slope(44), hero(EAST, stepHeight=step_height), seconds=2)
+    angle = math.radians(44)
+    assert (x, y) == approx((4, (x - 1) * math.tan(angle) + 0.6 + 0.3 / math.cos(angle)), abs=2 * CLEAR)
+    assert end_of(floor(), slope(46), hero(EAST, stepHeight=step_height), seconds=2)[1] == approx(
+        0.9, abs=CLEAR
+    )
+
+
+def test_it_stands_on_a_gentle_slope_and_slides_off_a_steep_one():
+    assert end_of(floor(), slope(30), hero(position=[4, 4, 0]), seconds=3)[0] == approx(4, abs=CLEAR)
+    assert end_of(floor(), slope(60), hero(position=[3, 6, 0]), seconds=3)[1] == approx(0.9, abs=CLEAR)
+
+
+def test_floor_snap_keeps_it_on_a_downward_slope():
+    def gap(snap):
+        angle = math.radians(30)
+        standing = 0.6 + 0.3 / math.cos(angle)
+        start = [8, 7 * math.tan(angle) + standing + 0.005, 0]
+        x, y, _ = end_of(
+            floor(), slope(30), hero({"walk": [-6, 0, 0]}, position=start, floorSnap=snap), seconds=0.35
+        )
+        return y - standing - (x - 1) * math.tan(angle)
+
+    assert gap(0.2) == approx(0, abs=CLEAR)
+    assert gap(0) == approx(6 * 0.35 * math.tan(math.radians(30)) - G * 0.35**2 / 2, abs=0.07)
+
+
+def test_it_jumps_from_the_ground_only():
+    jumps = hero({"jump": True}, {"at": 0.25, "jump": True}, jumpSpeed=G / 2)
+    assert end_of(floor(), jumps, seconds=0.5)[1] == approx(0.9 + G / 8, abs=CLEAR)
+
+
+def test_a_ceiling_ends_a_jump():
+    ceiling = entity("ceiling", [0, 2.5, 0], collider=box(2, 0.5, 2))
+    assert end_of(floor(), ceiling, hero({"jump": True}, jumpSpeed=9), seconds=0.4)[1] == approx(
+        0.9, abs=CLEAR
+    )
+
+
+def test_it_walks_off_a_ledge():
+    ledge = entity("ledge", [0, 1, 0], collider=box(1, 1, 1))
+    x, y, _ = end_of(floor(), ledge, hero(EAST, position=[0, 2.905, 0], stepHeight=0.3), seconds=2)
+    assert x >= 4 - CLEAR and y == approx(0.9, abs=CLEAR)
+
+
+def test_it_pushes_a_crate_but_not_through_a_wall():
+    crate = entity("crate", [1.5, 0.5, 0], body={"mass": 20}, collider=box())
+    wall = entity("wall", [6, 1, 0], collider=box(0.5, 1, 3))
+    run = run_of(floor(), crate, wall, hero(EAST, stepHeight=0.3), seconds=4)
+    assert run.bodies["crate"].position == approx([5, 0.5, 0], abs=CLEAR)
+    assert run.bodies["hero"].position == approx([4.2, 0.9, 0], abs=2 * CLEAR)
+
+
+def test_it_sets_off_sensors_and_passes_what_its_mask_leaves_out():
+    zone = entity("zone", [2, 1, 0], collider=sphere(sensor=True))
+    veil = entity("veil", [4, 1, 0], collider=box(mask=2))
+    run = run_of(floor(), zone, veil, hero(EAST), seconds=3)
+    assert [(e.kind, e.time) for e in run.events] == [
+        ("enter", approx(0.6, abs=0.02)),
+        ("exit", approx(1.4, abs=0.02)),
+    ]
+    assert run.bodies["hero"].position[0] == approx(6, abs=CLEAR)
+
+
+def platform(**motion):
+    return entity("platform", [0, -0.1, 0], body={"bodyType": "kinematic", **motion}, collider=box(4, 0.1, 4))
+
+
+@pytest.mark.parametrize("velocity", [[2, 0, 1], [0, 3, 0], [0, -3, 0]])
+def test_it_rides_a_platform_and_walks_on_it(velocity):
+    end = end_of(platform(velocity=velocity), hero({"walk": [0.5, 0, 0]}), seconds=4)
+    assert end == approx([4 * velocity[0] + 2, 4 * velocity[1] + 0.9, 4 * velocity[2]], abs=CLEAR)
+
+
+def test_it_turns_with_a_turntable():
+    run = run_of(platform(angularVelocityDegrees=[0, 45, 0]), hero(position=[3, 0.905, 0]), seconds=2)
+    assert run.bodies["hero"].position == approx([0, 0.9, -3], abs=CLEAR)
+    assert run.bodies["hero"].rotation == approx(turn("y", 90), abs=1e-3)
+
+
+def test_a_jump_on_a_moving_platform_lands_where_it_began():
+    end = end_of(platform(velocity=[3, 0, 0]), hero({"at": 0.5, "jump": True}, jumpSpeed=4), seconds=2)
+    assert end == approx([6, 0.9, 0], abs=3 / 60 + CLEAR)
+
+
+def test_a_moving_wall_shoves_it():
+    wall = entity(
+        "wall", [-2, 1, 0], body={"bodyType": "kinematic", "velocity": [1, 0, 0]}, collider=box(0.5, 1, 2)
+    )
+    assert end_of(floor(), wall, hero(), seconds=4) == approx([2.8, 0.9, 0], abs=1 / 60 + CLEAR)
+
+
+def test_it_climbs_out_of_the_floor_that_it_starts_in():
+    assert end_of(floor(), hero(position=[0, 0.5, 0]), seconds=1) == approx([0, 0.9, 0], abs=CLEAR)
+
+
+def test_a_floating_one_flies():
+    assert end_of(hero({"walk": [1, 2, 0]}, position=[0, 0, 0], motion="floating"), seconds=2) == approx(
+        [2, 4, 0]
+    )
+
+
+def test_up_may_be_any_direction():
+    ground = entity("ground", [0, 0, -1], collider=box(9, 9, 1))
+    document = scene(ground, hero(EAST, position=[0, 0, 2], up=[0, 0, 1]), gravity=[0, 0, -G])
+    assert rig.simulate(document, seconds=2).bodies["hero"].position == approx([4, 0, 0.9], abs=CLEAR)
