@@ -1,6 +1,6 @@
 """Picks the kind of each preview and trace by its file's extension."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from pathlib import Path
 from pkgutil import resolve_name
@@ -18,7 +18,7 @@ _WRITERS = {
     ".glb": "rig.preview.animation:write_animation",
     ".html": "rig.preview.page:write_page",
 }
-_TRACES = {".csv": CsvTrace, ".npz": NpzTrace}
+_TRACES: dict[str, Callable[[str], Observer]] = {".csv": CsvTrace, ".npz": NpzTrace}
 
 
 def check_output_names(previews: Sequence[str], trace: str | None) -> None:

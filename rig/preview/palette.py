@@ -9,10 +9,22 @@ COLOURS: dict[Kind, Colour] = {
     "dynamic": (240, 150, 20),
     "kinematic": (20, 125, 200),
     "character": (204, 110, 167),
-    "static": (196, 202, 210),
+    "static": (168, 177, 192),
     "sensor": (0, 170, 125),
 }
 SENSOR_OPACITY = 0.25
+
+#: Static floors and terrain, which are paler so that what stands on them stands out.
+GROUND: Colour = (222, 225, 229)
+#: The trails and plotted lines of the bodies that a picture names.
+SERIES: tuple[Colour, ...] = (
+    (213, 94, 0),
+    (51, 34, 136),
+    (40, 150, 200),
+    (170, 68, 153),
+    (17, 119, 51),
+    (153, 140, 40),
+)
 
 JOINT: Colour = (60, 66, 82)
 FAILURE: Colour = (200, 30, 45)

@@ -100,7 +100,8 @@ class NpzTrace:
 
 
 def _body_rows(stage: Stage) -> Rows:
-    unit, rows = stage.model.unit, {}
+    unit = stage.model.unit
+    rows: Rows = {}
     for id, body in stage.bodies.items():
         if body.type != "static":
             position, rotation = stage.pose_of(id)

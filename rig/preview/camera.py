@@ -1,0 +1,74 @@
+"""A pinhole camera, and the one that fits a set of points."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.preview.recording import Floats
+
+Size = tuple[int, int]  # width and height in pixels
+
+#: Half the picture's height over the distance at which it is seen: a long lens, which distorts little.
+_SPREAD = math.tan(math.radians(13))
+
+
+@dataclass(frozen=True, eq=False)
+class Camera:
+    eye: Floats
+    axes: Floats  # rows: right, down, forward
+    distance: float  # to what it looks at
+    up: Floats  # of the world
+
+    @property
+    def target(self) -> Floats:
+        point: Floats = self.eye + self.axes[2] * self.distance
+        return point
+
+    @property
+    def half_height(self) -> float:
+        """Of what the picture shows at the target."""
+        return self.distance * _SPREAD
+
+    def lens(self, size: Size) -> Floats:
+        """The matrix from an offset from the eye to (x·depth, y·depth, depth), in pixels."""
+        focus = size[1] / 2 / _SPREAD
+        return np.array([[focus, 0, size[0] / 2], [0, focus, size[1] / 2], [0, 0, 1]]) @ self.axes
+
+    def homogeneous(self, points: Floats, size: Size) -> Floats:
+        return ((points.reshape(-1, 3) - self.eye) @ self.lens(size).T).reshape(points.shape)
+
+    def pixels(self, points: Floats, size: Size) -> Floats:
+        """Where `points` are in the picture. Those behind the camera are far outside it."""
+        seen = self.homogeneous(points, size)
+        depth = seen[..., 2:]
+        return np.where(depth > 0, seen[..., :2] / np.maximum(depth, 1e-30), -1e9)
+
+    def shows(self, points: Floats, size: Size) -> np.ndarray:
+        pixels = self.pixels(points, size)
+        return np.asarray(((pixels >= 0) & (pixels < size)).all(axis=-1))
+
+
+def level_axes(up: Floats) -> tuple[Floats, Floats]:
+    """What is to the right, and what points at the viewer, when a scene is seen from its front."""
+    right = np.array([1.0, 0.0, 0.0])
+    return right, np.cross(right, up)
+
+
+def camera_fitting(
+    points: Floats, up: Floats, azimuth: float, elevation: float, aspect: float, fill: float = 0.86
+) -> Camera:
+    """The nearest camera from that side (in degrees) in whose picture `points` take up `fill`."""
+    side, front = level_axes(up)
+    turn, tilt = math.radians(azimuth), math.radians(elevation)
+    right = side * math.cos(turn) - front * math.sin(turn)
+    forward = -(front * math.cos(turn) + side * math.sin(turn)) * math.cos(tilt) - up * math.sin(tilt)
+    axes = np.array([right, np.cross(forward, right), forward])
+    local = points @ axes.T
+    slopes = np.array([aspect, 1.0]) * _SPREAD * fill
+    # Each side of the view is pushed in until it touches a point. The eye is where opposite sides meet.
+    high = (local[:, :2] - local[:, 2:] * slopes).max(axis=0)
+    low = (local[:, :2] + local[:, 2:] * slopes).min(axis=0)
+    depth = float(((low - high) / (2 * slopes)).min())
+    eye = np.array([*(low + high) / 2, depth]) @ axes
+    return Camera(eye, axes, float(local[:, 2].min() + local[:, 2].max()) / 2 - depth, up)

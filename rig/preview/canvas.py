@@ -1,0 +1,94 @@
+"""Pixels with their depths, and what is laid over them: lines, and things that are seen through."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from PIL import Image
+
+from rig.preview.camera import Camera, Size
+from rig.preview.facets import Facets
+from rig.preview.palette import Colour
+from rig.preview.raster import Indices, Raster, line_fragments
+from rig.preview.recording import Floats
+from rig.preview.shading import Packed
+
+#: Each pixel of a picture is the mean of this many by this many of a canvas.
+OVERSAMPLING = 2
+
+#: Lines are drawn this share nearer than they are, or the surface they lie on would hide half of them.
+_LINE_LIFT = 1.003
+#: And see-through faces this share further, so that one lying on a solid face does not flicker.
+_FACE_SINK = 0.99999
+
+
+@dataclass(frozen=True, eq=False)
+class Canvas:
+    camera: Camera
+    size: Size
+    colours: Packed
+    nearness: Floats
+
+    def copy(self) -> "Canvas":
+        return Canvas(self.camera, self.size, self.colours.copy(), self.nearness.copy())
+
+    def stroke(self, ends: Floats, colour: Colour, width: float, opacity: float | Floats = 1.0) -> None:
+        """Draws (n, 2, 3) lines where nothing hides them. `width` is in the picture's pixels."""
+        opacities = np.broadcast_to(opacity, len(ends))
+        seen = self.camera.homogeneous(ends, self.size)
+        for pixels, lines, nearness in line_fragments(seen, self.size, width * OVERSAMPLING):
+            shown = nearness * _LINE_LIFT > self.nearness[pixels]
+            self.tint(pixels[shown], colour, opacities[lines[shown]])
+
+    def tint(self, pixels: Indices, colour: Colour, opacities: Floats) -> None:
+        # Red and blue are far enough apart in one number to be mixed together.
+        shares = (opacities * 256).astype(np.uint32)
+        old, new, mixed = self.colours.take(pixels), packed(colour), np.zeros(len(pixels), np.uint32)
+        for mask in np.array([0x00FF00FF, 0x0000FF00], np.uint32):
+            mixed |= ((old & mask) * (256 - shares) + (new & mask) * shares) >> 8 & mask
+        self.colours[pixels] = mixed
+
+    def image(self) -> Image.Image:
+        fine = Image.frombuffer("RGBX", self.size, self.colours, "raw", "RGBX", 0, 1)  # type: ignore[arg-type]
+        return fine.reduce(OVERSAMPLING).convert("RGB")
+
+
+class Glaze:
+    """See-through facets of one colour over a canvas, with their edges. More layers are more opaque."""
+
+    def __init__(self, canvas: Canvas, facets: Facets, colour: Colour, opacity: float, edges: float) -> None:
+        self._colour = colour
+        self._clarity = np.ones(len(canvas.colours), np.float32)
+        self._nearness = np.zeros(len(canvas.colours), np.float32)
+        self._add_faces(canvas, facets.facing(canvas.camera.eye), opacity)
+        if edges:
+            creases = canvas.camera.homogeneous(facets.creases(), canvas.size)
+            for pixels, _, nearness in line_fragments(creases, canvas.size, OVERSAMPLING):
+                shown = nearness * _LINE_LIFT > canvas.nearness[pixels]
+                self._clarity[pixels[shown]] = 1 - edges
+                np.maximum.at(
+                    self._nearness, pixels[shown], (nearness[shown] * _LINE_LIFT).astype(np.float32)
+                )
+
+    def apply(self, canvas: Canvas, pixels: Indices | None = None) -> None:
+        """To all of `canvas`, or to some of its pixels."""
+        if pixels is None:
+            pixels = np.flatnonzero(self._nearness > canvas.nearness)
+        else:
+            pixels = pixels[self._nearness.take(pixels) > canvas.nearness.take(pixels)]
+        canvas.tint(pixels, self._colour, 1 - np.maximum(self._clarity.take(pixels), 0.25))
+
+    def _add_faces(self, canvas: Canvas, facets: Facets, opacity: float) -> None:
+        raster = Raster(canvas.camera.homogeneous(facets.corners, canvas.size), canvas.size)
+        # A face seen at a slant is more opaque, which gives round shapes a rim.
+        slants = 1 - np.abs(facets.normals[raster.kept] @ canvas.camera.axes[2])
+        planes = raster.planes(1 - opacity * (0.5 + 1.2 * slants**2))
+        for fragments in raster.fragments():
+            nearness = (fragments.nearness * _FACE_SINK).astype(np.float32)
+            shown = nearness > canvas.nearness.take(fragments.pixels)
+            clarity = raster.interpolated(planes, fragments)[shown].clip(0, 1).astype(np.float32)
+            np.multiply.at(self._clarity, fragments.pixels[shown], clarity)
+            np.maximum.at(self._nearness, fragments.pixels[shown], nearness[shown])
+
+
+def packed(colour: Colour) -> np.uint32:
+    return np.uint32(int.from_bytes(bytes(colour), "little"))

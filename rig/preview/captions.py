@@ -1,0 +1,127 @@
+"""What is written on and beside a rendered frame: names, the scale, the legend and the verdict."""
+
+from pathlib import PurePath
+
+import numpy as np
+
+from rig.preview import palette
+from rig.preview.camera import Size
+from rig.preview.palette import Colour
+from rig.preview.recording import Floats, Recording
+from rig.preview.shading import square_side
+from rig.preview.sheet import Box, Point, Sheet, fitted, width_of
+from rig.preview.shot import Shot
+
+_NAME_SIZE, _NAME_HEIGHT, _LONGEST_NAME = 14, 22, 170
+_MOST_NAMED_SENSORS = 3
+#: Where a name may go, best first: directions from its body, and how much further than its edge.
+_PLACES = [
+    (x, y, gap)
+    for gap in (10, 34, 62)
+    for x, y in [(0.7, -0.7), (-0.7, -0.7), (0, -1), (1, 0), (-1, 0), (0.7, 0.7), (-0.7, 0.7), (0, 1)]
+]
+
+
+def title_of(recording: Recording) -> str:
+    return PurePath(recording.run.path).name
+
+
+def time_text(recording: Recording, frame: int) -> str:
+    decimals = 3 if recording.times[-1] < 0.5 else 2 if recording.times[-1] < 100 else 0
+    return f"{recording.times[frame]:.{decimals}f} s"
+
+
+def verdict_of(recording: Recording) -> tuple[str, Colour] | None:
+    run = recording.run
+    if failed := sum(not check.passed for check in run.checks):
+        return f"{failed} of {_checks(len(run.checks))} failed", palette.FAILURE
+    if errors := [found for found in run.findings if found.severity == "error"]:
+        return f"error: {errors[0].rule}", palette.FAILURE
+    return (f"{_checks(len(run.checks))} passed", palette.SUCCESS) if run.checks else None
+
+
+def draw_tag(sheet: Sheet, at: Point, text: str, size: int) -> None:
+    """`text` on a pale patch whose top left is `at`."""
+    x, y = at
+    sheet.pill((x, y, x + width_of(text, size) + 14, y + size + 8), palette.PAPER, 5, 0.85)
+    sheet.text((x + 7, y + size / 2 + 4), text, size)
+
+
+def draw_legend(sheet: Sheet, shot: Shot, at: Point, size: int) -> float:
+    """The colours in the picture, in a row. Returns where that ends."""
+    recording, (x, y) = shot.survey.recording, at
+    kinds = {part.kind for part in recording.parts} | {mover.body.type for mover in recording.movers}
+    entries: list[tuple[str, Colour, float]] = [
+        (kind, colour, 0.45 if kind == "sensor" else 1.0)
+        for kind, colour in palette.COLOURS.items()
+        if kind in kinds
+    ]
+    if len(shot.glass):
+        entries.append(("cut away", palette.FAINT_INK, 0.18))
+    if recording.links:
+        entries.append(("joint", palette.JOINT, 1.0))
+    for name, colour, opacity in entries:
+        sheet.pill((x, y - size * 0.45, x + size * 0.9, y + size * 0.45), colour, 3, opacity)
+        x += size * 2.5 + sheet.text((x + size * 1.3, y), name, size, palette.FAINT_INK)
+    return x
+
+
+def draw_scale(sheet: Sheet, shot: Shot, size: Size) -> None:
+    """A bar as long as a round length is in the middle of the action."""
+    unit = shot.survey.recording.model.unit
+    per_metre = size[1] / 2 / shot.camera.half_height
+    metres = square_side(shot)
+    text = unit.length_text(metres)
+    x, y = 14, size[1] - 18
+    end = x + metres * per_metre
+    sheet.lines([[(x, y - 4), (x, y + 2), (end, y + 2), (end, y - 4)]], palette.JOINT, 1.4)
+    sheet.text((end + 7, y - 1), text, 14, palette.JOINT)
+
+
+def draw_names(sheet: Sheet, shot: Shot, frame: int) -> None:
+    """Of the featured bodies, where they were last in the picture; and of the sensors, if they are few."""
+    survey, recording, size = shot.survey, shot.survey.recording, sheet.image.size
+    named: list[tuple[str, Colour, Floats, float]] = []
+    for mover, colour in zip(survey.featured, palette.SERIES, strict=False):
+        path = recording.positions[: frame + 1, mover]
+        is_seen = shot.camera.shows(path, size) & recording.movers_present[: frame + 1, mover]
+        if len(seen := np.flatnonzero(is_seen)):
+            id = fitted(recording.movers[mover].body.id, _NAME_SIZE, _LONGEST_NAME)
+            fate = (
+                "" if is_seen[-1] else " (leaves)" if recording.movers_present[frame, mover] else " (removed)"
+            )
+            named.append((id + fate, colour, path[seen[-1]], survey.radii[mover] * is_seen[-1]))
+    sensors = np.flatnonzero(survey.is_sensor & survey.is_still)
+    for part in sensors.tolist() if len(sensors) <= _MOST_NAMED_SENSORS else ():
+        top = survey.bounds[part].mean(axis=0)
+        top[survey.up_axis] = survey.bounds[part, 1, survey.up_axis]
+        if shot.camera.shows(top, size):
+            id = fitted(recording.parts[part].id, _NAME_SIZE, _LONGEST_NAME)
+            named.append((id, palette.COLOURS["sensor"], top, 0.0))
+    per_metre = size[1] / 2 / shot.camera.half_height
+    spots = [(*shot.camera.pixels(point, size).tolist(), radius * per_metre) for _, _, point, radius in named]
+    taken: list[Box] = [(0, 0, 90, 40), (0, size[1] - 32, 200, size[1])]  # the time and the scale
+    taken += [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in spots]
+    for (text, colour, _, _), (x, y, radius) in zip(named, spots, strict=True):
+        taken.append(_draw_name(sheet, text, colour, (x, y), min(radius, 60), taken))
+
+
+def _draw_name(sheet: Sheet, text: str, colour: Colour, at: Point, radius: float, taken: list[Box]) -> Box:
+    half = np.array([width_of(text, _NAME_SIZE) / 2 + 8, _NAME_HEIGHT / 2])
+    directions, gaps = np.array(_PLACES)[:, :2], np.array(_PLACES)[:, 2:]
+    centres = at + directions * (radius + gaps) + np.sign(directions) * half
+    centres = centres.clip(half + 4, sheet.image.size - half - 4)[:, None]
+    boxes = np.array(taken)
+    overlaps = np.minimum(centres + half + 2, boxes[:, 2:]) - np.maximum(centres - half - 2, boxes[:, :2])
+    centre = centres[overlaps.clip(0).prod(axis=2).sum(axis=1).argmin(), 0]
+    left, top, right, bottom = *(centre - half), *(centre + half)
+    towards = np.clip(at, centre - half + 4, centre + half - 4) - at
+    start = at + towards * min(0.7 * radius / (float(np.linalg.norm(towards)) or 1), 1)
+    sheet.lines([[start, at + towards]], colour, 1.4)
+    sheet.pill((left, top, right, bottom), colour, 6)
+    sheet.text((centre[0], centre[1]), text, _NAME_SIZE, palette.PAPER, "mm")
+    return left, top, right, bottom
+
+
+def _checks(count: int) -> str:
+    return "1 check" if count == 1 else f"{count:,} checks"

@@ -1,0 +1,117 @@
+"""Draws the frames of a shot. What is still is drawn once, and each frame repaints only what differs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from PIL import Image
+
+from rig.preview import palette
+from rig.preview.camera import Size
+from rig.preview.canvas import OVERSAMPLING, Canvas, Glaze, packed
+from rig.preview.facets import Facets
+from rig.preview.recording import WORLD, Floats
+from rig.preview.shading import Shader
+from rig.preview.shadows import Sunlight
+from rig.preview.shot import Shot
+
+_GLASS_OPACITY = 0.08
+_GHOST_OPACITY = 0.34
+#: Of the bodies that a picture does not name, about this many leave a trail.
+_MOST_TRAILS = 40
+
+
+class Renderer:
+    def __init__(self, shot: Shot, size: Size) -> None:
+        self._shot, self._survey, self._recording = shot, shot.survey, shot.survey.recording
+        self._pen = max(size[1] / 540, 0.55)
+        fine = (size[0] * OVERSAMPLING, size[1] * OVERSAMPLING)
+        self._sunlight = Sunlight(shot, fine[0])
+        self._shader = Shader(shot, fine, self._sunlight)
+        self._still_heights = self._sunlight.heights(shot.casting)
+        self._still = still = self._shader.surface(shot.solid)
+        count = fine[0] * fine[1]
+        base = Canvas(shot.camera, fine, np.full(count, packed(palette.SKY)), np.zeros(count, np.float32))
+        base.colours[still.pixels] = np.where(still.is_under(self._still_heights), still.dark, still.lit)
+        base.nearness[still.pixels] = still.nearness
+        self._glazes = [_sensor_glaze(base, shot.sensors)] if len(shot.sensors) else []
+        if len(shot.glass):
+            self._glazes.append(Glaze(base, shot.glass, palette.FAINT_INK, _GLASS_OPACITY, edges=0.4))
+        for glaze in self._glazes:
+            glaze.apply(base)
+        self._base = base
+
+    def draw(self, frame: int, trail: int = 0, ghosts: Sequence[tuple[int, int]] = ()) -> Image.Image:
+        """`trail` is how many earlier frames the trails cover. `ghosts` are pairs of a mover and a frame."""
+        canvas, changing = self._base.copy(), self._shot.changing
+        changing = changing[self._recording.parts_present(frame)[changing.parts]]
+        changing = changing.placed(*self._recording.part_poses(frame))
+        is_sensor = self._survey.is_sensor[changing.parts]
+        self._draw_solids(canvas, changing[~is_sensor])
+        if is_sensor.any():
+            _sensor_glaze(canvas, changing[is_sensor]).apply(canvas)
+        self._draw_ghosts(canvas, ghosts)
+        self._draw_trails(canvas, slice(max(frame - trail, 0), frame + 1))
+        self._draw_joints(canvas, frame)
+        return canvas.image()
+
+    def _draw_solids(self, canvas: Canvas, facets: Facets) -> None:
+        if not len(facets):
+            return
+        heights = self._sunlight.heights(facets)
+        shaded = np.flatnonzero(self._still.is_under(heights))
+        canvas.colours[self._still.pixels[shaded]] = self._still.dark[shaded]
+        surface = self._shader.surface(facets, canvas.nearness)
+        is_dark = surface.is_under(heights) | surface.is_under(self._still_heights)
+        canvas.colours[surface.pixels] = np.where(is_dark, surface.dark, surface.lit)
+        canvas.nearness[surface.pixels] = surface.nearness
+        for glaze in self._glazes:
+            glaze.apply(canvas, np.concatenate([self._still.pixels[shaded], surface.pixels]))
+
+    def _draw_ghosts(self, canvas: Canvas, ghosts: Sequence[tuple[int, int]]) -> None:
+        changing, survey = self._shot.changing, self._survey
+        by_kind: dict[palette.Kind, list[Facets]] = {}
+        for mover, frame in ghosts:
+            is_its = (survey.owners == mover) & ~survey.is_sensor & self._recording.parts_present(frame)
+            placed = changing[is_its[changing.parts]].placed(*self._recording.part_poses(frame))
+            by_kind.setdefault(self._recording.movers[mover].body.type, []).append(placed)
+        for kind, pieces in by_kind.items():
+            Glaze(canvas, Facets.joined(pieces), palette.COLOURS[kind], _GHOST_OPACITY, edges=0.45).apply(
+                canvas
+            )
+
+    def _draw_trails(self, canvas: Canvas, frames: slice) -> None:
+        featured = self._survey.featured
+        others = np.setdiff1d(np.flatnonzero(self._survey.is_active), featured)
+        ends, ages = self._trails(others[:: len(others) // _MOST_TRAILS + 1].tolist(), frames)
+        canvas.stroke(ends, palette.FAINT_INK, self._pen, 0.5 - 0.3 * ages)
+        for mover, colour in zip(featured, palette.SERIES, strict=False):
+            ends, ages = self._trails([mover], frames)
+            canvas.stroke(ends, colour, 2.3 * self._pen, 0.95 - 0.45 * ages)
+
+    def _trails(self, movers: list[int], frames: slice) -> tuple[Floats, Floats]:
+        """Lines, and how old each is from 0 to 1."""
+        points = self._recording.positions[frames, movers].astype(np.float64)
+        is_there = self._recording.movers_present[frames, movers]
+        steps, columns = np.nonzero(is_there[1:] & is_there[:-1] & (points[1:] != points[:-1]).any(axis=2))
+        ends = np.stack([points[steps, columns], points[steps + 1, columns]], axis=1)
+        return ends, 1 - (steps + 1) / len(points)
+
+    def _draw_joints(self, canvas: Canvas, frame: int) -> None:
+        """A joint is a line from each body to its anchor. A body without a shape is a dot."""
+        recording = self._recording
+        holding = [frame in link.frames for link in recording.links]
+        anchors = recording.link_ends(frame)[holding]
+        movers = np.array([(link.a.mover, link.b.mover) for link in recording.links], np.int64)
+        movers = movers.reshape(-1, 2)[holding]
+        arms = np.stack(
+            [anchors[movers != WORLD], recording.positions[frame, movers[movers != WORLD]]], axis=1
+        )
+        canvas.stroke(np.concatenate([anchors, arms]), palette.JOINT, 2 * self._pen)
+        canvas.stroke(anchors.reshape(-1, 1, 3).repeat(2, axis=1), palette.JOINT, 7 * self._pen)
+        for mover in np.flatnonzero(self._survey.is_shapeless & recording.movers_present[frame]).tolist():
+            dot = recording.positions[frame, [mover, mover]][None]
+            canvas.stroke(dot, palette.COLOURS[recording.movers[mover].body.type], 14 * self._pen)
+
+
+def _sensor_glaze(canvas: Canvas, facets: Facets) -> Glaze:
+    return Glaze(canvas, facets, palette.COLOURS["sensor"], palette.SENSOR_OPACITY, edges=0.7)

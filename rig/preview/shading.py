@@ -1,0 +1,154 @@
+"""Colours the pixels of solid facets. A colour is one 32-bit number: red, green, blue and a spare byte."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.preview.camera import Size
+from rig.preview.facets import Facets
+from rig.preview.palette import COLOURS, GROUND
+from rig.preview.raster import BATCH, Fragments, Indices, Raster
+from rig.preview.recording import Floats
+from rig.preview.shadows import Sunlight, clearance
+from rig.preview.shot import Shot
+
+Packed = NDArray[np.uint32]
+
+_LEVELS = 256  # of brightness, for each paint
+_FULL = 200  # the level at which a paint has its own colour
+_SUN = 0.37
+_OUTLINE_TONE = 0.74
+_SQUARE_TONE = 0.955
+
+
+class Surface(NamedTuple):
+    """The pixels that some facets fill, with all that is needed to put them in or out of shadow."""
+
+    pixels: Indices
+    nearness: Floats
+    lit: Packed
+    dark: Packed
+    texels: Indices
+    heights: Floats  # towards the sun
+
+    def is_under(self, heights: Floats) -> NDArray[np.bool_]:
+        return np.asarray(heights.take(self.texels) > self.heights)
+
+
+def square_side(shot: Shot) -> float:
+    """Of the squares on the ground: a round number of the scene's units, in metres."""
+    metres = shot.survey.recording.model.unit.metres
+    return round_number(shot.camera.half_height / 3.2 / metres) * metres
+
+
+def round_number(value: float) -> float:
+    """The nearest of 1, 2 and 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return min((1, 2, 5, 10), key=lambda digit: abs(math.log(digit * power / value))) * power
+
+
+def ramps() -> NDArray[np.uint8]:
+    """(paints, levels, 3): each paint from black to a highlight. Shade is a little blue, like the sky's light."""
+    paints = np.array([*COLOURS.values(), GROUND], float)[:, None]
+    levels = (np.arange(_LEVELS) / _FULL)[:, None]
+    shaded = paints * np.minimum(levels, 1) ** np.array([1.06, 1.0, 0.88])
+    return np.asarray((shaded + (255 - paints) * np.maximum(levels - 1, 0) * 2).clip(0, 255), np.uint8)
+
+
+class Shader:
+    def __init__(self, shot: Shot, size: Size, sunlight: Sunlight) -> None:
+        self._shot, self._size, self._sunlight = shot, size, sunlight
+        survey, camera = shot.survey, shot.camera
+        kinds = np.array([list(COLOURS).index(part.kind) for part in survey.recording.parts], np.int64)
+        self._paints = np.where(survey.is_ground, len(COLOURS), kinds) * _LEVELS
+        self._colours = np.pad(ramps(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
+        # From a pixel and its depth to its place on the shadow map (3 numbers) and on the squares (2).
+        squares = np.delete(np.eye(3), survey.up_axis, axis=0) / square_side(shot)
+        rays = np.linalg.inv(camera.lens(size))
+        self._rays = (np.vstack([sunlight.matrix, squares]) @ rays).astype(np.float32)
+        eye = [*sunlight.matrix @ (camera.eye - sunlight.origin), *(squares @ camera.eye + 1e-3) % 2]
+        self._eye = np.array(eye, np.float32)[:, None]
+
+    def surface(self, facets: Facets, behind: Floats | None = None) -> Surface:
+        """What is seen of `facets`, in front of a picture whose nearness is `behind`."""
+        camera = self._shot.camera
+        facets = facets.facing(camera.eye)
+        raster = Raster(camera.homogeneous(facets.corners, self._size), self._size)
+        fragments = raster.nearest()
+        if behind is not None:
+            fragments = _chosen(fragments, np.flatnonzero(fragments.nearness > behind.take(fragments.pixels)))
+        lighting = self._lighting(facets[raster.kept], raster)
+        is_outline = self._outline(fragments.pixels, facets.parts[raster.kept].take(fragments.sources))
+        count = len(fragments.pixels)
+        arrays = [np.empty(count, kind) for kind in (np.uint32, np.uint32, np.int64, np.float32)]
+        for start in range(0, count, BATCH):
+            batch = slice(start, start + BATCH)
+            shaded = self._shaded(_chosen(fragments, batch), is_outline[batch], raster, lighting)
+            for array, values in zip(arrays, shaded, strict=True):
+                array[batch] = values
+        return Surface(fragments.pixels, fragments.nearness, *arrays)
+
+    def _lighting(self, facets: Facets, raster: Raster) -> "_Lighting":
+        shot, camera = self._shot, self._shot.camera
+        halfway = (shot.sun - camera.axes[2]) / np.linalg.norm(shot.sun - camera.axes[2])
+        lights = np.array([shot.sun, camera.up, -camera.axes[2], halfway])
+        sunward, upward, hither, glinting = (lights @ facets.normals.reshape(-1, 3).T).reshape(4, -1, 3)
+        is_curved = (sunward[:, 0] != sunward[:, 1]) | (sunward[:, 0] != sunward[:, 2])
+        tones = facets.tones[:, None] * _FULL
+        ambient = (0.6 + 0.04 * upward + 0.2 * np.maximum(hither, 0)) * tones
+        glint = 0.2 * is_curved[:, None] * np.maximum(glinting, 0) ** 16
+        direct = (_SUN * np.maximum(sunward, 0) + glint) * tones
+        is_squared = (self._paints[facets.parts] == len(COLOURS) * _LEVELS) & (upward[:, 0] > 0.3)
+        flat = [ambient[:, 0], direct[:, 0], clearance(sunward.min(axis=1)), is_squared * (1 - _SQUARE_TONE)]
+        planes = raster.planes(ambient), raster.planes(direct)
+        return _Lighting(self._paints[facets.parts], np.array(flat, np.float32), is_curved, *planes)
+
+    def _outline(self, pixels: Indices, parts: Indices) -> NDArray[np.bool_]:
+        """Whether each pixel has a neighbour of another part."""
+        owners = np.full(self._size[0] * self._size[1], -1, np.int32)
+        owners[pixels] = parts
+        grid = owners.reshape(self._size[::-1])
+        is_edge = np.zeros(grid.shape, bool)
+        for lines, marks in ((grid, is_edge), (grid.T, is_edge.T)):
+            differs = lines[1:] != lines[:-1]
+            marks[1:] |= differs
+            marks[:-1] |= differs
+        return is_edge.take(pixels)
+
+    def _shaded(
+        self, fragments: Fragments, is_outline: NDArray[np.bool_], raster: Raster, lighting: "_Lighting"
+    ) -> tuple[Packed, Packed, Indices, Floats]:
+        pixels, sources, nearness = fragments
+        ambient, direct, lift, contrast = lighting.flat.take(sources, axis=1)
+        if len(curved := np.flatnonzero(lighting.is_curved.take(sources))):
+            ambient[curved] = raster.interpolated(lighting.ambient, _chosen(fragments, curved))
+            direct[curved] = raster.interpolated(lighting.direct, _chosen(fragments, curved))
+        rows = pixels // self._size[0]
+        x, y = (pixels - rows * self._size[0]).astype(np.float32) + 0.5, rows.astype(np.float32) + 0.5
+        depth = 1 / nearness
+        across, down, heights, u, v = self._rays @ np.array([x * depth, y * depth, depth]) + self._eye
+        halves = (np.floor(u) + np.floor(v)) * 0.5
+        tones = 1 - contrast * 2 * (halves - np.floor(halves))
+        tones[is_outline] *= _OUTLINE_TONE
+        paints = lighting.paints.take(sources)
+        lit, dark = (
+            self._colours.take(paints + (level * tones).clip(0, _LEVELS - 1).astype(np.int64))
+            for level in (ambient + direct, ambient)
+        )
+        return lit, dark, self._sunlight.texels(across, down), heights + lift
+
+
+class _Lighting(NamedTuple):
+    """For each facet."""
+
+    paints: Indices
+    flat: Floats  # rows: ambient light, direct light, clearance, contrast of the squares
+    is_curved: NDArray[np.bool_]
+    ambient: Floats  # planes, for curved facets
+    direct: Floats
+
+
+def _chosen(fragments: Fragments, rows: Indices | slice) -> Fragments:
+    return Fragments(fragments.pixels[rows], fragments.sources[rows], fragments.nearness[rows])

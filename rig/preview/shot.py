@@ -1,0 +1,158 @@
+"""Where the camera stands, and which scenery turns to glass so that it can see."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from rig.preview.camera import Camera, camera_fitting, level_axes
+from rig.preview.facets import Facets, facets_of
+from rig.preview.raster import Indices, Raster
+from rig.preview.recording import Floats
+from rig.preview.survey import Flags, Survey, corners_of
+
+_PROBE_HEIGHT = 120  # pixels of the small pictures that find what hides what
+_ELEVATION, _STEEP_ELEVATION, _SIDESTEP = 24.0, 42.0, 24.0  # degrees
+#: Scenery turns to glass when it hides a body for more than this share of the run.
+_HIDING_SHARE = 0.5
+#: Past this many triangles, only the first choice of side is tried.
+_MOST_FOR_SEARCH = 150_000
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    survey: Survey
+    camera: Camera
+    solid: Facets  # what is still, in the world
+    casting: Facets  # those of `solid` that throw shadows
+    glass: Facets
+    sensors: Facets
+    changing: Facets  # about each part's own centre
+
+    @property
+    def sun(self) -> Floats:
+        return _sun_for(self.camera)
+
+
+def shot_of(survey: Survey, aspect: float) -> Shot:
+    cameras = list(_cameras(survey, aspect))
+    still = _facets(survey, cameras[0], survey.is_still & _is_about(survey, cameras[0]))
+    still = still.placed(*survey.recording.part_poses(0))
+    solid, sensors = still[~survey.is_sensor[still.parts]], still[survey.is_sensor[still.parts]]
+    sights = _Sights(survey, aspect)
+    camera = sights.clearest(cameras[:1] if len(solid) > _MOST_FOR_SEARCH else cameras, solid)
+    is_glass = sights.in_the_way(camera, solid)
+    solid, glass = solid[~is_glass], solid[is_glass]
+    casting = solid[~survey.is_ground[solid.parts]]
+    casting = casting[~sights.in_the_way(_from_the_sun(survey, camera), casting)]
+    return Shot(survey, camera, solid, casting, glass, sensors, _facets(survey, camera, ~survey.is_still))
+
+
+def _cameras(survey: Survey, aspect: float) -> Iterator[Camera]:
+    """From the best side to the worst. The best looks across the action's length, from near the front."""
+    level = survey.subject @ np.array(level_axes(survey.up)).T
+    width, depth = np.ptp(level, axis=0)
+    across = 90.0 if depth > 1.5 * width else 0.0
+    spreads, directions = np.linalg.eigh(np.cov(level.T))
+    if spreads[1] > 6 * spreads[0]:
+        across = (math.degrees(math.atan2(-directions[1, 1], directions[0, 1])) + 80) % 180 - 80
+    for elevation in (_ELEVATION, _STEEP_ELEVATION):
+        for turn in (_SIDESTEP, -_SIDESTEP, 180 + _SIDESTEP, 90 - _SIDESTEP, _SIDESTEP - 90):
+            yield camera_fitting(survey.subject, survey.up, across + turn, elevation, aspect)
+
+
+def _sun_for(camera: Camera) -> Floats:
+    """Towards the light: high, and to the viewer's left, so that shadows fall where they are seen."""
+    right = camera.axes[0]
+    sun: Floats = camera.up - 0.72 * right + 0.08 * np.cross(right, camera.up)
+    return sun / np.linalg.norm(sun)
+
+
+def _from_the_sun(survey: Survey, camera: Camera) -> Camera:
+    sun = _sun_for(camera)
+    side, front = (float(axis @ sun) for axis in level_axes(survey.up))
+    azimuth, elevation = math.atan2(side, front), math.asin(sun @ survey.up)
+    return camera_fitting(survey.subject, survey.up, math.degrees(azimuth), math.degrees(elevation), 1.0)
+
+
+def _is_about(survey: Survey, camera: Camera) -> Flags:
+    """The parts near enough to be in a picture from any side."""
+    gaps = np.maximum(survey.bounds[:, 0] - camera.target, camera.target - survey.bounds[:, 1])
+    return np.asarray(gaps.max(axis=1) < 2.5 * camera.distance)
+
+
+def _facets(survey: Survey, camera: Camera, chosen: Flags) -> Facets:
+    parts = np.flatnonzero(chosen)
+    # As many sides as keep an outline within a fraction of a pixel of round, and fewer in a crowd.
+    most = 48 if len(parts) < 100 else 16 if len(parts) < 600 else 12 if len(parts) < 3000 else 8
+    sides = np.ceil(14 * np.sqrt(survey.sizes[parts] / camera.half_height)).clip(2, most // 4) * 4
+    shapes = [survey.recording.parts[part].shape for part in parts.tolist()]
+    return facets_of(parts, shapes, sides.astype(int).tolist())
+
+
+class _Sights:
+    """Samples of the places that should be seen, each with the body it is of."""
+
+    def __init__(self, survey: Survey, aspect: float) -> None:
+        self._size = (round(_PROBE_HEIGHT * aspect), _PROBE_HEIGHT)
+        recording = survey.recording
+        frames = np.linspace(0, len(recording.times) - 1, 16).astype(int)
+        stride = len(recording.movers) // 40 + 1
+        rows, movers = np.nonzero(survey.followed[frames, ::stride])
+        self._bodies = movers
+        self._points = recording.positions[frames[rows], movers * stride].astype(np.float64)
+        self._radii = survey.radii[movers * stride]
+        if not len(movers):
+            # With nothing moving, the smaller scenery is what walls should not hide.
+            props = np.flatnonzero(survey.sizes < 0.4 * survey.sizes.max(initial=0))[:40]
+            self._bodies, self._radii = np.zeros(len(props), np.int64), survey.sizes[props] / 2
+            self._points = corners_of(survey.bounds[props]).reshape(-1, 8, 3).mean(axis=1)
+        self._points += survey.up * self._radii[:, None] * 0.2
+        self._counts = np.bincount(self._bodies)
+
+    def clearest(self, cameras: list[Camera], scenery: Facets) -> Camera:
+        costs = []
+        for rank, camera in enumerate(cameras):
+            hidden = len(np.unique(self._blocked(camera, scenery)[0])) / max(len(self._points), 1)
+            costs.append(hidden + 0.04 * rank + 0.1 * bool(rank))
+            if min(costs) <= 0.04 * rank + 0.14:
+                break
+        return cameras[int(np.argmin(costs))]
+
+    def in_the_way(self, camera: Camera, scenery: Facets) -> Flags:
+        """The facets to see through: whole solids, but of a hollow mesh only the walls in front."""
+        samples, facets = self._blocked(camera, scenery)
+        if not len(samples):
+            return np.zeros(len(scenery), bool)
+        hidden = np.bincount(self._bodies[np.unique(samples)], minlength=len(self._counts))
+        is_lost = (hidden > _HIDING_SHARE * self._counts)[self._bodies[samples]]
+        samples, parts = samples[is_lost], scenery.parts[facets[is_lost]]
+        is_in_the_way = np.isin(scenery.parts, parts)
+        for part in np.unique(parts[scenery.two_sided[facets[is_lost]]]).tolist():
+            rows = np.flatnonzero(scenery.parts == part)
+            behind, mesh = np.median(self._points[samples[parts == part]], axis=0), scenery[rows]
+            is_in_the_way[rows] = mesh.heights_of(camera.eye) * mesh.heights_of(behind) < 0
+        return is_in_the_way
+
+    def _blocked(self, camera: Camera, scenery: Facets) -> tuple[Indices, Indices]:
+        """Pairs of a sample and a facet that is in front of it."""
+        none = np.empty(0, np.int64)
+        shown = np.flatnonzero(camera.shows(self._points, self._size))
+        if not len(shown):
+            return none, none
+        columns, rows = camera.pixels(self._points[shown], self._size).astype(np.int64).T
+        wanted = rows * self._size[0] + columns
+        is_wanted = np.zeros(self._size[0] * self._size[1], bool)
+        is_wanted[wanted] = True
+        # A sample is seen along its pixel's centre, which on a slanting floor is some way off.
+        slack = self._radii[shown] * 0.5 + 6 * camera.half_height / _PROBE_HEIGHT
+        depths = camera.homogeneous(self._points[shown], self._size)[:, 2] - slack
+        raster = Raster(camera.homogeneous(scenery.corners, self._size), self._size)
+        samples, facets = [none], [none]
+        for pixels, sources, nearness in raster.fragments():
+            hits = np.flatnonzero(is_wanted[pixels])
+            hit, sample = np.nonzero((pixels[hits, None] == wanted) & (nearness[hits, None] * depths > 1))
+            samples.append(shown[sample])
+            facets.append(raster.kept[sources[hits[hit]]])
+        return np.concatenate(samples), np.concatenate(facets)
