@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import rig
-from tests.scenes import WEIGHTLESS, G, box, entity, floor, scene, sphere, turn
+from tests.scenes import WEIGHTLESS, G, box, capsule, entity, floor, scene, sphere, turn
 
 
 def end_of(document, seconds, id="it", **options):
@@ -133,3 +133,10 @@ def test_a_scene_moves_the_same_in_any_unit():
 
     assert end("cm", 100) == approx(end("m", 1), abs=1e-6)
     assert end("mm", 1000) == approx(end("m", 1), abs=1e-6)
+
+
+@pytest.mark.parametrize("speed", [0.02, 1])
+def test_a_capsule_rolls_on_at_its_speed_over_a_level_floor(speed):
+    body = {"velocity": [speed, 0, 0], "angularVelocityDegrees": [0, 0, -math.degrees(speed / 0.5)]}
+    log = entity("it", [0, 0.5, 0], rotation=turn("x", 90), body=body, collider=capsule(0.5, 2))
+    assert end_of(scene(floor(), log), 10).velocity[0] == approx(speed, rel=0.01)
