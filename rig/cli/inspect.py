@@ -10,7 +10,7 @@ from rig.cli import options
 from rig.model.vectors import scaled
 from rig.report.console import json_text, show, wants_colour
 from rig.report.data import finding_json
-from rig.report.inspection_data import hit_json, layers_json, model_json, pair_json
+from rig.report.inspection_data import NO_MODEL, hit_json, layers_json, model_json, pair_json
 from rig.report.inspection_text import inspection_text
 from rig.report.text import render_findings
 
@@ -37,7 +37,7 @@ def command(
     checked = Loader(options.settings_from(**flags)).check(as_document(scene))
     model = checked.model if checked.runnable else None
     found: dict[str, Any] = {"version": 1, "ok": model is not None, "path": checked.document.path}
-    found |= model_json(model) if model else {"bodies": {}, "colliders": {}, "joints": {}}
+    found |= model_json(model) if model else NO_MODEL
     if pair:
         found["pair"] = model and pair_json(model, *(collider_named(model, id) for id in pair))
     if layers:

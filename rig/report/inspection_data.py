@@ -26,6 +26,16 @@ _BARRIERS: dict[Barrier, str] = {
     "articulation": "they are links of one articulation, and it does not set selfCollide",
 }
 
+#: The keys of `model_json`, for a scene that has errors.
+NO_MODEL: dict[str, Any] = {
+    "unit": None,
+    "gravity": None,
+    "stepSeconds": None,
+    "bodies": {},
+    "colliders": {},
+    "joints": {},
+}
+
 
 def model_json(model: Model) -> dict[str, Any]:
     unit = model.unit
