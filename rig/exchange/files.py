@@ -47,3 +47,8 @@ def path_inside(folder: Path, name: str) -> Path:
     if re.match(r"[/\\]|[A-Za-z]:", name) or not path.is_relative_to(os.path.realpath(folder)):
         raise FileFaultError(f"the path {shown(name)} leads outside its folder: put the file inside it")
     return path
+
+
+def require_new(path: str | os.PathLike[str], force: bool, remedy: str) -> None:
+    if not force and os.path.lexists(path):
+        raise RigError(f"{path} already exists: {remedy}")

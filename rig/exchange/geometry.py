@@ -8,7 +8,7 @@ import numpy as np
 from rig.exchange.tessellation import frustum_mesh
 from rig.model.components import CAD_CYLINDER, MESH
 from rig.model.meshes import Mesh, Points
-from rig.model.vectors import NO_TURN, ZERO, Pose
+from rig.model.vectors import NO_TURN, ZERO, Pose, axes_of
 
 #: Parts of a vector below this share of its largest are rounding.
 _NOISE = 1e-12
@@ -46,6 +46,10 @@ def cylinder_components(radius: float, height: float) -> dict[str, Any]:
     """The exact solid, and a mesh of it for hosts that read only meshes."""
     solid = {"radius": radius, "height": height}
     return {CAD_CYLINDER: solid, MESH: mesh_fields(frustum_mesh(radius, radius, height))}
+
+
+def moved(mesh: Mesh, pose: Pose) -> Mesh:
+    return Mesh(mesh.vertices @ np.array(axes_of(pose.rotation)) + pose.position, mesh.triangles)
 
 
 def joined(meshes: Sequence[Mesh]) -> Mesh:

@@ -1,7 +1,9 @@
 """A scene with its assets as a `.rigz` package."""
 
+import os
 import posixpath
 from pathlib import Path
+from urllib.parse import unquote
 
 from rig.document.document import Document
 from rig.document.limits import MAX_PACKAGE_ENTRIES
@@ -24,8 +26,8 @@ def packed(document: Document, text: str) -> bytes:
     try:
         for path in asset_paths(document):
             name = posixpath.normpath(path.replace("\\", "/"))
-            if name not in assets and not is_url(path):
-                assets[name] = _read_asset(document, name)
+            if assets.keys().isdisjoint((name, unquote(name))) and not is_url(path):
+                assets |= _read_asset(document, name)
     except FileFaultError as error:
         raise RigError(f"cannot pack {document.path}: {error}") from error
     if len(assets) + 2 > MAX_PACKAGE_ENTRIES:
@@ -33,10 +35,14 @@ def packed(document: Document, text: str) -> bytes:
     return build_package(text, assets)
 
 
-def _read_asset(document: Document, name: str) -> bytes:
+def _read_asset(document: Document, name: str) -> dict[str, bytes]:
+    """Outside a package, an asset is under data/ beside the scene, or else beside the scene."""
     if document.assets is not None:
         raise FileFaultError(f"the asset {shown(name)} is not in its package")
     folder = Path(document.source.path).parent
-    beside = path_inside(folder, name)
-    in_data = path_inside(folder, f"data/{name}")
-    return read_bytes(in_data if in_data.exists() else beside, f"the asset {shown(name)}")
+    for spelling in (name, unquote(name)):
+        beside = path_inside(folder, spelling)
+        for path in (path_inside(folder, f"data/{spelling}"), beside):
+            if os.path.lexists(path):
+                return {spelling: read_bytes(path, f"the asset {shown(name)}")}
+    raise FileFaultError(f"the asset {shown(name)} is neither beside the scene nor under data/ there")

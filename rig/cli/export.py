@@ -1,0 +1,29 @@
+"""`rig export`"""
+
+from typing import Any
+
+import click
+
+from rig.api.exporting import export_with
+from rig.cli import options
+from rig.errors import InvalidSceneError
+from rig.report.console import show, wants_colour
+from rig.report.conversion import conversion_text
+from rig.report.text import render_findings
+
+
+@click.command("export")
+@click.argument("scene")
+@click.option("-o", "--output", required=True, metavar="FILE", help="A .glb, .gltf, .rigz or .json file.")
+@click.option("--force", is_flag=True, help="Replace FILE if it exists.")
+@options.schemas
+@options.materials
+def command(scene: str, output: str, force: bool, **flags: Any) -> None:
+    """Write a scene as glTF with physics, as a package, or as plain Rig JSON."""
+    try:
+        show(conversion_text(export_with(options.settings_from(**flags), scene, output, force), "written to"))
+    except InvalidSceneError as error:
+        errors = [found for found in error.findings if found.severity == "error"]
+        show(render_findings(errors, colour=wants_colour()))
+        show("error: the scene has errors, so nothing was written", err=True)
+        raise SystemExit(1) from None

@@ -1,0 +1,41 @@
+"""`rig import`"""
+
+from typing import Any, get_args
+
+import click
+
+from rig.api.importing import UP_AXES, import_model
+from rig.exchange.shaping import BodyChoice, ShapeChoice
+from rig.report.console import show
+from rig.report.conversion import conversion_text
+
+
+@click.command("import")
+@click.argument("model")
+@click.option("-o", "--output", required=True, metavar="SCENE", help="The scene to write.")
+@click.option(
+    "--shape",
+    type=click.Choice(get_args(ShapeChoice)),
+    default="auto",
+    show_default=True,
+    help="Every triangle, one hull, several hulls, the model's own shapes, or all its bodies and joints.",
+)
+@click.option(
+    "--body",
+    type=click.Choice(get_args(BodyChoice)),
+    help="How it takes part.  [default: what the model says, else static]",
+)
+@click.option("--into", is_flag=True, help="Add the model to SCENE, which exists.")
+@click.option("--at", type=float, nargs=3, default=(0, 0, 0), metavar="X Y Z", help="Where its origin goes.")
+@click.option("--scale", type=float, default=1.0, metavar="K", help="Metres in one unit of the model.")
+@click.option(
+    "--up", type=click.Choice(list(UP_AXES)), default="y", show_default=True, help="The model's up axis."
+)
+@click.option("--force", is_flag=True, help="Replace SCENE if it exists.")
+def command(model: str, output: str, **choices: Any) -> None:
+    """Turn a glTF, GLB, OBJ, STL or PLY model into a scene."""
+    show(
+        conversion_text(
+            import_model(model, output, **choices), "added to" if choices["into"] else "written to"
+        )
+    )
