@@ -1,0 +1,143 @@
+"""Times whole processes side by side: `python -m benchmarks.speed [WORD...]` picks rows by word."""
+
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from benchmarks import workloads
+
+PROGRAMS = Path(sys.executable).parent
+RIG = PROGRAMS / "rig"
+ROUNDS = 5
+#: A row is not repeated once it has taken this many seconds.
+PATIENCE = 30
+
+SMALL, MEDIUM, PILE, MESH = ("pile", 29), ("pile", 10_000), ("pile", 100_000), ("terrain", 1_000_000)
+
+
+class Commands:
+    """Makes command lines, and the files that they read."""
+
+    def __init__(self, folder):
+        self.folder = folder
+
+    def file(self, workload, *arguments):
+        """Written by another process, since a child's peak memory starts at its parent's."""
+        path = self.folder / f"{workload}-{'-'.join(map(str, arguments))}.json"
+        if not path.exists():
+            subprocess.run([sys.executable, "-m", __spec__.name, "--write", path], check=True)
+        return path
+
+    def validate(self, *workload):
+        return [RIG, "validate", self.file(*workload)]
+
+    def validate_many(self, count):
+        folder = self.folder / "many"
+        folder.mkdir(exist_ok=True)
+        for number in range(count):
+            (folder / f"{number}.json").write_bytes(self.file(*SMALL).read_bytes())
+        return [RIG, "validate", folder]
+
+    def simulate(self, count, seconds):
+        return [RIG, "simulate", self.file("pile", count), "--seconds", seconds]
+
+    def check_jsonschema(self, *workload):
+        schema = self.folder / "schema.json"
+        schema.write_bytes(subprocess.run([RIG, "schema"], capture_output=True, check=True).stdout)
+        return [PROGRAMS / "check-jsonschema", "--schemafile", schema, self.file(*workload)]
+
+    def json_load(self, *workload):
+        return [sys.executable, "-c", "import json, sys; json.load(open(sys.argv[1]))", self.file(*workload)]
+
+    def rival(self, name):
+        return [sys.executable, "-m", "benchmarks.rivals", name, 1000, 5]
+
+
+#: What is timed, what it is timed beside, the highest ratio aimed for, and the two commands.
+ROWS = [
+    ("validate 30 entities", "check-jsonschema", 0.5, ("validate", *SMALL), ("check_jsonschema", *SMALL)),
+    (
+        "validate a pile of 10,000",
+        "check-jsonschema",
+        0.3,
+        ("validate", *MEDIUM),
+        ("check_jsonschema", *MEDIUM),
+    ),
+    ("validate a pile of 100,000", "json.load", 4, ("validate", *PILE), ("json_load", *PILE)),
+    ("validate 1,000,000 triangles", "json.load", 2.5, ("validate", *MESH), ("json_load", *MESH)),
+    ("validate 200 small scenes", "one of them", 4, ("validate_many", 200), ("validate", *SMALL)),
+    ("simulate a pile of 1,000 for 5 s", "bare Rapier", 2, ("simulate", 1000, 5), ("rival", "rapier")),
+    ("simulate a pile of 1,000 for 5 s", "MuJoCo", 1, ("simulate", 1000, 5), ("rival", "mujoco")),
+    ("validate 100,000 with 5 faults", "no faults", 2, ("validate", *PILE, 5), ("validate", *PILE)),
+    ("validate the triangles with a ball", "no ball", 2, ("validate", *MESH, 1), ("validate", *MESH)),
+    ("validate 10 times the entities", "10,000", 12, ("validate", *PILE), ("validate", *MEDIUM)),
+    ("validate 10 times the triangles", "100,000", 12, ("validate", *MESH), ("validate", "terrain", 100_000)),
+    (
+        "validate 10 times the faults",
+        "1,000",
+        12,
+        ("validate", "pile", 10_000, 10_000),
+        ("validate", "pile", 1000, 1000),
+    ),
+    (
+        "simulate 10 times the seconds",
+        "10 s of 200 bodies",
+        12,
+        ("simulate", 200, 100),
+        ("simulate", 200, 10),
+    ),
+]
+
+
+def measure(command):
+    """Wall seconds and peak megabytes of one process."""
+    start = time.perf_counter()
+    process = subprocess.Popen(list(map(str, command)), stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    seconds = time.perf_counter() - start
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in ((0, 1) if command[:2] == [RIG, "validate"] else (0,)):
+        sys.exit(f"exit status {process.returncode} from {command}")
+    return seconds, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+def compare(ours, theirs):
+    """The medians of both, taken turn about so that a busy machine slows them alike."""
+    rounds = []
+    while len(rounds) < ROUNDS and sum(row[0] + row[2] for row in rounds) < PATIENCE:
+        rounds.append((*measure(ours), *measure(theirs)))
+    return [statistics.median(column) for column in zip(*rounds, strict=True)]
+
+
+def main(words):
+    print("| Work | Beside | Seconds | Ratio | Aim | Peak MB |\n|---|---|---|---|---|---|")
+    with tempfile.TemporaryDirectory() as folder:
+        commands = Commands(Path(folder))
+        for work, beside, aim, *pair in ROWS:
+            if words and not any(word in f"{work} {beside}" for word in words):
+                continue
+            ours, peak, theirs, their_peak = compare(
+                *(getattr(commands, name)(*rest) for name, *rest in pair)
+            )
+            ratio = f"{ours / theirs:.2f}" + (" (missed)" if ours / theirs > aim else "")
+            times, peaks = f"{ours:.2f} / {theirs:.2f}", f"{peak:.0f} / {their_peak:.0f}"
+            print(f"| {work} | {beside} | {times} | {ratio} | {aim} | {peaks} |", flush=True)
+
+
+def write(path):
+    """Writes the workload that `path` is named after."""
+    name, *arguments = path.stem.split("-")
+    document = getattr(workloads, name)(*map(int, arguments))
+    path.write_text(json.dumps(document, indent=2 if name == "pile" else None))
+
+
+if __name__ == "__main__":
+    if sys.argv[1:2] == ["--write"]:
+        write(Path(sys.argv[2]))
+    else:
+        main(sys.argv[1:])
