@@ -10,8 +10,9 @@ from rig.errors import InvalidActionError
 from rig.findings import nearest
 from rig.model.bodies import body_type
 from rig.model.components import CLIP, COLLIDER
+from rig.model.frames import is_unit_quaternion
 from rig.model.nodes import Node
-from rig.model.vectors import ZERO, Vec3, scaled
+from rig.model.vectors import ZERO, Quat, Vec3, scaled, unit_quat
 
 #: In SI units. Past these, one step would leave the range of the solver's 32-bit floats.
 _MOST_MOTION, _MOST_EFFORT = 1e9, 1e12
@@ -117,6 +118,13 @@ def read_number(name: str, value: Any, limit: float = _MOST_MOTION) -> float:
 
 def read_vector(name: str, value: Any, unit: float, limit: float = _MOST_MOTION) -> Vec3:
     return scaled(read_numbers(name, value, 3, limit / unit), unit)
+
+
+def read_rotation(value: Any) -> Quat:
+    numbers = read_numbers("rotation", value, 4)
+    if not is_unit_quaternion(numbers):
+        raise ActionError('"rotation" must have a length of 1', "write a unit quaternion [x, y, z, w]")
+    return unit_quat(numbers)
 
 
 def check_target(verb: str, node: Node, body: Node | None) -> None:

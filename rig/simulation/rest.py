@@ -1,7 +1,7 @@
 """Since when each body has been at rest."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Rest:
         self._world = world
         self.last_moved: dict[str, float] = {}  # of the bodies that are slow now
         self._moving: set[LiveBody] = set()
-        self._limits: dict[LiveBody, tuple[float, float]] = {}
+        self._limits: dict[str, tuple[float, float]] = {}
         self._awake: Sequence[LiveBody] = ()
         self._low = self._high = np.empty(0)
 
@@ -33,14 +33,24 @@ class Rest:
         linear = body.model.mass * REST_SPEED**2 / 2
         slowest = min(linear, min(moments) * REST_SPIN**2 / 2)
         fastest = linear + max(moments) * REST_SPIN**2 / 2
-        self._limits[body] = (slowest, fastest) if body.model.type == "dynamic" else (-math.inf, math.inf)
+        self._limits[body.id] = (slowest, fastest) if body.model.type == "dynamic" else (-math.inf, math.inf)
         self._awake = ()
+
+    def remove(self, ids: Collection[str]) -> None:
+        for id in ids:
+            self.last_moved.pop(id, None)
+            self._limits.pop(id, None)
+        self._moving = {body for body in self._moving if body.id not in ids}
+
+    def slow_since(self) -> dict[str, float]:
+        moving = {body.id for body in self._moving}
+        return {id: time for id, time in self.last_moved.items() if id not in moving}
 
     def update(self, step_start: float) -> None:
         awake = self._world.awake()
         if awake is not self._awake:
             self._awake = awake
-            self._low, self._high = np.array([self._limits[body] for body in awake]).reshape(-1, 2).T
+            self._low, self._high = np.array([self._limits[body.id] for body in awake]).reshape(-1, 2).T
         energies = self._world.kinetic_energies()
         moving = set(map(awake.__getitem__, np.flatnonzero(energies > self._high).tolist()))
         unsure = np.flatnonzero((energies >= self._low) & (energies <= self._high)).tolist()

@@ -1,0 +1,96 @@
+"""`x.rigsim.state`: the parts of a saved run that change how its scene is read."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from rig.document.entity import Entity, Fields
+from rig.errors import RigError
+from rig.model.components import INSTANCE, STATE
+from rig.model.joints import Joint
+from rig.model.model import Model
+from rig.model.resolve import resolve
+from rig.model.vectors import Pose, scaled, unit_quat
+
+VERSION = 1
+
+
+def newer_version_message(version: int) -> str:
+    return f"the scene was saved in version {version} of {STATE}, and this rig reads version {VERSION}"
+
+
+def saved_state(model: Model) -> Fields:
+    """The state of the run that the scene was saved from; empty if it is no save."""
+    state: Fields = next((node.components[STATE] for node in model.having(STATE)), {})
+    if state.get("version", VERSION) > VERSION:
+        raise RigError(f"{newer_version_message(state['version'])}: upgrade rig")
+    return state
+
+
+def removed_ids(model: Model) -> set[str]:
+    """The entities that were removed before the save, and that it holds only because others name them."""
+    hierarchy = model.context.hierarchy
+    groups = [node.components[STATE].get("removed") for node in model.having(STATE)[:1]]
+    return {node.id for id in groups if id in hierarchy.dormant for node in hierarchy.members(id)}
+
+
+def joint_entry(joint: Joint, is_broken: bool) -> dict[str, Any]:
+    """What a joint took from the pose at the first load, which a later pose cannot tell."""
+    return {
+        "ends": _ends(joint),
+        "frames": [number for frame in (joint.frame_a, joint.frame_b) for part in frame for number in part],
+        "anchors": [*joint.anchor_a, *joint.anchor_b, *joint.axis],
+        "zero": joint.zero,
+        "restLength": joint.rest_length,
+        "broken": is_broken,
+    }
+
+
+def saved_joints(model: Model, state: Fields) -> Iterator[tuple[Joint, Fields]]:
+    """Each joint with its entry, unless it has since been given another kind or other ends."""
+    for id, entry in state.get("joints", {}).items():
+        if id in model.joints and entry["ends"] == _ends(model.joints[id]):
+            yield model.joints[id], entry
+
+
+def with_saved_joints(model: Model, state: Fields) -> Model:
+    restored = {joint.id: _restored(joint, entry) for joint, entry in saved_joints(model, state)}
+    return replace(model, joints={**model.joints, **restored}) if restored else model
+
+
+def as_authored(model: Model, state: Fields) -> Model:
+    """The scene with its prototypes as they were before the run moved them."""
+    authored = state.get("authored")
+    if not authored:
+        return model
+    unfolded = tuple(f"{id}/" for id, components in authored.items() if INSTANCE in components)
+    entities: list[Entity] = [
+        node.entity._replace(components={**node.components, **authored.get(id, {})})
+        for id, node in model.context.hierarchy.nodes.items()
+        if not id.startswith(unfolded)
+    ]
+    return resolve(entities, {"defaultUnit": model.unit.name}, model.context.materials, model.host)
+
+
+def _ends(joint: Joint) -> list[str | None]:
+    return [joint.kind, joint.a, joint.b]
+
+
+def _restored(joint: Joint, entry: Fields) -> Joint:
+    numbers, zero = entry["frames"], entry["zero"]
+    frame_a, frame_b = (
+        Pose(scaled(part[:3], 1.0), unit_quat(part[3:])) for part in (numbers[:7], numbers[7:])
+    )
+    anchor_a, anchor_b, axis = (scaled(entry["anchors"][start : start + 3], 1.0) for start in (0, 3, 6))
+    return replace(
+        joint,
+        anchor_a=anchor_a,
+        anchor_b=anchor_b,
+        axis=axis,
+        frame_a=frame_a,
+        frame_b=frame_b,
+        zero=zero,
+        position=zero + joint.rest_length if joint.kind == "spring" else joint.position,
+        rest_length=entry["restLength"],
+        velocity=None,  # the bodies have theirs
+    )

@@ -1,0 +1,215 @@
+"""Tracks and tweens: their values over time, and which of them a run can play."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from rig.document.entity import Fields
+from rig.model.bodies import body_type
+from rig.model.components import (
+    ACTIONS,
+    ACTUATOR,
+    AGENT,
+    BODY,
+    CAD_SOLIDS,
+    CHARACTER,
+    CLIP,
+    COLLIDER,
+    DOMAIN,
+    EPISODE,
+    JOINT,
+    MESH,
+    NAVMESH,
+    SPAWNER,
+    TRACK,
+    TRANSFORM,
+    TWEEN,
+    WORLD,
+)
+from rig.model.nodes import Node
+from rig.model.properties import Property, find_property
+from rig.model.vectors import slerp, unit_quat
+from rig.schema.catalogue import Schemas
+
+VELOCITY_FIELDS = ("velocity", "angularVelocityDegrees")
+
+#: The fields that can change during a run.
+PLAYABLE = {
+    component: fields.split()
+    for component, fields in {
+        TRANSFORM: "position rotation scale shear",
+        WORLD: "gravity",
+        BODY: """velocity angularVelocityDegrees mass centerOfMass drag angularDrag gravity gravityScale
+            lockRotation canSleep continuous""",
+        COLLIDER: "offset friction restitution restitutionThreshold density layer mask",
+        JOINT: """min max swingDegrees stiffness damping breakForce collideConnected
+            mimicMultiplier mimicOffset""",
+        ACTUATOR: "target effort maxSpeed stiffness damping",
+        CHARACTER: "velocity jumpSpeed floorSnap",
+        AGENT: "speed destination stoppingDistance radius",
+        SPAWNER: "active period maxAlive",
+    }.items()
+}
+_NO_PHYSICS = (DOMAIN, EPISODE, "rig.sim.particle_emitter")
+_SHAPED = frozenset((BODY, CHARACTER, COLLIDER))
+_INSTANT = 1e-9  # s
+_EASINGS: dict[str, Callable[[float], float]] = {
+    "linear": lambda t: t,
+    "ease-in": lambda t: t * t,
+    "ease-out": lambda t: t * (2 - t),
+    "ease-in-out": lambda t: 2 * t * t if t < 0.5 else 1 - 2 * (1 - t) ** 2,
+}
+
+
+class Timeline(NamedTuple):
+    duration: float
+    wrap: str
+
+    def passes(self, elapsed: float) -> int:
+        """How many passes are over. The moment at which one ends still belongs to it."""
+        if self.wrap == "once" or self.duration < _INSTANT:
+            return 0
+        return max(math.ceil((elapsed - _INSTANT) / self.duration) - 1, 0)
+
+    def local(self, elapsed: float) -> float:
+        passes = self.passes(elapsed)
+        time = max(min(elapsed - passes * self.duration, self.duration), 0.0)
+        return self.duration - time if self.wrap == "ping-pong" and passes % 2 else time
+
+    def is_over(self, elapsed: float) -> bool:
+        return self.wrap == "once" and elapsed >= self.duration - _INSTANT
+
+
+def clip_timeline(fields: Fields) -> Timeline:
+    return Timeline(fields["duration"], fields.get("wrap", "once"))
+
+
+def tween_timeline(fields: Fields) -> Timeline:
+    return Timeline(fields["duration"], "loop" if fields.get("loop") else "once")
+
+
+def waits_for_play(clip: Node) -> bool:
+    return any("play" in action for action in clip.components.get(ACTIONS, {}).get("actions", ()))
+
+
+class Channel(NamedTuple):
+    """A track or a tween, and the property that it drives."""
+
+    node: Node
+    component: str
+    target: str
+    property: Property
+
+    def fields(self) -> Fields:
+        return self.node.components[self.component]
+
+    def title(self) -> str:
+        return f'{self.component.rpartition(".")[2]} "{self.node.id}"'
+
+    def value_at(self, time: float) -> Sequence[float]:
+        fields = self.fields()
+        if self.component == TWEEN:
+            share = time / fields["duration"] if fields["duration"] >= _INSTANT else 1.0
+            return [_between(fields["from"], fields["to"], _EASINGS[fields.get("easing", "linear")](share))]
+        times, values, stride = fields["times"], fields["values"], fields["stride"]
+        following = bisect_right(times, time)
+        first, second = max(following - 1, 0), min(following, len(times) - 1)
+        start: list[float] = values[first * stride : (first + 1) * stride]
+        end = values[second * stride : (second + 1) * stride]
+        if first == second or start == end:
+            return start
+        share = (time - times[first]) / (times[second] - times[first])
+        if self.property.kind == "quaternion" and stride == 4:
+            return slerp(unit_quat(start), unit_quat(end), share)
+        return [_between(a, b, share) for a, b in zip(start, end, strict=True)]
+
+
+def _between(start: float, end: float, share: float) -> float:
+    return min(max(start * (1 - share) + end * share, min(start, end)), max(start, end))
+
+
+class Obstacle(NamedTuple):
+    reason: str
+    hint: str
+
+
+class Animation:
+    """Judges channels by the entities round them."""
+
+    def __init__(self, nodes: Mapping[str, Node], schemas: Schemas | None = None) -> None:
+        self._nodes = nodes
+        self._schemas = schemas
+
+    def channels(self, holders: Iterable[Node]) -> Iterator[Channel]:
+        """Those of `holders` that name a property. Recordings and paused tweens are left out."""
+        for node in holders:
+            for component in (TRACK, TWEEN):
+                fields = node.components.get(component)
+                if not fields or node.is_damaged(component) or fields["target"] not in self._nodes:
+                    continue
+                if node.id in self.recordings if component == TRACK else not fields.get("playing", True):
+                    continue
+                target = self._nodes[fields["target"]]
+                if property := find_property(target.components, fields["propertyKey"], self._schemas):
+                    yield Channel(node, component, target.id, property)
+
+    def is_physical(self, channel: Channel) -> bool:
+        """Whether the run would differ without it. A marker's pose does not count, though it is played."""
+        component = channel.property.component
+        if component == TRANSFORM:
+            return channel.target in self.above_shapes
+        if component == MESH or component in CAD_SOLIDS:
+            return channel.target in self.collider_geometry
+        is_simulation = component.startswith("rig.sim.") and component not in _NO_PHYSICS
+        return is_simulation or component in (SPAWNER, CLIP, TWEEN)
+
+    def obstacle(self, channel: Channel) -> Obstacle | None:
+        """Why the channel cannot be played, or None if it can."""
+        component, field, *_ = channel.property
+        target = self._nodes[channel.target]
+        kind = body_type(target) if BODY in target.components or CHARACTER in target.components else None
+        if channel.component == TRACK and channel.fields()["clip"] is None:
+            return Obstacle("it has no clip", 'name a clip in "clip"')
+        if component == JOINT and field in ("position", "velocity"):
+            hint = 'drive the "target" of an actuator, or list the track in the "observations" of an episode'
+            return Obstacle(f'the "{field}" of a joint follows from its bodies', hint)
+        if field not in PLAYABLE.get(component, ()):
+            hint = f"these can: {', '.join(PLAYABLE[component])}" if component in PLAYABLE else "remove it"
+            return Obstacle(f'"{field}" of {component} cannot change during a run', hint)
+        if component == TRANSFORM and field in ("scale", "shear") and target.id in self.above_shapes:
+            return Obstacle("shapes keep their size during a run", "move a part in or out instead")
+        if component == TRANSFORM and kind == "dynamic":
+            hint = 'set "bodyType": "kinematic", or drive its "velocity"'
+            return Obstacle(f'"{target.id}" is a dynamic body, which forces move', hint)
+        if component == TRANSFORM and kind == "character":
+            return Obstacle(f'"{target.id}" is a character, which walks', 'drive its "velocity"')
+        if component == BODY and kind == "static" and field in VELOCITY_FIELDS:
+            return Obstacle(f'"{target.id}" is a static body', 'set "bodyType": "kinematic"')
+        return None
+
+    @cached_property
+    def recordings(self) -> frozenset[str]:
+        episodes = (node.components[EPISODE] for node in self._nodes.values() if EPISODE in node.components)
+        return frozenset(id for episode in episodes for id in episode.get("observations", ()))
+
+    @cached_property
+    def above_shapes(self) -> set[str]:
+        """The entities with a body or collider on or below them."""
+        above: set[str] = set()
+        for node in self._nodes.values():
+            id = None if _SHAPED.isdisjoint(node.components) else node.id
+            while id is not None and id in self._nodes and id not in above:
+                above.add(id)
+                id = self._nodes[id].parent
+        return above
+
+    @cached_property
+    def collider_geometry(self) -> set[str]:
+        """The entities whose geometry a collider or an agent uses."""
+        return {node.id for node in self._nodes.values() if NAVMESH in node.components} | {
+            node.components[COLLIDER].get("mesh") or node.id
+            for node in self._nodes.values()
+            if node.components.get(COLLIDER, {}).get("kind") == "mesh"
+        }
