@@ -64,6 +64,8 @@ class LiveBody:
         is_stuck = model.drag >= 1  # damping comes after the move, so such a body would still creep
         raw.gravity_scale = model.gravity_scale if model.gravity is None and not is_stuck else 0.0
         raw.locked_axes = rp.LockedAxes.ROTATION_LOCKED if model.lock_rotation else rp.LockedAxes.empty()
+        if model.lock_rotation:
+            raw.angvel = rp.Vec3.zeros()
         raw.ccd_enabled = model.continuous
         weight = ZERO if is_stuck else scaled(model.gravity or ZERO, model.mass)
         raw.add_force(add(weight, scaled(self._own_weight, -1)))

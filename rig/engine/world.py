@@ -16,6 +16,7 @@ from rig.engine.events import Happening
 from rig.engine.impacts import Impacts
 from rig.engine.joints.ghosts import Ghosts
 from rig.engine.joints.system import Joints
+from rig.engine.rolling import Rolling
 from rig.engine.sensors import Sensors
 from rig.engine.tuning import stiffen_for, tune
 from rig.model.bodies import Body
@@ -58,6 +59,7 @@ class World:
         self._ground = self.raw.add_body(rp.RigidBody.fixed())
         self._impacts = Impacts(self.raw, self.collider_at, self._dt)
         self._bounce = BounceThresholds(self.collider_at, model.host)
+        self._rolling = Rolling()
         self._ghosts = Ghosts(self.collider_at)
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.joints = Joints(self)
@@ -117,6 +119,7 @@ class World:
         awake = self.awake()
         self.stirred.clear()
         self._impacts.before_step(awake, self.kinetic_energies())
+        self._rolling.before_step(awake, self.kinetic_energies())
         self.sensors.before_step(awake)
         self.raw.step()
         self._energies = None
@@ -152,6 +155,7 @@ class World:
             bodies = [self.bodies[id] for id in ids if id in self.bodies]
             for body in bodies:
                 self._impacts.forget(body)
+                self._rolling.watch(body, ())
                 self._ghosts.forget(body)
             for id in dict.fromkeys([*ids, *(id for body in bodies for id in body.model.colliders)]):
                 if id in self.colliders:
@@ -190,7 +194,7 @@ class World:
         self.joints.disturb(body)
         body.configure(changed, self.raw, self._dt)
         body.wake()
-        self._impacts.watch(body, self.colliders_of(body))
+        self._watch_motion(body)
 
     def change_collider(self, changed: Collider) -> None:
         """Applies a collider's new surface or filter."""
@@ -213,7 +217,7 @@ class World:
         for collider in colliders if model.type == "dynamic" else ():
             if not collider.model.sensor:
                 stiffen_for(self.raw.integration_parameters, collider.model.shape.half_size)
-        self._impacts.watch(body, colliders)
+        self._watch_motion(body)
         self.sensors.watch(body, colliders)
 
     def _remove_collider(self, collider: LiveCollider, *, is_last: bool) -> None:
@@ -221,8 +225,13 @@ class World:
         del self.colliders[collider.id], self.collider_at[collider.handle.index]
         self.sensors.forget(collider)
         if not is_last:
-            self._impacts.watch(collider.body, self.colliders_of(collider.body))
+            self._watch_motion(collider.body)
         self.raw.remove_collider(collider.handle)
+
+    def _watch_motion(self, body: LiveBody) -> None:
+        colliders = self.colliders_of(body)
+        self._impacts.watch(body, colliders)
+        self._rolling.watch(body, colliders)
 
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._bounce.watch(colliders)

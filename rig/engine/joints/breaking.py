@@ -6,6 +6,7 @@ import rapier3d as rp
 from rig.engine.joints.ends import SPANS
 from rig.engine.joints.live import LiveJoint
 from rig.engine.joints.masses import Array, crossing, inverse_inertia
+from rig.engine.joints.stops import locking_kind
 
 # Places in `LiveJoint.impulses`.
 _LIMIT, _MOTORS = 6, 7
@@ -52,7 +53,7 @@ class Gauge:
 
     def _linear(self, poses: Array, readings: Array) -> Array:
         """The impulse of each step, in the world's axes."""
-        kind = self._joint.model.kind
+        kind = locking_kind(self._joint.model)
         frames = poses @ _matrices([end.frame for end in self._ends])
         if kind in SPANS:
             line = _directions(frames[:, 0, :3, 3] - frames[:, 1, :3, 3])

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from rig.engine.joints.motors import RIGID, Command
+from rig.engine.joints.motors import RIGID, SATURATED, Command
 from rig.model.actuators import Actuator
 
 #: Near its goal, a servo closes this share of its error in each solver step.
@@ -16,6 +16,10 @@ _BRAKING_SHARE = 0.6
 _SETTLED = 1e-3
 #: How hard a mimic joint that starts out of place catches up (rad/s² or m/s²).
 _CATCH_UP = 500.0
+_SPARE_ACCELERATION = 20.0
+_EFFORT_GROWTH = 1.5
+_WARY_SECONDS = 0.2
+_WARY_SHARE = 0.2
 #: In effort mode, a speed that is never reached.
 _FLAT_OUT = 1e9
 #: A drive at its top speed counts as being this share short of it.
@@ -25,6 +29,7 @@ _LEAST_HEADROOM = 0.01
 class Situation(NamedTuple):
     position: float
     rate: float
+    effort: float
     low: float
     high: float
     inertia: float
@@ -46,8 +51,36 @@ def _approach(error: float, braking: float, dt: float) -> float:
     return math.copysign(min(abs(error) * _CLOSING / dt, math.sqrt(2 * braking * abs(error))), error)
 
 
-def mimic(goal: float, goal_rate: float, now: Situation) -> Command:
-    return Command(speed=now.within_limits(goal_rate + _approach(goal - now.position, _CATCH_UP, now.dt)))
+class Follower:
+    """Keeps a mimic joint in step with its leader, which feels nothing of it.
+
+    A follower that pushes on its leader, as in a gripper, must not bat it away. So its effort takes a few
+    solver steps to build up, and once something has held it back it stops first and catches up gently.
+    """
+
+    def __init__(self) -> None:
+        self._last_rate: float | None = None
+        self._last_cap = math.inf
+        self._wary_for = 0.0
+
+    def command(self, goal: float, rate: float, now: Situation) -> Command:
+        before, self._last_rate = rate if self._last_rate is None else self._last_rate, rate
+        is_held_back = abs(now.effort) > SATURATED * self._last_cap
+        self._wary_for = _WARY_SECONDS if is_held_back else self._wary_for - now.dt
+        catching_up = _approach(goal - now.position, _CATCH_UP, now.dt)
+        if self._wary_for > 0:
+            rate = _clamp(rate, abs(before)) if rate * before > 0 else 0.0
+            catching_up *= _WARY_SHARE
+        else:
+            rate = (rate + before) / 2
+        speed = now.within_limits(rate + catching_up)
+        if is_held_back and now.rate * now.effort < 0 < speed * now.effort:
+            command = Command(speed=0.0)
+        else:
+            acceleration = 2 * abs(speed - now.rate) / now.dt + _SPARE_ACCELERATION
+            command = Command(speed=speed, cap=_EFFORT_GROWTH * abs(now.effort) + now.inertia * acceleration)
+        self._last_cap = command.cap
+        return command
 
 
 class Drive:

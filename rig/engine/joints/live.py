@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.joints.drives import Drive, Situation, mimic
+from rig.engine.joints.drives import Drive, Follower, Situation
 from rig.engine.joints.ends import SPANS, Ends, limits_of
-from rig.engine.joints.motors import RIGID, Command, Motor, Setting
+from rig.engine.joints.motors import RIGID, SATURATED, Command, Motor, Setting
 from rig.engine.joints.stops import Stops
 from rig.model.joints import Joint
 from rig.model.vectors import dot, sub
@@ -37,7 +37,9 @@ class LiveJoint:
         self._world = world
         self._rate = ends.rate()
         self._unseen = 0.0  # seconds since the last measurement
-        self._expected_rate = 0.0
+        self._follower = Follower()
+        self._command = Command()
+        self._commanded_in: Situation | None = None
         self._driver: Motor | None = None
         self._spring: Motor | None = None
         self._stops: Stops | None = None
@@ -140,13 +142,13 @@ class LiveJoint:
             self._set_spring()
         if self._driver is None:
             return
-        now = Situation(self.position, self._rate, *self._limits, self.setting.inertia, dt)
+        now = Situation(self.position, self._rate, self._effort(), *self._limits, self.setting.inertia, dt)
+        self._commanded_in = now
         if self.leader:
-            command = mimic(*self._mimicked(self.leader), now)
-            self._expected_rate = command.speed
+            self._command = self._follow(self.leader, now)
         elif self.drive:
-            command = self.drive.command(now)
-        self._driver.obey(command, self.position, self.model.zero, self.setting)
+            self._command = self.drive.command(now)
+        self._driver.obey(self._command, self.position, self.model.zero, self.setting)
         for end in (self.ends.a, self.ends.b):
             if end.mover:
                 end.raw.wake_up()
@@ -157,8 +159,11 @@ class LiveJoint:
         if self.model.kind in ("fixed", "ball"):
             return JointState(0.0, 0.0, 0.0, False)
         self.measure()
-        motor = self._driver or self._spring
-        effort = motor.impulse() / self.setting.substep if motor else 0.0
+        effort, before, cap = self._effort(), self._commanded_in, self._command.cap
+        is_rigid = self._command.damping >= RIGID and abs(effort) < SATURATED * cap
+        if self._driver and before and is_rigid and before.dt > 1.5 * self.setting.substep:
+            # Such a motor changes its speed in the first substep, which the solver does not report.
+            effort = min(max(effort + before.inertia * (self._rate - before.rate) / before.dt, -cap), cap)
         return JointState(self.position, self._rate, effort + 0.0, False)
 
     def impulses(self) -> list[float]:
@@ -190,11 +195,17 @@ class LiveJoint:
         )
         return stiffness * strain**2 / 2
 
-    def _mimicked(self, leader: "LiveJoint") -> tuple[float, float]:
+    def _follow(self, leader: "LiveJoint", now: Situation) -> Command:
         leader.measure()
-        rate = leader._expected_rate if leader.leader else leader._rate
         multiplier = self.model.mimic_multiplier
-        return leader.position * multiplier + self.model.mimic_offset, rate * multiplier
+        goal = leader.position * multiplier + self.model.mimic_offset
+        rate = leader._command.speed if leader.leader else leader._rate
+        return self._follower.command(goal, rate * multiplier, now)
+
+    def _effort(self) -> float:
+        """In the last substep."""
+        motor = self._driver or self._spring
+        return motor.impulse() / self.setting.substep if motor else 0.0
 
     def _set_spring(self) -> None:
         if self._spring is None:

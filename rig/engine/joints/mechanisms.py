@@ -6,13 +6,11 @@ from collections.abc import Collection
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.joints.ends import SPANS
 from rig.engine.joints.linkage import Linkage, movers
 from rig.engine.joints.live import LiveJoint
 from rig.engine.joints.masses import inertia_between, mass_matrix_about, mobility, twist_of
 from rig.engine.joints.motors import RIGID, Setting
 from rig.engine.joints.trees import Tree, branches
-from rig.model.inertia import principal
 
 # Work is counted in iterations a second. Each lets a motor bring the inertia that it feels to a stop once.
 _WORK_PER_MASS_RATIO = 400.0
@@ -36,8 +34,8 @@ class Mechanism:
         self.joints = joints
         self.bodies = list(dict.fromkeys(body for joint in joints for body in movers(joint)))
         self.trees: list[Tree] = []
-        self._linkage = Linkage(joints)
-        self._motors = {joint: self._linkage.sides(joint) for joint in joints if joint.has_motor}
+        self.linkage = Linkage(joints)
+        self._motors = {joint: self.linkage.sides(joint) for joint in joints if joint.has_motor}
         self.is_driven = any(joint.is_driven for joint in joints)
         self._floats = all(len(movers(joint)) == 2 for joint in joints)
         self._most_work = min(_MOST_WORK, _MOST_WORK_FOR_ALL_JOINTS / len(joints))
@@ -53,6 +51,8 @@ class Mechanism:
 
     def tune(self, substep: float, more_substeps: int) -> None:
         """Fits the work to the gains and the pose, and starts to use trees where that saves much."""
+        for joint in self.joints:
+            joint.setting = Setting(substep)
         self._weigh(substep)
         needed = max(map(self._work_for, self._motors), default=0.0)
         if needed > (self._most_work if self._floats else _WORTH_A_TREE):
@@ -89,31 +89,6 @@ class Mechanism:
             if any(link.id in stirred for link in tree.links):
                 tree.take_velocities()
 
-    def shiver(self, gravity: float) -> float:
-        """The highest angular frequency at which a body could wobble between joints that carry them all."""
-        weight = gravity * sum(body.model.mass for body in self.bodies)
-        highest = 0.0
-        for body in self.bodies:
-            ends = [j.ends.a if j.ends.a.body is body else j.ends.b for j, _ in self._linkage.exits(body)]
-            if len(ends) > 1:
-                arm = max(math.dist(end.frame.translation, body.model.center_of_mass) for end in ends)
-                highest = max(highest, weight * arm / max(sorted(principal(body.model.inertia)[0])[1], 1e-30))
-        return math.sqrt(highest)
-
-    def whirl(self) -> float:
-        """The highest angular speed at which a joint that nothing drives swings a body round."""
-        fastest = 0.0
-        for joint in self.joints:
-            ends = joint.ends
-            if joint.model.kind not in SPANS:
-                for end in (ends.a, ends.b):
-                    if end.mover and not joint.is_driven:
-                        arm = end.placed().translation - end.raw.center_of_mass.coords
-                        fastest = max(fastest, end.raw.angvel.cross(arm).norm() / (arm.norm() + 1e-3))
-            elif joint.model.max is not None:
-                fastest = max(fastest, ends.slip().norm() / (ends.reading() + 1e-3))
-        return fastest
-
     def _weigh(self, substep: float) -> None:
         if not self._motors:
             return
@@ -133,7 +108,7 @@ class Mechanism:
 
     def _plant(self) -> None:
         if self._branches is None:
-            self._branches = branches(self.joints, self._linkage)
+            self._branches = branches(self.joints, self.linkage)
         for branch in list(self._branches):
             if all(joint.separation() < _WHOLE for joint in branch):
                 self._branches.remove(branch)

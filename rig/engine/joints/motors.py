@@ -9,6 +9,8 @@ from rig.engine.joints.ends import SPANS, Ends, Row
 
 #: A gain at which a motor does not give way at all.
 RIGID = 1e15
+#: From this share of its cap, a motor counts as giving all it has.
+SATURATED = 0.999
 _NO_CAP = 1e30
 _LEAST_LAG = 1e-3
 

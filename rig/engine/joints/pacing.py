@@ -6,9 +6,11 @@ from collections.abc import Collection, Iterable
 import rapier3d as rp
 
 from rig.engine.bodies import LiveBody
+from rig.engine.joints.ends import SPANS
 from rig.engine.joints.linkage import connected_sets, movers
 from rig.engine.joints.live import LiveJoint
 from rig.engine.joints.mechanisms import Mechanism
+from rig.model.inertia import principal
 
 #: Substeps a second. A few joints may have up to the most, and many share the budget.
 _LEAST_RATE = 960
@@ -16,7 +18,9 @@ _MOST_RATE = 7680
 _BUDGET = 46_080
 #: A body that swings round a joint loses speed² × substep / 2 of its speed each second. This share is let go.
 _LOSS_PER_SECOND = 0.004
-_SUBSTEPS_PER_RADIAN_OF_SHIVER = 2.0
+#: The solver turns a body a little less than its spin says: by 0.1% at this many substeps to a radian.
+_SUBSTEPS_PER_RADIAN = 10.0
+_SUBSTEPS_PER_RADIAN_OF_WOBBLE = 2.0
 #: How often the drives of a mechanism are weighed again (s).
 _RETUNING_PERIOD = 0.25
 
@@ -55,8 +59,8 @@ class Mechanisms:
         self._all += fresh
         for mechanism in fresh:
             self._of_body |= dict.fromkeys(mechanism.bodies, mechanism)
-            shiver = mechanism.shiver(self._world.gravity.norm())
-            self._hasten(max(shiver * _SUBSTEPS_PER_RADIAN_OF_SHIVER, _rate_for(mechanism.whirl())))
+            self._hasten(_rate_for_load(mechanism, self._world.gravity.norm()))
+            self._hasten(max(map(_rate_for_speed, mechanism.joints)))
         self._tune(fresh)
 
     def too_soft(self, joints: Iterable[LiveJoint]) -> list[LiveJoint]:
@@ -87,7 +91,7 @@ class Mechanisms:
                 if tree.has_drag:
                     tree.take_velocities(seconds)
             if can_hasten:
-                self._hasten(_rate_for(mechanism.whirl()))
+                self._hasten(max(map(_rate_for_speed, mechanism.joints)))
 
     def _most_rate(self) -> float:
         count = sum(len(mechanism.joints) for mechanism in self._all)
@@ -111,5 +115,27 @@ class Mechanisms:
         self._substeps = wanted
 
 
-def _rate_for(whirl: float) -> float:
-    return whirl**2 / 2 / _LOSS_PER_SECOND
+def _rate_for_load(mechanism: Mechanism, gravity: float) -> float:
+    """A body between joints that carry the whole mechanism wobbles fast, and the solver must keep up."""
+    weight = gravity * sum(body.model.mass for body in mechanism.bodies)
+    highest = 0.0
+    for body in mechanism.bodies:
+        joints = [joint for joint, _ in mechanism.linkage.exits(body)]
+        if len(joints) > 1:
+            ends = [end for joint in joints for end in (joint.ends.a, joint.ends.b) if end.body is body]
+            arm = max(math.dist(end.frame.translation, body.model.center_of_mass) for end in ends)
+            highest = max(highest, weight * arm / max(sorted(principal(body.model.inertia)[0])[1], 1e-30))
+    return math.sqrt(highest) * _SUBSTEPS_PER_RADIAN_OF_WOBBLE
+
+
+def _rate_for_speed(joint: LiveJoint) -> float:
+    ends, spin, swing = joint.ends, 0.0, 0.0
+    if joint.model.kind not in SPANS:
+        for end in (ends.a, ends.b):
+            spin = max(spin, end.raw.angvel.norm())
+            if end.mover:
+                arm = end.placed().translation - end.raw.center_of_mass.coords
+                swing = max(swing, end.raw.angvel.cross(arm).norm() / (arm.norm() + 1e-3))
+    elif joint.model.max is not None:
+        swing = ends.slip().norm() / (ends.reading() + 1e-3)
+    return max(spin * _SUBSTEPS_PER_RADIAN, swing**2 / 2 / _LOSS_PER_SECOND)

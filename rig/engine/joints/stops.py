@@ -20,7 +20,14 @@ _LIMITED_AXES = {"hinge": _Axis.ANG_X, "ball": _Axis.ANG_Y}
 #: The solver's hinge limits work only within half a turn of where the frames meet (rad).
 _HINGE_REACH = 3.0
 _FAR = 1e30
-_LEAST_CONE = 1e-4
+#: The solver cannot measure a narrower cone (rad).
+_LEAST_CONE = 1e-3
+
+
+def locking_kind(joint: Joint) -> str:
+    """A ball joint whose cone is shut can only twist, like a hinge."""
+    is_shut = joint.kind == "ball" and joint.swing is not None and joint.swing < _LEAST_CONE
+    return "hinge" if is_shut else joint.kind
 
 
 class Stops:
@@ -31,7 +38,7 @@ class Stops:
         data.contacts_enabled = joint.collide_connected
         self._row = Row(world, ends, data)
         self._inner = Row(world, ends, ends.blank()) if _has_inner_limit(joint) else None
-        self._locks = LOCKS.get(joint.kind, _Mask.empty())
+        self._locks = LOCKS.get(locking_kind(joint), _Mask.empty())
         self.lock(True)
         self.configure(joint)
 
@@ -50,9 +57,9 @@ class Stops:
         #: Whether `aim` must be called before each step.
         self.needs_aim = self._inner is not None
         if joint.kind == "ball":
-            if joint.swing is not None:
+            if joint.swing is not None and joint.swing >= _LEAST_CONE:
                 data.coupled_axes = _Mask.ANG_Y | _Mask.ANG_Z
-                data.set_limits(self._axis, 0.0, max(joint.swing, _LEAST_CONE))
+                data.set_limits(self._axis, 0.0, joint.swing)
         elif joint.kind in SPANS:
             if joint.max is not None:
                 data.coupled_axes = _Mask.LIN_AXES

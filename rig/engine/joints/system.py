@@ -12,6 +12,7 @@ from rig.engine.joints.linkage import Linkage, movers
 from rig.engine.joints.live import JointState, LiveJoint
 from rig.engine.joints.pacing import Mechanisms
 from rig.engine.joints.starting import start_moving
+from rig.engine.joints.stops import locking_kind
 from rig.engine.joints.unsupported import has_coordinate, joint_warnings, softness_warning
 from rig.findings import Finding
 from rig.model.actuators import Actuator
@@ -79,6 +80,8 @@ class Joints:
             self._rebuild(joint)
         start_moving(added)
         self._mechanisms.settle()
+        for joint in added:
+            joint.measure()
         found = [warning for joint in added for warning in joint_warnings(joint, self._joints)]
         found += map(softness_warning, self._mechanisms.too_soft(added))
         known = {warning.pointer for warning in self.findings}  # clones share their prototype's faults
@@ -210,7 +213,7 @@ def _outline(joint: Joint) -> tuple[object, ...]:
     """What decides which parts a joint has in the solver."""
     stated = (joint.min, joint.max, joint.swing, joint.break_impulse)
     has_gains = (joint.stiffness or 0) > 0 or (joint.damping or 0) > 0
-    return (*(value is None for value in stated), has_gains, joint.collide_connected, joint.mimic)
+    return (*(value is None for value in stated), has_gains, locking_kind(joint), joint.collide_connected)
 
 
 def _depth(joint: LiveJoint) -> int:
