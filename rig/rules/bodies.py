@@ -109,7 +109,7 @@ def far_from_origin(subject: Subject) -> Iterator[Finding]:
                 "far-from-origin",
                 f'"{body.id}" starts {unit.length_text(length(body.pose.position))} from the origin, '
                 f"where 32-bit floats lose small moves",
-                hint=f"keep moving things within {unit.length_text(_FARTHEST)}, or check document.defaultUnit",
+                hint=f"keep what moves within {unit.length_text(_FARTHEST)}, or check document.defaultUnit",
                 entity=body.id,
                 pointer=body.node.pointer(TRANSFORM, "position") if is_positioned else body.pointer(),
             )

@@ -105,7 +105,7 @@ def non_positive_value(subject: Subject) -> Iterator[Finding]:
             for entity in subject.stating(component, *names):
                 yield from _too_low(entity, component, names, allows_zero=allows_zero)
     for entity in subject.stating(JOINT, "min", "max"):
-        if entity.components[JOINT].get("kind") == "distance":
+        if entity.components[JOINT].get("kind") in ("distance", "spring"):
             yield from _too_low(entity, JOINT, ("min", "max"), allows_zero=True)
 
 

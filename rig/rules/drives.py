@@ -7,7 +7,7 @@ from rig.model.actuators import Actuator
 from rig.model.components import ACTUATOR, JOINT
 from rig.model.joints import DRIVEN_KINDS, Joint
 from rig.model.units import Unit, number_text
-from rig.rules.joints import beyond_limits, coordinate_text, ends_of
+from rig.rules.joints import LIMITED_KINDS, beyond_limits, coordinate_text, ends_of
 from rig.rules.loads import Load, joint_loads
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
@@ -70,9 +70,9 @@ def leader_without_position(subject: Subject) -> Iterator[Finding]:
     for entity in subject.stating(JOINT, "mimic"):
         fields = entity.components[JOINT]
         kind = _joint_kind(fields["mimic"], subject)
-        if kind in ("fixed", "ball") and fields.get("kind") in DRIVEN_KINDS:
+        if kind in ("fixed", "ball") and fields.get("kind") in LIMITED_KINDS:
             message = f'joint "{entity.id}" mimics "{fields["mimic"]}", a {kind} joint, which has no position'
-            hint = f"mimic a {listed(DRIVEN_KINDS, 'or')} joint"
+            hint = f"mimic a {listed(LIMITED_KINDS, 'or')} joint"
             yield about(
                 "wrong-reference", entity, (JOINT, "mimic"), message, hint, related=(fields["mimic"],)
             )
@@ -102,9 +102,10 @@ def target_outside_limits(subject: Subject) -> Iterator[Finding]:
             and target is not None
             and (beyond := beyond_limits(joint, target, model.unit))
         ):
+            goal = coordinate_text(joint, target, model.unit)
             yield finding(
                 "target-outside-limits",
-                f'"{actuator.id}" drives "{joint.id}" to {coordinate_text(joint, target, model.unit)}, {beyond}',
+                f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond}',
                 hint="choose a target within the limits, or widen them",
                 entity=actuator.id,
                 related=(joint.id,),
@@ -144,8 +145,8 @@ def weak_actuator(subject: Subject) -> Iterator[Finding]:
             has, needs = (_effort_text(value, load.joint, model.unit) for value in (actuator.effort, needed))
             yield finding(
                 "weak-actuator",
-                f'"{actuator.id}" has an effort of {has}, but the load on "{load.joint.id}" takes {needs} {where}',
-                hint=f"raise effort above {number_text(needed / load.joint.effort_unit)}, or lighten the load",
+                f'"{actuator.id}" has an effort of {has}, but "{load.joint.id}" needs {needs} {where}',
+                hint=f"raise it above {number_text(needed / load.joint.effort_unit)}, or lighten the load",
                 entity=actuator.id,
                 related=(load.joint.id, *ends_of(load.joint)),
                 pointer=actuator.pointer("effort"),

@@ -19,7 +19,7 @@ def fold(findings: Iterable[Finding]) -> list[Finding]:
     for found in findings:
         kind = (found.rule, found.severity, _PARTICULARS.sub("", found.message), found.fix and found.fix.safe)
         kinds[kind][found.pointer].append(found)
-    folded = []
+    folded: list[Finding] = []
     for places in kinds.values():
         groups = list(places.values())
         if len(groups) > _MOST_LISTED[groups[0][0].severity]:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rig.document.entity import Fields
 from rig.findings import Edit, Finding, Fix, finding
 from rig.model.components import CHARACTER, JOINT
-from rig.model.joints import DRIVEN_KINDS, Joint
+from rig.model.joints import Joint
 from rig.model.units import Unit, number_text
 from rig.model.vectors import length, sub
 from rig.rules.graphs import cycle_text, cycles
@@ -15,6 +15,9 @@ from rig.rules.registry import rule
 from rig.rules.subject import Subject
 from rig.rules.varied import varied_fields
 from rig.rules.wording import about, listed, rounded
+
+#: The kinds that have a position, and so limits.
+LIMITED_KINDS = ("hinge", "slider", "distance", "spring")
 
 _MOST_APART = 0.001  # m
 #: A saved run leaves a joint this far past the limit that it leans on.
@@ -34,7 +37,7 @@ def coordinate_text(joint: Joint, value: float, unit: Unit) -> str:
 def beyond_limits(joint: Joint, value: float, unit: Unit) -> str | None:
     """Says which limit `value` is past, unless the limits have a fault of their own."""
     low, high = joint.min, joint.max
-    if joint.kind not in DRIVEN_KINDS or _in_radians(joint.stated) or _are_reversed(joint.stated):
+    if joint.kind not in LIMITED_KINDS or _in_radians(joint.stated) or _are_reversed(joint.stated):
         return None
     slack = _ANGLE_SLACK if joint.kind == "hinge" else _LENGTH_SLACK
     if low is not None and value < low - slack:
@@ -101,7 +104,7 @@ def zero_axis(subject: Subject) -> Iterator[Finding]:
 
 
 def _are_reversed(fields: Fields) -> bool:
-    return fields.get("kind") in DRIVEN_KINDS and fields.get("min", -math.inf) > fields.get("max", math.inf)
+    return fields.get("kind") in LIMITED_KINDS and fields.get("min", -math.inf) > fields.get("max", math.inf)
 
 
 @rule("reversed-limits")
@@ -121,7 +124,7 @@ def reversed_limits(subject: Subject) -> Iterator[Finding]:
     """
     for entity in subject.stating(JOINT, "min"):
         fields = entity.components[JOINT]
-        if _are_reversed(fields) and not (fields["kind"] == "distance" and fields["max"] < 0):
+        if _are_reversed(fields) and not (fields["kind"] in ("distance", "spring") and fields["max"] < 0):
             low, high = fields["min"], fields["max"]
             message = (
                 f'joint "{entity.id}" has a min of {number_text(low)}, above its max of {number_text(high)}'

@@ -36,8 +36,8 @@ def joint_loads(model: Model) -> dict[str, Load]:
     """By joint. Joints in a closed loop share their load, and those of a loose mechanism have none."""
 
     def free(end: str | None) -> str | None:
-        is_free = end in model.bodies and model.bodies[end].type == "dynamic" and end not in model.pinned
-        return end if is_free else None
+        body = None if end is None else model.bodies.get(end)
+        return end if body and body.type == "dynamic" and end not in model.pinned else None
 
     links = defaultdict(list)
     for joint in model.joints.values():

@@ -136,7 +136,7 @@ def inertia_mismatch(subject: Subject) -> Iterator[Finding]:
         ball: body: {mass: 1, inertia: [1, 1, 1, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
 
     Good:
-        ball: body: {mass: 1, inertia: [0.0067, 0.0067, 0.0067, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
+        ball: body: {mass: 1, inertia: [0.007, 0.007, 0.007, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
     """
     unit = subject.model.unit
     for body, solids in _stating(subject, "inertia"):
@@ -212,7 +212,11 @@ def mass_ratio(subject: Subject) -> Iterator[Finding]:
     table = subject.shared(Table)
     model = table.model
     for joint in model.joints.values():
-        ends = [model.bodies[id] for id in (joint.a, joint.b) if id in model.bodies and id not in table.held]
+        ends = [
+            model.bodies[id]
+            for id in (joint.a, joint.b)
+            if id and id in model.bodies and id not in table.held
+        ]
         if len(ends) == 2 and all(body.type == "dynamic" for body in ends):
             light, heavy = sorted(ends, key=lambda body: body.mass)
             if heavy.mass * _ROUNDING >= _MOST_MASS_RATIO * light.mass:
@@ -228,10 +232,11 @@ def _weighed(body: Body) -> str:
 
 
 def _ratio_finding(message: str, heavy: Body, light: Body, entity: str, pointer: str) -> Finding:
+    least = number_text(heavy.mass / _MOST_MASS_RATIO)
     return finding(
         "mass-ratio",
         f"{message}, a ratio of {number_text(heavy.mass / light.mass)}:1",
-        hint=f'give "{light.id}" well over {number_text(heavy.mass / _MOST_MASS_RATIO)} kg, or lighten "{heavy.id}"',
+        hint=f'give "{light.id}" well over {least} kg, or lighten "{heavy.id}"',
         entity=entity,
         related=tuple(id for id in (heavy.id, light.id) if id != entity),
         pointer=pointer,

@@ -174,7 +174,8 @@ def flat_hull(subject: Subject) -> Iterator[Finding]:
     Static meshes and sensors may be flat.
 
     Bad:
-        leaf: body: {}, collider: {kind: mesh}, mesh: {mode: triangles, positions: [0, 0, 0, 0, 0, 1, 1, 0, 0]}
+        leaf: body: {}, collider: {kind: mesh},
+            mesh: {mode: triangles, positions: [0, 0, 0, 0, 0, 1, 1, 0, 0]}
 
     Good:
         leaf: collider: {kind: mesh}, mesh: {mode: triangles, positions: [0, 0, 0, 0, 0, 1, 1, 0, 0]}

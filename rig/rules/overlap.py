@@ -10,7 +10,7 @@ from rig.model.colliders import Collider
 from rig.model.components import TRANSFORM
 from rig.model.model import Model
 from rig.model.shapes import Box
-from rig.model.vectors import scaled
+from rig.model.vectors import dot, scaled
 from rig.rules.pairs import deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
@@ -64,6 +64,9 @@ def initial_overlap(subject: Subject) -> Iterator[Finding]:
             if pair not in deepest or touch.depth > deepest[pair][0].depth:
                 deepest[pair] = (touch, one, other)
     for touch, one, other in deepest.values():
+        is_free = model.type_of(other) in ("dynamic", "character") and other.owner not in table.held
+        if is_free and dot(touch.normal, model.gravity) > 0:  # moving the upper one is the likelier remedy
+            touch, one, other = touch._replace(normal=scaled(touch.normal, -1)), other, one
         yield _overlap(one, other, touch, model)
 
 

@@ -15,7 +15,8 @@ RESTING_GAP = 0.01
 
 
 def grown(bounds: Floats, margin: float) -> Floats:
-    return bounds + np.array([[-margin], [margin]])
+    wider: Floats = bounds + np.array([[-margin], [margin]])
+    return wider
 
 
 def near_pairs(table: Table, seekers: Flags, targets: Flags, depth: float) -> tuple[Rows, Rows]:

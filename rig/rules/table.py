@@ -49,7 +49,16 @@ class Table:
 
     def per_collider(self, of_bodies: list[Any]) -> Floats:
         """Each body's number at the rows of its colliders, and 0 at those without a body."""
-        return np.array([*of_bodies, 0.0], np.float64)[self.body]
+        return np.array([*of_bodies, 0.0], np.float64).take(self.body)
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {id: row for row, id in enumerate(self.model.colliders)}
+
+    @cached_property
+    def moving(self) -> Rows:
+        """The rows of the solids that are not static."""
+        return np.flatnonzero(self.solid & ~self.of_type("static"))
 
     @cached_property
     def layer(self) -> Rows:
@@ -72,11 +81,13 @@ class Table:
             if joint.kind == "fixed" and joint.break_impulse is None:
                 welds.setdefault(joint.a, []).append(joint.b)
                 welds.setdefault(joint.b, []).append(joint.a)
-        fixed = [id for id in welds if id not in model.bodies or model.bodies[id].type == "static"]
+        fixed = [
+            id for id in welds if id is None or id not in model.bodies or model.bodies[id].type == "static"
+        ]
         waiting, held = [*fixed, *model.pinned], set(model.pinned)
         while waiting:
             for id in welds.get(waiting.pop(), ()):
-                if id in model.bodies and id not in held and model.bodies[id].type == "dynamic":
+                if id and id in model.bodies and id not in held and model.bodies[id].type == "dynamic":
                     held.add(id)
                     waiting.append(id)
         return frozenset(held)
@@ -94,6 +105,22 @@ class Table:
         """The bodies that do not fall freely, or may not."""
         ends = {end for joint in self.model.joints.values() for end in (joint.a, joint.b) if end}
         return frozenset(ends) | self.model.pinned | self.doubtful
+
+    @cached_property
+    def accelerations(self) -> Floats:
+        """How each body falls, (bodies, 3)."""
+        gravity = self.model.gravity
+        falls = np.tile(np.array(gravity, np.float64), (len(self.bodies), 1))
+        for number, body in enumerate(self.bodies):
+            if body.gravity is not None or body.gravity_scale != 1:
+                falls[number] = body.acceleration(gravity)
+        return falls
+
+    @cached_property
+    def extent(self) -> Floats:
+        """The (2, 3) corners round all colliders."""
+        columns = self.model.bounds.reshape(-1, 3).T
+        return np.array([[column.min(initial=np.inf), column.max(initial=-np.inf)] for column in columns]).T
 
     @cached_property
     def body_bounds(self) -> Floats:

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 
-from rig.findings import Finding, finding
+from rig.findings import Finding, Fix, finding
 from rig.model.colliders import Collider
 from rig.model.components import BODY, CHARACTER, COLLIDER, TRANSFORM
 from rig.model.frames import UNSTRETCHED, is_unit_quaternion
@@ -44,7 +44,7 @@ def non_unit_quaternion(subject: Subject) -> Iterator[Finding]:
             size, path = math.hypot(*rotation), (component, "rotation")
             unit = [rounded(round(value, 7)) for value in unit_quat(rotation)]
             hint = f"the same turn at length 1 is {unit}" if size else f"no turn is {list(map(int, NO_TURN))}"
-            fix = setting(entity, path, unit, "scale the rotation to length 1")
+            fix: Fix | None = setting(entity, path, unit, "scale the rotation to length 1")
             if max(map(abs, rotation)) > 2:
                 hint, fix = "for a turn of a about a unit axis, write axis × sin(a/2), then cos(a/2)", None
             message = f'the rotation of "{entity.id}" has length {number_text(size)}, not 1'
@@ -183,8 +183,8 @@ def mirrored_mesh(subject: Subject) -> Iterator[Finding]:
             cause = mirrors.nearest(collider.id) or collider.node
             yield finding(
                 "mirrored-mesh",
-                f'mesh collider "{collider.id}" is mirrored by the scale {_scale_text(cause)} of "{cause.id}"',
-                hint="for the same result on every host, mirror the mesh's vertices and keep the scale positive",
+                f'the mesh of "{collider.id}" is mirrored by "{cause.id}", scaled {_scale_text(cause)}',
+                hint="to be safe on every host, mirror the mesh's vertices and keep the scale positive",
                 entity=collider.id,
                 related=() if cause.id == collider.id else (cause.id,),
                 pointer=_cause_pointer(cause, "scale", collider),
