@@ -38,12 +38,12 @@ class _Animation:
             if mover.frames:
                 position = scaled(recording.positions[mover.frames[0], index].tolist(), 1)
                 rotation = unit_quat(recording.rotations[mover.frames[0], index].tolist())
-                nodes[index] = writer.add_node(_name(mover.body.id), Pose(position, rotation))
+                nodes[index] = writer.add_node(mover.body.id, Pose(position, rotation))
                 channels += self._motion(nodes[index], index, mover.frames)
         for part in recording.parts:
             is_mounted = part.mount.mover != WORLD
             is_own = is_mounted and recording.movers[part.mount.mover].body.id == part.id
-            name = _name(part.id) + (" collider" if is_own else "")
+            name = part.id + (" collider" if is_own else "")
             parent = nodes[part.mount.mover] if is_mounted else None
             node = writer.add_node(
                 name, part.mount.pose, parent=parent, mesh=self._mesh(part.shape, part.kind)
@@ -87,7 +87,3 @@ class _Animation:
 
     def _add_mesh(self, shape: Shape, kind: Kind) -> int:
         return self._writer.add_mesh(self._triangles(shape), self._material(kind))
-
-
-def _name(id: str) -> str:
-    return id.encode(errors="backslashreplace").decode()

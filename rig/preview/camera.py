@@ -33,7 +33,8 @@ class Camera:
     def lens(self, size: Size) -> Floats:
         """The matrix from an offset from the eye to (x·depth, y·depth, depth), in pixels."""
         focus = size[1] / 2 / _SPREAD
-        return np.array([[focus, 0, size[0] / 2], [0, focus, size[1] / 2], [0, 0, 1]]) @ self.axes
+        lens: Floats = np.array([[focus, 0, size[0] / 2], [0, focus, size[1] / 2], [0, 0, 1]]) @ self.axes
+        return lens
 
     def homogeneous(self, points: Floats, size: Size) -> Floats:
         return ((points.reshape(-1, 3) - self.eye) @ self.lens(size).T).reshape(points.shape)

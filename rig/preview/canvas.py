@@ -39,6 +39,13 @@ class Canvas:
             shown = nearness * _LINE_LIFT > self.nearness[pixels]
             self.tint(pixels[shown], colour, opacities[lines[shown]])
 
+    def dots(self, points: Floats, colour: Colour, width: float) -> None:
+        """Each stands out as a ball of its width would, so the floor that it lies on does not cut it."""
+        if len(points):
+            towards_eye = width * OVERSAMPLING / self.size[1] * self.camera.half_height / self.camera.distance
+            nearer = points + (self.camera.eye - points) * 2 * towards_eye
+            self.stroke(np.stack([nearer, nearer], axis=1), colour, width)
+
     def tint(self, pixels: Indices, colour: Colour, opacities: Floats) -> None:
         # Red and blue are far enough apart in one number to be mixed together.
         shares = (opacities * 256).astype(np.uint32)
@@ -48,7 +55,7 @@ class Canvas:
         self.colours[pixels] = mixed
 
     def image(self) -> Image.Image:
-        fine = Image.frombuffer("RGBX", self.size, self.colours, "raw", "RGBX", 0, 1)  # type: ignore[arg-type]
+        fine = Image.frombuffer("RGBX", self.size, self.colours, "raw", "RGBX", 0, 1)
         return fine.reduce(OVERSAMPLING).convert("RGB")
 
 

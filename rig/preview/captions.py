@@ -83,7 +83,7 @@ def draw_names(sheet: Sheet, shot: Shot, frame: int) -> None:
     survey, recording, size = shot.survey, shot.survey.recording, sheet.image.size
     named: list[tuple[str, Colour, Floats, float]] = []
     for mover, colour in zip(survey.featured, palette.SERIES, strict=False):
-        path = recording.positions[: frame + 1, mover]
+        path = survey.centres[: frame + 1, mover]
         is_seen = shot.camera.shows(path, size) & recording.movers_present[: frame + 1, mover]
         if len(seen := np.flatnonzero(is_seen)):
             id = fitted(recording.movers[mover].body.id, _NAME_SIZE, _LONGEST_NAME)
@@ -114,7 +114,7 @@ def _draw_name(sheet: Sheet, text: str, colour: Colour, at: Point, radius: float
     boxes = np.array(taken)
     overlaps = np.minimum(centres + half + 2, boxes[:, 2:]) - np.maximum(centres - half - 2, boxes[:, :2])
     centre = centres[overlaps.clip(0).prod(axis=2).sum(axis=1).argmin(), 0]
-    left, top, right, bottom = *(centre - half), *(centre + half)
+    (left, top), (right, bottom) = centre - half, centre + half
     towards = np.clip(at, centre - half + 4, centre + half - 4) - at
     start = at + towards * min(0.7 * radius / (float(np.linalg.norm(towards)) or 1), 1)
     sheet.lines([[start, at + towards]], colour, 1.4)

@@ -72,10 +72,13 @@ class Chart:
 
         for time in moments:
             sheet.rule((self._x(time), top, self._x(time), bottom), palette.RULE)
-        for tick in _ticks(low, high, 4):
+        for tick in _ticks(low, high, 4) if survey.featured else ():
             level = float(y(tick))
             sheet.rule((self._left, level, self._right, level), palette.RULE)
             sheet.text((self._left - 8, level), f"{tick:.7g}", _TEXT, palette.FAINT_INK, "rm")
+        if not survey.featured:
+            middle = ((self._left + self._right) / 2, (top + bottom) / 2)
+            sheet.text(middle, "no moving bodies", 16, palette.FAINT_INK, "mm")
         xs = np.interp(self._recording.times, (self._start, self._end), (self._left, self._right))
         is_shown = self._recording.movers_present & (values >= low) & (values <= high)
 

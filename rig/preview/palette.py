@@ -9,7 +9,7 @@ COLOURS: dict[Kind, Colour] = {
     "dynamic": (240, 150, 20),
     "kinematic": (20, 125, 200),
     "character": (204, 110, 167),
-    "static": (168, 177, 192),
+    "static": (178, 187, 202),
     "sensor": (0, 170, 125),
 }
 SENSOR_OPACITY = 0.25

@@ -89,7 +89,7 @@ def _ghosts(survey: Survey) -> list[tuple[int, int]]:
     ghosts = []
     for mover in survey.featured:
         frames = np.flatnonzero(survey.followed[:, mover])
-        path = survey.recording.positions[:, mover]
+        path = survey.centres[:, mover]
         extent = float(np.linalg.norm(np.ptp(path[frames], axis=0))) if len(frames) else 0.0
         room = max(2.6 * survey.radii[mover], extent / max(_MOST_GHOSTS - len(survey.featured), 2))
         frames = frames[np.linalg.norm(path[frames] - path[-1], axis=1) > 1.5 * survey.radii[mover]]

@@ -18,7 +18,7 @@ from rig.model.vectors import Pose
 from rig.preview.palette import Kind
 from rig.simulation.results import Run
 
-Floats = NDArray[np.floating[Any]]
+Floats = NDArray[Any]  # of 32 or 64 bits
 
 #: In place of a mover's index, for what stays where it is.
 WORLD = -1
@@ -32,7 +32,7 @@ class Mount(NamedTuple):
 
 
 class Part(NamedTuple):
-    """A collider. One id may come twice, if its entity went and came back."""
+    """A collider. One that starts to move inside its body goes on as a second part with the same id."""
 
     collider: Collider
     kind: Kind
@@ -58,7 +58,7 @@ class Link(NamedTuple):
 
 
 class Mover(NamedTuple):
-    """A body that can move, or a static one that was moved."""
+    """A body that can move or was moved, or a collider that is animated inside a body."""
 
     body: Body
     frames: range  # in which it exists

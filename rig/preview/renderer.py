@@ -1,6 +1,7 @@
 """Draws the frames of a shot. What is still is drawn once, and each frame repaints only what differs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
@@ -18,6 +19,7 @@ _GLASS_OPACITY = 0.08
 _GHOST_OPACITY = 0.34
 #: Of the bodies that a picture does not name, about this many leave a trail.
 _MOST_TRAILS = 40
+_SMALLEST_BODY = 3.0  # pixels across
 
 
 class Renderer:
@@ -52,6 +54,7 @@ class Renderer:
         self._draw_ghosts(canvas, ghosts)
         self._draw_trails(canvas, slice(max(frame - trail, 0), frame + 1))
         self._draw_joints(canvas, frame)
+        self._draw_dots(canvas, frame)
         return canvas.image()
 
     def _draw_solids(self, canvas: Canvas, facets: Facets) -> None:
@@ -90,27 +93,48 @@ class Renderer:
 
     def _trails(self, movers: list[int], frames: slice) -> tuple[Floats, Floats]:
         """Lines, and how old each is from 0 to 1."""
-        points = self._recording.positions[frames, movers].astype(np.float64)
+        points = self._survey.centres[frames, movers]
         is_there = self._recording.movers_present[frames, movers]
-        steps, columns = np.nonzero(is_there[1:] & is_there[:-1] & (points[1:] != points[:-1]).any(axis=2))
+        lengths = np.linalg.norm(np.diff(points, axis=0), axis=2)
+        # A step far longer than those on either side of it is a teleport.
+        beside = np.pad(lengths, ((1, 1), (0, 0)))
+        is_swept = lengths < 5 * np.maximum(beside[2:], beside[:-2]) + self._survey.radii[movers]
+        steps, columns = np.nonzero(is_there[1:] & is_there[:-1] & is_swept & (lengths > 0))
         ends = np.stack([points[steps, columns], points[steps + 1, columns]], axis=1)
         return ends, 1 - (steps + 1) / len(points)
 
     def _draw_joints(self, canvas: Canvas, frame: int) -> None:
-        """A joint is a line from each body to its anchor. A body without a shape is a dot."""
+        """A joint is a line from each body to its anchor."""
         recording = self._recording
         holding = [frame in link.frames for link in recording.links]
+        if not any(holding):
+            return
         anchors = recording.link_ends(frame)[holding]
         movers = np.array([(link.a.mover, link.b.mover) for link in recording.links], np.int64)
         movers = movers.reshape(-1, 2)[holding]
         arms = np.stack(
-            [anchors[movers != WORLD], recording.positions[frame, movers[movers != WORLD]]], axis=1
+            [anchors[movers != WORLD], self._survey.centres[frame, movers[movers != WORLD]]], axis=1
         )
         canvas.stroke(np.concatenate([anchors, arms]), palette.JOINT, 2 * self._pen)
-        canvas.stroke(anchors.reshape(-1, 1, 3).repeat(2, axis=1), palette.JOINT, 7 * self._pen)
-        for mover in np.flatnonzero(self._survey.is_shapeless & recording.movers_present[frame]).tolist():
-            dot = recording.positions[frame, [mover, mover]][None]
-            canvas.stroke(dot, palette.COLOURS[recording.movers[mover].body.type], 14 * self._pen)
+        # An anchor is usually inside a body, so it shows through.
+        unhidden = replace(canvas, nearness=np.zeros_like(canvas.nearness))
+        unhidden.dots(
+            anchors.reshape(-1, 3), palette.JOINT, (7 if len(anchors) <= _MOST_TRAILS else 3) * self._pen
+        )
+
+    def _draw_dots(self, canvas: Canvas, frame: int) -> None:
+        """For the bodies that have no shape, or one too small to see from here."""
+        survey, recording = self._survey, self._recording
+        centres = survey.centres[frame]
+        pixels = survey.radii * canvas.size[1] / OVERSAMPLING / self._shot.camera.half_height
+        is_dot = recording.movers_present[frame] & (pixels < _SMALLEST_BODY)
+        for kind, colour in palette.COLOURS.items():
+            rows = [row for row in np.flatnonzero(is_dot).tolist() if recording.movers[row].body.type == kind]
+            for chosen, width in (
+                ([row for row in rows if survey.is_shapeless[row]], 14 * self._pen),
+                ([row for row in rows if not survey.is_shapeless[row]], _SMALLEST_BODY + 4 * self._pen**2),
+            ):
+                canvas.dots(centres[chosen], colour, width)
 
 
 def _sensor_glaze(canvas: Canvas, facets: Facets) -> Glaze:

@@ -18,6 +18,7 @@ Packed = NDArray[np.uint32]
 
 _LEVELS = 256  # of brightness, for each paint
 _FULL = 200  # the level at which a paint has its own colour
+_GROUND_PAINT = len(COLOURS)
 _SUN = 0.37
 _OUTLINE_TONE = 0.74
 _SQUARE_TONE = 0.955
@@ -50,7 +51,7 @@ def round_number(value: float) -> float:
 
 
 def ramps() -> NDArray[np.uint8]:
-    """(paints, levels, 3): each paint from black to a highlight. Shade is a little blue, like the sky's light."""
+    """(paints, levels, 3): each paint from black to a highlight. Shade is a little blue, like the sky."""
     paints = np.array([*COLOURS.values(), GROUND], float)[:, None]
     levels = (np.arange(_LEVELS) / _FULL)[:, None]
     shaded = paints * np.minimum(levels, 1) ** np.array([1.06, 1.0, 0.88])
@@ -62,7 +63,10 @@ class Shader:
         self._shot, self._size, self._sunlight = shot, size, sunlight
         survey, camera = shot.survey, shot.camera
         kinds = np.array([list(COLOURS).index(part.kind) for part in survey.recording.parts], np.int64)
-        self._paints = np.where(survey.is_ground, len(COLOURS), kinds) * _LEVELS
+        self._paints = np.where(survey.is_ground, _GROUND_PAINT, kinds)
+        self._is_large_scenery = (
+            survey.is_still & (survey.sizes > camera.half_height) & ~survey.is_ground.any()
+        )
         self._colours = np.pad(ramps(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
         # From a pixel and its depth to its place on the shadow map (3 numbers) and on the squares (2).
         squares = np.delete(np.eye(3), survey.up_axis, axis=0) / square_side(shot)
@@ -82,13 +86,13 @@ class Shader:
         lighting = self._lighting(facets[raster.kept], raster)
         is_outline = self._outline(fragments.pixels, facets.parts[raster.kept].take(fragments.sources))
         count = len(fragments.pixels)
-        arrays = [np.empty(count, kind) for kind in (np.uint32, np.uint32, np.int64, np.float32)]
+        lit, dark = np.empty((2, count), np.uint32)
+        texels, heights = np.empty(count, np.int64), np.empty(count, np.float32)
         for start in range(0, count, BATCH):
-            batch = slice(start, start + BATCH)
-            shaded = self._shaded(_chosen(fragments, batch), is_outline[batch], raster, lighting)
-            for array, values in zip(arrays, shaded, strict=True):
-                array[batch] = values
-        return Surface(fragments.pixels, fragments.nearness, *arrays)
+            rows = slice(start, start + BATCH)
+            shaded = self._shaded(_chosen(fragments, rows), is_outline[rows], raster, lighting)
+            lit[rows], dark[rows], texels[rows], heights[rows] = shaded
+        return Surface(fragments.pixels, fragments.nearness, lit, dark, texels, heights)
 
     def _lighting(self, facets: Facets, raster: Raster) -> "_Lighting":
         shot, camera = self._shot, self._shot.camera
@@ -97,13 +101,16 @@ class Shader:
         sunward, upward, hither, glinting = (lights @ facets.normals.reshape(-1, 3).T).reshape(4, -1, 3)
         is_curved = (sunward[:, 0] != sunward[:, 1]) | (sunward[:, 0] != sunward[:, 2])
         tones = facets.tones[:, None] * _FULL
-        ambient = (0.6 + 0.04 * upward + 0.2 * np.maximum(hither, 0)) * tones
+        ambient = (0.575 + 0.04 * upward + 0.2 * np.maximum(hither, 0)) * tones
         glint = 0.2 * is_curved[:, None] * np.maximum(glinting, 0) ** 16
         direct = (_SUN * np.maximum(sunward, 0) + glint) * tones
-        is_squared = (self._paints[facets.parts] == len(COLOURS) * _LEVELS) & (upward[:, 0] > 0.3)
+        # The floor of a room or level that is one mesh is ground too.
+        is_floor = self._is_large_scenery[facets.parts] & facets.two_sided & (upward[:, 0] > 0.99)
+        paints = np.where(is_floor, _GROUND_PAINT, self._paints[facets.parts])
+        is_squared = (paints == _GROUND_PAINT) & (upward[:, 0] > 0.3)
         flat = [ambient[:, 0], direct[:, 0], clearance(sunward.min(axis=1)), is_squared * (1 - _SQUARE_TONE)]
         planes = raster.planes(ambient), raster.planes(direct)
-        return _Lighting(self._paints[facets.parts], np.array(flat, np.float32), is_curved, *planes)
+        return _Lighting(paints * _LEVELS, np.array(flat, np.float32), is_curved, *planes)
 
     def _outline(self, pixels: Indices, parts: Indices) -> NDArray[np.bool_]:
         """Whether each pixel has a neighbour of another part."""

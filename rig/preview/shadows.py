@@ -12,11 +12,11 @@ class Sunlight:
     """Lays a square map over all that throws a shadow into the picture. Its border is never drawn on."""
 
     def __init__(self, shot: Shot, side: int) -> None:
-        camera, recording = shot.camera, shot.survey.recording
+        camera = shot.camera
         across = np.cross(shot.sun, camera.axes[2])
         across /= np.linalg.norm(across)
         axes = np.array([across, np.cross(shot.sun, across), shot.sun])
-        casters = np.concatenate([shot.casting.corners.reshape(-1, 3), recording.positions.reshape(-1, 3)])
+        casters = np.concatenate([shot.casting.corners.reshape(-1, 3), shot.survey.centres.reshape(-1, 3)])
         places = (np.concatenate([casters, shot.survey.subject]) - camera.target) @ axes[:2].T
         margin = 1.8 * shot.survey.radii.max(initial=0) + 0.05 * camera.half_height
         limit = 4 * camera.half_height

@@ -101,7 +101,7 @@ class _Sights:
         stride = len(recording.movers) // 40 + 1
         rows, movers = np.nonzero(survey.followed[frames, ::stride])
         self._bodies = movers
-        self._points = recording.positions[frames[rows], movers * stride].astype(np.float64)
+        self._points = survey.centres[frames[rows], movers * stride]
         self._radii = survey.radii[movers * stride]
         if not len(movers):
             # With nothing moving, the smaller scenery is what walls should not hide.

@@ -6,18 +6,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.model.bounds import world_bounds
+from rig.model.bounds import rotation_matrices, world_bounds
 from rig.model.shapes import Concave
 from rig.model.vectors import Pose
 from rig.preview.palette import SERIES
-from rig.preview.raster import Indices
 from rig.preview.recording import WORLD, Floats, Recording
 
 Flags = NDArray[np.bool_]
 
 _CORNERS = np.array([[corner >> axis & 1 for axis in range(3)] for corner in range(8)], bool)
-#: A body is followed this many times as far as most bodies go.
-_STRAY_FACTOR = 2.0
+#: A dynamic body is followed this many times as far as most bodies go.
+_STRAY_FACTOR, _STRAY_FACTOR_IN_CROWD = 3.0, 2.0
+_MOST_PLACES = 20_000
+#: Among more movers than this, fewer are named: none of them stands for much.
+_CROWD = 50
 
 
 class Survey:
@@ -42,47 +44,61 @@ class Survey:
 
     @cached_property
     def radii(self) -> Floats:
-        """About how far each mover reaches from its origin."""
-        radii = np.zeros(len(self.recording.movers))
-        mounted = self.owners != WORLD
-        np.maximum.at(radii, self.owners[mounted], np.abs(self.bounds[mounted]).max(axis=(1, 2)))
+        """About how far each mover reaches from its centre."""
+        radii: Floats = np.ptp(self._boxes, axis=1).max(axis=1) / 2
         return radii
+
+    @cached_property
+    def centres(self) -> Floats:
+        """(frames, movers, 3): the middle of each mover's shapes. Its origin may be far from them."""
+        recording, middles = self.recording, self._boxes.mean(axis=1)
+        centres = recording.positions.astype(np.float64)
+        for mover in np.flatnonzero(middles.any(axis=1)).tolist():
+            centres[:, mover] += rotation_matrices(recording.rotations[:, mover]) @ middles[mover]
+        return centres
 
     @cached_property
     def travel(self) -> Floats:
         """The length of each mover's path."""
-        lengths: Floats = np.linalg.norm(np.diff(self.recording.positions, axis=0), axis=2).sum(axis=0)
+        lengths: Floats = np.linalg.norm(np.diff(self.centres, axis=0), axis=2).sum(axis=0)
         return lengths
 
     @cached_property
     def is_active(self) -> Flags:
-        """Whether each mover visibly moves."""
-        return self.travel > np.maximum(0.1 * self.radii, 1e-4)
+        """Whether each mover visibly moves or turns."""
+        rotations = self.recording.rotations
+        has_turned = (np.abs((rotations * rotations[0]).sum(axis=2)) < 0.999).any(axis=0)
+        return np.asarray(has_turned | (self.travel > np.maximum(0.1 * self.radii, 1e-4)))
 
     @cached_property
     def followed(self) -> Flags:
         """(frames, movers): where the camera should show a mover. Not once it has fallen or strayed away."""
-        recording = self.recording
-        followed = recording.movers_present & ~self._fallen()
+        followed = self.recording.movers_present & ~self._fallen()
         if not (active := self.is_active & followed.any(axis=0)).any():
             return followed
-        starts = recording.positions[0]
-        away = np.linalg.norm(recording.positions - np.median(starts, axis=0), axis=2)
+        starts = self.centres[0]
+        away = np.linalg.norm(self.centres - np.median(starts, axis=0), axis=2)
         usual_reach = np.quantile((away * followed).max(axis=0)[active], 0.8, method="lower")
         start_reach = np.quantile(away[0] + self.radii, 0.9, method="higher")
-        near: Flags = followed & (away <= _STRAY_FACTOR * max(usual_reach, start_reach))
+        limit = (_STRAY_FACTOR_IN_CROWD if len(starts) > _CROWD else _STRAY_FACTOR) * max(
+            usual_reach, start_reach
+        )
+        is_steered = np.array([mover.body.type != "dynamic" for mover in self.recording.movers])
+        near: Flags = followed & ((away <= limit) | is_steered)
         return near
 
     @cached_property
     def action(self) -> Floats:
         """Points that enclose the movers wherever they are followed, and the joints. There may be none."""
         recording = self.recording
-        points = [recording.link_ends(0)[[0 in link.frames for link in recording.links]].reshape(-1, 3)]
-        stride = len(recording.times) * len(recording.movers) // 20_000 + 1
-        frames, movers = np.nonzero(self.followed[::stride])
-        centres, reach = recording.positions[frames * stride, movers], self.radii[movers, None]
-        points += [centres + side * reach for side in (*np.eye(3), *-np.eye(3))]
-        return np.concatenate(points)
+        anchors = recording.link_ends(0)[[0 in link.frames for link in recording.links]].reshape(-1, 3)
+        frames, movers = np.nonzero(self.followed)
+        if len(frames) > _MOST_PLACES:
+            picks = np.random.default_rng(0).choice(len(frames), _MOST_PLACES, replace=False)
+            frames, movers = frames[picks], movers[picks]
+        corners = corners_of(self._boxes).reshape(-1, 8, 3)[movers]
+        turned = corners @ rotation_matrices(recording.rotations[frames, movers]).transpose(0, 2, 1)
+        return np.concatenate([anchors, (turned + recording.positions[frames, movers, None]).reshape(-1, 3)])
 
     @cached_property
     def is_ground(self) -> Flags:
@@ -100,24 +116,21 @@ class Survey:
     @cached_property
     def subject(self) -> Floats:
         """The points to frame: the action, with the scenery about it that is not much larger."""
+        radius = float(np.median(self.radii)) if len(self.radii) else 0.0
         is_fixed = self.owners == WORLD
-        if not len(self.action):
-            props = is_fixed & ~self.is_ground
-            points = corners_of(self.bounds[props if props.any() else is_fixed])
-        else:
+        if len(self.action):
             low, high = self.action.min(axis=0), self.action.max(axis=0)
-            size = max(
-                float(np.linalg.norm(high - low)), 6 * float(np.median(self.radii) if len(self.radii) else 0)
-            )
+            size = max(float(np.linalg.norm(high - low)), 6 * radius)
             gaps = np.maximum(self.bounds[:, 0] - high, low - self.bounds[:, 1]).clip(0).max(axis=1)
-            is_prop = is_fixed & (self.sizes < np.where(self.is_ground, 1.0, 1.5) * size) & (gaps < size / 3)
+            is_prop = is_fixed & (self.sizes < 1.5 * size) & (gaps < size / 3) & ~self.is_ground
             points = np.concatenate([self.action, corners_of(self.bounds[is_prop]), self._footing(low, high)])
-        if not len(points):
+        elif is_fixed.any():
+            is_prop = is_fixed & ~self.is_ground
+            points = corners_of(self.bounds[is_prop if is_prop.any() else is_fixed])
+        else:
             points = np.zeros((1, 3))
         low, high = points.min(axis=0), points.max(axis=0)
-        room = max(
-            1.5 * float(np.median(self.radii) if len(self.radii) else 0), 0 if (high > low).any() else 1
-        )
+        room = max(2 * radius, 0.15 * float((high - low).max())) or 1.0
         return np.concatenate([points, (low + high) / 2 + room * (2.0 * _CORNERS - 1)])
 
     @cached_property
@@ -138,21 +151,33 @@ class Survey:
         for index in worthy:
             turns[index] = seen[source := recording.movers[index].body.node.entity.id]
             seen[source] += 1
-        return sorted(worthy, key=turns.__getitem__)[: len(SERIES)] or ranked[:1]
+        most = len(SERIES) if len(ids) <= _CROWD else 3
+        return sorted(worthy, key=turns.__getitem__)[:most] or ranked[:1]
 
     def moments(self, count: int) -> list[int]:
         """Frames from the first to the last, closer together while more happens."""
-        recording = self.recording
-        steps = np.linalg.norm(np.diff(recording.positions, axis=0), axis=2) * self.followed[1:]
+        steps = np.linalg.norm(np.diff(self.centres, axis=0), axis=2) * self.followed[1:]
         progress = np.concatenate([[0], (steps / np.maximum(steps.sum(axis=0), 1e-3)).sum(axis=1).cumsum()])
         progress = 0.7 * progress / (progress[-1] or 1) + 0.3 * np.linspace(0, 1, len(progress))
         frames = np.searchsorted(progress, np.linspace(0, progress[-1], count)[:-1]).tolist()
         return [*frames, len(progress) - 1]
 
+    @cached_property
+    def _boxes(self) -> Floats:
+        """(movers, 2, 3) round each one's solid shapes, or else its sensors, in its own frame."""
+        boxes = np.zeros((len(self.recording.movers), 2, 3))
+        has_solids = np.isin(self.owners, self.owners[~self.is_sensor])
+        counted = (self.owners != WORLD) & ~(self.is_sensor & has_solids)
+        owners, bounds = self.owners[counted], self.bounds[counted]
+        boxes[owners] = bounds
+        np.minimum.at(boxes[:, 0], owners, bounds[:, 0])
+        np.maximum.at(boxes[:, 1], owners, bounds[:, 1])
+        return boxes
+
     def _fallen(self) -> Flags:
         """(frames, movers): below everything else for good, and still going."""
         recording = self.recording
-        heights = recording.positions[..., self.up_axis]
+        heights = self.centres[..., self.up_axis]
         if len(heights) < 2 or not heights.size:
             return np.zeros(heights.shape, bool)
         is_dropping = heights[-1] < heights[-2]
@@ -188,5 +213,5 @@ def corners_of(bounds: Floats) -> Floats:
 
 
 def _is_upright(pose: Pose, up: Floats) -> bool:
-    x, y, z, w = pose.rotation
+    x, y, z, _ = pose.rotation
     return x * x + (z * z if up[1] else y * y) < 1e-3

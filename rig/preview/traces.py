@@ -28,7 +28,7 @@ _BODY_ARRAYS: dict[str, slice | int] = {
 _JOINT_ARRAYS: dict[str, slice | int] = {"joint_position": 0, "joint_velocity": 1, "joint_effort": 2}
 
 _FORMULA = re.compile(r"\s*[=+\-@\uff1d\uff0b\uff0d\uff20]")
-_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+_UNPRINTABLE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 Rows = dict[str, tuple[float, ...]]
 
