@@ -99,7 +99,7 @@ def _read(path: Path, placement: Placement, losses: Losses) -> Source:
     if path.suffix.lower() in GLTF_SUFFIXES:
         return read_gltf(path, name, placement, losses)
     if path.suffix.lower() in MESH_SUFFIXES:
-        return read_mesh_file(path, name, placement)
+        return read_mesh_file(path, name, placement, losses)
     raise FileFaultError(f"rig reads {', '.join((*GLTF_SUFFIXES, *MESH_SUFFIXES))} files")
 
 

@@ -39,6 +39,7 @@ def ramp() -> Scene:
 def dominoes() -> Scene:
     """A push topples a row of dominoes."""
     scene = _with_floor()
+    scene["floor"].collider(friction=None).material("manifold:stone")
     for number in range(1, 9):
         last = scene.add(f"domino{number}", ((number - 1) * 0.5, 0.5, 0)).box(0.125, 1, 0.5).body()
         last.material("manifold:wood")

@@ -152,7 +152,7 @@ def joint_extras(joint: Joint, actuators: Sequence[Actuator]) -> tuple[Fields, l
 def _looks_like_another_kind(joint: Joint) -> bool:
     """Limits that leave no room cannot say which freedom they have closed."""
     if joint.kind == "distance":
-        return not _span(joint) or _span(joint).get("max", 1) < 1e-6 or _span(joint).keys() == {"min"}
+        return _span(joint).get("max", joint.rest_length) < 1e-6 or _span(joint) == {"min": 0}
     if joint.kind == "ball":
         return joint.swing is not None and joint.swing < 1e-6
     return joint.min is not None and joint.max is not None and joint.max - joint.min < 1e-6

@@ -99,7 +99,11 @@ class JointReader:
             if kind == "hinge" and node.frame.stretch.is_mirrored:
                 axis = scaled(axis, -1)
         gap = sub(a.anchor, b.anchor)
-        if kind == "hinge" and axis:
+        if kind == "distance" and all(
+            math.isclose(end * self._length, length(gap), rel_tol=1e-6) for end in freedom.span
+        ):
+            values.clear()  # a rod of its length at load
+        elif kind == "hinge" and axis:
             values["position"] = zero + self._twist(node, far, axis)
         elif kind in ("fixed", "slider"):
             self._twist(node, far, (0.0, 0.0, 0.0))

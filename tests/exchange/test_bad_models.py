@@ -1,13 +1,9 @@
 import json
-import os
-from functools import reduce
-from operator import getitem
 
 import pytest
 
 from rig.api.exporting import export
 from rig.api.importing import import_model
-from rig.document.values import containers
 from rig.errors import RigError
 from rig.exchange import files
 from tests.exchange.models import gltf, mesh_file
@@ -48,7 +44,11 @@ def refused(cli, write, tmp_path):
         ("{}", "m.gltf", "not glTF"),
         ("version https://git-lfs.github.com/spec/v1\n", "m.glb", "LFS"),
         ("", "m.stl", "no triangles"),
-        (FLAT + "f 1 2 9\n", "m.obj", "damaged"),
+        (FLAT + "f 1 2 9\n", "m.obj", "line 5"),
+        (FLAT + "f 0 1 2\n", "m.obj", "line 5"),
+        (FLAT + "f 1 2", "m.obj", "line 5"),
+        ("v 0 0\n" + FLAT, "m.obj", "line 1"),
+        (b"\xff\x00junk", "m.obj", "no triangles"),
         (FLAT.replace("v 1", "v nan"), "m.obj", "not finite"),
         (FLAT, "m.fbx", "rig reads"),
     ],
@@ -73,7 +73,7 @@ def test_a_text_ply_that_is_cut_short(refused):
 
 def test_a_link_that_leaves_the_folder(refused, write, tmp_path):
     (tmp_path / "in").mkdir()
-    os.symlink(write(bytes(999), "outside.bin"), tmp_path / "in/link.bin")
+    (tmp_path / "in/link.bin").symlink_to(write(bytes(999), "outside.bin"))
     assert "outside its folder" in refused(with_buffer("link.bin"), "in/m.gltf")
 
 
@@ -108,6 +108,13 @@ def test_nothing_is_replaced_without_force(cli, write):
     assert json.loads(target.read_text())["entities"][0]["id"] == "m"
 
 
+def places_in(value):
+    if isinstance(value, dict | list):
+        for key in value if isinstance(value, dict) else range(len(value)):
+            yield value, key
+            yield from places_in(value[key])
+
+
 def test_any_value_may_be_wrong(write, tmp_path):
     rich = scene(
         entity("a", [0, 1, 0], body={"drag": 0.1, "inertia": [1, 1, 1, 0.1, 0, 0]}, collider=capsule(mask=3)),
@@ -118,13 +125,10 @@ def test_any_value_may_be_wrong(write, tmp_path):
     )
     export(rich, tmp_path / "m.gltf")
     model = json.loads((tmp_path / "m.gltf").read_text())
-    places = [
-        (path, key) for path, held in containers(model) for key in (held if isinstance(held, dict) else [0])
-    ]
+    places = list(places_in(model))
     wrong = [None, "x", -1, 0, 1e29, [], {}]
     refusals = 0
-    for number, (path, key) in enumerate(places):
-        holder = reduce(getitem, path, model)
+    for number, (holder, key) in enumerate(places):
         right = holder[key]
         for holder[key] in wrong[number % 3 :: 3]:
             try:

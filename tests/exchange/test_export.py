@@ -1,5 +1,6 @@
 import json
 import zipfile
+from pathlib import Path
 
 import pytest
 
@@ -107,18 +108,6 @@ SCENES = {
         entity("rider", [0, 3, 0], parent="tray", body={"bodyType": "kinematic"}, collider=box()),
         entity("load", [4, 1, 0], body={}, collider=sphere(0.2)),
     ),
-    "decomposed": scene(
-        floor(),
-        entity(
-            "cup",
-            [0, 0.2, 0],
-            body={},
-            collider=MESH,
-            mesh=CUP_MESH,
-            shape="decompose",
-            material="manifold:wood",
-        ),
-    ),
     "hinge": hanging("hinge", min=-20, max=50, position=15),
     "locked hinge": hanging("hinge", min=0, max=0),
     "slider": hanging("slider", min=-0.1, max=0.3, position=0.1, axis=[0, -1, 1]),
@@ -152,6 +141,15 @@ SCENES = {
         ),
     ),
 }
+
+
+MOVING_CUP = scene(
+    floor(),
+    entity(
+        "cup", [0, 0.1, 0], body={}, collider=MESH, mesh=CUP_MESH, shape="decompose", material="manifold:wood"
+    ),
+    entity("ball", [0, 1.5, 0], body={}, collider=sphere(0.2)),
+)
 
 
 def assert_same_motion(original, path):
@@ -196,6 +194,19 @@ def test_plain_json_moves_the_same_without_materials(name, tmp_path):
     assert_same_motion(SCENES[name], path)
 
 
+@pytest.mark.parametrize("name", ["out.json", "out.glb"])
+def test_a_decomposed_cup_keeps_its_mass_and_its_hollow(tmp_path, name):
+    done = export(MOVING_CUP, tmp_path / name)
+    assert any("each of its hulls" in warning for warning in done.warnings)
+    path = done.path if name == "out.json" else import_model(done.path, tmp_path / "back.json").path
+    assert "x.rigsim" not in Path(path).read_text()
+    before, after = (rig.resolve(each).bodies["cup"] for each in (MOVING_CUP, path))
+    assert (after.mass, *after.center_of_mass, *after.inertia) == pytest.approx(
+        (before.mass, *before.center_of_mass, *before.inertia), abs=1e-6
+    )
+    assert rig.simulate(path, seconds=1.5).bodies["ball"].position[1] < 0.7
+
+
 def test_plain_json_leaves_nothing_to_the_host(tmp_path):
     level = scene(floor(), entity("it", [0, 1, 0], body=THROWN, collider=sphere(restitution=0.9)))
     path = export(level, tmp_path / "out.json").path
@@ -204,7 +215,7 @@ def test_plain_json_leaves_nothing_to_the_host(tmp_path):
     assert rig.load(path)["it"].get("rig.sim.rigidbody") == THROWN | {"bodyType": "dynamic", "mass": 1}
 
 
-@pytest.mark.parametrize("name", ["compound", "scaled", "meshes", "decomposed", "mimic", None])
+@pytest.mark.parametrize("name", ["compound", "scaled", "meshes", "mimic", None])
 @pytest.mark.parametrize("kind", ["glb", "gltf"])
 def test_the_khronos_validator_finds_nothing(name, kind, tmp_path):
     assert gltf_faults(export(SCENES.get(name, scene()), tmp_path / f"out.{kind}").path) == []

@@ -250,3 +250,10 @@ def test_what_is_left_out_is_printed_as_text(cli, write):
     output = cli("import", write(model, "m.gltf"), "-o", "out.json").stdout
     assert output.count("warning: ") == 3 and "\x1b" not in output
     assert all(name in output for name in ("prop", "KHR_physics_rigid_bodies", "wave"))
+
+
+def test_a_concave_obj_polygon_keeps_its_notch(imported):
+    corners = [(2, 1), (1, 1), (1, 2), (0, 2), (0, 0), (2, 0)]
+    lines = ["mtllib ../gone.mtl", "# C:\\models\\", *(f"v {x} 0 {z}" for x, z in corners)]
+    model, _ = imported("\r\n".join([*lines, "f 1/1 2//1 3 \\", "-3 -2 -1 # é"]), "ell.obj")
+    assert np.abs(model.colliders["ell"].shape.mesh.area_normals).sum() / 2 == 3
