@@ -1,0 +1,33 @@
+"""Short ways to ask what the rules say about a scene."""
+
+import json
+
+from rig.api.fixing import fix_document
+from rig.api.loading import Loader, as_document
+from rig.document.reading import parse_document
+
+LOADER = Loader()
+
+
+def check(scene):
+    return LOADER.check(as_document(scene))
+
+
+def rules(scene):
+    return sorted(found.rule for found in check(scene).findings)
+
+
+def errors(scene):
+    return sorted(found.rule for found in check(scene).findings if found.severity == "error")
+
+
+def only(rule, scene):
+    """The scene's one finding of `rule`."""
+    (found,) = [found for found in check(scene).findings if found.rule == rule]
+    return found
+
+
+def fixed(scene, unsafe=False):
+    document = parse_document(json.dumps(scene).encode(), "scene.json")
+    data = fix_document(LOADER, document, unsafe=unsafe).data
+    return scene if data is None else json.loads(data)

@@ -1,0 +1,116 @@
+import math
+
+import pytest
+
+import rig
+from tests.rules.judging import fixed, only, rules
+from tests.scenes import HIDDEN_GROUP, G, box, entity, scene, sphere, turn
+
+
+def link(id, position, mass=2, **parts):
+    return entity(id, position, body={"mass": mass}, collider=sphere(0.1), **parts)
+
+
+def hinge(id, a, b, **fields):
+    return entity(id, joint={"kind": "hinge", "a": a, "b": b, "axis": [0, 0, 1], **fields})
+
+
+def arm(joint=None, **actuator):
+    """Two links of 2 kg, 1 m and 2 m along X from the shoulder."""
+    return [
+        link("upper", [1, 0, 0]),
+        link("lower", [2, 0, 0]),
+        hinge("shoulder", "upper", None, anchorA=[-1, 0, 0], **joint or {}),
+        hinge("elbow", "upper", "lower", anchorB=[-1, 0, 0]),
+        entity("motor", actuator={"joint": "shoulder", **actuator}),
+    ]
+
+
+@pytest.mark.parametrize(("share", "expected"), [(0.99, ["weak-actuator"]), (1.01, [])])
+class TestLoads:
+    def test_a_shoulder_holds_the_whole_arm(self, share, expected):
+        assert rules(scene(*arm(effort=share * 2 * G * 3))) == expected
+
+    def test_an_elbow_holds_what_is_beyond_it(self, share, expected):
+        elbow = entity("drive", actuator={"joint": "elbow", "effort": share * 2 * G})
+        assert rules(scene(*arm(), elbow)) == expected
+
+    def test_lowering_needs_only_the_load_at_the_target(self, share, expected):
+        assert rules(scene(*arm(target=-60, effort=share * 6 * G * math.cos(math.radians(60))))) == expected
+
+    def test_lifting_needs_the_load_at_the_start(self, share, expected):
+        assert rules(scene(*arm(target=90, effort=share * 6 * G))) == expected
+
+    def test_a_lift_in_millimetres(self, share, expected):
+        cab = entity("cab", body={"mass": 5}, collider=sphere(200))
+        rail = entity("rail", joint={"kind": "slider", "a": None, "b": "cab", "axis": [1, 1, 0]})
+        motor = entity("motor", actuator={"joint": "rail", "effort": share * 5 * G * 1000 / math.sqrt(2)})
+        assert rules(scene(cab, rail, motor, unit="mm")) == expected
+
+
+def test_loads_that_something_else_carries_are_quiet():
+    assert rules(scene(*arm({"min": 0, "max": 90}, effort=1))) == []
+    assert rules(scene(*arm(effort=1), hinge("prop", "lower", None, anchorB=[2, 0, 0]))) == []
+
+
+def test_a_joint_has_one_drive():
+    second = entity("second", actuator={"joint": "shoulder"})
+    assert only("invalid-actuator", scene(*arm(), second)).related == ("shoulder", "motor")
+    assert rules(scene(*arm({"mimic": "elbow"}))) == ["invalid-actuator"]
+
+
+@pytest.mark.parametrize(
+    ("limits", "mended"),
+    [
+        ((-3.14, 3.14), (-180, 180)),
+        ((-0.5, 0.7854), (-28.65, 45)),
+        ((1.5708, -1.5708), (-90, 90)),
+        ((-5.5, 5.5), (-5.5, 5.5)),
+        ((-1.57, 120), (-1.57, 120)),
+        ((-0.001, 0.001), (-0.001, 0.001)),
+    ],
+)
+def test_limits_in_radians_are_converted(limits, mended):
+    level = scene(link("it", [0, 0, 0]), hinge("pin", "it", None, min=limits[0], max=limits[1]))
+    joint = fixed(level, unsafe=True)["entities"][1]["components"]["rig.sim.joint"]
+    assert (joint["min"], joint["max"]) == mended
+
+
+@pytest.mark.parametrize("kind", ["hinge", "slider", "fixed", "ball"])
+@pytest.mark.parametrize("stated", [{}, {"anchorA": [5, 0, 0]}, {"anchorB": [0, 7, 0]}])
+@pytest.mark.parametrize(("a", "b"), [("door", "post"), ("door", None), (None, "door")])
+def test_written_anchors_are_the_assumed_ones(kind, stated, a, b):
+    level = scene(
+        entity("post", [10, 0, 30], rotation=turn("y", 40), scale=[2, -1, 3], collider=box(5, 5, 5)),
+        entity("door", [90, 50, 0], rotation=turn("x", 20), scale=[1, 2, 1], body={}, collider=box(9, 9, 9)),
+        entity("pin", joint={"kind": kind, "a": a, "b": b, **stated}),
+        unit="cm",
+    )
+    mended = fixed(level)
+    assert (rules(level), rules(mended)) == (["anchors-apart"], [])
+    before, after = (rig.resolve(each).joints["pin"] for each in (level, mended))
+    assert [*after.anchor_a, *after.anchor_b] == pytest.approx([*before.anchor_a, *before.anchor_b], abs=1e-9)
+
+
+def test_copies_share_a_fix_only_if_they_agree():
+    kit = [
+        entity("kit", extra=HIDDEN_GROUP),
+        link("bob", [1, 0, 0], parent="kit"),
+        link("hub", [0, 0, 0], parent="kit"),
+    ]
+    copies = [entity("one", instance="kit"), entity("two", [0, 0, 5], instance="kit", rotation=turn("y", 30))]
+    inner = scene(*kit, *copies, hinge("pin", "bob", "hub"))
+    assert only("anchors-apart", inner).count == 2
+    assert rules(fixed(inner)) == []
+    tether = entity("pin", parent="kit", joint={"kind": "ball", "a": "bob", "b": "post"})
+    outer = scene(*kit, *copies, tether, entity("post", [1, 0, 0], collider=sphere(0.01)))
+    assert rules(outer) == ["anchors-apart"]
+    assert fixed(outer, unsafe=True) == outer
+
+
+@pytest.mark.parametrize(
+    ("parts", "expected"), [({}, ["mass-ratio"]), ({"articulation": {"fixedBase": True}}, [])]
+)
+def test_a_pinned_base_may_be_heavy(parts, expected):
+    bodies = [link("base", [0, 0, 0], 100, **parts), link("tip", [1, 0, 0], 1)]
+    assert rules(scene(*bodies, hinge("pin", "base", "tip", anchorB=[-1, 0, 0]))) == expected

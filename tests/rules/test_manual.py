@@ -1,0 +1,64 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import rig
+from rig.findings import RULES
+from rig.rules.examples import parse_page
+from rig.rules.manual import manual, page, summary
+from rig.rules.registry import pages
+from tests.rules.judging import check, fixed
+
+PARTS = {name: parse_page(entry.docstring) for name, entry in sorted(pages().items())}
+#: Their files cannot be printed; each has tests of its own.
+UNPRINTABLE = {"complex-hull", "encoding", "invalid-package", "limit-exceeded", "missing-asset"}
+
+
+def findings_of(name, example, write):
+    if example.language == "ron":
+        return rig.validate(write(example.text, "pack/data/physical-materials/shop.ron")).findings
+    path = write(example.text)
+    return (rig.simulate(path) if pages()[name].during_run else rig.validate(path)).findings
+
+
+def test_every_rule_has_a_page():
+    assert sorted(pages()) == sorted(RULES)
+    for name in RULES:
+        assert summary(name).endswith(".")
+        assert page(name).startswith(f"# {name}\n")
+
+
+def test_rules_that_a_scene_can_show_have_both_examples():
+    lacking = {name for name, parts in PARTS.items() if not (parts.bad and parts.good)}
+    assert lacking <= UNPRINTABLE | {"invalid-scenario", "exploded", "run-failed"}
+
+
+@pytest.mark.parametrize("name", [name for name, parts in PARTS.items() if parts.bad])
+def test_bad_example_is_reported(name, write):
+    found = [found for found in findings_of(name, PARTS[name].bad, write) if found.rule == name]
+    assert found
+    assert all(each.line for each in found)
+
+
+@pytest.mark.parametrize("name", [name for name, parts in PARTS.items() if parts.good])
+def test_near_miss_is_not_reported(name, write):
+    found = findings_of(name, PARTS[name].good, write)
+    assert not [each for each in found if each.rule == name or each.severity == "error"]
+
+
+@pytest.mark.parametrize(
+    "name", [name for name, parts in PARTS.items() if "fix " in parts.body and parts.bad]
+)
+def test_the_fix_that_a_page_promises_works_and_settles(name):
+    scene = json.loads(PARTS[name].bad.text)
+    is_safe = " safe fix" in " ".join(PARTS[name].body.split())
+    assert (fixed(scene) != scene) == is_safe
+    mended = fixed(scene, unsafe=True)
+    assert not [found for found in check(mended).findings if found.rule == name or found.severity == "error"]
+    assert fixed(mended, unsafe=True) == mended
+
+
+def test_the_manual_is_current():
+    written = (Path(__file__).parents[2] / "docs" / "rules.md").read_text(encoding="utf-8")
+    assert written == manual(), "run: python -m rig.rules.manual > docs/rules.md"
