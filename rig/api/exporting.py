@@ -58,13 +58,18 @@ def _converted(checked: Checked, model: Model, target: Path, losses: Losses) -> 
         writer = gltf_of(model, losses)
         tables = (model.bodies, model.colliders, model.joints)
         ids = [id for id in model.nodes if any(id in table for table in tables)]
+        if not ids:
+            losses.add(None, "the scene has no collider or body, so the model is empty")
         return writer.to_glb() if suffix == ".glb" else writer.to_gltf(), ids
     ids = [entity.id for entity in checked.entities]
     if document.seconds is not None:
         losses.add(None, 'the scenario is merged into its scene, which has no place for "seconds"')
     if suffix == ".rigz":
         _note_unpacked(checked, model, losses)
-        return packed(document, edited_text(document, [])), ids
+        package, missing = packed(document, edited_text(document, []))
+        for path in missing:
+            losses.add(path, "the asset is not packed: it is neither beside the scene nor under data/")
+        return package, ids
     _note_left_assets(document, target, losses)
     return edited_text(document, plain_edits(model, checked.entities, checked.header, losses)).encode(), ids
 

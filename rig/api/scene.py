@@ -173,7 +173,12 @@ class Scene:
         if suffix == ".rigz" and (base.overlays or not was_packed):
             from rig.exchange.packing import packed
 
-            return packed(self.to_document(), edited_text(base, edits))
+            package, missing = packed(self.to_document(), edited_text(base, edits))
+            if missing:
+                raise RigError(f"cannot pack {target}: the asset {shown(missing[0])} was not found")
+            return package
+        if suffix in (".glb", ".gltf"):
+            raise RigError(f"{target} is the name of a model: rig.export writes those")
         if was_packed and suffix in (".json", ".rig"):
             return edited_text(base, edits).encode()
         return edited_bytes(base, edits)

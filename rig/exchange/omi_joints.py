@@ -15,12 +15,13 @@ from rig.exchange.gltf_values import Record
 from rig.exchange.naming import Losses
 from rig.exchange.omi_limits import Freedom, freedom_of
 from rig.exchange.source import JointEnd, Part, Placement, SourceBody, SourceJoint
-from rig.model.vectors import X_AXIS, Y_AXIS, Z_AXIS, dot, length, scaled, sub, to_rotation_vector
+from rig.model.vectors import X_AXIS, Y_AXIS, Z_AXIS, ZERO, Vec3, dot, length, scaled, sub, to_rotation_vector
 
 _AXES = (X_AXIS, Y_AXIS, Z_AXIS)
 _KINDS = ("fixed", "hinge", "slider", "ball", "distance", "spring")
 _MODES = ("position", "velocity", "effort")
 _ALIGNED = math.radians(0.1)
+_ROUNDING = 1e-6  # rad
 
 
 class _Units(NamedTuple):
@@ -49,10 +50,11 @@ class JointReader:
 
     def read(self) -> list[SourceJoint]:
         joints = {n: joint for n, node in sorted(self._nodes.items()) if (joint := self._joint_on(node))}
+        by_name = {joint.name: joint for joint in joints.values()}
         for number, joint in joints.items():
             mimic = omi.extras_of(self._nodes[number].record).record("mimic")
             if mimic.fields:
-                self._follow(joint, mimic, {each.name: each for each in joints.values()})
+                self._follow(joint, mimic, by_name)
         return list(joints.values())
 
     def _joint_on(self, node: GltfNode) -> SourceJoint | None:
@@ -89,38 +91,34 @@ class JointReader:
     def _joint(
         self, node: GltfNode, far: GltfNode, freedom: Freedom, a: JointEnd, b: JointEnd
     ) -> SourceJoint:
-        extras = omi.extras_of(node.record)
-        kind = freedom.kind
-        units, zero = self._units(kind), extras.number("zero", 0.0)
-        values = dict(zip(("min", "max"), (end + zero for end in freedom.span), strict=True))
-        axis = None
-        if freedom.axis is not None and kind in ("hinge", "slider", "ball"):
-            axis = node.frame.direction(_AXES[freedom.axis])
-            if kind == "hinge" and node.frame.stretch.is_mirrored:
-                axis = scaled(axis, -1)
-        gap = sub(a.anchor, b.anchor)
-        if kind == "distance" and all(
-            math.isclose(end * self._length, length(gap), rel_tol=1e-6) for end in freedom.span
-        ):
-            values.clear()  # a rod of its length at load
-        elif kind == "hinge" and axis:
-            values["position"] = zero + self._twist(node, far, axis)
-        elif kind in ("fixed", "slider"):
-            self._twist(node, far, (0.0, 0.0, 0.0))
-        if zero and kind != "hinge":
-            values["position"] = zero + (dot(gap, axis) if axis else length(gap)) / self._length
-        if abs(values.get("position", 1)) < 1e-6:
-            del values["position"]
-        fields = {
-            key: tidy(value * units.coordinate) for key, value in values.items() if math.isfinite(value)
-        }
+        extras, units = omi.extras_of(node.record), self._units(freedom.kind)
+        axis = _axis(node, freedom)
+        coordinates = self._coordinates(node, far, freedom, extras.number("zero", 0.0))
+        fields = {key: tidy(value * units.coordinate) for key, value in coordinates.items()}
         if freedom.swing is not None:
             fields["swingDegrees"] = tidy(math.degrees(freedom.swing))
         factors = {"velocity": units.coordinate, "stiffness": units.gain, "damping": units.gain}
         fields |= _converted(extras, factors | {"breakForce": self._length})
-        return SourceJoint(node.name, kind, a, b, axis, fields)
+        return SourceJoint(node.name, freedom.kind, a, b, axis, fields)
 
-    def _twist(self, node: GltfNode, far: GltfNode, axis: tuple[float, float, float]) -> float:
+    def _coordinates(self, node: GltfNode, far: GltfNode, freedom: Freedom, zero: float) -> dict[str, float]:
+        """The limits, and the position at load where Rig would not measure the same."""
+        kind, axis = freedom.kind, _axis(node, freedom)
+        gap = scaled(sub(far.frame.pose.position, node.frame.pose.position), 1 / self._length)
+        is_rod = kind == "distance" and all(
+            math.isclose(end, length(gap), rel_tol=1e-6) for end in freedom.span
+        )
+        ends = () if is_rod else zip(("min", "max"), freedom.span, strict=True)
+        values = {key: end + zero for key, end in ends if math.isfinite(end)}
+        twist = 0.0
+        if kind in ("hinge", "fixed", "slider"):
+            twist = self._twist(node, far, axis if axis and kind == "hinge" else ZERO)
+        if zero or abs(twist) > _ROUNDING:
+            measured = twist if kind == "hinge" else dot(gap, axis) if axis else length(gap)
+            values["position"] = zero + measured
+        return values
+
+    def _twist(self, node: GltfNode, far: GltfNode, axis: Vec3) -> float:
         """How far the connected node is turned about `axis`. Any other turn is named as lost."""
         near = node.frame.pose
         turn = to_rotation_vector(near.relative(far.frame.pose).rotation)
@@ -179,6 +177,13 @@ class JointReader:
         if kind in ("hinge", "ball"):
             return _Units(180 / math.pi, self._length**2, self._length**2)
         return _Units(self._length, self._length, 1.0)
+
+
+def _axis(node: GltfNode, freedom: Freedom) -> Vec3 | None:
+    if freedom.axis is None or freedom.kind not in ("hinge", "slider", "ball"):
+        return None
+    turns_backwards = freedom.kind == "hinge" and node.frame.stretch.is_mirrored
+    return scaled(node.frame.direction(_AXES[freedom.axis]), -1 if turns_backwards else 1)
 
 
 def _kept_freedom(extras: Record) -> Freedom | None:

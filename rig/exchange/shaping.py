@@ -172,7 +172,7 @@ def _shapes(mesh: Mesh, shape: str, name: str, losses: Losses) -> list[Concave |
     if mesh.hull is None:
         losses.add(name, "flat, so it has no hull and keeps its triangles")
         return [Concave(mesh)]
-    if mesh.solid and mesh.solid.volume > (1 - _SAME_VOLUME) * mesh.hull.signed_volume and shape == "convex":
+    if mesh.solid and mesh.solid.volume > (1 - _SAME_VOLUME) * mesh.hull.signed_volume:
         return [Convex(mesh.hull)]
     if shape == "convex":
         losses.add(name, "the convex hull fills any hollows: --shape decompose keeps them open")

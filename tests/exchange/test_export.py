@@ -111,6 +111,7 @@ SCENES = {
     "hinge": hanging("hinge", min=-20, max=50, position=15),
     "locked hinge": hanging("hinge", min=0, max=0),
     "slider": hanging("slider", min=-0.1, max=0.3, position=0.1, axis=[0, -1, 1]),
+    "renamed slider": hanging("slider", anchorA=[0, 0, 0], axis=[1, -1, 0], position=0, max=0.2),
     "cone": hanging("ball", swingDegrees=25),
     "weld": hanging("fixed", breakForce=0.1),
     "rod": hanging("distance", anchorA=[0.1, 0, 0]),
@@ -262,7 +263,6 @@ def test_a_package_takes_its_assets_along(cli, write, tmp_path, place):
 @pytest.mark.parametrize(
     ("content", "name", "status", "message"),
     [
-        (asset("gone.wav"), "out.rigz", 2, "gone.wav"),
         (asset("../secret.txt"), "out.rigz", 2, "outside its folder"),
         (scene(), "out.fbx", 2, ".glb"),
         (scene(entity("it", collider=sphere(-1))), "out.glb", 1, "non-positive-value"),
@@ -272,6 +272,10 @@ def test_a_refused_export_writes_nothing(cli, write, tmp_path, content, name, st
     write("private", "secret.txt")
     assert message in cli("export", write(content, "level/scene.json"), "-o", name, status=status).output
     assert not (tmp_path / name).exists()
+
+
+def test_a_missing_asset_is_named(cli, write):
+    assert 'warning: "gone.wav"' in cli("export", write(asset("gone.wav")), "-o", "out.rigz").stdout
 
 
 def test_nothing_is_replaced_without_force(cli, write):
