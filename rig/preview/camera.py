@@ -37,7 +37,8 @@ class Camera:
         return lens
 
     def homogeneous(self, points: Floats, size: Size) -> Floats:
-        return ((points.reshape(-1, 3) - self.eye) @ self.lens(size).T).reshape(points.shape)
+        seen: Floats = (points.reshape(-1, 3) - self.eye) @ self.lens(size).T
+        return seen.reshape(points.shape)
 
     def pixels(self, points: Floats, size: Size) -> Floats:
         """Where `points` are in the picture. Those behind the camera are far outside it."""

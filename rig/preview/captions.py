@@ -27,7 +27,7 @@ def title_of(recording: Recording) -> str:
 
 
 def time_text(recording: Recording, frame: int) -> str:
-    decimals = 3 if recording.times[-1] < 0.5 else 2 if recording.times[-1] < 100 else 0
+    decimals = 3 if recording.times[-1] < 0.5 else 2
     return f"{recording.times[frame]:.{decimals}f} s"
 
 
@@ -72,8 +72,9 @@ def draw_scale(sheet: Sheet, shot: Shot, size: Size) -> None:
     per_metre = size[1] / 2 / shot.camera.half_height
     metres = square_side(shot)
     text = unit.length_text(metres)
-    x, y = 14, size[1] - 18
+    x, y = 17, size[1] - 20
     end = x + metres * per_metre
+    sheet.pill((x - 8, y - 12, end + width_of(text, 14) + 15, y + 11), palette.PAPER, 5, 0.7)
     sheet.lines([[(x, y - 4), (x, y + 2), (end, y + 2), (end, y - 4)]], palette.JOINT, 1.4)
     sheet.text((end + 7, y - 1), text, 14, palette.JOINT)
 

@@ -39,8 +39,9 @@ class Chart:
         self._left, self._right = box[0] + _GUTTER, box[2] - 10
         times = survey.recording.times
         self._start, self._end = float(times[0]), float(times[-1] if len(times) > 1 else times[0] + 1)
+        self._ticks = _ticks(self._start, self._end, 5)
 
-    def draw(self, moments: Sequence[float], failures: Sequence[CheckResult]) -> None:
+    def draw(self, failures: Sequence[CheckResult]) -> None:
         recording, (_, top, _, bottom) = self._recording, self._box
         unit = recording.model.unit
         lanes: dict[str, list[float]] = defaultdict(list)
@@ -50,18 +51,18 @@ class Chart:
         lanes_top = axis - _LANE * len(lanes) - (10 if lanes else 0)
         middle = (top + lanes_top) / 2
         heights = recording.positions[..., self._survey.up_axis] / unit.metres
-        self._plot(f"Height ({unit.name})", heights, top, middle - 6, moments)
-        self._plot(f"Speed ({unit.name}/s)", recording.speeds / unit.metres, middle + 6, lanes_top, moments)
+        self._plot(f"Height ({unit.name})", heights, top, middle - 8)
+        self._plot(f"Speed ({unit.name}/s)", recording.speeds / unit.metres, middle + 8, lanes_top)
         for row, (kind, times) in enumerate(lanes.items()):
             self._lane(kind, times, lanes_top + 10 + _LANE * (row + 0.5))
-        for time in _ticks(self._start, self._end, 5):
+        for time in self._ticks:
             self._sheet.text((self._x(time), axis + 15), f"{time:g} s", _TEXT, palette.FAINT_INK, "mm")
         self._mark(failures, top + _TITLE, axis)
 
     def _x(self, time: float) -> float:
         return self._left + (time - self._start) / (self._end - self._start) * (self._right - self._left)
 
-    def _plot(self, title: str, values: Floats, top: float, bottom: float, moments: Sequence[float]) -> None:
+    def _plot(self, title: str, values: Floats, top: float, bottom: float) -> None:
         sheet, survey = self._sheet, self._survey
         sheet.text((self._box[0], top + 10), title, 16)
         top += _TITLE
@@ -70,7 +71,7 @@ class Chart:
         def y(value: Floats | float) -> Floats:
             return np.asarray(bottom - (np.clip(value, low, high) - low) / (high - low) * (bottom - top))
 
-        for time in moments:
+        for time in self._ticks:
             sheet.rule((self._x(time), top, self._x(time), bottom), palette.RULE)
         for tick in _ticks(low, high, 4) if survey.featured else ():
             level = float(y(tick))

@@ -1,7 +1,7 @@
 """The triangles of many parts as one set of arrays."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,6 +17,8 @@ _QUARTER_TONE = 0.86
 #: Faces meet in an edge worth drawing when the cosine between their normals is below this.
 _CREASE = 0.8
 _MOST_OUTLINED = 20_000
+#: A mesh with more triangles than this counts as one face.
+MOST_FACES = 128
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Facets:
     corners: Floats  # (n, 3, 3)
     normals: Floats  # (n, 3, 3), at the corners
     parts: Indices
+    faces: Indices  # within a part; a line is drawn where two meet
     tones: Floats
     two_sided: NDArray[np.bool_]
 
@@ -42,7 +45,7 @@ class Facets:
         """These facets, each at the pose of its part."""
         turns = rotation_matrices(rotations).transpose(0, 2, 1).take(self.parts, axis=0)
         corners = self.corners @ turns + positions.take(self.parts, axis=0)[:, None]
-        return Facets(corners, self.normals @ turns, self.parts, self.tones, self.two_sided)
+        return replace(self, corners=corners, normals=self.normals @ turns)
 
     def facing(self, eye: Floats) -> "Facets":
         """Those that can be seen from `eye`, with their normals on its side."""
@@ -89,7 +92,7 @@ def facets_of(parts: Indices, shapes: Sequence[Shape], details: Sequence[int]) -
     rows, picks = spread((counts.cumsum() - counts)[chosen], counts[chosen])
     picked = Facets.joined(pieces)[picks]
     corners = picked.corners * stretches[rows, None]
-    return Facets(corners, picked.normals, parts[rows], picked.tones, picked.two_sided)
+    return replace(picked, corners=corners, parts=parts[rows])
 
 
 def _facets(shape: Shape, detail: int) -> Facets:
@@ -107,7 +110,17 @@ def _facets(shape: Shape, detail: int) -> Facets:
         tones[x * z * (y if isinstance(shape, Sphere) else 1) < 0] = _QUARTER_TONE
     # The winding of a mesh as it was written may be anything.
     two_sided = np.full(len(corners), isinstance(shape, MeshShape) and shape.kind != "convex")
-    return Facets(corners, normals, np.zeros(len(corners), np.int64), tones, two_sided)
+    return Facets(
+        corners, normals, np.zeros(len(corners), np.int64), _faces(shape, normals), tones, two_sided
+    )
+
+
+def _faces(shape: Shape, normals: Floats) -> Indices:
+    if isinstance(shape, Cylinder):
+        return np.asarray(normals[:, 0, 1].round() + 1, np.int64)
+    if isinstance(shape, Sphere | Capsule) or len(normals) > MOST_FACES:
+        return np.zeros(len(normals), np.int64)
+    return np.unique(normals[:, 0].round(2) + 0.0, axis=0, return_inverse=True)[1].ravel()
 
 
 def _unit(vectors: Floats) -> Floats:

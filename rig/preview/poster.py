@@ -40,14 +40,13 @@ def poster_of(recording: Recording) -> Image.Image:
     sheet = Sheet(Image.new("RGB", SIZE, palette.PAPER))
     _draw_heading(sheet, recording)
     sheet.image.paste(_main_view(shot), VIEW_AT)
-    moments = survey.moments(_MOMENTS + 1)[:-1]
-    _draw_moments(sheet, shot, moments)
+    _draw_moments(sheet, shot, survey.moments(_MOMENTS + 1)[:-1])
     captions.draw_legend(sheet, shot, (MARGIN, SIZE[1] - 27), 15)
     checks = sorted(recording.run.checks, key=lambda check: check.passed)
     bottom = _draw_checks(sheet, checks)
     failures = [check for check in checks[:_MOST_CHECKS] if not check.passed]
     chart = Chart(sheet, survey, (_COLUMN, VIEW_AT[1], SIZE[0] - MARGIN, bottom))
-    chart.draw(recording.times[moments].tolist(), failures)
+    chart.draw(failures)
     return sheet.image
 
 

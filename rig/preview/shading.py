@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.preview.camera import Size
-from rig.preview.facets import Facets
+from rig.preview.facets import MOST_FACES, Facets
 from rig.preview.palette import COLOURS, GROUND
 from rig.preview.raster import BATCH, Fragments, Indices, Raster
 from rig.preview.recording import Floats
@@ -20,7 +20,7 @@ _LEVELS = 256  # of brightness, for each paint
 _FULL = 200  # the level at which a paint has its own colour
 _GROUND_PAINT = len(COLOURS)
 _SUN = 0.37
-_OUTLINE_TONE = 0.74
+_OUTLINE_TONE = 0.8
 _SQUARE_TONE = 0.955
 
 
@@ -84,7 +84,8 @@ class Shader:
         if behind is not None:
             fragments = _chosen(fragments, np.flatnonzero(fragments.nearness > behind.take(fragments.pixels)))
         lighting = self._lighting(facets[raster.kept], raster)
-        is_outline = self._outline(fragments.pixels, facets.parts[raster.kept].take(fragments.sources))
+        faces = (facets.parts * MOST_FACES + facets.faces)[raster.kept]
+        is_outline = self._outline(fragments.pixels, faces.take(fragments.sources))
         count = len(fragments.pixels)
         lit, dark = np.empty((2, count), np.uint32)
         texels, heights = np.empty(count, np.int64), np.empty(count, np.float32)
@@ -101,7 +102,7 @@ class Shader:
         sunward, upward, hither, glinting = (lights @ facets.normals.reshape(-1, 3).T).reshape(4, -1, 3)
         is_curved = (sunward[:, 0] != sunward[:, 1]) | (sunward[:, 0] != sunward[:, 2])
         tones = facets.tones[:, None] * _FULL
-        ambient = (0.575 + 0.04 * upward + 0.2 * np.maximum(hither, 0)) * tones
+        ambient = (0.555 + 0.075 * upward + 0.19 * np.maximum(hither, 0)) * tones
         glint = 0.2 * is_curved[:, None] * np.maximum(glinting, 0) ** 16
         direct = (_SUN * np.maximum(sunward, 0) + glint) * tones
         # The floor of a room or level that is one mesh is ground too.
@@ -112,10 +113,10 @@ class Shader:
         planes = raster.planes(ambient), raster.planes(direct)
         return _Lighting(paints * _LEVELS, np.array(flat, np.float32), is_curved, *planes)
 
-    def _outline(self, pixels: Indices, parts: Indices) -> NDArray[np.bool_]:
-        """Whether each pixel has a neighbour of another part."""
+    def _outline(self, pixels: Indices, faces: Indices) -> NDArray[np.bool_]:
+        """Whether each pixel has a neighbour on another face."""
         owners = np.full(self._size[0] * self._size[1], -1, np.int32)
-        owners[pixels] = parts
+        owners[pixels] = faces
         grid = owners.reshape(self._size[::-1])
         is_edge = np.zeros(grid.shape, bool)
         for lines, marks in ((grid, is_edge), (grid.T, is_edge.T)):

@@ -44,7 +44,9 @@ def shot_of(survey: Survey, aspect: float) -> Shot:
     camera = sights.clearest(cameras[:1] if len(solid) > _MOST_FOR_SEARCH else cameras, solid)
     is_glass = sights.in_the_way(camera, solid)
     solid, glass = solid[~is_glass], solid[is_glass]
-    casting = solid[~survey.is_ground[solid.parts]]
+    # The walls that are left of a room would darken much of its floor.
+    is_wall = (np.ptp(survey.bounds[..., survey.up_axis], axis=1) > 0.6 * camera.half_height) & is_glass.any()
+    casting = solid[~(survey.is_ground | is_wall)[solid.parts]]
     casting = casting[~sights.in_the_way(_from_the_sun(survey, camera), casting)]
     return Shot(survey, camera, solid, casting, glass, sensors, _facets(survey, camera, ~survey.is_still))
 
@@ -66,7 +68,8 @@ def _sun_for(camera: Camera) -> Floats:
     """Towards the light: high, and to the viewer's left, so that shadows fall where they are seen."""
     right = camera.axes[0]
     sun: Floats = camera.up - 0.72 * right + 0.08 * np.cross(right, camera.up)
-    return sun / np.linalg.norm(sun)
+    sun /= np.linalg.norm(sun)
+    return sun
 
 
 def _from_the_sun(survey: Survey, camera: Camera) -> Camera:

@@ -138,8 +138,10 @@ class Survey:
         """The movers worth naming: those with failed checks, then those that do the most."""
         recording = self.recording
         ids = [mover.body.id for mover in recording.movers]
-        checks = {check.entity: 1 for check in recording.run.checks}
-        checks |= {check.entity: 2 for check in recording.run.checks if not check.passed}
+        checks: dict[str, int] = {}
+        for check in recording.run.checks:
+            id = recording.model.owners.get(check.entity) or check.entity
+            checks[id] = max(checks.get(id, 0), 1 if check.passed else 2)
         ranked = sorted(
             (index for index, mover in enumerate(recording.movers) if mover.frames),
             key=lambda index: (-checks.get(ids[index], 0), -self.travel[index]),
