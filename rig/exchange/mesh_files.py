@@ -1,6 +1,7 @@
 """Reads OBJ, STL and PLY files, which hold triangles and no physics."""
 
 import io
+import logging
 import re
 import warnings
 from pathlib import Path
@@ -12,6 +13,9 @@ from rig.exchange.source import Piece, Placement, Source, checked_mesh
 from rig.model.meshes import Mesh
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply")
+
+# Without a handler, Python prints the tracebacks that trimesh logs about normals, which rig does not use.
+logging.getLogger("trimesh").addHandler(logging.NullHandler())
 
 
 def read_mesh_file(path: Path, name: str, placement: Placement, losses: Losses) -> Source:
