@@ -1,0 +1,78 @@
+"""Validates a scene, then serves it until it is interrupted."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from rig.api.loading import Checked, Loader
+from rig.document.document import Document
+from rig.errors import InvalidSceneError, RigError
+from rig.findings import Finding
+from rig.net.access import Gate
+from rig.net.listening import listen, url_of
+from rig.net.server import Server
+from rig.simulation.saving import save
+from rig.simulation.stage import Stage
+
+#: A server decides no checks, so these parts of a continued save stay as they were.
+_CARRIED_OVER = ("checks", "draws")
+
+
+class Serving:
+    """A scene that is ready to run, and the socket that its clients can already connect to."""
+
+    def __init__(
+        self, loader: Loader, document: Document, host: str, port: int, token: str | None, save_to: str | None
+    ) -> None:
+        self._loader, self._gate, self._save_to = loader, Gate(loader.table, token), save_to
+        self._checked: Checked = loader.check(document)
+        if self._checked.model is None or not self._checked.runnable:
+            raise InvalidSceneError(self._checked.findings)
+        if save_to is not None:
+            _check_writable(save_to)
+        self.stage = Stage(self._checked.model)
+        self._listener = listen(host, port, token)
+        self.url = url_of(self._listener)
+
+    @property
+    def findings(self) -> list[Finding]:
+        """Validation's, and those of the run so far."""
+        late = [*self.stage.world.joints.findings, *self.stage.findings]
+        return [*self._checked.findings, *self._loader.sift(self._checked, late)]
+
+    def run(self, on_ready: Callable[[], None], tell: Callable[[str], None]) -> None:
+        """Returns after Ctrl-C or SIGTERM, with the state saved. Only the main thread can call it."""
+        document = self._checked.document
+        server = Server(self.stage, Path(document.path).name, self._gate, tell)
+        with self._listener, _interrupts_calling(server.stop):
+            on_ready()
+            asyncio.run(server.run(self._listener))
+            if self._save_to is not None:
+                state = self.stage.restored_state
+                kept = {key: state[key] for key in _CARRIED_OVER if key in state}
+                save(self.stage, document, self._save_to, kept)
+
+
+@contextmanager
+def _interrupts_calling(stop: Callable[[], None]) -> Iterator[None]:
+    """An exception in their place could come in the middle of a step or of the save."""
+    numbers = (signal.SIGINT, signal.SIGTERM)
+    before = [signal.signal(number, lambda *_: stop()) for number in numbers]
+    try:
+        yield
+    finally:
+        for number, handler in zip(numbers, before, strict=True):
+            signal.signal(number, handler)
+
+
+def _check_writable(path: str) -> None:
+    """Before the session, not after it."""
+    target = Path(os.path.realpath(path))
+    folder = next(parent for parent in (*target.parents, target) if os.path.lexists(parent))
+    if os.path.lexists(target) and not target.is_file():
+        raise RigError(f"cannot write {path}: it is not a regular file")
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise RigError(f"cannot write {path}: {folder} is not a folder that can be written to")

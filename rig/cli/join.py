@@ -1,0 +1,59 @@
+"""`rig join`"""
+
+import math
+from contextlib import suppress
+
+import click
+
+from rig.api.joining import open_link
+from rig.cli import options
+from rig.errors import require_extra
+from rig.net.access import read_token
+from rig.net.client import Client
+from rig.net.errors import RefusedError
+from rig.report.console import json_text, printable, show
+from rig.report.run_data import bodies_json
+
+
+@click.command("join")
+@click.argument("url")
+@click.option("--player", type=int, metavar="N", help="Command the entities that this player owns.")
+@click.option("--token-file", metavar="FILE", help="A file with the server's secret.")
+@click.option("--seconds", type=float, metavar="S", help="Leave after this long.")
+@click.option(
+    "--format",
+    "output_format",
+    type=click.Choice(["json"]),
+    help="Open no viewer, and print the state that was reached.",
+)
+@options.materials
+def command(
+    url: str,
+    player: int | None,
+    token_file: str | None,
+    seconds: float | None,
+    output_format: str | None,
+    materials: tuple[str, ...],
+) -> None:
+    """Watch a served scene in the browser, and push its bodies."""
+    if seconds is not None and not 0 <= seconds < math.inf:
+        raise click.BadParameter("use a finite number, from 0", param_hint="--seconds")
+    if output_format is None:
+        require_extra("view", "viser", "rig join without --format json")
+    token = None if token_file is None else read_token(token_file)
+    try:
+        link = open_link(url, player, token, options.settings_from(materials=materials).materials)
+    except RefusedError as refusal:
+        show(f"error: {printable(str(refusal))}", err=True)
+        raise SystemExit(1) from None
+    with Client(link) as client:
+        if output_format is None:
+            from rig.net.window import watch
+
+            with suppress(KeyboardInterrupt):
+                watch(link, seconds, show)
+        else:
+            client.wait(seconds or 0.0)
+            mirror = link.mirror
+            state = {"time": mirror.time, "unit": mirror.unit.name, "bodies": bodies_json(mirror.states())}
+            show(json_text({"version": 1, **state}))

@@ -1,0 +1,69 @@
+"""`rig serve`"""
+
+import sys
+from contextlib import suppress
+from typing import Any
+
+import click
+
+from rig.api.loading import Loader, as_document
+from rig.api.serving import Serving
+from rig.cli import options
+from rig.errors import RigError
+from rig.net.access import read_token
+from rig.net.listening import check_address
+from rig.net.protocol import DEFAULT_PORT
+from rig.report.console import printable, show
+from rig.report.text import render_findings
+
+
+@click.command("serve")
+@click.argument("scene")
+@click.option(
+    "--bind",
+    default="127.0.0.1",
+    show_default=True,
+    metavar="HOST",
+    help="The address to listen on. Any but loopback needs --token-file.",
+)
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=DEFAULT_PORT,
+    show_default=True,
+    metavar="N",
+    help="The port; 0 picks a free one.",
+)
+@click.option("--token-file", metavar="FILE", help="A file with the secret that clients must give.")
+@click.option("--save", metavar="FILE", help="Write the state to this scene when the server is stopped.")
+@options.schemas
+@options.materials
+def command(scene: str, bind: str, port: int, token_file: str | None, save: str | None, **flags: Any) -> None:
+    """Run a scene in real time for clients on the network.
+
+    The first line of output is the URL to join. Ctrl-C stops the server.
+    """
+    token = None if token_file is None else read_token(token_file)
+    check_address(bind, token)
+    serving = Serving(Loader(options.settings_from(**flags)), as_document(scene), bind, port, token, save)
+    early = serving.findings
+
+    def announce() -> None:
+        show(serving.url)
+        show(render_findings(early), err=True)
+        if skipped := serving.stage.not_simulated:
+            show(f"not simulated: {printable(', '.join(skipped))}", err=True)
+        _tell(f"serving {scene}; join with: rig join {serving.url}")
+
+    serving.run(announce, _tell)
+    show(render_findings(found for found in serving.findings if found not in early), err=True)
+    saved = "" if save is None else f"; saved {printable(save)}"
+    with suppress(BrokenPipeError):  # a script may have read the URL alone
+        show(f"stopped at {serving.stage.time:.2f} s{saved}")
+
+
+def _tell(line: str) -> None:
+    """Only on a terminal: a pipe that nobody reads would fill up and stop the server."""
+    if sys.stderr is not None and not sys.stderr.closed and sys.stderr.isatty():
+        with suppress(RigError):
+            show(printable(line), err=True)

@@ -1,0 +1,98 @@
+"""Who may connect: addresses, browser origins, tokens and the hello."""
+
+import hmac
+import ipaddress
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from hashlib import sha256
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from rig.errors import RigError
+from rig.materials.registry import MaterialTable
+from rig.net.errors import RefusedError
+from rig.net.protocol import VERSION, Message
+
+_MOST_TOKEN_BYTES = 512
+_MOST_NAMED = 20
+
+
+def is_loopback(host: str) -> bool:
+    """Judged by the text alone: what a name resolves to can change."""
+    try:
+        return host.lower() == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def is_local_origin(origin: str) -> bool:
+    """Whether a browser page with this `Origin` header was served over loopback."""
+    try:
+        parts = urlsplit(origin)
+    except ValueError:
+        return False
+    return parts.scheme in ("http", "https") and is_loopback(parts.hostname or "")
+
+
+def read_token(path: str | os.PathLike[str]) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            data = file.read(_MOST_TOKEN_BYTES + 1)
+        token = data.decode("utf-8-sig").strip()
+    except OSError as error:
+        raise RigError(f"cannot read the token file {path}: {error.strerror}") from error
+    except UnicodeDecodeError:
+        token = ""
+    if not token or not token.isprintable() or len(data) > _MOST_TOKEN_BYTES:
+        raise RigError(f"{path} holds no token: write one line of UTF-8, up to {_MOST_TOKEN_BYTES} bytes")
+    return token
+
+
+@dataclass(frozen=True)
+class Gate:
+    table: MaterialTable
+    token: str | None = field(default=None, repr=False)
+
+    def admit(self, hello: Message) -> int | None:
+        """Returns the client's player index. Raises `RefusedError`, or `ValueError` if it is no hello."""
+        version, player = hello.get("protocol"), hello.get("player")
+        if hello.get("type") != "hello" or type(version) is not int:
+            raise ValueError("the first message must be a hello")
+        if version != VERSION:
+            message = f"the server speaks protocol {VERSION} and the client {version}: update the older one"
+            raise RefusedError(message, "protocol")
+        self._check_token(hello.get("token"))
+        if player is not None and type(player) is not int:
+            raise ValueError("a player is an integer")
+        if hello.get("materials") != self.table.hash:
+            raise RefusedError("the client's materials differ from the server's", "materials")
+        return player
+
+    def _check_token(self, given: object) -> None:
+        if self.token is None:
+            return
+        if not isinstance(given, str):
+            raise RefusedError("the server needs a token", "token")
+        if not hmac.compare_digest(_hashed(given), _hashed(self.token)):
+            raise RefusedError("the token is wrong", "token")
+
+
+def material_differences(client: Mapping[str, str], server: Mapping[str, str]) -> str:
+    """Names the materials whose digests differ."""
+    groups = {
+        "other values": {id for id in client if server.get(id, client[id]) != client[id]},
+        "only on the server": server.keys() - client.keys(),
+        "only on the client": client.keys() - server.keys(),
+    }
+    return "; ".join(f"{_listed(sorted(ids))} ({how})" for how, ids in groups.items() if ids)
+
+
+def _listed(ids: list[str]) -> str:
+    rest = len(ids) - _MOST_NAMED
+    return ", ".join(ids[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+
+
+def _hashed(token: str) -> bytes:
+    """So that the comparison does not give the length away either."""
+    return sha256(token.encode(errors="surrogatepass")).digest()

@@ -1,0 +1,146 @@
+"""A client's copy of the served scene, kept up to date from the server's updates."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rig.model.shapes import Shape
+from rig.model.units import Unit
+from rig.model.vectors import Pose, scaled
+from rig.net.protocol import POSITION, RECORD, ROTATION, SPIN, VELOCITY, Message, Records, Update
+from rig.net.shapes import finite, read_mesh, read_pose, read_shape
+from rig.simulation.results import BodyState, Event
+
+_TYPES = ("static", "dynamic", "kinematic", "character")
+
+
+class RemoteBody(NamedTuple):
+    number: int
+    type: str
+    mass: float  # kg
+
+
+class RemoteCollider(NamedTuple):
+    """In metres."""
+
+    shape: Shape
+    body: str | None
+    sensor: bool
+    mount: Pose  # relative to `body`, or to the world
+
+
+class Mirror(NamedTuple):
+    """Never changed, so other threads can read one while the next is made.
+
+    `bodies` and `colliders` stay the same objects until their content changes.
+    """
+
+    unit: Unit
+    time: float
+    bodies: dict[str, RemoteBody]
+    colliders: dict[str, RemoteCollider]
+    records: Records  # of `bodies`, in their order, which is that of their numbers
+
+    @classmethod
+    def empty(cls, unit: Unit) -> "Mirror":
+        return cls(unit, 0.0, {}, {}, np.zeros(0, RECORD))
+
+    def after(self, update: Update) -> "Mirror":
+        """Trusts nothing: a malformed update raises one of `MALFORMED`."""
+        mirror, changes = self, update.changes
+        if changes.keys() & {"removedBodies", "bodies"}:
+            mirror = mirror._with_bodies(changes)
+        if changes.keys() & {"removedBodies", "removedColliders", "colliders", "moved"}:
+            mirror = mirror._with_colliders(changes)
+        return mirror._replace(time=finite(update.time), records=_merged(mirror.records, update.records))
+
+    def states(self) -> dict[str, BodyState]:
+        motions, rests = self.records["motion"].tolist(), self.records["resting_since"].tolist()
+        return {
+            id: BodyState(
+                tuple(motion[POSITION]),
+                tuple(motion[ROTATION]),
+                tuple(motion[VELOCITY]),
+                tuple(motion[SPIN]),
+                not math.isnan(since),
+                None if math.isnan(since) else since,
+                body.type,
+            )
+            for (id, body), motion, since in zip(self.bodies.items(), motions, rests, strict=True)
+        }
+
+    def pose_of(self, id: str) -> Pose:
+        """Of a body, or else of a collider's centre, in metres."""
+        if id not in self.bodies:
+            _, body, _, mount = self.colliders[id]
+            return mount if body is None else self.pose_of(body).compose(mount)
+        row = np.searchsorted(self.records["number"], self.bodies[id].number)
+        motion = self.records["motion"][row].tolist()
+        return Pose(scaled(motion[POSITION], self.unit.metres), tuple(motion[ROTATION]))
+
+    def _with_bodies(self, changes: Message) -> "Mirror":
+        bodies = dict(self.bodies)
+        gone = [bodies.pop(id).number for id in changes.get("removedBodies", ())]
+        added = changes.get("bodies", ())
+        bodies.update({text(fields["id"]): _read_body(fields) for fields in added})
+        fresh = np.zeros(len(added), RECORD)
+        fresh["number"] = [fields["number"] for fields in added]
+        records = np.concatenate([self.records[~np.isin(self.records["number"], gone)], fresh])
+        if len(records) != len(bodies) or (records["number"][1:] <= records["number"][:-1]).any():
+            raise ValueError("a body was added twice")
+        return self._replace(bodies=bodies, records=records)
+
+    def _with_colliders(self, changes: Message) -> "Mirror":
+        colliders, metres = dict(self.colliders), self.unit.metres
+        for id in changes.get("removedColliders", ()):
+            del colliders[id]
+        meshes = [read_mesh(fields, metres) for fields in changes.get("meshes", ())]
+        for fields in changes.get("colliders", ()):
+            shape, mount = read_shape(fields["shape"], metres, meshes), read_pose(fields, metres)
+            colliders[text(fields["id"])] = RemoteCollider(shape, fields["body"], fields["sensor"], mount)
+        for fields in changes.get("moved", ()):
+            colliders[fields["id"]] = colliders[fields["id"]]._replace(mount=read_pose(fields, metres))
+        if not all(each.body is None or each.body in self.bodies for each in colliders.values()):
+            raise ValueError("a collider has no body")
+        return self._replace(colliders=colliders)
+
+
+#: What reading a message of the wrong form can raise.
+MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
+
+
+def read_event(fields: Message) -> Event:
+    b, speed = fields["b"], fields.get("speed")
+    return Event(
+        finite(fields["time"]),
+        text(fields["kind"]),
+        text(fields["a"]),
+        None if b is None else text(b),
+        None if speed is None else float(speed),
+        tuple(map(text, fields.get("sounds", ()))),
+    )
+
+
+def text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise ValueError("a name is not text")
+    return value
+
+
+def _read_body(fields: Message) -> RemoteBody:
+    if fields["type"] not in _TYPES or type(fields["number"]) is not int:
+        raise ValueError("a body is damaged")
+    return RemoteBody(fields["number"], fields["type"], finite(fields["mass"]))
+
+
+def _merged(known: Records, news: Records) -> Records:
+    if not len(news):
+        return known
+    rows = np.searchsorted(known["number"], news["number"])
+    is_sound = np.isfinite(news["motion"]).all() and not np.isinf(news["resting_since"]).any()
+    if not is_sound or (known["number"][rows] != news["number"]).any():
+        raise ValueError("a state is damaged")
+    merged = known.copy()
+    merged[rows] = news
+    return merged

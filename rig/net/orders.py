@@ -1,0 +1,69 @@
+"""Carries out a client's action, unless it is forbidden or would spoil the run for everyone."""
+
+from rig.document.entity import Fields
+from rig.errors import InvalidActionError
+from rig.model.actions import Action, check_target, read_action
+from rig.model.inertia import principal
+from rig.model.vectors import cross, length, sub
+from rig.net.authority import check_authority
+from rig.simulation.stage import Stage
+
+#: What one action may give a body: at once, or in each second of a force or torque.
+_MOST_SPEED = 1e4  # m/s
+_MOST_SPIN = 1e5  # rad/s
+_MOST_DISTANCE = 1e6  # m
+#: On one entity: actions that wait for their time, and forces and torques that still act.
+MOST_UNFINISHED = 100
+
+
+def obey(stage: Stage, player: int | None, id: str, fields: Fields) -> None:
+    """Raises `InvalidActionError`, and then changes nothing."""
+    if id not in stage.nodes:  # the stage would search a whole scene for a likely spelling
+        raise InvalidActionError(f'there is no entity "{id:.60}" in the run')
+    action, node = read_action(fields, stage.model.unit.metres), stage.nodes[id]
+    check_authority(stage, player, id, action.verb)
+    owner = stage.owners[id]
+    check_target(action.verb, node, None if owner is None else stage.nodes[owner])
+    _check_size(stage, id, action)
+    is_kept = action.verb in ("force", "torque") or action.at > stage.time
+    if is_kept and sum(target == id for target, _ in stage.actions.unfinished()) >= MOST_UNFINISHED:
+        raise InvalidActionError(f'"{id}" has {MOST_UNFINISHED} unfinished actions: wait for one to end')
+    stage.act(id, fields)
+
+
+def _check_size(stage: Stage, id: str, action: Action) -> None:
+    size = length(action.vector)
+    speed = spin = distance = 0.0
+    match action.verb:
+        case "force" | "impulse":
+            body = stage.world.bodies[id]
+            speed = size / body.model.mass
+            if action.point is not None:
+                distance = length(action.point)
+                spin = length(cross(sub(action.point, body.center_of_mass), action.vector)) / _moment(
+                    stage, id
+                )
+        case "torque" | "angularImpulse":
+            spin = size / _moment(stage, id)
+        case "velocity" | "walk":
+            speed = size
+        case "angularVelocityDegrees":
+            spin = size
+        case "teleport" | "moveAndCollide":
+            distance = size
+    for value, most, unit in [
+        (speed, _MOST_SPEED, "m/s"),
+        (spin, _MOST_SPIN, "rad/s"),
+        (distance, _MOST_DISTANCE, "m"),
+    ]:
+        if value > most:
+            raise InvalidActionError(
+                f'"{action.verb}" is too large for "{id}": it comes to {value:.3g} {unit},'
+                f" and a server allows {most:,.0f}"
+            )
+
+
+def _moment(stage: Stage, id: str) -> float:
+    """About the axis that turns most easily. The solver does not turn a body about one that has none."""
+    moments = principal(stage.world.bodies[id].model.inertia)[0]
+    return min((moment for moment in moments if moment > 0), default=float("inf"))
