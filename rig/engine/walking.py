@@ -9,9 +9,11 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
+from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
 from rig.engine.conversions import to_isometry, to_shape
-from rig.engine.queries import Accept, filter_by
+from rig.engine.queries import Accept
+from rig.engine.surroundings import Surroundings
 from rig.engine.world import World
 from rig.model.characters import Character
 from rig.model.vectors import (
@@ -33,6 +35,8 @@ from rig.model.vectors import (
 #: The gap kept from every surface: at most this (m), and at most this share of the radius.
 _SKIN, _SKIN_SHARE = 0.004, 0.02
 _MOST_SLIDES = 4
+#: On the edge of a step, the contact's normal must point at least this much upwards.
+_LEAST_FOOTING = 0.2
 #: Casts give normals to about this many radians.
 _ANGLE_NOISE = 2e-3
 
@@ -52,12 +56,12 @@ class Walker:
     """Positions are those of the capsule's centre. Nothing here changes the world."""
 
     def __init__(self, world: World, character: Character, blocks: Accept) -> None:
-        self._world = world
         self._character = character
         self._up = character.up
         self._shape = to_shape(character.capsule)
         self._upright = turn_between(Y_AXIS, character.up)
-        self._filter = filter_by(world, blocks)
+        self.surroundings = Surroundings(world, character.capsule, blocks)
+        self._filter: rp.QueryFilter | None = None
         self.skin = min(_SKIN, _SKIN_SHARE * character.capsule.radius)
 
     def is_floor(self, normal: Vec3) -> bool:
@@ -91,6 +95,14 @@ class Walker:
             motion = along_surfaces(motion, [each.normal for each in touches])
         return Move(position, touches)
 
+    def ride(self, position: Vec3, motion: Vec3, platform: LiveBody) -> Vec3:
+        """Slides with a platform, which has not made its own move yet and so is not in the way."""
+        original_of = self.surroundings.original_of
+        self._filter = rp.QueryFilter(predicate=lambda handle, _: original_of(handle).body is not platform)
+        position = self.slide(position, motion).position
+        self._filter = None
+        return position
+
     def stride(self, position: Vec3, motion: Vec3) -> Move:
         """Moves level, and up floors at the same level speed. Anything steeper acts as an upright wall."""
         touches: list[Touch] = []
@@ -111,23 +123,31 @@ class Walker:
 
     def settle(self, position: Vec3, depth: float) -> tuple[Vec3, Touch] | None:
         """Where it stands on ground at most `depth` below, if there is any."""
-        found = self._cast(position, scaled(self._up, -1.0), depth + 2 * self.skin)
+        found = self._cast(position, scaled(self._up, -1.0), depth + self.skin / _LEAST_FOOTING)
         if found is None or not self._supports(*found, position):
             return None
         distance, touch = found
-        clearance = self.skin / max(dot(touch.normal, self._up), 0.5)
-        return add(position, scaled(self._up, clearance - distance)), touch
+        drop = distance - self.skin / max(dot(touch.normal, self._up), _LEAST_FOOTING)
+        return (add(position, scaled(self._up, -drop)), touch) if drop <= depth else None
 
-    def climb(self, position: Vec3, motion: Vec3, ground: Touch) -> tuple[Vec3, Touch] | None:
-        """Where a level `motion` ends on top of a step, if that is low enough above `ground`."""
+    def climb(self, position: Vec3, motion: Vec3, ground: Touch, wall: Touch) -> tuple[Vec3, Touch] | None:
+        """Where a level `motion` ends on top of `wall`, if that is a step low enough above `ground`."""
         highest = self._character.step_height + self.skin / 4
         lift = highest + max(self._height_over_foot(ground.point, position), 0.0) + self.skin
         raised = self._advance(position, scaled(self._up, lift))[0]
-        over = scaled(normalized(motion), max(length(motion), 2 * self.skin))
-        landing = self.settle(self.stride(raised, over).position, dot(sub(raised, position), self._up))
-        if landing is None or dot(sub(landing[1].point, ground.point), self._up) > highest:
-            return None
-        return landing
+        depth = dot(sub(raised, position), self._up) + self.skin
+        # A short stride may not reach far enough over the edge to find a footing.
+        for over in (motion, add(motion, scaled(normalized(across(wall.normal, self._up)), -4 * self.skin))):
+            landing = self.settle(self.stride(raised, over).position, depth)
+            if landing and self._is_footing(*landing, position, wall):
+                return landing if dot(sub(landing[1].point, ground.point), self._up) <= highest else None
+        return None
+
+    def _is_footing(self, landed: Vec3, touch: Touch, start: Vec3, wall: Touch) -> bool:
+        """Whether a climb ended firmly on the step, and not back on the floor before it."""
+        is_back_down = dot(sub(wall.point, touch.point), self._up) > self.skin
+        has_risen = dot(sub(landed, start), self._up) > self.skin
+        return dot(touch.normal, self._up) >= _LEAST_FOOTING and (has_risen or not is_back_down)
 
     def _supports(self, distance: float, touch: Touch, start: Vec3) -> bool:
         """A floor does. So does the edge of a step, although the round foot meets it at a steep angle."""
@@ -139,7 +159,7 @@ class Walker:
         inwards = scaled(normalized(across(touch.normal, self._up)), -self.skin)
         above = add(add(touch.point, inwards), scaled(self._up, 4 * self.skin))
         ray = rp.Ray(above, scaled(self._up, -1.0))
-        top = self._world.queries().cast_ray_and_get_normal(ray, 8 * self.skin, True, self._filter)
+        top = self.surroundings.queries(start, distance).cast_ray_and_get_normal(ray, 8 * self.skin, True)
         if top is None:
             return False
         normal = top[1].normal.to_tuple()
@@ -171,11 +191,13 @@ class Walker:
         """With a `margin`, whatever is that close at the start counts, whichever way the cast goes."""
         options = rp.ShapeCastOptions(distance + 1e-9, margin or 0.0, stop_at_penetration=margin is not None)
         pose = to_isometry(Pose(position, self._upright))
-        found = self._world.queries().cast_shape(pose, direction, self._shape, options, self._filter)
+        found = self.surroundings.queries(position, distance).cast_shape(
+            pose, direction, self._shape, options, self._filter
+        )
         if found is None:
             return None
         handle, hit = found
-        collider = self._world.collider_at[handle.index]
+        collider = self.surroundings.original_of(handle)
         return hit.time_of_impact, Touch(
             collider, hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
         )

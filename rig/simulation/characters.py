@@ -97,7 +97,6 @@ class _LiveCharacter:
         self._character = character
         self._body = stage.world.bodies[character.id]
         self._joined = joined
-        self._riding: LiveBody | None = None
         self.walker = Walker(stage.world, character, self._is_blocked_by)
         self.agent: Agent | None = None
         self.pose = self._body.model.pose
@@ -111,6 +110,7 @@ class _LiveCharacter:
 
     def advance(self, dt: float) -> None:
         character = self._character
+        self.walker.surroundings.expire()
         position = self.walker.escape(self.pose.position)
         if self.agent and not self.is_told:
             self.pace = self.agent.steer(position, dt, self._obstacle)
@@ -129,7 +129,7 @@ class _LiveCharacter:
 
     def _is_blocked_by(self, other: LiveCollider) -> bool:
         body = other.body
-        if other.model.sensor or body is self._body or body is self._riding or body.id in self._joined:
+        if other.model.sensor or body is self._body or body.id in self._joined:
             return False
         if body.model.type == "kinematic" and body.model.carrier == self._body.id:
             return False
@@ -173,8 +173,9 @@ class _LiveCharacter:
             return start
         position, touches = self.walker.stride(start, motion)
         self._push(touches)
-        if self._character.step_height and any(t.collider.body.model.type != "dynamic" for t in touches):
-            stepped = self.walker.climb(start, motion, ground)
+        wall = next((touch for touch in touches if touch.collider.body.model.type != "dynamic"), None)
+        if wall and self._character.step_height:
+            stepped = self.walker.climb(start, motion, ground, wall)
             if stepped and dot(sub(stepped[0], position), motion) > 0.01 * dot(motion, motion):
                 position, self.ground = stepped
                 return position
@@ -205,13 +206,11 @@ class _LiveCharacter:
     def _carried(self, pose: Pose, dt: float) -> Pose:
         platform = self.ground.collider.body if self.ground else None
         move = self._next_move_of(platform, pose.position, dt) if platform else None
-        if move is None:
+        if platform is None or move is None:
             self._ride_velocity = ZERO if self.ground else self._ride_velocity
             return pose
         shift, turn = move
-        self._riding = platform
-        position = self.walker.slide(pose.position, shift).position
-        self._riding = None
+        position = self.walker.ride(pose.position, shift, platform)
         self._ride_velocity = scaled(shift, 1 / dt)
         yaw = from_rotation_vector(scaled(self._character.up, dot(turn, self._character.up)))
         return Pose(position, unit_quat(multiply(yaw, pose.rotation)))

@@ -181,3 +181,19 @@ def test_up_may_be_any_direction():
     ground = entity("ground", [0, 0, -1], collider=box(9, 9, 1))
     document = scene(ground, hero(EAST, position=[0, 0, 2], up=[0, 0, 1]), gravity=[0, 0, -G])
     assert rig.simulate(document, seconds=2).bodies["hero"].position == approx([4, 0, 0.9], abs=CLEAR)
+
+
+@pytest.mark.parametrize("as_mesh", [False, True])
+def test_it_keeps_its_pace_over_a_vast_floor_and_up_a_long_kerb(as_mesh):
+    def block(id, low, high):
+        if as_mesh:
+            return entity(id, mesh=block_mesh((low, high)), collider={"kind": "mesh"})
+        ends = list(zip(low, high, strict=True))
+        return entity(id, [(a + b) / 2 for a, b in ends], collider=box(*((b - a) / 2 for a, b in ends)))
+
+    ground = (
+        block("ground", [-1000, -1, -1000], [1000, 0, 1000]),
+        block("kerb", [9, 0, -500], [500, 0.29, 500]),
+    )
+    end = end_of(*ground, hero({"walk": [2, 0, 0.7]}, stepHeight=0.3), seconds=10)
+    assert end == approx([20, 1.19, 7], abs=2 * CLEAR)
