@@ -9,10 +9,15 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
+    from rig.api.exporting import export as export
+    from rig.api.importing import Conversion as Conversion
+    from rig.api.importing import import_model as import_model
     from rig.api.resolving import resolve as resolve
     from rig.api.scene import Scene as Scene
     from rig.api.scene import load as load
+    from rig.api.scene_entity import Entity as Entity
     from rig.api.simulating import simulate as simulate
+    from rig.api.stepping import Simulation as Simulation
     from rig.api.validation import Report as Report
     from rig.api.validation import load_materials as load_materials
     from rig.api.validation import validate as validate
@@ -27,9 +32,13 @@ if TYPE_CHECKING:
 _MODULES = {
     name: module
     for module, names in {
+        "api.exporting": "export",
+        "api.importing": "Conversion import_model",
         "api.resolving": "resolve",
         "api.scene": "Scene load",
+        "api.scene_entity": "Entity",
         "api.simulating": "simulate",
+        "api.stepping": "Simulation",
         "api.validation": "Report load_materials validate",
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
