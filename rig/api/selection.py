@@ -63,7 +63,8 @@ def select_files(
 ) -> Selection:
     """`settings.exclude` holds in folders, and under `skip_non_scenes` for named files too."""
     materials: list[str] = []
-    others, targets = [], []
+    others: list[str] = []
+    targets = []
     for path in dict.fromkeys(paths):
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a bad name)
             found = [file for file in _material_files_in(path) if not settings.excludes(file)]
