@@ -53,6 +53,12 @@ def saved_joints(model: Model, state: Fields) -> Iterator[tuple[Joint, Fields]]:
             yield model.joints[id], entry
 
 
+def broken_ids(model: Model) -> set[str]:
+    """The joints that broke before the save."""
+    states = (node.components[STATE] for node in model.having(STATE)[:1] if not node.is_damaged(STATE))
+    return {joint.id for state in states for joint, entry in saved_joints(model, state) if entry["broken"]}
+
+
 def with_saved_joints(model: Model, state: Fields) -> Model:
     restored = {joint.id: _restored(joint, entry) for joint, entry in saved_joints(model, state)}
     return replace(model, joints={**model.joints, **restored}) if restored else model

@@ -73,7 +73,7 @@ def _differences(old: Mapping[str, Fields], new: Mapping[str, Fields], pointer: 
 
 def _entities(stage: Stage, extra_state: Fields) -> Entities:
     hierarchy = stage.model.context.hierarchy
-    now = {id: components_now(stage, id) for id in stage.nodes}
+    now: Entities = {id: components_now(stage, id) for id in stage.nodes}
     for id in stage.bodies:
         if numbers_beyond(now[id].get(TRANSFORM), LARGEST_SIZE / stage.model.unit.metres):
             raise RigError(f'cannot save: "{id}" has gone too far from the origin')

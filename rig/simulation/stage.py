@@ -17,8 +17,8 @@ from rig.model.joints import Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import removed_ids, saved_state, with_saved_joints
-from rig.model.unsimulated import not_simulated
 from rig.model.vectors import NO_TURN, ZERO, Pose, Vec3
+from rig.rules.unsimulated import not_simulated
 from rig.simulation.actions import Actions
 from rig.simulation.characters import Characters
 from rig.simulation.continuing import restore
@@ -68,7 +68,7 @@ class Stage:
         self._revision_after_step = 1
         self.world = World(model, self.step_seconds)
         self.rest = Rest(self.world)
-        self.placement = Placement(self)
+        self.placement: Placement = Placement(self)
         self.kinematics = Kinematics(self)
         self.characters = Characters(self)
         self.tracks = Tracks(self)
@@ -149,6 +149,10 @@ class Stage:
         return self.spawners.spawn(
             prototype, Pose(place, NO_TURN if rotation is None else read_rotation(rotation))
         )
+
+    def action_count(self, id: str) -> int:
+        """How many actions are under way on an entity, or were given for later."""
+        return sum(target == id for target, _ in self.actions.unfinished())
 
     def node(self, id: str) -> Node:
         """Raises `InvalidActionError` unless the entity takes part in the run."""

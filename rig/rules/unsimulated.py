@@ -1,0 +1,202 @@
+"""What a scene holds that would move, shape or sense, and that a run leaves out."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from rig.findings import Finding, finding
+from rig.model.components import (
+    ACTIONS,
+    AGENT,
+    BODY,
+    CHARACTER,
+    COLLIDER,
+    NAVMESH,
+    STATE,
+    TRACK,
+    TRANSFORM,
+    TWEEN,
+)
+from rig.model.model import Model
+from rig.model.nodes import Node
+from rig.model.state import VERSION, newer_version_message, removed_ids
+from rig.model.tracks import Animation, Channel, Obstacle
+from rig.rules.prototypes import with_prototypes
+from rig.rules.registry import documented, rule
+from rig.rules.subject import Subject
+from rig.rules.wording import about
+from rig.schema.catalogue import Schemas
+
+BLEND, _SKIN, _ANCHOR = "rig.anim.blend", "rig.anim.skin", "rig.spatial.anchor"
+_CAD_OPERATIONS = tuple(f"rig.cad.{name}" for name in ("boolean", "chamfer", "extrude", "fillet", "revolve"))
+_SENSORS = ("depth", "gnss", "gpio", "imu", "label", "lidar", "presence", "range", "wrench")
+
+#: Listed wherever they stand. They get a warning only where they would change the physics.
+_NEVER_RUN = frozenset(
+    (
+        *("rig.sim.particle_emitter", BLEND, *_CAD_OPERATIONS),
+        *(f"rig.sensor.{name}" for name in _SENSORS),
+        *("rig.ai.behavior", "rig.ai.policy", "rig.mod.binding", "rig.play.script"),
+    )
+)
+
+
+class _Omission(NamedTuple):
+    """A part of the scene without which things move otherwise than its author meant."""
+
+    node: Node
+    component: str
+    field: str  # empty for the component as a whole
+    message: str
+    hint: str
+    related: tuple[str, ...] = ()
+
+
+def not_simulated(model: Model) -> tuple[str, ...]:
+    """The sorted keys of the components that a run leaves out, in whole or in part."""
+    whole = with_prototypes(model)
+    never_run = {component for component in _NEVER_RUN if whole.having(component)}
+    return tuple(sorted(never_run | {omission.component for omission in _omissions(whole, None)}))
+
+
+@rule("not-simulated")
+def left_out(subject: Subject) -> Iterator[Finding]:
+    """Something that would change the physics is left out of the run.
+
+    The scene is valid, and another host may run all of it, but `rig simulate` shows it without this part.
+    Examples are a track on a shape's size or on a dynamic body's position, a blend of clips that move
+    bodies, a skin or CAD operation on a collider's geometry, an agent's `avoidance`, and a joint field
+    that has no effect on its kind. What touches no physics, such as particles or a lidar, gets no warning
+    and is only listed under `notSimulated`.
+
+    Bad:
+        lift: body: {}, collider: {kind: box, halfExtents: [1, 0.1, 1]}
+        rise: tween: {target: lift, propertyKey: position.y, from: 0, to: 2, duration: 4}
+
+    Good:
+        lift: body: {bodyType: kinematic}, collider: {kind: box, halfExtents: [1, 0.1, 1]}
+        rise: tween: {target: lift, propertyKey: position.y, from: 0, to: 2, duration: 4}
+    """
+    for node, component, field, message, hint, related in _omissions(subject.whole, subject.schemas):
+        pointer = node.field_pointer(component, field)
+        yield finding("not-simulated", message, hint=hint, entity=node.id, related=related, pointer=pointer)
+
+
+@documented("unreachable-goal", during_run=True)
+def unreachable_goal() -> None:
+    """An agent cannot get to its goal.
+
+    The goal lies off the navmesh or on a part that is not joined to the agent's, or a solid stands in the
+    way. The agent walks as close as it can. Triangles are joined where they share an edge.
+
+    Bad:
+        ground: position: [0, -0.5, 0], collider: {kind: box, halfExtents: [20, 0.5, 20]}
+        yard: navmesh: {}, mesh: {mode: triangles, positions: [-4, 0, -4, -4, 0, 4, 4, 0, 0]}
+        guard: position: [0, 0.9, 0], character: {radius: 0.3, height: 1.8},
+            agent: {navmesh: yard, speed: 2, destination: [9, 0, 0]}
+
+    Good:
+        ground: position: [0, -0.5, 0], collider: {kind: box, halfExtents: [20, 0.5, 20]}
+        yard: navmesh: {}, mesh: {mode: triangles, positions: [-4, 0, -4, -4, 0, 4, 4, 0, 0]}
+        guard: position: [0, 0.9, 0], character: {radius: 0.3, height: 1.8},
+            agent: {navmesh: yard, speed: 2, destination: [2, 0, 0]}
+    """
+
+
+@rule("newer-version", page=False)
+def newer_save(subject: Subject) -> Iterator[Finding]:
+    for entity in subject.having(STATE):
+        if (version := entity.components[STATE].get("version", VERSION)) > VERSION:
+            hint = f"upgrade rig, or remove {STATE} to start afresh from the saved poses"
+            path = (STATE, "version")
+            yield about("newer-version", entity, path, newer_version_message(version), hint, severity="error")
+
+
+def animation_of(model: Model, schemas: Schemas | None) -> tuple[Animation, list[Channel]]:
+    """The tracks and tweens of a model, which may name what stays behind in a template."""
+    holders = {node.id: node for node in (*model.having(TRACK), *model.having(TWEEN))}
+    animation = Animation(
+        {**model.context.hierarchy.nodes, **model.nodes} if holders else model.nodes, schemas
+    )
+    return animation, list(animation.channels(sorted(holders.values(), key=lambda node: node.entity.number)))
+
+
+def _omissions(model: Model, schemas: Schemas | None) -> Iterator[_Omission]:
+    animation, channels = animation_of(model, schemas)
+    removed, played = removed_ids(model), []
+    for channel in channels:
+        if not removed.isdisjoint((channel.target, channel.fields().get("clip"))):
+            continue
+        obstacle = _out_of_reach(channel, model) or animation.obstacle(channel)
+        if obstacle is None:
+            played.append(channel)
+        elif animation.is_physical(channel):
+            message = f"{channel.title()} is not played: {obstacle.reason}"
+            related = (channel.target,)
+            yield _Omission(channel.node, channel.component, "propertyKey", message, obstacle.hint, related)
+    yield from _blends(model, [channel for channel in played if animation.is_physical(channel)])
+    yield from _shapes(model, animation)
+    yield from _agents(model)
+    yield from _navmeshes(model, {each.target for each in played if each.property.component == TRANSFORM})
+
+
+def _out_of_reach(channel: Channel, model: Model) -> Obstacle | None:
+    dormant = model.context.hierarchy.dormant
+    for field in () if channel.node.entity.id in dormant else ("target", "clip"):
+        if (id := channel.fields().get(field)) in dormant:
+            hint = f'make "{channel.node.id}" a child of the template, so that each copy has one'
+            return Obstacle(f'its {field} "{id}" is in a hidden template', hint)
+    return None
+
+
+def _blends(model: Model, physical: list[Channel]) -> Iterator[_Omission]:
+    clips = {channel.fields().get("clip") for channel in physical} - {None}
+    for node in model.having(BLEND):
+        if not clips.isdisjoint(blended_clips(node)):
+            message = f'blend "{node.id}" is not run: its clips move bodies, and each plays at full weight'
+            yield _Omission(node, BLEND, "", message, "bake the blend into one clip")
+
+
+def blended_clips(blend: Node) -> set[str]:
+    parts = blend.components[BLEND].get("nodes")
+    clips = (part.get("clip") for part in parts if isinstance(part, dict)) if isinstance(parts, list) else ()
+    return {clip for clip in clips if isinstance(clip, str)}
+
+
+def _shapes(model: Model, animation: Animation) -> Iterator[_Omission]:
+    for component in (_SKIN, *_CAD_OPERATIONS):
+        for node in model.having(component):
+            if node.id in animation.collider_geometry:
+                message = f'{component} is not applied to the collision shape that "{node.id}" gives'
+                hint = "check that the shape as written is close enough, or build it from child colliders"
+                yield _Omission(node, component, "", message, hint)
+    for node in model.having(_ANCHOR):
+        if not node.components.keys().isdisjoint((BODY, CHARACTER, COLLIDER)):
+            message = f'"{node.id}" is placed by its origin, not by its {_ANCHOR}'
+            yield _Omission(node, _ANCHOR, "", message, 'shift the collider with "offset"')
+
+
+def _agents(model: Model) -> Iterator[_Omission]:
+    for node in model.having(AGENT):
+        if CHARACTER not in node.components:
+            message = f'agent "{node.id}" does not move: it has no character to steer'
+            yield _Omission(node, AGENT, "", message, f"add {CHARACTER} to the same entity")
+        elif node.components[AGENT].get("avoidance"):
+            message = f'agent "{node.id}" does not steer round other agents: it only slides past them'
+            yield _Omission(node, AGENT, "avoidance", message, "give agents paths that do not cross")
+
+
+def _navmeshes(model: Model, animated: set[str]) -> Iterator[_Omission]:
+    used = {node.components[AGENT].get("navmesh") for node in model.having(AGENT)}
+    for node in model.having(NAVMESH):
+        above = node if node.id in used and node.id in model.frames else None
+        while above and above.id not in animated and not _can_move(above, model):
+            above = model.nodes.get(above.parent or "")
+        if above:
+            message = f'navmesh "{node.id}" stays where it was at load, though "{above.id}" can move'
+            yield _Omission(node, NAVMESH, "", message, "keep the navmesh on static ground", (above.id,))
+
+
+def _can_move(node: Node, model: Model) -> bool:
+    if node.id in model.bodies and model.bodies[node.id].type != "static":
+        return True
+    return any("teleport" in action for action in node.components.get(ACTIONS, {}).get("actions", ()))
