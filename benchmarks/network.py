@@ -76,7 +76,9 @@ def settle(url):
     with rig.join(url) as client:
         while (moving := sum(not body.resting for body in client.bodies.values())) and time.monotonic() < end:
             client.wait(0.5)
-        client.wait(3)  # bodies count as resting a little before they stop altogether
+        asleep = client.time + 3  # bodies count as resting a little before they stop altogether
+        while client.time < asleep and time.monotonic() < end:
+            client.wait(0.5)
     return moving
 
 

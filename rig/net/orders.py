@@ -26,7 +26,7 @@ def obey(stage: Stage, player: int | None, id: str, fields: Fields) -> None:
     check_target(action.verb, node, None if owner is None else stage.nodes[owner])
     _check_size(stage, id, action)
     is_kept = action.verb in ("force", "torque") or action.at > stage.time
-    if is_kept and sum(target == id for target, _ in stage.actions.unfinished()) >= MOST_UNFINISHED:
+    if is_kept and stage.action_count(id) >= MOST_UNFINISHED:
         raise InvalidActionError(f'"{id}" has {MOST_UNFINISHED} unfinished actions: wait for one to end')
     stage.act(id, fields)
 

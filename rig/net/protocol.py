@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 VERSION = 1
 DEFAULT_PORT = 7744
 
-#: The least time between two updates, in seconds.
-UPDATE_SECONDS = 1 / 30
+#: The time between two updates of a scene in motion, and that on a server that is behind its clock.
+UPDATE_SECONDS, HURRIED_UPDATE_SECONDS = 1 / 30, 1 / 10
 #: The limits on what one client sends.
 MOST_MESSAGE_BYTES = 4096
 MESSAGES_PER_SECOND = 200

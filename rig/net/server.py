@@ -21,6 +21,7 @@ from rig.net.feed import Feed
 from rig.net.orders import obey
 from rig.net.peers import Peer
 from rig.net.protocol import (
+    HURRIED_UPDATE_SECONDS,
     MESSAGE_BURST,
     MESSAGES_PER_SECOND,
     MOST_MESSAGE_BYTES,
@@ -107,7 +108,8 @@ class Server:
                 self._step()
                 due, now = due + step, time.monotonic()
             if self._stage.steps > steps and now >= next_update:
-                next_update = max(next_update, now - UPDATE_SECONDS / 2) + UPDATE_SECONDS
+                gap = HURRIED_UPDATE_SECONDS if now - due > UPDATE_SECONDS else UPDATE_SECONDS
+                next_update = max(next_update, now - UPDATE_SECONDS / 2) + gap
                 self._publish()
             self._beat()
 
