@@ -23,7 +23,7 @@ VIEW_AT, VIEW_SIZE = (MARGIN, 76), (936, 540)
 _MOMENTS = 3
 _MOMENT_SIZE, _GAP = (306, 177), 9
 _COLUMN = VIEW_AT[0] + VIEW_SIZE[0] + 28  # where the plots begin
-_MOST_CHECKS = 5
+_MOST_CHECKS = 6
 _CHECK_SIZE, _CHECK_LINE = 14, 19
 _MOST_GHOSTS = 7
 
@@ -134,5 +134,5 @@ def _draw_checks(sheet: Sheet, checks: Sequence[CheckResult]) -> float:
 
 def _lines_of(check: CheckResult, width: float) -> list[str]:
     if check.passed:
-        return wrapped(f"{check.entity}: {check.name or check.statement}", _CHECK_SIZE, width, 1)
-    return wrapped(f"{check.entity}: {check.message}", _CHECK_SIZE, width, 2)
+        return wrapped(check.name or check.statement, _CHECK_SIZE, width, 1)
+    return wrapped(check.message, _CHECK_SIZE, width, 2)

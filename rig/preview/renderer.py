@@ -15,7 +15,7 @@ from rig.preview.shading import Shader
 from rig.preview.shadows import Sunlight
 from rig.preview.shot import Shot
 
-_GLASS_OPACITY = 0.08
+_GLASS_OPACITY = 0.03
 _GHOST_OPACITY = 0.34
 #: Of the bodies that a picture does not name, about this many leave a trail.
 _MOST_TRAILS = 40
