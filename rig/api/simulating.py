@@ -1,16 +1,47 @@
 """`simulate`: validates a scene, then runs it."""
 
+import copy
+import math
+import os
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
 from typing import Any
 
-from rig.api.loading import Loader, Paths, as_document, path_names
+from rig.api.loading import Checked, Loader, Paths, as_document, path_names
+from rig.api.outputs import Outputs
 from rig.api.settings import Settings
 from rig.document.document import Document
+from rig.document.limits import MAX_STEPS
+from rig.engine.conversions import SolverError
+from rig.errors import RigError
+from rig.findings import RULES, Finding, finding
+from rig.model.components import DOMAIN, WORLD
 from rig.model.hosts import HOSTS, REFERENCE, Host
-from rig.simulation.results import Run
+from rig.model.model import Model
+from rig.model.units import number_text
+from rig.rules.folding import fold
+from rig.simulation.checks.suite import Checks
+from rig.simulation.results import CheckResult, Draw, Event, Run
 from rig.simulation.running import DEFAULT_SECONDS, Observer, advance, steps_in, with_state
 from rig.simulation.stage import Stage
+from rig.simulation.watches.suite import Watches
+
+_LONGEST_STEP = 3600.0  # s
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """How long to run, and in what steps. None leaves it to the scene."""
+
+    seconds: float | None = None
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and not (_is_number(self.seconds) and 0 <= self.seconds < math.inf):
+            raise RigError(f"seconds must be a number from 0 up, not {self.seconds!r}")
+        if self.step is not None and not (_is_number(self.step) and 0 < self.step <= _LONGEST_STEP):
+            raise RigError(f"step must be above 0 and at most {_LONGEST_STEP:g} seconds, not {self.step!r}")
 
 
 def simulate(
@@ -19,12 +50,36 @@ def simulate(
     seconds: float | None = None,
     step: float | None = None,
     host: str = "reference",
+    seed: int | None = None,
+    preview: Paths = (),
+    trace: str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
     schemas: Paths = (),
     materials: Paths = (),
 ) -> Run:
-    """Runs a scene, given as a path, a dict or a `Scene`. One with errors is not run: see `Run.findings`."""
-    loader = Loader(Settings(path_names(schemas), path_names(materials)))
-    return run_document(loader, as_document(source), seconds=seconds, step=step, host=HOSTS[host])
+    """Runs a scene, given as a path, a dict or a `Scene`. One with errors is not run: see `Run.findings`.
+
+    `seed` draws the scene's `rig.sim.domain` ranges. `preview`, `trace` and `save` name files to write.
+    """
+    if not isinstance(host, str) or host not in HOSTS:
+        raise RigError(f"there is no host profile {host!r}: use one of {', '.join(HOSTS)}")
+    if seed is not None and (not isinstance(seed, Integral) or isinstance(seed, bool)):
+        raise RigError(f"seed must be a whole number, not {seed!r}")
+    seed = None if seed is None else int(seed)
+    outputs = Outputs(path_names(preview), *(None if p is None else os.fspath(p) for p in (trace, save)))
+    loader, document = Loader(Settings(path_names(schemas), path_names(materials))), as_document(source)
+    outputs.check([document], [host], [seed])
+    outputs = outputs.of_run(document.path, host, seed)
+    return run_document(
+        loader,
+        document,
+        seconds=seconds,
+        step=step,
+        host=HOSTS[host],
+        seed=seed,
+        observers=outputs.observers(),
+        save=outputs.save,
+    )
 
 
 def run_document(
@@ -34,17 +89,159 @@ def run_document(
     seconds: float | None = None,
     step: float | None = None,
     host: Host = REFERENCE,
+    seed: int | None = None,
     observers: Sequence[Observer] = (),
+    save: str | None = None,
 ) -> Run:
-    checked = loader.check(document, host)
-    run = Run(document.path, host.name, findings=checked.findings)
+    clock, checked = Clock(seconds, step), loader.check(document, host)
+    return with_validation(loader, checked, run_checked(loader, checked, host, seed, clock, observers, save))
+
+
+def with_validation(loader: Loader, checked: Checked, run: Run) -> Run:
+    """Puts the scene's findings before the run's own, and applies the settings to those."""
+    return replace(run, findings=(*checked.findings, *fold(loader.sift(checked, run.findings))))
+
+
+def errors_only(loader: Loader) -> Loader:
+    """Errors depend on no setting and on no file beside the scene, so this one works anywhere."""
+    bare = copy.copy(loader)
+    bare.settings = Settings(ignore=frozenset(rule for rule, level in RULES.items() if level != "error"))
+    return bare
+
+
+def run_checked(
+    loader: Loader,
+    checked: Checked,
+    host: Host,
+    seed: int | None,
+    clock: Clock,
+    observers: Sequence[Observer] = (),
+    save: str | None = None,
+) -> Run:
+    """The run has only its own findings, as they were made: see `with_validation`."""
+    run = Run(checked.document.path, host.name, seed)
+    if checked.runnable and seed is not None:
+        checked, run = _drawn(loader, checked, host, run, seed)
     if checked.model is None or not checked.runnable:
         return run
-    stage = Stage(checked.model, step)
-    seconds = (document.seconds or DEFAULT_SECONDS) if seconds is None else seconds
-    events = advance(stage, steps_in(seconds, stage.step_seconds), observers)
-    late = loader.sift(checked, [*stage.world.joints.findings, *stage.findings])
-    run = replace(with_state(run, stage, events), findings=(*checked.findings, *late))
+    run = replace(run, unit=checked.model.unit.name)
+    seconds = checked.document.seconds if clock.seconds is None else clock.seconds
+    step = float(clock.step or checked.model.step)
+    if steps_in(DEFAULT_SECONDS if seconds is None else seconds, step) > MAX_STEPS:
+        return _with(run, _too_long(checked.model, DEFAULT_SECONDS if seconds is None else seconds, step))
+    try:
+        stage = Stage(checked.model, step)
+        judges = _Judges(stage)
+    except SolverError as error:
+        return _with(run, run_failure(str(error)))
+    if seconds is None:
+        latest = max(judges.checks.latest_time, stage.latest_action_time)
+        seconds = max(DEFAULT_SECONDS, latest - stage.start_time)
+    if (steps := steps_in(seconds, step)) > MAX_STEPS:
+        return _with(run, _too_long(checked.model, seconds, step))
+    run = judges.run(run, steps, observers)
+    run = replace(run, checks=_located(run.checks, checked.document))
     for observer in observers:
         observer.finish(stage, run)
+    if save and not judges.early_end:
+        from rig.simulation import saving
+
+        saving.save(
+            stage, checked.document, save, {"checks": state} if (state := judges.checks.state()) else {}
+        )
     return run
+
+
+def run_failure(reason: str, time: float | None = None) -> Finding:
+    when = "" if time is None else f" at {number_text(time)} s"
+    hint = "look for extreme sizes, masses or speeds; if there are none, report this scene as a bug in rig"
+    return finding("run-failed", f"the run failed{when}: {reason}", hint=hint, time=time)
+
+
+class _Judges:
+    """The checks and the watches of one run."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self.checks = Checks(stage)
+        self._watches = Watches(stage)
+        self.early_end: str | None = None
+
+    def run(self, run: Run, steps: int, observers: Sequence[Observer]) -> Run:
+        stage = self._stage
+        events: list[Event] = []
+        try:
+            advance(stage, steps, [self, *observers], events)
+        except SolverError as error:
+            run, self.early_end = _with(run, run_failure(str(error), stage.time)), "the run failed"
+        if stage.exploded:
+            self.early_end = f'"{stage.exploded[0]}" exploded'
+        run = _with(run, *stage.world.joints.findings, *stage.findings, *self._watches.findings())
+        return replace(with_state(run, stage, events), checks=tuple(self.checks.results(self.early_end)))
+
+    def start(self, stage: Stage, steps: int) -> None:
+        """Both have already looked at the starting state."""
+
+    def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
+        if not stage.exploded:
+            self.checks.after_step()
+            self._watches.after_step()
+
+    def finish(self, stage: Stage, run: Run) -> None:
+        """They have no files to write."""
+
+
+def _drawn(loader: Loader, checked: Checked, host: Host, run: Run, seed: int) -> tuple[Checked, Run]:
+    from rig.simulation.domains import draw
+
+    assert checked.model is not None
+    document, draws, findings = draw(checked.document, checked.model, loader.schemas, seed)
+    run = replace(_with(run, *findings), draws=draws)
+    if not draws:
+        return checked, run
+    drawn = errors_only(loader).check(document, host)
+    errors = [found for found in drawn.findings if found.severity == "error"]
+    return drawn, _with(run, *(_at_domain(error, draws, checked.model) for error in errors))
+
+
+def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
+    """The faulty value is in no file, so the range that gave it takes the blame."""
+    involved = (error.entity, *error.related)
+
+    def guilt(draw: Draw) -> tuple[bool, bool]:
+        return draw.target in involved, draw.property.partition(".")[0] in error.pointer.split("/")
+
+    draw = max(draws, key=guilt)
+    return finding(
+        error.rule,
+        error.message,
+        severity="error",
+        hint=f'"{draw.domain}" drew {number_text(draw.value)} for {draw.property}: narrow its min and max',
+        entity=error.entity,
+        related=(draw.domain,),
+        pointer=model.context.hierarchy.nodes[draw.domain].pointer(DOMAIN),
+    )
+
+
+def _too_long(model: Model, seconds: float, step: float) -> Finding:
+    message = f"{seconds:g} s in steps of {step:.4g} s is more than {MAX_STEPS:,} steps"
+    hint = "take fewer --seconds, a longer step, or earlier times in checks and actions"
+    is_stated = step == model.stated_step
+    pointer = model.having(WORLD)[0].pointer(WORLD, "stepSeconds") if is_stated else ""
+    return finding("limit-exceeded", message, hint=hint, pointer=pointer)
+
+
+def _located(checks: Sequence[CheckResult], document: Document) -> tuple[CheckResult, ...]:
+    places = document.locate(Finding("", "note", "", pointer=check.pointer) for check in checks)
+    return tuple(
+        replace(check, pointer=at.pointer, path=at.path, line=at.line, column=at.column, excerpt=at.excerpt)
+        for check, at in zip(checks, places, strict=True)
+    )
+
+
+def _with(run: Run, *findings: Finding) -> Run:
+    return replace(run, findings=(*run.findings, *findings))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

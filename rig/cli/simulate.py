@@ -1,60 +1,112 @@
 """`rig simulate`"""
 
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from typing import Any
 
 import click
 
-from rig.api.loading import Loader
-from rig.api.selection import Unreadable, select_files
-from rig.api.simulating import run_document
 from rig.cli import options
-from rig.findings import fails
 from rig.model.hosts import HOSTS
-from rig.report.console import json_text, show
-from rig.report.run_data import run_json
-from rig.report.run_text import run_summary
-from rig.report.text import render_findings
+
+_MOST_RUNS = 1_000_000
+_INTERRUPTED = 130
 
 
 @click.command("simulate")
 @click.argument("paths", nargs=-1, required=True, metavar="PATH...")
-@options.output_format("text", "json")
-@click.option("--seconds", type=float)
-@click.option("--step", type=float)
-@click.option("--host", type=click.Choice(list(HOSTS)), default="reference")
+@options.output_format("text", "json", "github", "junit")
+@click.option(
+    "--seconds",
+    type=float,
+    metavar="S",
+    help="How long to run.  [default: 5, or to the last check or action]",
+)
+@click.option("--step", type=float, metavar="S", help="The length of a step.  [default: the scene's]")
 @options.fail_on
+@click.option(
+    "--host",
+    type=click.Choice([*HOSTS, "all"]),
+    default="reference",
+    help="Run under another host's defaults, or compare them all.",
+)
+@click.option(
+    "--runs",
+    type=click.IntRange(1, _MOST_RUNS),
+    metavar="N",
+    help="Draw the domains N times, from --seed up.",
+)
+@click.option("--seed", type=int, metavar="N", help="Draw the scene's rig.sim.domain ranges with this seed.")
+@click.option("--jobs", type=click.IntRange(1, 1024), metavar="N", help="Share the runs among N processes.")
+@click.option("--scheduler", metavar="ADDRESS", help="Share the runs among the workers of a Dask cluster.")
+@click.option("--preview", multiple=True, metavar="FILE", help="Picture the run: .png, .gif, .glb or .html.")
+@click.option("--trace", metavar="FILE", help="Write every step's poses: .csv or .npz.")
+@click.option("--save", metavar="FILE", help="Write the scene as it is at the end, to go on from there.")
 @options.ignore
 @options.schemas
 @options.materials
 @options.skip_non_scenes
 @options.with_dependents
 def command(
-    paths: tuple[str, ...],
-    output_format: str,
-    seconds: float | None,
-    step: float | None,
-    host: str,
-    skip_non_scenes: bool,
-    with_dependents: bool,
-    **flags: Any,
+    paths: tuple[str, ...], output_format: str, skip_non_scenes: bool, with_dependents: bool, **flags: Any
 ) -> None:
-    """Run scenes, and report what happened."""
-    settings = options.settings_from(**flags)
-    loader, runs, status = Loader(settings), [], 0
+    """Run scenes, and fail if a check does.
+
+    A PATH is a scene, a scenario, a .rigz package, a folder, or - for standard input. With several runs,
+    put {scene}, {host} or {seed} in the name of each FILE.
+    """
+    from rig.api.outputs import Outputs
+    from rig.api.selection import select_files
+    from rig.api.simulating import Clock
+    from rig.api.sweeps import Plan, simulate_files
+    from rig.report.console import show
+    from rig.report.progress import ProgressLine
+    from rig.report.runs import RunReport
+
+    if flags["jobs"] and flags["scheduler"] is not None:
+        raise click.UsageError("use --jobs or --scheduler, not both: a cluster has its own workers")
+    seeds = _seeds(flags["seed"], flags["runs"])
+    plan = Plan(
+        Clock(flags["seconds"], flags["step"]),
+        list(HOSTS) if flags["host"] == "all" else [flags["host"]],
+        seeds,
+        Outputs(flags["preview"], flags["trace"], flags["save"]),
+        flags["jobs"] or 1,
+        flags["scheduler"],
+        is_brief=len(seeds) > 1 and output_format != "json",
+    )
+    settings = options.settings_from(
+        **{key: flags[key] for key in ("schemas", "materials", "fail_on", "ignore")}
+    )
     selection = select_files(
         paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
     )
-    for scene in selection.scenes():
-        if isinstance(scene, Unreadable):
-            show(f"error: {scene.message}", err=True)
-            status = 2
-            continue
-        run = run_document(loader, scene, seconds=seconds, step=step, host=HOSTS[host])
-        runs.append(run)
-        status = max(status, not run.ok or fails(run.findings, settings.fail_on))
-        if output_format == "text":
-            show(run_summary(run))
-            show(render_findings(run.findings))
-    if output_format == "json":
-        show(json_text({"version": 1, "ok": not status, "runs": list(map(run_json, runs))}))
-    raise SystemExit(int(status))
+    report, progress = RunReport(output_format, settings.fail_on, list(_replay_flags(flags))), ProgressLine()
+    results = simulate_files(
+        selection, settings, plan, progress if sys.stderr and sys.stderr.isatty() else None
+    )
+    try:
+        with closing(results):
+            for result in results:
+                progress.clear()
+                report.add(result)
+    except KeyboardInterrupt:
+        progress.clear()
+        if output_format == "json":  # the other formats could pass for a success
+            report.close(is_complete=False)
+        show("interrupted", err=True)
+        raise SystemExit(_INTERRUPTED) from None
+    raise SystemExit(report.close())
+
+
+def _seeds(seed: int | None, runs: int | None) -> Sequence[int | None]:
+    return [seed] if runs is None else range(seed or 0, (seed or 0) + runs)
+
+
+def _replay_flags(flags: Mapping[str, Any]) -> Iterator[str]:
+    for name in ("seconds", "step", "fail_on", "ignore", "schemas", "materials"):
+        for value in flags[name] if isinstance(flags[name], tuple) else [flags[name]]:
+            if value is not None:
+                yield f"--{name.replace('_', '-')}"
+                yield str(value).removesuffix(".0") if isinstance(value, float) else value

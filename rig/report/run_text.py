@@ -43,7 +43,7 @@ def title(run: Run) -> str:
 
 
 def check_label(check: CheckResult) -> str:
-    return check.name or f'"{check.entity}" {check.statement}'
+    return check.name or check.statement
 
 
 def as_finding(check: CheckResult) -> Finding:

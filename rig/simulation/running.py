@@ -1,7 +1,7 @@
 """Runs a stage for a while, with observers looking on."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Protocol
 
@@ -10,6 +10,8 @@ from rig.simulation.results import Event, Run
 from rig.simulation.stage import Stage
 
 DEFAULT_SECONDS = 5.0
+#: A time counts as reached this share of a step early, which forgives a step written with few digits.
+STEP_SLACK = 1e-2
 
 
 class Observer(Protocol):
@@ -25,15 +27,20 @@ class Observer(Protocol):
 
 
 def steps_in(seconds: float, step: float) -> int:
-    """Enough whole steps to cover `seconds`, forgiving a step that is written with few digits."""
-    return max(math.ceil(seconds / step - 1e-2), 0)
+    """Enough whole steps to cover `seconds`."""
+    return max(math.ceil(min(seconds / step, 1e18) - STEP_SLACK), 0)
 
 
-def advance(stage: Stage, steps: int, observers: Sequence[Observer] = ()) -> list[Event]:
-    """Starts the observers and steps, until a body explodes. The caller finishes them."""
+def advance(
+    stage: Stage, steps: int, observers: Sequence[Observer] = (), events: list[Event] | None = None
+) -> list[Event]:
+    """Starts the observers and steps, until a body explodes. The caller finishes them.
+
+    What happens is added to `events` as it comes, so that an error loses none of it.
+    """
     for observer in observers:
         observer.start(stage, steps)
-    events: list[Event] = []
+    events = [] if events is None else events
     for _ in range(steps):
         happened = stage.step()
         events += happened
@@ -42,6 +49,14 @@ def advance(stage: Stage, steps: int, observers: Sequence[Observer] = ()) -> lis
         if stage.exploded:
             break
     return events
+
+
+def jumped_in(stage: Stage) -> Collection[str]:
+    """The bodies and colliders that may have got to their place by no path in the last step.
+
+    What is joined to a teleported body goes along, and only the world knows of that.
+    """
+    return {*stage.displaced, *stage.world.teleported} if stage.displaced else ()
 
 
 def with_state(run: Run, stage: Stage, events: Sequence[Event]) -> Run:
@@ -55,4 +70,6 @@ def with_state(run: Run, stage: Stage, events: Sequence[Event]) -> Run:
         bodies={id: body_state(stage, id) for id in stage.bodies},
         joints={id: joint_state(stage, id) for id in stage.joints},
         events=tuple(events),
+        not_simulated=stage.not_simulated,
+        start_time=stage.start_time,
     )

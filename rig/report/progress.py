@@ -1,0 +1,55 @@
+"""One line on a terminal that says how far a long command has got."""
+
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+
+from rig.report.console import encodable, printable
+from rig.simulation.results import Event, Run
+from rig.simulation.stage import Stage
+
+_FIRST_WAIT, _REDRAW = 1.0, 0.1  # s
+_BAR = 20
+
+
+class ProgressLine:
+    """On standard error. It shows only once the command has taken a while."""
+
+    def __init__(self) -> None:
+        self._due = time.monotonic() + _FIRST_WAIT
+        self._shown = 0
+        self._path, self._number, self._count, self._steps = "", 1, 1, 1
+
+    def begin(self, path: str, number: int, count: int) -> None:
+        self._path, self._number, self._count = path, number, count
+        self._draw(0.0, "")
+
+    def start(self, stage: Stage, steps: int) -> None:
+        self._steps = steps
+
+    def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
+        if time.monotonic() >= self._due:
+            self._draw(stage.steps / self._steps, f"{stage.time:.1f} of {stage.time_after(self._steps):g} s")
+
+    def finish(self, stage: Stage, run: Run) -> None:
+        """The line stays until there is something to print in its place."""
+
+    def clear(self) -> None:
+        if self._shown:
+            self._write("")
+            print(end="\r", file=sys.stderr, flush=True)
+
+    def _draw(self, share_of_run: float, clock: str) -> None:
+        if time.monotonic() < self._due:
+            return
+        self._due = time.monotonic() + _REDRAW
+        share = (self._number - 1 + share_of_run) / self._count
+        run = f"run {self._number:,} of {self._count:,}" if self._count > 1 else ""
+        bar = f"[{'#' * int(share * _BAR):{_BAR}}] {share:4.0%}"
+        line = "  ".join(filter(None, (bar, run, clock, encodable(printable(self._path), sys.stderr))))
+        self._write(line[: shutil.get_terminal_size().columns - 1])
+
+    def _write(self, line: str) -> None:
+        print(f"\r{line:{self._shown}}", end="", file=sys.stderr, flush=True)
+        self._shown = len(line)

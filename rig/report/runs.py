@@ -1,0 +1,176 @@
+"""The results of `rig simulate`, in each format."""
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rig.api.sweeps import SceneResult, exit_status, passes
+from rig.findings import Finding, Severity
+from rig.report.console import counted, json_text, printable, show, wants_colour
+from rig.report.github import annotation, finding_annotation
+from rig.report.run_data import run_json
+from rig.report.run_text import as_finding, check_label, draws_text, run_summary, title
+from rig.report.sweeps import (
+    by_host,
+    comparison_json,
+    comparison_text,
+    replay_command,
+    sweep_json,
+    sweep_text,
+)
+from rig.report.text import render_finding, render_findings, tally
+from rig.rules.wording import listed
+from rig.simulation.results import Run
+
+if TYPE_CHECKING:
+    from rig.report.junit import Case
+
+
+class RunReport:
+    """Prints results as they come where the format allows it. `flags` go into the commands that replay."""
+
+    def __init__(self, output_format: str, fail_on: Severity, flags: Sequence[str]) -> None:
+        self._format, self._fail_on, self._flags = output_format, fail_on, flags
+        self._results: list[SceneResult] = []
+        self._findings: dict[tuple[object, ...], Finding] = {}
+
+    def add(self, result: SceneResult) -> None:
+        for error in result.errors:
+            show(f"error: {printable(error)}", err=True)
+        if self._format == "text":
+            show(self._text(result))
+        elif self._format == "github":
+            lines = [annotation("error", "rig", error, path=result.path) for error in result.errors]
+            show("\n".join([*lines, *map(finding_annotation, self._faults(result))]))
+        if self._format != "json":
+            result = replace(
+                result, runs=[replace(run, bodies={}, joints={}, events=()) for run in result.runs]
+            )
+        self._results.append(result)
+
+    def close(self, *, is_complete: bool = True) -> int:
+        """Prints the rest, and returns the exit status."""
+        status = exit_status(self._results, self._fail_on)
+        if self._format == "json":
+            show(self._json(is_complete and not status))
+        elif self._format == "junit":
+            show(self._junit())
+        else:
+            show(self._summary(), err=self._format != "text")
+        return status
+
+    def _text(self, result: SceneResult) -> str:
+        if not result.runs:
+            return ""
+        colour, first = wants_colour(), result.runs[0]
+        if result.comparison:
+            summary = comparison_text(result, result.comparison)
+        elif first.seed != result.runs[-1].seed and not _is_invalid(result):
+            summary = sweep_text(result, self._fail_on, self._flags)
+        else:
+            summary = run_summary(replace(first, seed=None) if _is_invalid(result) else first, colour=colour)
+        return (
+            "\n\n".join(filter(None, [summary, render_findings(self._faults(result), colour=colour)])) + "\n"
+        )
+
+    def _faults(self, result: SceneResult) -> list[Finding]:
+        """Each fault once, however many scenarios, hosts and seeds show it. Failed checks come last."""
+        faults = [found for found in result.findings if _key(found) not in self._findings]
+        known = {_place(found) for found in result.findings}
+        own = [(run, found) for run in result.runs for found in run.findings if _place(found) not in known]
+        faults += self._merged(own, result.runs)
+        self._findings |= {_key(found): found for found in faults}
+        failed = [(run, as_finding(check)) for run in result.runs for check in run.checks if not check.passed]
+        return faults + self._merged(failed, result.runs)
+
+    def _merged(self, faults: Iterable[tuple[Run, Finding]], runs: Sequence[Run]) -> list[Finding]:
+        """A fault as its first run has it, and in which runs it shows."""
+        if len(runs) == 1:
+            return [found for _, found in faults]
+        groups: dict[tuple[object, ...], list[tuple[Run, Finding]]] = {}
+        for run, found in faults:
+            groups.setdefault(_place(found), []).append((run, found))
+        return [self._with_runs(group[0][1], [run for run, _ in group], runs) for group in groups.values()]
+
+    def _with_runs(self, found: Finding, showing: Sequence[Run], runs: Sequence[Run]) -> Finding:
+        first = showing[0]
+        where = f"under {listed(dict.fromkeys(run.host for run in showing))}"
+        if runs[0].seed != runs[-1].seed:
+            where = f"in {len({(run.host, run.seed) for run in showing}):,} of {counted(len(runs), 'run')}"
+        drawn = f" ({draws_text(first.draws)})" if first.draws else ""
+        note = f"{where}; this is from: {replay_command(first, self._flags)}{drawn}"
+        return replace(found, hint=f"{found.hint}. It shows {note}" if found.hint else note)
+
+    def _summary(self) -> str:
+        runs = [run for result in self._results for run in result.runs]
+        failed = sum(not passes(run, self._fail_on) for run in runs)
+        parts = [
+            counted(len(runs), "run") + (f", {failed:,} failed" if failed else " passed" if runs else "")
+        ]
+        verdicts = Counter(check.passed for run in runs for check in run.checks)
+        if verdicts:
+            parts.append(f"{verdicts[True]:,} of {counted(verdicts.total(), 'check')} passed")
+        parts.append(tally(list(self._findings.values())))
+        if broken := sum(bool(result.errors) for result in self._results):
+            parts.append(f"{counted(broken, 'path')} failed")
+        return "; ".join(parts)
+
+    def _json(self, ok: bool) -> str:
+        results = self._results
+        groups = [runs for result in results for runs in by_host(result.runs).values()]
+        return json_text(
+            {
+                "version": 1,
+                "ok": ok,
+                "runs": [run_json(run) for result in results for run in result.runs],
+                "sweeps": [sweep_json(runs, self._fail_on, self._flags) for runs in groups if len(runs) > 1],
+                "comparisons": [
+                    comparison_json(each, each.comparison) for each in results if each.comparison
+                ],
+                "errors": [
+                    {"path": each.path, "message": error} for each in results for error in each.errors
+                ],
+            }
+        )
+
+    def _junit(self) -> str:
+        from rig.report.junit import Case, junit_xml
+
+        suites: dict[str, list[Case]] = {}
+        for result in self._results:
+            for run in result.runs:
+                suites[title(run)] = self._cases(run)
+            for error in result.errors:
+                suites.setdefault(result.path, []).append(Case("files", "error", error, path=result.path))
+        return junit_xml("rig simulate", suites)
+
+    def _cases(self, run: Run) -> list["Case"]:
+        from rig.report.junit import Case, finding_cases
+
+        drawn = f"\ndrawn: {draws_text(run.draws)}" if run.draws else ""
+        replay = f"{drawn}\nreplay: {replay_command(run, self._flags)}"
+        cases = [
+            Case(
+                check_label(check),
+                "passed" if check.passed else "failure",
+                check.message,
+                "" if check.passed else render_finding(as_finding(check)) + replay,
+                check.path,
+                check.line,
+            )
+            for check in run.checks
+        ]
+        return [*cases, *finding_cases(run.findings, self._fail_on)] or [Case("runs", path=run.path)]
+
+
+def _is_invalid(result: SceneResult) -> bool:
+    return any(found.severity == "error" for found in result.findings) and not result.runs[0].state_hash
+
+
+def _place(found: Finding) -> tuple[object, ...]:
+    return found.path, found.pointer, found.rule, found.entity
+
+
+def _key(found: Finding) -> tuple[object, ...]:
+    return *_place(found), found.message

@@ -1,0 +1,183 @@
+"""The many runs of one scene, summed up: pass rates over seeds, and what differs between hosts."""
+
+import math
+import shlex
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rig.api.sweeps import SceneResult, passes
+from rig.findings import Severity, fails
+from rig.model.units import number_text
+from rig.report.console import counted, printable
+from rig.report.run_text import MAX_ROWS, check_label, draws_text, more, table
+from rig.rules.wording import listed
+from rig.simulation.results import CheckResult, Run
+
+if TYPE_CHECKING:
+    from rig.api.comparison import Comparison, Difference
+
+_MOST_FAILURES = 10
+_MOST_ADVICE = 8
+
+
+class Rate(NamedTuple):
+    check: CheckResult
+    passed: int
+    runs: int  # a run that never started counts against it
+
+
+def by_host(runs: Sequence[Run]) -> dict[str, list[Run]]:
+    grouped: dict[str, list[Run]] = {}
+    for run in runs:
+        grouped.setdefault(run.host, []).append(run)
+    return grouped
+
+
+def rates(runs: Sequence[Run], checks: Sequence[CheckResult]) -> list[Rate]:
+    return [
+        Rate(check, sum(run.checks[number].passed for run in runs if run.checks), len(runs))
+        for number, check in enumerate(checks)
+    ]
+
+
+def checks_of(runs: Sequence[Run]) -> Sequence[CheckResult]:
+    return next((run.checks for run in runs if run.checks), ())
+
+
+def replay_command(run: Run, flags: Sequence[str]) -> str:
+    """`flags` are those of the command that bear on a run."""
+    path = f"./{run.path}" if run.path.startswith("-") and run.path != "-" else run.path
+    host = ["--host", run.host] * (run.host != "reference")
+    seed = ["--seed", str(run.seed)] * (run.seed is not None)
+    return shlex.join(["rig", "simulate", "-" if path == "<stdin>" else path, *seed, *host, *flags])
+
+
+def sweep_text(result: SceneResult, fail_on: Severity, flags: Sequence[str]) -> str:
+    runs, hosts = result.runs, by_host(result.runs)
+    failures = [run for run in runs if not passes(run, fail_on)]
+    seeds = f"seeds {runs[0].seed} to {runs[-1].seed}"
+    blocks = [[f"{printable(result.path)}: {counted(len(runs), 'run')}, {seeds}: {len(failures):,} failed"]]
+    if not any(run.draws for run in runs):
+        blocks[0].append("  the scene has no rig.sim.domain to draw, so the seed changes nothing")
+    if checks := checks_of(runs):
+        rows = sorted(zip(*(rates(own, checks) for own in hosts.values()), strict=True), key=_passes_of)
+        heading = [*hosts, "check"] if len(hosts) > 1 else ["passed", "check"]
+        cells = [[*map(_rate_text, row), check_label(row[0].check)] for row in rows[:MAX_ROWS]]
+        blocks.append(table([heading, *cells]) + more(len(rows)))
+    if failures:
+        blocks.append(_failures(failures, fail_on, len(hosts) > 1))
+        blocks.append([f"  replay: {printable(replay_command(failures[0], flags))}"])
+    return "\n\n".join("\n".join(block) for block in blocks)
+
+
+def _passes_of(row: Sequence[Rate]) -> int:
+    return sum(rate.passed for rate in row)
+
+
+def _rate_text(rate: Rate) -> str:
+    return f"{rate.passed}/{rate.runs} ({rate.passed * 100 // rate.runs}%)"
+
+
+def _failures(failures: Sequence[Run], fail_on: Severity, names_host: bool) -> list[str]:
+    def row(run: Run) -> list[str]:
+        causes = [check_label(check) for check in run.checks if not check.passed]
+        causes += dict.fromkeys(found.rule for found in run.findings if fails([found], fail_on))
+        cause = causes[0] + (f" (and {len(causes) - 1} more)" if len(causes) > 1 else "")
+        return [str(run.seed), *[run.host] * names_host, draws_text(run.draws), cause]
+
+    lines = table([["seed", *["host"] * names_host, "drawn", "failed"], *map(row, failures[:_MOST_FAILURES])])
+    if len(failures) > _MOST_FAILURES:
+        lines.append(f"  ... and {len(failures) - _MOST_FAILURES:,} more; --format json lists them all")
+    drawn = [run.draws for run in failures if run.draws]
+    for column in list(zip(*drawn, strict=False))[:MAX_ROWS] if len(drawn) > 2 else ():
+        low, high = (number_text(extreme(draw.value for draw in column)) for extreme in (min, max))
+        lines.append(
+            printable(f"  the failures have {column[0].target}.{column[0].property} from {low} to {high}")
+        )
+    return lines
+
+
+def sweep_json(runs: Sequence[Run], fail_on: Severity, flags: Sequence[str]) -> dict[str, Any]:
+    """Of the runs under one host."""
+    failures = [run for run in runs if not passes(run, fail_on)]
+    return {
+        "path": runs[0].path,
+        "host": runs[0].host,
+        "runs": len(runs),
+        "checks": [
+            {
+                "entity": check.entity,
+                "name": check.name,
+                "statement": check.statement,
+                "passRate": passed / count,
+            }
+            for check, passed, count in rates(runs, checks_of(runs))
+        ],
+        "failures": [{"seed": run.seed, "replay": replay_command(run, flags)} for run in failures],
+    }
+
+
+def comparison_text(result: SceneResult, comparison: "Comparison") -> str:
+    runs, hosts = result.runs, comparison.hosts
+    heading = f"{printable(result.path)}: {runs[0].seconds:g} s under {counted(len(hosts), 'host profile')}"
+    if not comparison.checks and not comparison.bodies:
+        return f"{heading}: no check and no body differs"
+    rows = [["", *hosts]]
+    for number in comparison.checks[:MAX_ROWS]:
+        rows.append(["check", *("pass" if run.checks[number].passed else "FAIL" for run in runs)])
+        rows[-1].append(check_label(runs[0].checks[number]))
+    bodies = sorted(comparison.bodies.items(), key=lambda item: -max(d.distance for d in item[1].values()))
+    for id, differences in bodies[:MAX_ROWS]:
+        cells = (_difference_text(differences.get(run.host), id, run) for run in runs[1:])
+        rows.append(["body", "-", *cells, f'how far "{id}" ends from its place under {hosts[0]}'])
+    rows[0].append("")
+    counts = (
+        f"{counted(len(comparison.checks), 'check')} and {len(bodies):,} of {len(runs[0].bodies):,} bodies"
+    )
+    lines = [f"{heading}: {counts} differ", "", *table(rows)]
+    lines += [*more(len(comparison.checks), " checks"), *more(len(bodies), " bodies")]
+    for advice in comparison.advice[:_MOST_ADVICE]:
+        lines += [
+            "",
+            printable(f"  {advice.reason} ({listed(advice.hosts)})"),
+            printable(f"  = {advice.remedy}"),
+        ]
+    if len(comparison.advice) > _MOST_ADVICE:
+        lines += [
+            "",
+            f"  ... and {len(comparison.advice) - _MOST_ADVICE:,} more; --format json lists them all",
+        ]
+    return "\n".join(lines)
+
+
+def _difference_text(difference: "Difference | None", id: str, run: Run) -> str:
+    if difference is None:
+        return "same"
+    if math.isinf(difference.distance):
+        return "extra" if id in run.bodies else "missing"
+    turn = f", {difference.degrees:.0f}°" if difference.degrees >= 1 else ""
+    return f"{round(difference.distance, 4):.3g} {run.unit}{turn}"
+
+
+def comparison_json(result: SceneResult, comparison: "Comparison") -> dict[str, Any]:
+    def check(number: int) -> dict[str, Any]:
+        first = result.runs[0].checks[number]
+        verdicts = {run.host: run.checks[number].passed for run in result.runs}
+        return {"entity": first.entity, "name": first.name, "statement": first.statement, "passed": verdicts}
+
+    def difference(each: "Difference") -> dict[str, float] | None:
+        is_finite = math.isfinite(each.distance + each.degrees)
+        return {"distance": each.distance, "degrees": each.degrees} if is_finite else None
+
+    return {
+        "path": result.path,
+        "checks": list(map(check, comparison.checks)),
+        "bodies": {
+            id: {host: difference(each) for host, each in own.items()}
+            for id, own in comparison.bodies.items()
+        },
+        "advice": [
+            {"reason": each.reason, "hosts": list(each.hosts), "state": [s._asdict() for s in each.settings]}
+            for each in comparison.advice
+        ],
+    }

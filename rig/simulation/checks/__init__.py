@@ -1,0 +1,1 @@
+"""Decides the checks of `x.rigsim.expect` as a stage runs."""

@@ -1,0 +1,1 @@
+"""Looks for what goes wrong in a run that no check asked about."""

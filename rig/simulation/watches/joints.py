@@ -1,0 +1,103 @@
+"""`joint-separated`, and which bodies the joints hold together."""
+
+from collections import defaultdict
+
+from rig.findings import Finding, finding
+from rig.model.bounds import world_bounds
+from rig.model.joints import Joint
+from rig.model.units import number_text
+from rig.model.vectors import length, sub
+from rig.simulation.stage import Stage
+
+_SHARE = 0.1
+_SHAPELESS_SIZE = 1.0  # m
+_JOINTS_A_STEP = 4
+#: Anchors that the scene puts apart get this long (s) to come together.
+_GRACE = 0.5
+
+
+class Separation:
+    """Takes the joints in turn, a few each step."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._queue: list[str] = []
+        self._limits: dict[str, tuple[float, float]] = {}  # the widest gap, and from when
+        self._reported: set[str] = set()
+        self.findings: list[Finding] = []
+
+    def after_step(self) -> None:
+        stage = self._stage
+        if not self._queue:
+            self._queue = [id for id in stage.joints if id not in self._reported]
+            self._limits = {id: self._limits[id] for id in self._queue if id in self._limits}
+        for id in self._queue[-_JOINTS_A_STEP:]:
+            if id in stage.joints and id in stage.world.joints.ids:
+                self._look_at(stage.joints[id])
+        del self._queue[-_JOINTS_A_STEP:]
+
+    def _look_at(self, joint: Joint) -> None:
+        stage = self._stage
+        if joint.id not in self._limits:
+            starts_apart = joint.apart and length(sub(joint.anchor_a, joint.anchor_b))
+            self._limits[joint.id] = _SHARE * self._size(joint), stage.time + _GRACE * bool(starts_apart)
+        limit, start = self._limits[joint.id]
+        gap = stage.world.joints.separation(joint.id)
+        if gap > limit and stage.time >= start and not stage.world.joints.state(joint.id).broken:
+            self._reported.add(joint.id)
+            ends = tuple(end for end in (joint.a, joint.b) if end)
+            message = f'at {number_text(stage.time)} s, joint "{joint.id}" has come {stage.model.unit.length_text(gap)} apart'
+            self.findings.append(
+                finding(
+                    "joint-separated",
+                    message,
+                    hint=self._cause(ends),
+                    entity=joint.id,
+                    related=ends,
+                    pointer=joint.pointer(),
+                    time=stage.time,
+                )
+            )
+
+    def _size(self, joint: Joint) -> float:
+        """The longest side of the smaller of its bodies."""
+        world, sizes = self._stage.world, []
+        for body in (world.bodies[end] for end in (joint.a, joint.b) if end):
+            parts = [each for each in world.colliders_of(body) if not each.model.sensor]
+            if parts and body.model.type != "static":
+                bounds = world_bounds([each.model.shape for each in parts], [each.local for each in parts])
+                sizes.append(float((bounds[:, 1].max(axis=0) - bounds[:, 0].min(axis=0)).max()))
+        return min(sizes, default=_SHAPELESS_SIZE)
+
+    def _cause(self, ends: tuple[str, ...]) -> str:
+        stage = self._stage
+        group = joined_groups(stage).get(ends[0], set(ends))
+        bodies = [stage.world.bodies[id].model for id in sorted(id for id in group if id)]
+        masses = sorted((body.mass, body.id) for body in bodies if body.type == "dynamic")
+        if movers := [body.id for body in bodies if body.type == "kinematic"]:
+            return f'kinematic "{movers[0]}" may pull it farther than the joints or a solid allow: limit its move'
+        if masses and masses[-1][0] > 10 * masses[0][0]:
+            ratio = number_text(masses[-1][0] / masses[0][0])
+            return f'"{masses[-1][1]}" is {ratio} times as heavy as "{masses[0][1]}": bring the masses closer'
+        return "its load is too great, or a solid or another joint keeps it from closing: try a shorter step"
+
+
+def joined_groups(stage: Stage) -> dict[str | None, set[str | None]]:
+    """For each end of an unbroken joint, all that it is joined to through others. None is the world."""
+    groups: dict[str | None, set[str | None]] = defaultdict(set)
+    for id, joint in stage.joints.items():
+        if not stage.world.joints.state(id).broken:
+            small, large = sorted((groups[joint.a], groups[joint.b]), key=len)
+            newcomers = {joint.a, joint.b} if small is large else {joint.a, joint.b, *small}
+            large |= newcomers
+            groups.update(dict.fromkeys(newcomers, large))
+    return dict(groups)
+
+
+def held_bodies(stage: Stage) -> set[str | None]:
+    """Those that hang, through joints, from something that does not fall."""
+    bodies, held = stage.world.bodies, set()
+    for end, group in joined_groups(stage).items():
+        if end not in held and (end is None or end in stage.pinned or bodies[end].model.type != "dynamic"):
+            held |= group
+    return held
