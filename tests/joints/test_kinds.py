@@ -51,6 +51,8 @@ def test_the_turns_of_a_fast_wheel_are_counted(step):
         ({"min": 100, "max": 330, "position": 110}, 200, 330),
         ({"min": -180, "max": 180}, -200, -180),
         ({"min": 0, "max": 0}, 200, 0),
+        ({"min": 200, "max": 250}, 0, 200),
+        ({"max": -400}, 0, -400),
     ],
 )
 def test_a_hinge_stops_at_its_limits(limits, speed, stop):

@@ -13,6 +13,9 @@ from rig.model.vectors import Pose
 X = rp.Vec3.unit_x()
 #: The kinds whose coordinate is the distance between the anchors.
 SPANS = ("distance", "spring")
+#: Rigid, but a gap closes at about 600 times its width a second. The solver's default closes it in one
+#: substep, and the speed of that is partly kept, so that a mechanism under strain can blow up.
+_HEALING = rp.SpringCoefficients(1e5, 500.0)
 
 
 class End(NamedTuple):
@@ -88,6 +91,7 @@ class Ends(NamedTuple):
         """A solver joint between the two frames that holds nothing."""
         data = rp.GenericJoint(rp.JointAxesMask.empty())
         data.local_frame1, data.local_frame2 = self.b.frame, self.a.frame
+        data.softness = _HEALING
         return data
 
 
@@ -107,4 +111,6 @@ class Row:
 def limits_of(joint: Joint) -> tuple[float, float]:
     """The lowest and highest coordinate. A track may cross them, and then the lowest counts."""
     low = -math.inf if joint.min is None else joint.min
+    if joint.kind in SPANS:
+        low = max(low, joint.zero)
     return low, math.inf if joint.max is None else max(joint.max, low)

@@ -65,7 +65,7 @@ class LiveJoint:
         self.model = joint
         self._limits = limits_of(joint)
         if self._stops:
-            self._stops.configure(joint)
+            self._stops.configure(joint, self.position - joint.zero)
         self._set_spring()
 
     def work_under(self, setting: Setting) -> None:
@@ -127,11 +127,12 @@ class LiveJoint:
         if self.broken or self.model.kind in ("fixed", "ball"):
             return
         position, rate = self.model.zero + self.ends.reading(), self.ends.rate()
+        if not math.isfinite(position + rate):
+            return
         if self.model.kind == "hinge":
             expected = self.position + (self._rate + rate) / 2 * self._unseen
             position = expected + math.remainder(position - expected, math.tau)
-        if math.isfinite(position + rate):
-            self.position, self._rate, self._unseen = position, rate, 0.0
+        self.position, self._rate, self._unseen = position, rate, 0.0
 
     def steer(self, dt: float) -> None:
         """Readies the motors and limits for one solver step. A leader is steered before its followers."""

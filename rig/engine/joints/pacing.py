@@ -10,7 +10,6 @@ from rig.engine.joints.ends import SPANS
 from rig.engine.joints.linkage import connected_sets, movers
 from rig.engine.joints.live import LiveJoint
 from rig.engine.joints.mechanisms import Mechanism
-from rig.model.inertia import principal
 
 #: Substeps a second. A few joints may have up to the most, and many share the budget.
 _LEAST_RATE = 960
@@ -33,6 +32,7 @@ class Mechanisms:
         self._parameters = world.integration_parameters
         self._of_body: dict[LiveBody, Mechanism] = {}
         self._all: list[Mechanism] = []
+        self._count = 0  # of their joints
         self._loose: dict[LiveJoint, None] = {}
         self._rate = float(_LEAST_RATE)
         self._substeps = (0, 0)  # of other bodies, and of jointed ones, in each solver step
@@ -57,9 +57,10 @@ class Mechanisms:
         fresh = [Mechanism(self._world, joints) for joints in connected_sets(self._loose)]
         self._loose.clear()
         self._all += fresh
+        self._count = sum(len(mechanism.joints) for mechanism in self._all)
         for mechanism in fresh:
             self._of_body |= dict.fromkeys(mechanism.bodies, mechanism)
-            self._hasten(_rate_for_load(mechanism, self._world.gravity.norm()))
+            self._hasten(mechanism.wobble(self._world.gravity.norm()) * _SUBSTEPS_PER_RADIAN_OF_WOBBLE)
             self._hasten(max(map(_rate_for_speed, mechanism.joints)))
         self._tune(fresh)
 
@@ -94,8 +95,7 @@ class Mechanisms:
                 self._hasten(max(map(_rate_for_speed, mechanism.joints)))
 
     def _most_rate(self) -> float:
-        count = sum(len(mechanism.joints) for mechanism in self._all)
-        return min(max(_BUDGET // max(count, 1) // _LEAST_RATE, 1) * _LEAST_RATE, _MOST_RATE)
+        return min(max(_BUDGET // max(self._count, 1) // _LEAST_RATE, 1) * _LEAST_RATE, _MOST_RATE)
 
     def _hasten(self, rate: float) -> None:
         while self._rate < rate and self._rate < _MOST_RATE:
@@ -111,21 +111,8 @@ class Mechanisms:
         self._rate = min(self._rate, self._most_rate())
         usual, ours = wanted = self._wanted_substeps()
         for mechanism in mechanisms if wanted == self._substeps else self._all:
-            mechanism.tune(self._parameters.dt / ours, ours - usual)
+            mechanism.tune(self._parameters.dt / ours, ours - usual, self._count)
         self._substeps = wanted
-
-
-def _rate_for_load(mechanism: Mechanism, gravity: float) -> float:
-    """A body between joints that carry the whole mechanism wobbles fast, and the solver must keep up."""
-    weight = gravity * sum(body.model.mass for body in mechanism.bodies)
-    highest = 0.0
-    for body in mechanism.bodies:
-        joints = [joint for joint, _ in mechanism.linkage.exits(body)]
-        if len(joints) > 1:
-            ends = [end for joint in joints for end in (joint.ends.a, joint.ends.b) if end.body is body]
-            arm = max(math.dist(end.frame.translation, body.model.center_of_mass) for end in ends)
-            highest = max(highest, weight * arm / max(sorted(principal(body.model.inertia)[0])[1], 1e-30))
-    return math.sqrt(highest) * _SUBSTEPS_PER_RADIAN_OF_WOBBLE
 
 
 def _rate_for_speed(joint: LiveJoint) -> float:

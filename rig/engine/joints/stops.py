@@ -39,8 +39,8 @@ class Stops:
         self._row = Row(world, ends, data)
         self._inner = Row(world, ends, ends.blank()) if _has_inner_limit(joint) else None
         self._locks = LOCKS.get(locking_kind(joint), _Mask.empty())
+        self.needs_aim = False  # whether `aim` must be called before each step
         self.lock(True)
-        self.configure(joint)
 
     def remove(self) -> None:
         self._row.remove()
@@ -51,10 +51,9 @@ class Stops:
         """Off while a tree holds the two bodies together."""
         self._row.data.locked_axes = self._locks if on else _Mask.empty()
 
-    def configure(self, joint: Joint) -> None:
+    def configure(self, joint: Joint, reading: float) -> None:
         data = self._row.data
         low, high = self._low, self._high = [limit - joint.zero for limit in limits_of(joint)]
-        #: Whether `aim` must be called before each step.
         self.needs_aim = self._inner is not None
         if joint.kind == "ball":
             if joint.swing is not None and joint.swing >= _LEAST_CONE:
@@ -68,14 +67,14 @@ class Stops:
             return
         elif joint.kind == "slider":
             data.set_limits(self._axis, max(low, -_FAR), min(high, _FAR))
-        elif high - low < 2 * _HINGE_REACH:
-            self._centre_hinge((low + high) / 2)
+        elif max(high, reading) - min(low, reading) < 2 * _HINGE_REACH:
+            self._centre_hinge((min(low, reading) + max(high, reading)) / 2)
         else:
             self.needs_aim = True
 
     def aim(self, reading: float) -> None:
         if self._inner is None:
-            self._centre_hinge(min(max(reading, self._low), self._high))
+            self._centre_hinge(reading)
             return
         # The solver has no least distance, so a plane that touches that sphere stands in for it.
         end = self._ends.b
@@ -93,7 +92,9 @@ class Stops:
     def _centre_hinge(self, reading: float) -> None:
         data = self._row.data
         data.local_frame2 = self._ends.a.frame * self._ends.motion(-reading)
-        low, high = max(self._low - reading, -_HINGE_REACH), min(self._high - reading, _HINGE_REACH)
+        low, high = (
+            min(max(limit - reading, -_HINGE_REACH), _HINGE_REACH) for limit in (self._low, self._high)
+        )
         data.set_limits(self._axis, low, high)
 
 

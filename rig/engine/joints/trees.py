@@ -44,6 +44,11 @@ def _can_be_link(body: LiveBody) -> bool:
     return not body.model.lock_rotation and max(body.model.drag, body.model.angular_drag) <= _MOST_DRAG
 
 
+def _finite(values: Array) -> Array:
+    """The solver reports a body that has exploded, as long as nothing here fails on it first."""
+    return np.where(np.isfinite(values), values, 0.0)
+
+
 class Tree:
     def __init__(self, world: rp.PhysicsWorld, joints: list[LiveJoint]) -> None:
         self._world = world
@@ -73,7 +78,7 @@ class Tree:
         kept = np.array([[1 - link.model.drag, 1 - link.model.angular_drag] for link in self.links])
         twists *= np.repeat(kept**drag_seconds, 3, axis=1)
         jacobian, weighted = self._jacobians()
-        rates = np.linalg.lstsq(weighted.T @ jacobian, weighted.T @ twists.ravel())[0]
+        rates = np.linalg.lstsq(weighted.T @ jacobian, weighted.T @ _finite(twists).ravel())[0]
         self._raw.set_generalized_velocity(rates.tolist())
         for link, twist in zip(self.links, (jacobian @ rates).reshape(-1, 6).tolist(), strict=True):
             link.raw.linvel, link.raw.angvel = rp.Vec3(*twist[:3]), rp.Vec3(*twist[3:])
@@ -90,7 +95,7 @@ class Tree:
         first = self._raw.num_links - len(self.links)
         blocks = np.array([self._raw.body_jacobian(first + row) for row in range(len(self.links))])
         weighted = np.array([mass_matrix(link) for link in self.links]) @ blocks
-        return np.concatenate(blocks), np.concatenate(weighted)
+        return _finite(np.concatenate(blocks)), _finite(np.concatenate(weighted))
 
     def _grow(self) -> None:
         linkage = Linkage(self.joints)
