@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from rig.api.exporting import export as export
     from rig.api.importing import Conversion as Conversion
     from rig.api.importing import import_model as import_model
+    from rig.api.joining import join as join
     from rig.api.resolving import resolve as resolve
     from rig.api.scene import Scene as Scene
     from rig.api.scene import load as load
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
     from rig.errors import RigError as RigError
     from rig.findings import Finding as Finding
     from rig.model.model import Model as Model
+    from rig.net.client import Client as Client
+    from rig.net.errors import DisconnectedError as DisconnectedError
+    from rig.net.errors import RefusedError as RefusedError
     from rig.simulation.results import Event as Event
     from rig.simulation.results import Run as Run
 
@@ -34,6 +38,7 @@ _MODULES = {
     for module, names in {
         "api.exporting": "export",
         "api.importing": "Conversion import_model",
+        "api.joining": "join",
         "api.resolving": "resolve",
         "api.scene": "Scene load",
         "api.scene_entity": "Entity",
@@ -43,6 +48,8 @@ _MODULES = {
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
         "model.model": "Model",
+        "net.client": "Client",
+        "net.errors": "DisconnectedError RefusedError",
         "simulation.results": "Event Run",
     }.items()
     for name in names.split()

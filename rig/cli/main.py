@@ -8,7 +8,8 @@ from typing import Any
 import click
 
 from rig import __version__
-from rig.errors import RigError
+from rig.errors import InvalidSceneError, RigError
+from rig.report.console import printable, show, wants_colour
 
 #: Each command lives in its own module as `command`, imported only when it is asked for.
 _MODULES = {
@@ -40,8 +41,17 @@ class _Commands(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
-        except RigError as error:
-            click.echo(f"error: {error}", err=True)
+        except InvalidSceneError as error:
+            from rig.report.text import render_findings
+
+            errors = [found for found in error.findings if found.severity == "error"]
+            show(render_findings(errors, colour=wants_colour()), err=True)
+            ctx.exit(1)
+        except (RigError, MemoryError) as error:
+            show(
+                f"error: {printable(str(error) if isinstance(error, RigError) else 'out of memory')}",
+                err=True,
+            )
             ctx.exit(2)
 
 
