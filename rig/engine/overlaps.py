@@ -8,11 +8,11 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
-from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.engine.conversions import SolverError, guarded, to_isometry, to_shape
 from rig.model.bounds import rotation_matrices
 from rig.model.colliders import Collider
 from rig.model.meshes import Mesh
-from rig.model.shapes import Concave, Decomposed, MeshShape
+from rig.model.shapes import Concave, Decomposed
 from rig.model.vectors import ZERO, Pose, Vec3, rotate, scaled, sub
 
 #: Up to this many triangles, a mesh is cheaper to hand over than to crop.
@@ -51,11 +51,14 @@ class Shapes:
             self._triangles = {mesh: _cropped(mesh, boxes) for mesh, boxes in near.items()}
 
     def of(self, collider: Collider) -> rp.SharedShape | None:
-        shape = collider.shape
-        is_triangles = isinstance(shape, MeshShape) and shape.kind != "convex"
-        return (
-            self._triangles[shape.mesh] if isinstance(shape, MeshShape) and is_triangles else to_shape(shape)
-        )
+        """None if none of it is wanted, or for a sliver of a hull that the solver cannot build."""
+        if isinstance(collider.shape, Concave | Decomposed):
+            return self._triangles[collider.shape.mesh]
+        try:
+            with guarded():
+                return to_shape(collider.shape)
+        except SolverError:
+            return None
 
     def touch(self, a: Collider, b: Collider, reach: float = 0.0) -> Touch | None:
         """The deepest contact of two colliders, if they are no more than `reach` apart."""

@@ -17,6 +17,8 @@ Triangles = NDArray[np.int64]  # (m, 3), counter-clockwise seen from outside
 _FLATNESS = 1e-6
 #: Up to this many vertex and face pairs, testing for convexity is cheaper than importing SciPy.
 _CONVEXITY_TEST_SIZE = 200_000
+#: This many triangles at a time stay in the processor's cache.
+_BLOCK = 4096
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,14 +50,20 @@ class Mesh:
     @cached_property
     def area_normals(self) -> Points:
         """Each triangle's normal, as long as twice its area."""
-        a, b, c = (self.vertices.take(self.triangles[:, corner], axis=0) for corner in range(3))
-        b -= a
-        c -= a
-        return np.cross(b, c)
+        normals = np.empty((len(self.triangles), 3))
+        for start in range(0, len(normals), _BLOCK):
+            a, b, c = (
+                self.vertices.take(corner, axis=0) for corner in self.triangles[start : start + _BLOCK].T
+            )
+            normals[start : start + _BLOCK] = np.cross(b - a, c - a)
+        return normals
 
     @cached_property
     def is_closed(self) -> bool:
         """Whether every edge is walked as often one way as the other, with coincident vertices as one."""
+        # The normals of a closed mesh cancel, which spares a large terrain the exact test.
+        if max(abs(column.sum()) for column in self.area_normals.T) > 1e-4 * self.size**2:
+            return False
         # An antisymmetric hash of each edge's ends then sums to zero, which needs no sorting.
         cell = (self.size or 1.0) * _FLATNESS
         grid = np.rint(np.clip((self.vertices - self.extremes[0]) / cell, -1e9, 1e9)).astype(np.int64)
@@ -94,10 +102,14 @@ class Mesh:
         sides = (high - low for low, high in zip(*self.extremes, strict=True))
         return min(float(np.ptp(points @ directions[:, 0])), *sides)
 
+    @property
+    def is_flat(self) -> bool:
+        return self.thickness <= _FLATNESS * self.size
+
     @cached_property
     def hull(self) -> "Mesh | None":
         """The convex hull, with only its own vertices. A flat mesh has none."""
-        if self.thickness <= _FLATNESS * self.size:
+        if self.is_flat:
             return None
         points = self.used_vertices
         if self._is_plainly_convex():

@@ -128,6 +128,8 @@ def _primitive(kind: str, sizes: list[float], stretch: Stretch) -> Placed:
     if kind == "box":
         half_extents = scaled(_in_range(sizes[0] * x, sizes[1] * y, sizes[2] * z), 1)
         sheared = stretch.is_sheared and Convex(box_mesh(scaled(sizes, 1)).stretched(stretch))
+        if sheared and sheared.mesh.is_flat:
+            raise SizeOutOfRangeError
         return Placed(sheared or Box(half_extents), IDENTITY)
     radius, height = _in_range(sizes[0] * max(x, z), sizes[1] * y)
     pose = IDENTITY
@@ -146,7 +148,10 @@ def _mesh_shape(mesh: Mesh, stretch: Stretch, wanted: str) -> Shape:
     _in_range(max(reach * max(stretch.magnitudes), SMALLEST_SIZE))
     if wanted == "concave" or mesh.hull is None:
         return Concave(fitted(mesh))
-    return Convex(fitted(mesh.hull)) if wanted == "convex" else Decomposed(fitted(mesh))
+    hull = fitted(mesh.hull)
+    if hull.is_flat:  # squashed by its scale
+        return Concave(fitted(mesh))
+    return Convex(hull) if wanted == "convex" else Decomposed(fitted(mesh))
 
 
 def _in_range(*sizes: float) -> tuple[float, ...]:

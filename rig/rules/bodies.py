@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from rig.findings import Finding, finding
+from rig.findings import Finding, finding, nearest
 from rig.model.bodies import Body
 from rig.model.components import TRANSFORM
+from rig.model.model import Model
 from rig.model.units import UNITS, Unit
 from rig.model.vectors import length
 from rig.rules.registry import rule
@@ -18,6 +19,7 @@ from rig.rules.table import Table
 _SMALLEST, _LARGEST = 0.005, 100.0  # m
 _FARTHEST = 2000.0  # m
 _ROUNDING = 1e-6
+_MOST_GUESSES = 100
 
 
 def about_body(name: str, body: Body, field: str, message: str, hint: str, **details: Any) -> Finding:
@@ -42,17 +44,23 @@ def body_without_collider(subject: Subject) -> Iterator[Finding]:
     table = subject.shared(Table)
     has_solid = np.zeros(len(table.bodies) + 1, np.bool_)
     has_solid[table.body[table.solid]] = True
-    # A collider whose parent is misspelt, or an instance that is broken, may have been meant for the body.
-    model = subject.whole
-    if any(id not in model.frames or id in model.context.hierarchy.sources for id in model.unresolved):
-        return
+    awaiting = _awaiting_parts(subject.whole)
     for number in np.flatnonzero(~has_solid[:-1]).tolist():
         body = table.bodies[number]
-        if body.type == "dynamic":
+        if body.type == "dynamic" and body.id not in awaiting:
             has = "only sensors" if body.colliders else "no collider"
             message = f'dynamic body "{body.id}" has {has}, so nothing can stop it'
             hint = 'add a solid collider to it or to a child, or set "bodyType": "kinematic"'
             yield about_body("body-without-collider", body, "", message, hint, related=body.colliders)
+
+
+def _awaiting_parts(model: Model) -> set[str | None]:
+    """The bodies that a broken instance, or a part with a misspelt parent, was probably meant for."""
+    broken = [model.nodes[id] for id in sorted(model.unresolved) if id in model.nodes]
+    awaiting = {model.owners.get(node.id) for node in broken}
+    lost = [node.parent for node in broken if node.parent is not None and node.parent not in model.nodes]
+    bare = [id for id, body in model.bodies.items() if not body.colliders] if lost else []
+    return awaiting.union(*(nearest(parent, bare[:_MOST_GUESSES]) for parent in lost[:_MOST_GUESSES]))
 
 
 @rule("implausible-size")

@@ -7,7 +7,7 @@ from rig.model.actuators import Actuator
 from rig.model.components import ACTUATOR, JOINT
 from rig.model.joints import DRIVEN_KINDS, Joint
 from rig.model.units import Unit, number_text
-from rig.rules.joints import LIMITED_KINDS, beyond_limits, coordinate_text, ends_of
+from rig.rules.joints import LIMITED_KINDS, beyond_limits, coordinate_text, ends_of, intact_joints
 from rig.rules.loads import Load, joint_loads
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
@@ -135,7 +135,7 @@ def weak_actuator(subject: Subject) -> Iterator[Finding]:
     capped = [each for each in model.actuators.values() if each.effort and each.mode != "effort"]
     if not capped or any(node.id in model.unresolved for node in model.having(JOINT)):
         return
-    loads = joint_loads(model)
+    loads = joint_loads(model, intact_joints(subject))
     for actuator in capped:
         load = loads.get(actuator.joint)
         if load is None or load.joint.kind not in DRIVEN_KINDS or actuator.effort is None:

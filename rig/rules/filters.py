@@ -55,14 +55,14 @@ class Filters:
         order = np.argsort(keys, kind="stable")
         runs = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
         self.groups = [self._group(rows) for rows in sorted(runs, key=lambda rows: int(rows[0]))]
-        self._on_layer: dict[int, list[Group]] = defaultdict(list)
+        self.layers: dict[int, list[Group]] = defaultdict(list)
         for group in self.groups:
-            self._on_layer[group.layer].append(group)
+            self.layers[group.layer].append(group)
         self._accepting: dict[tuple[int, int], list[Group]] = {}
 
     def accepting(self, group: Group, layers: int) -> Iterator[Group]:
         """The groups on `layers`, a mask, whose own masks hold the layer of `group`."""
-        for layer, groups in self._on_layer.items():
+        for layer, groups in self.layers.items():
             if layers >> layer & 1:
                 if (layer, group.layer) not in self._accepting:
                     self._accepting[layer, group.layer] = [g for g in groups if g.mask >> group.layer & 1]

@@ -8,6 +8,7 @@ from rig.document.entity import Fields
 from rig.findings import Edit, Finding, Fix, finding
 from rig.model.components import CHARACTER, JOINT
 from rig.model.joints import Joint
+from rig.model.state import broken_ids
 from rig.model.units import Unit, number_text
 from rig.model.vectors import length, sub
 from rig.rules.graphs import cycle_text, cycles
@@ -24,6 +25,12 @@ _MOST_APART = 0.001  # m
 _ANGLE_SLACK, _LENGTH_SLACK = math.radians(0.5), 0.001
 _RADIAN_STEP = math.pi / 12
 _RADIAN_SLACK = 0.005  # two decimals
+
+
+def intact_joints(subject: Subject) -> list[Joint]:
+    """All but those that broke before a save."""
+    broken = broken_ids(subject.model)
+    return [joint for joint in subject.whole.joints.values() if joint.id not in broken]
 
 
 def ends_of(joint: Joint) -> tuple[str, ...]:
@@ -198,7 +205,7 @@ def position_outside_limits(subject: Subject) -> Iterator[Finding]:
         hinge: joint: {kind: hinge, a: door, b: null, min: 10, max: 90, position: 10}
     """
     unit = subject.model.unit
-    for joint in subject.whole.joints.values():
+    for joint in intact_joints(subject):
         if beyond := beyond_limits(joint, joint.position, unit):
             passed = "min" if beyond.startswith("below") else "max"
             yield finding(
@@ -231,7 +238,7 @@ def anchors_apart(subject: Subject) -> Iterator[Finding]:
     """
     unit = subject.model.unit
     copies = defaultdict(list)
-    for joint in subject.whole.joints.values():
+    for joint in intact_joints(subject):
         copies[joint.node.entity.number].append(joint)
     for joints in copies.values():
         apart = [joint for joint in joints if joint.apart > _MOST_APART * (1 + 1e-9)]

@@ -1,6 +1,7 @@
 """The weight that each joint carries."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from random import Random
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ class Load(NamedTuple):
         return self.sign * float(np.dot((twist[1, 2], twist[2, 0], twist[0, 1]), joint.axis))
 
 
-def joint_loads(model: Model) -> dict[str, Load]:
+def joint_loads(model: Model, joints: Iterable[Joint]) -> dict[str, Load]:
     """By joint. Joints in a closed loop share their load, and those of a loose mechanism have none."""
 
     def free(end: str | None) -> str | None:
@@ -40,7 +41,7 @@ def joint_loads(model: Model) -> dict[str, Load]:
         return end if body and body.type == "dynamic" and end not in model.pinned else None
 
     links = defaultdict(list)
-    for joint in model.joints.values():
+    for joint in joints:
         links[free(joint.a)].append((joint, free(joint.b), 1.0))
         links[free(joint.b)].append((joint, free(joint.a), -1.0))
     # A tree grows from the ground. Every other joint marks both its ends with one random number, so the

@@ -60,13 +60,13 @@ def one_sided_mask(subject: Subject) -> Iterator[Finding]:
         group: [member for member in group.members if "mask" in member.stated] for group in filters.groups
     }
     for group in (group for group in filters.groups if not _is_ghost(group)):
-        others = (
-            other for other in filters.accepting(group, ~group.mask) if group.pushes(other) and stating[other]
-        )
         # A few of each layer are enough to find one that only the masks keep apart.
-        by_layer = {other.layer: stating[other][:2] + stating[other][-2:] for other in reversed(list(others))}
-        for refusing in group.members if by_layer else ():
-            candidates = (other for members in by_layer.values() for other in members)
+        candidates = []
+        for layer in (layer for layer in filters.layers if not group.mask >> layer & 1):
+            others = (stating[other] for other in filters.accepting(group, 1 << layer) if group.pushes(other))
+            members = next(filter(None, others), [])
+            candidates += members[:2] + members[-2:]
+        for refusing in group.members if candidates else ():
             other = next((other for other in candidates if _only_masks_part(refusing, other, model)), None)
             if other and refusing.id not in reported:
                 yield _one_sided(refusing, other, f'"{refusing.id}" and "{other.id}" pass through each other')

@@ -14,6 +14,7 @@ from rig.model.model import Model
 from rig.model.units import Unit, number_text
 from rig.model.vectors import dot, normalized, scaled
 from rig.rules.bodies import about_body
+from rig.rules.joints import intact_joints
 from rig.rules.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
@@ -211,7 +212,7 @@ def mass_ratio(subject: Subject) -> Iterator[Finding]:
     """
     table = subject.shared(Table)
     model = table.model
-    for joint in model.joints.values():
+    for joint in intact_joints(subject):
         ends = [
             model.bodies[id]
             for id in (joint.a, joint.b)

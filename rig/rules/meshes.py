@@ -118,7 +118,7 @@ def degenerate_triangles(subject: Subject) -> Iterator[Finding]:
             if len(empty) < len(areas) and not (fields.get("faceColors") or fields.get("facePalette")):
                 kept = np.delete(mesh.triangles, empty, axis=0).ravel().tolist()
                 fix = setting(holder, path[:2], kept, "remove the triangles without area")
-        message = f'{len(empty):,} of the {len(areas):,} triangles of mesh "{holder.id}" have no area'
+        message = f'mesh "{holder.id}" has triangles without area: {len(empty):,} of {len(areas):,}'
         hint = "remove them, or merge the vertices that coincide"
         related = tuple(collider.id for collider in colliders if collider.id != holder.id)
         yield about(

@@ -14,7 +14,7 @@ from rig.model.vectors import dot, scaled
 from rig.rules.pairs import deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
-from rig.rules.table import Floats, Rows, Table
+from rig.rules.table import Flags, Table
 
 if TYPE_CHECKING:
     from rig.engine.overlaps import Touch
@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 _DEEPEST = 0.005  # m
 _SHARE_OF_SHAPE = 0.1
 _ROUNDING = 1 + 1e-4
-#: In a crowd, a body is looked at until it is known to overlap this many others; in a large one, one other.
-_MOST_EACH, _LARGE_CROWD = 8, 20_000
+#: A collider is looked at until it is known to overlap this many others; among many pairs, one other.
+_MOST_EACH = 8
+_BATCH = 20_000  # pairs
 
 
 @rule("initial-overlap")
@@ -43,47 +44,49 @@ def initial_overlap(subject: Subject) -> Iterator[Finding]:
         crate: position: [0, 0.496, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
     """
     table = subject.shared(Table)
-    a, b, allowed = _candidates(table)
-    if not len(a):
-        return
-    shapes, model, colliders = shapes_for(table, a, b), table.model, table.colliders
-    most = 1 if len(a) > _LARGE_CROWD else _MOST_EACH
-    deepest: dict[tuple[int, int], tuple[Touch, Collider, Collider]] = {}
-    counts = [0] * (int(table.owner.max()) + 1)
-    columns = (a, b, table.owner[a], table.owner[b], allowed)
-    for row, other_row, owner, other_owner, depth in zip(*(each.tolist() for each in columns), strict=True):
-        if counts[owner] >= most and counts[other_owner] >= most:
-            continue
-        one, other = colliders[row], colliders[other_row]
-        touch = None if model.barrier(one, other) else shapes.touch(one, other)
-        if touch and touch.depth > depth:
-            pair = (min(owner, other_owner), max(owner, other_owner))
-            if pair not in deepest:
-                counts[owner] += 1
-                counts[other_owner] += 1
-            if pair not in deepest or touch.depth > deepest[pair][0].depth:
-                deepest[pair] = (touch, one, other)
-    for touch, one, other in deepest.values():
-        is_free = model.type_of(other) in ("dynamic", "character") and other.owner not in table.held
-        if is_free and dot(touch.normal, model.gravity) > 0:  # moving the upper one is the likelier remedy
+    model, movers = table.model, table.of_type("dynamic", "character") & ~table.on_bodies(table.held)
+    deepest: dict[frozenset[str], tuple[Touch, Collider, Collider]] = {}
+    for touch, row, other_row in _overlaps(table, movers & table.solid):
+        one, other = table.colliders[row], table.colliders[other_row]
+        if (
+            movers[other_row] and dot(touch.normal, model.gravity) >= 0
+        ):  # moving the upper is the likelier remedy
             touch, one, other = touch._replace(normal=scaled(touch.normal, -1)), other, one
+        pair = frozenset((one.owner, other.owner))
+        if pair not in deepest or touch.depth > deepest[pair][0].depth:
+            deepest[pair] = (touch, one, other)
+    for touch, one, other in deepest.values():
         yield _overlap(one, other, touch, model)
 
 
-def _candidates(table: Table) -> tuple[Rows, Rows, Floats]:
-    """Pairs whose first can move, and how deep each may overlap."""
-    movers = table.of_type("dynamic", "character") & table.solid & ~table.on_bodies(table.held)
+def _overlaps(table: Table, movers: Flags) -> "Iterator[tuple[Touch, int, int]]":
+    """The pairs of rows that are too deep in each other. The first of each can move."""
     # A thin wall is not a small shape.
     sizes = np.where(movers, table.thickness, table.breadth)
-    allowances = np.where(sizes > 0, np.minimum(_DEEPEST, _SHARE_OF_SHAPE * sizes), _DEEPEST) * _ROUNDING
-    a, b = near_pairs(table, movers, table.solid, allowances.min(initial=_DEEPEST))
-    # Of two that move, the later was probably put on the earlier.
-    a, b = np.where(movers[b], b, a), np.where(movers[b], a, b)
-    collide = table.masks_agree(a, b) if len(a) else np.zeros(0, np.bool_)
-    a, b = a[collide], b[collide]
-    allowed = np.minimum(allowances[a], allowances[b])
-    kept = deeper_than(table, a, b, allowed) if len(a) else a
-    return a[kept], b[kept], allowed[kept]
+    allowed = np.where(sizes > 0, np.minimum(_DEEPEST, _SHARE_OF_SHAPE * sizes), _DEEPEST) * _ROUNDING
+    firsts, seconds = near_pairs(table, movers, table.solid, allowed.min(initial=_DEEPEST))
+    # How many more overlaps of each collider are worth finding.
+    wanted = np.full(len(movers), 1 if len(firsts) > _BATCH else _MOST_EACH)
+    batches = -(-len(firsts) // _BATCH)
+    for batch in range(batches):
+        a, b = firsts[batch::batches], seconds[batch::batches]
+        open_pairs = ((wanted[a] > 0) | (wanted[b] > 0)) & table.masks_agree(a, b)
+        a, b = a[open_pairs], b[open_pairs]
+        depths = np.minimum(allowed[a], allowed[b])
+        kept = deeper_than(table, a, b, depths)
+        if not len(kept):
+            continue
+        shapes = shapes_for(table, a[kept], b[kept])
+        for row, other_row, depth in zip(
+            a[kept].tolist(), b[kept].tolist(), depths[kept].tolist(), strict=True
+        ):
+            one, other = table.colliders[row], table.colliders[other_row]
+            if (wanted[row] > 0 or wanted[other_row] > 0) and not table.model.barrier(one, other):
+                touch = shapes.touch(one, other)
+                if touch and touch.depth > depth:
+                    wanted[row] -= 1
+                    wanted[other_row] -= 1
+                    yield touch, row, other_row
 
 
 def _overlap(one: Collider, other: Collider, touch: "Touch", model: Model) -> Finding:

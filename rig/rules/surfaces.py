@@ -154,13 +154,11 @@ def conflicting_combine(subject: Subject) -> Iterator[Finding]:
             continue
         filters = subject.shared(Filters)
         extremes = _Extremes(filters, name)
-        for group in filters.groups:
-            multiplying = [member for member in group.members if _mode(member, name) == "multiply"]
-            others = [o for o in extremes.facing(group) if _mode(o, name) == "minimum"] if multiplying else []
-            for collider in multiplying:
-                conflicts = (
-                    _conflict(collider, other, name) for other in others if not model.barrier(collider, other)
-                )
+        has_minimum = any(_mode(collider, name) == "minimum" for collider in filters.table.colliders)
+        for group in filters.groups if has_minimum else ():
+            for collider in (member for member in group.members if _mode(member, name) == "multiply"):
+                others = (other for other in extremes.facing(group) if _mode(other, name) == "minimum")
+                conflicts = (_conflict(collider, o, name) for o in others if not model.barrier(collider, o))
                 if found := next(filter(None, conflicts), None):
                     yield found
 

@@ -181,12 +181,13 @@ def mirrored_mesh(subject: Subject) -> Iterator[Finding]:
         is_mesh = isinstance(collider.shape, MeshShape) and collider.stated.get("kind") == "mesh"
         if is_mesh and model.frames[collider.id].stretch.is_mirrored:
             cause = mirrors.nearest(collider.id) or collider.node
+            through = "" if cause.id == collider.id else f' of "{cause.id}"'
             yield finding(
                 "mirrored-mesh",
-                f'the mesh of "{collider.id}" is mirrored by "{cause.id}", scaled {_scale_text(cause)}',
+                f'the mesh of "{collider.id}" is mirrored by the scale {_scale_text(cause)}{through}',
                 hint="to be safe on every host, mirror the mesh's vertices and keep the scale positive",
                 entity=collider.id,
-                related=() if cause.id == collider.id else (cause.id,),
+                related=(cause.id,) if through else (),
                 pointer=_cause_pointer(cause, "scale", collider),
             )
 

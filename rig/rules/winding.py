@@ -53,9 +53,7 @@ def inverted_mesh(subject: Subject) -> Iterator[Finding]:
 
 def _faults(use: MeshUse, table: Table) -> Iterator[tuple[str, tuple[str, ...]]]:
     mesh, name = use.mesh, f'mesh "{use.holder.id}"'
-    facing = np.linalg.norm([column.sum() for column in mesh.area_normals.T])
-    # The normals of a closed mesh cancel, which spares a large terrain the costlier tests.
-    if facing <= 1e-4 * mesh.size**2 and mesh.signed_volume < 0 and mesh.solid:
+    if mesh.is_closed and mesh.signed_volume < 0 and mesh.solid:
         for collider in use.colliders:
             if not (isinstance(collider.shape, Concave) and _holds_mover(collider, table)):
                 yield f"{name} is inside out: its triangles face inwards", (collider.id,)
@@ -90,11 +88,13 @@ def _mover_above(sheet: Collider, table: Table, up: Floats) -> str | None:
     over = ((centres >= low) & (centres <= high))[:, sideways].all(axis=1)
     over &= table.of_type("dynamic", "character")[rows]
     heights = sign * centres[:, axis]
+    bottom, top = sorted((sign * low[axis], sign * high[axis]))
+    candidates = np.flatnonzero(over & (heights > bottom))
+    if not len(candidates):
+        return None
     bounds, is_fixed = table.model.bounds, table.solid & table.placed & table.of_type("static", "kinematic")
     is_fixed[table.row_of[sheet.id]] = False
     tops, bottoms = (sign * bounds[:, :, axis]).max(axis=1), (sign * bounds[:, :, axis]).min(axis=1)
-    top, bottom = tops[table.row_of[sheet.id]], bottoms[table.row_of[sheet.id]]
-    candidates = np.flatnonzero(over & (heights > bottom))
     # The lowest few decide: any others lie on the same floors, or higher ones.
     for number in candidates[np.argsort(heights[candidates])][:16].tolist():
         centre, height = centres[number], heights[number]

@@ -43,6 +43,7 @@ BROKEN_PARTS = [
     ("misused-concave", {"collider": MESH, "mesh": FLAT, "body": {}, "shape": "concave"}),
     ("misused-concave", {"collider": {**MESH, "sensor": True}, "mesh": CUBE_MESH, "shape": "concave"}),
     ("impossible-inertia", {"collider": sphere(), "body": {"inertia": [0] * 6}}),
+    ("flat-hull", {"collider": MESH, "mesh": CUBE_MESH, "body": {}, "scale": [1, 1e-9, 1]}),
     ("zero-scale", {"collider": sphere(), "body": {}, "scale": [1, 0, 1]}),
     ("non-unit-quaternion", {"collider": sphere(), "rotation": [0, 0, 0, 0]}),
     ("non-finite-number", {"collider": sphere(1e30)}),
@@ -242,3 +243,10 @@ def test_a_scene_without_errors_is_resolved_whole(mutant):
 def test_fixing_twice_changes_nothing_more(mutant):
     once = fixed(mutant, unsafe=True)
     assert fixed(once, unsafe=True) == once
+
+
+def test_a_part_with_a_misspelt_parent_blames_no_body():
+    level = scene(
+        entity("crate", body={}), entity("bell", body={}), entity("lid", parent="crat", collider=box())
+    )
+    assert only("body-without-collider", level).entity == "bell"
