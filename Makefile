@@ -19,6 +19,7 @@ lint: .venv/.development
 	$(BIN)/lint-imports
 
 bench: .venv/.benchmarks  ## Time whole processes beside their rivals
+	$(BIN)/python -m compileall -q rig benchmarks tests/scenes.py
 	$(BIN)/python -m benchmarks.speed
 	$(BIN)/python -m benchmarks.network
 

@@ -1,5 +1,7 @@
 """The `rig` command: finds the subcommand, and turns errors into one line and an exit status."""
 
+import atexit
+import gc
 import os
 import sys
 from importlib import import_module
@@ -48,10 +50,8 @@ class _Commands(click.Group):
             show(render_findings(errors, colour=wants_colour()), err=True)
             ctx.exit(1)
         except (RigError, MemoryError) as error:
-            show(
-                f"error: {printable(str(error) if isinstance(error, RigError) else 'out of memory')}",
-                err=True,
-            )
+            reason = str(error) if isinstance(error, RigError) else "out of memory"
+            show(f"error: {printable(reason)}", err=True)
             ctx.exit(2)
 
 
@@ -64,4 +64,7 @@ def cli() -> None:
 def main() -> None:
     # The arrays here are small, and starting a BLAS thread pool costs more than it saves.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Imports and scenes make many objects and next to no cycles, so collecting them is mostly wasted time.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     sys.exit(cli(prog_name="rig"))
