@@ -100,7 +100,10 @@ def draw_names(sheet: Sheet, shot: Shot, frame: int) -> None:
             id = fitted(recording.parts[part].id, _NAME_SIZE, _LONGEST_NAME)
             named.append((id, palette.COLOURS["sensor"], top, 0.0))
     per_metre = size[1] / 2 / shot.camera.half_height
-    spots = [(*shot.camera.pixels(point, size).tolist(), radius * per_metre) for _, _, point, radius in named]
+    spots = [
+        (*shot.camera.pixels(point, size).tolist(), max(radius * per_metre, 6))
+        for _, _, point, radius in named
+    ]
     taken: list[Box] = [(0, 0, 90, 40), (0, size[1] - 32, 200, size[1])]  # the time and the scale
     taken += [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in spots]
     for (text, colour, _, _), (x, y, radius) in zip(named, spots, strict=True):
@@ -116,9 +119,8 @@ def _draw_name(sheet: Sheet, text: str, colour: Colour, at: Point, radius: float
     overlaps = np.minimum(centres + half + 2, boxes[:, 2:]) - np.maximum(centres - half - 2, boxes[:, :2])
     centre = centres[overlaps.clip(0).prod(axis=2).sum(axis=1).argmin(), 0]
     (left, top), (right, bottom) = centre - half, centre + half
-    towards = np.clip(at, centre - half + 4, centre + half - 4) - at
-    start = at + towards * min(0.7 * radius / (float(np.linalg.norm(towards)) or 1), 1)
-    sheet.lines([[start, at + towards]], colour, 1.4)
+    sheet.lines([[at, np.clip(at, centre - half + 4, centre + half - 4)]], colour, 1.4)
+    sheet.dot(at, 2.2, colour)
     sheet.pill((left, top, right, bottom), colour, 6)
     sheet.text((centre[0], centre[1]), text, _NAME_SIZE, palette.PAPER, "mm")
     return left, top, right, bottom

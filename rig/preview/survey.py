@@ -147,6 +147,10 @@ class Survey:
             key=lambda index: (-checks.get(ids[index], 0), -self.travel[index]),
         )
         worthy = [index for index in ranked if self.is_active[index] or checks.get(ids[index]) == 2]
+        # One link speaks for a chain or an arm, apart from those with checks of their own.
+        groups = _joined_groups(recording)
+        leaders = {groups[index]: index for index in reversed(worthy)}
+        worthy = [index for index in worthy if leaders[groups[index]] == index or ids[index] in checks]
         # One of each template's clones comes before a second of any.
         seen: Counter[str] = Counter()
         turns = {}
@@ -212,6 +216,21 @@ class Survey:
 def corners_of(bounds: Floats) -> Floats:
     """The (8n, 3) corners of (n, 2, 3) boxes."""
     return np.where(_CORNERS, bounds[:, 1:], bounds[:, :1]).reshape(-1, 3)
+
+
+def _joined_groups(recording: Recording) -> list[int]:
+    """For each mover, a number that it shares with all those that joints connect it to."""
+    parents = list(range(len(recording.movers)))
+
+    def root(index: int) -> int:
+        while parents[index] != index:
+            parents[index] = index = parents[parents[index]]
+        return index
+
+    for link in recording.links:
+        if WORLD not in (link.a.mover, link.b.mover):
+            parents[root(link.a.mover)] = root(link.b.mover)
+    return [root(index) for index in range(len(parents))]
 
 
 def _is_upright(pose: Pose, up: Floats) -> bool:
