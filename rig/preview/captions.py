@@ -119,7 +119,7 @@ def _draw_name(sheet: Sheet, text: str, colour: Colour, at: Point, radius: float
     overlaps = np.minimum(centres + half + 2, boxes[:, 2:]) - np.maximum(centres - half - 2, boxes[:, :2])
     centre = centres[overlaps.clip(0).prod(axis=2).sum(axis=1).argmin(), 0]
     (left, top), (right, bottom) = centre - half, centre + half
-    sheet.lines([[at, np.clip(at, centre - half + 4, centre + half - 4)]], colour, 1.4)
+    sheet.lines([np.array([at, np.clip(at, centre - half + 4, centre + half - 4)])], colour, 1.4)
     sheet.dot(at, 2.2, colour)
     sheet.pill((left, top, right, bottom), colour, 6)
     sheet.text((centre[0], centre[1]), text, _NAME_SIZE, palette.PAPER, "mm")
