@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rig.api.loading import Loader, Paths, as_document, path_names
 from rig.api.settings import Settings
+from rig.api.simulating import Clock
 from rig.errors import InvalidSceneError, RigError
 from rig.findings import Finding
 from rig.model.actions import ActionError, read_number, read_rotation
@@ -59,14 +60,13 @@ class Simulation:
     ) -> None:
         """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
         if host not in HOSTS:
-            raise RigError(f'there is no host "{host}": choose from {", ".join(HOSTS)}')
-        if step is not None and not 0 < step < math.inf:
-            raise RigError(f"the step must be a number of seconds above 0, not {step}")
+            raise RigError(f"there is no host profile {host!r}: use one of {', '.join(HOSTS)}")
+        clock = Clock(step=step)
         self._loader = Loader(Settings(path_names(schemas), path_names(materials)))
         self._checked = self._loader.check(as_document(source), HOSTS[host])
         if self._checked.model is None or not self._checked.runnable:
             raise InvalidSceneError(self._checked.findings)
-        self._stage = Stage(self._checked.model, step)
+        self._stage = Stage(self._checked.model, clock.step and float(clock.step))
 
     @property
     def time(self) -> float:
@@ -96,7 +96,6 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a scene from which the run can be continued."""
-        # No check is evaluated here, so what an earlier run found out about them is not passed on.
         save(self._stage, self._checked.document, path)
 
     def state(self) -> State:

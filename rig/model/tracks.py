@@ -152,7 +152,8 @@ class Animation:
                 if node.id in self.recordings if component == TRACK else not fields.get("playing", True):
                     continue
                 target = self._nodes[fields["target"]]
-                if property := find_property(target.components, fields["propertyKey"], self._schemas):
+                property = find_property(target.components, fields["propertyKey"], self._schemas)
+                if property and property.kind != "other":
                     yield Channel(node, component, target.id, property)
 
     def is_physical(self, channel: Channel) -> bool:

@@ -116,6 +116,20 @@ def _broken_bound(property: Property, values: Sequence[float]) -> tuple[int, str
     return None
 
 
+@rule("ignored-field", page=False)
+def keyframes_past_the_end(subject: Subject) -> Iterator[Finding]:
+    for entity in subject.having(TRACK):
+        fields = entity.components[TRACK]
+        clip, times = subject.find(fields.get("clip")), fields.get("times", ())
+        duration = clip.components.get(CLIP, {}).get("duration", -1) if clip else -1
+        if clip and times and 0 <= duration < times[-1] * (1 - 1e-4):
+            message = (
+                f'track "{entity.id}" runs to {times[-1]:g} s, but clip "{clip.id}" ends at {duration:g} s'
+            )
+            hint = "what lies past the clip's end is never reached: raise its duration"
+            yield about("ignored-field", entity, (TRACK, "times", len(times) - 1), message, hint)
+
+
 @rule("unknown-property")
 def unknown_property(subject: Subject) -> Iterator[Finding]:
     """The `propertyKey` of a track, tween or domain names no number on its target.

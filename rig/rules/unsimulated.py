@@ -134,6 +134,7 @@ def _omissions(model: Model, schemas: Schemas | None) -> Iterator[_Omission]:
             related = (channel.target,)
             yield _Omission(channel.node, channel.component, "propertyKey", message, obstacle.hint, related)
     yield from _blends(model, [channel for channel in played if animation.is_physical(channel)])
+    yield from _idle_groups(model, animation, played)
     yield from _shapes(model, animation)
     yield from _agents(model)
     yield from _navmeshes(model, {each.target for each in played if each.property.component == TRANSFORM})
@@ -146,6 +147,23 @@ def _out_of_reach(channel: Channel, model: Model) -> Obstacle | None:
             hint = f'make "{channel.node.id}" a child of the template, so that each copy has one'
             return Obstacle(f'its {field} "{id}" is in a hidden template', hint)
     return None
+
+
+def _idle_groups(model: Model, animation: Animation, played: list[Channel]) -> Iterator[_Omission]:
+    """Transforms that are played, but have nothing below them that would follow."""
+    poses = [each for each in played if each.property.component == TRANSFORM and animation.is_physical(each)]
+    leading: set[str] = set()
+    for id in (*model.colliders, *model.bodies, *model.unresolved) if poses else ():
+        node = model.nodes.get(id)
+        while node and node.id not in leading:
+            leading.add(node.id)
+            is_free = node.id in model.bodies and model.bodies[node.id].type in ("dynamic", "character")
+            node = None if is_free else model.nodes.get(node.parent or "")
+    for channel in poses:
+        if channel.target not in leading and channel.target in model.nodes:
+            message = f'{channel.title()} moves no body: those below "{channel.target}" are independent of it'
+            hint = 'dynamic bodies and characters do not follow a parent: set "bodyType": "kinematic"'
+            yield _Omission(channel.node, channel.component, "target", message, hint, (channel.target,))
 
 
 def _blends(model: Model, physical: list[Channel]) -> Iterator[_Omission]:

@@ -27,6 +27,8 @@ _JOINT_SETTINGS = (
 def change(stage: "Stage", id: str, values: Sequence[tuple[Property, Sequence[float]]]) -> bool:
     """Sets playable properties of one component, in the scene's unit. Returns whether that did anything."""
     component = values[0][0].component
+    if component == TRANSFORM and stage.placement.is_left_behind(id):
+        stage.placement.restate_pose(id, stage.pose_of(id))
     old = fields = stage.nodes[id].components.get(component, {})
     pushed = False
     for property, value in values:

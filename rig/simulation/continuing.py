@@ -7,7 +7,7 @@ from rig.errors import InvalidActionError
 from rig.model.actions import action_fields
 from rig.model.components import STATE
 from rig.model.state import VERSION, joint_entry, saved_joints
-from rig.model.vectors import ZERO, scaled
+from rig.model.vectors import scaled
 
 if TYPE_CHECKING:
     from rig.simulation.stage import Stage
@@ -17,7 +17,7 @@ def state_of(stage: "Stage") -> dict[str, Any]:
     metres, world = stage.model.unit.metres, stage.world
     drifts = {id: stage.characters.drift(id) for id, body in stage.bodies.items() if body.type == "character"}
     members = {
-        "actionsUpTo": stage.actions.done_up_to,
+        "actionsUpTo": stage.actions.done_up_to and round(stage.actions.done_up_to, 12),
         "actions": [
             {"on": id, "action": action_fields(action, metres)} for id, action in stage.actions.unfinished()
         ],
@@ -32,7 +32,8 @@ def state_of(stage: "Stage") -> dict[str, Any]:
         "clones": stage.spawners.counts,
         "inside": [list(pair) for pair in world.sensors.overlaps()],
         "slowSince": stage.rest.slow_since(),
-        "flight": {id: list(drift) for id, drift in drifts.items() if drift != ZERO},
+        "checks": stage.restored_state.get("checks"),  # verdicts stand, unless the caller has newer ones
+        "flight": {id: list(drift) for id, drift in drifts.items()},
     }
     return {"version": VERSION, "time": stage.time} | {key: value for key, value in members.items() if value}
 
@@ -50,8 +51,9 @@ def restore(stage: "Stage", state: Fields) -> None:
     for id, time in state.get("slowSince", {}).items():
         if id in stage.rest.last_moved:
             stage.rest.last_moved[id] = min(time, stage.time)
-    for id in stage.model.characters:
-        stage.characters.restore_drift(id, scaled(state.get("flight", {}).get(id, ZERO), 1.0))
+    for id, drift in state.get("flight", {}).items():
+        if id in stage.model.characters:
+            stage.characters.restore_drift(id, scaled(drift, 1.0))
     _restore_overlaps(stage, {(sensor, other) for sensor, other in state.get("inside", ())})
     _restore_actions(stage, state)
 

@@ -4,11 +4,25 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import Any
 
 from rig.document.entity import Entity, Fields
-from rig.model.components import EXPECT, GROUP, RELATIONSHIP, SPAWNER, VISIBILITY
+from rig.model.components import (
+    ACTUATOR,
+    DOMAIN,
+    EXPECT,
+    GROUP,
+    JOINT,
+    RELATIONSHIP,
+    SPAWNER,
+    TRACK,
+    TWEEN,
+    VISIBILITY,
+)
 from rig.model.hierarchy import Hierarchy
+from rig.model.properties import find_property
 
 #: Components by entity id, in the order of the file.
 Entities = dict[str, Mapping[str, Fields]]
+
+_TIES: dict[str, Fields] = {JOINT: {}, ACTUATOR: {}}
 
 
 def free_id(wanted: str, *taken: Collection[str]) -> str:
@@ -32,6 +46,25 @@ def park(entities: Entities, removed: Collection[str], needed: Collection[str], 
         del entities[id]
     if len(unnamed) < len(removed):
         _add_group(entities, group)
+
+
+def drop_loose_ends(entities: Entities) -> None:
+    """A body that stays can lose its joint or actuator. Whatever named that goes too."""
+    for id, components in entities.items():
+        for component, field in ((ACTUATOR, "joint"), (JOINT, "mimic")):
+            named = entities.get(components.get(component, {}).get(field, ""))
+            if named is not None and JOINT not in named:
+                rest = {JOINT: without(components[JOINT], field)} if component == JOINT else {}
+                entities[id] = {**without(entities[id], component), **rest}
+    for id, components in entities.items():
+        for component in components.keys() & {TRACK, TWEEN, DOMAIN}:
+            target, key = entities.get(components[component]["target"]), components[component]["propertyKey"]
+            if target is not None and not find_property(target, key) and find_property(_TIES, key):
+                entities[id] = without(entities[id], component)
+
+
+def without(members: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key not in keys}
 
 
 def keep_templates(entities: Entities, templates: Collection[str], group: str) -> None:

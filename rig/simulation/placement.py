@@ -11,6 +11,7 @@ from rig.model.components import TRANSFORM
 from rig.model.frames import ORIGIN, UNSTRETCHED, Frame, Stretch, local_frame
 from rig.model.model import Model
 from rig.model.vectors import IDENTITY, X_AXIS, Y_AXIS, Z_AXIS, Pose
+from rig.simulation.kinematics import is_same_turn
 
 if TYPE_CHECKING:
     from rig.simulation.stage import Stage
@@ -71,10 +72,7 @@ class Placement:
         if kind == "kinematic":
             stage.kinematics.put(id, pose)
         elif kind == "static":
-            local = self.local_frame_of(id, pose).pose
-            fields = {"position": list(stage.model.unit.vector(local.position))}
-            turn = {} if pose.rotation == self.pose_of(id).rotation else {"rotation": list(local.rotation)}
-            stage.restate(id, TRANSFORM, {**stage.nodes[id].components.get(TRANSFORM, {}), **fields, **turn})
+            self.restate_pose(id, pose)
             self.follow_transform(id)
         else:
             stage.world.teleport(id, pose)
@@ -82,6 +80,14 @@ class Placement:
         if kind == "character":
             stage.characters.teleported(id, pose)
         stage.kinematics.settle()
+
+    def restate_pose(self, id: str, pose: Pose) -> None:
+        """Has the entity's transform say `pose`, without moving anything."""
+        stage, local = self._stage, self.local_frame_of(id, pose).pose
+        fields = dict(stage.nodes[id].components.get(TRANSFORM, {}))
+        if not is_same_turn(local, local_frame(fields, self._metres).pose):
+            fields["rotation"] = list(local.rotation)
+        stage.restate(id, TRANSFORM, fields | {"position": list(stage.model.unit.vector(local.position))})
 
     def follow_transform(self, root: str) -> None:
         """Moves an entity that is no moving body, and all that goes with it, to where its transform says."""
@@ -96,7 +102,7 @@ class Placement:
                 if id in stage.colliders:
                     self._move_collider(id)
                     reshaped.add(stage.owners[id])
-            elif stage.bodies[id].type == "static" and (id == root or not self.rides_a_mover(id)):
+            elif stage.bodies[id].type == "static" and (id == root or not self.is_left_behind(id)):
                 stage.world.teleport(id, self.frame_of(node.parent).compose(local).pose)
                 stage.displaced.add(id)
             else:
@@ -105,9 +111,11 @@ class Placement:
         for body in reshaped:
             self.reread_body(body)
 
-    def rides_a_mover(self, body: str) -> bool:
-        carrier = self._stage.bodies[body].carrier
-        return carrier is not None and self._stage.bodies[carrier].type != "static"
+    def is_left_behind(self, id: str) -> bool:
+        """Whether it is a static body below a moving one, so that its transform goes out of date."""
+        bodies = self._stage.bodies
+        carrier = bodies[id].carrier if id in bodies and bodies[id].type == "static" else None
+        return carrier is not None and bodies[carrier].type != "static"
 
     def reread_collider(self, id: str) -> None:
         """Brings the solver's collider in line with its entity's fields and place."""

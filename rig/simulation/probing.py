@@ -41,7 +41,7 @@ def in_sphere(stage: Stage, center: Any, radius: Any, accept: Accept) -> list[st
     size = read_number("radius", radius) * metres
     if size < 0:
         raise ActionError('"radius" is negative', "use 0 or more")
-    return overlapping(stage.world, Sphere(size), Pose(read_vector("center", center, metres)), accept)
+    return sorted(overlapping(stage.world, Sphere(size), Pose(read_vector("center", center, metres)), accept))
 
 
 def in_box(stage: Stage, center: Any, half_extents: Any, rotation: Any, accept: Accept) -> list[str]:
@@ -50,7 +50,7 @@ def in_box(stage: Stage, center: Any, half_extents: Any, rotation: Any, accept: 
     if min(sizes) < 0:
         raise ActionError('"half_extents" holds a negative size', "use 0 or more")
     pose = Pose(read_vector("center", center, metres), read_rotation(rotation))
-    return overlapping(stage.world, Box(sizes), pose, accept)
+    return sorted(overlapping(stage.world, Box(sizes), pose, accept))
 
 
 def sensed_with(stage: Stage, id: str) -> list[str]:
@@ -60,4 +60,4 @@ def sensed_with(stage: Stage, id: str) -> list[str]:
         stage.announce(kind, sensor, other)
     pairs = stage.world.sensors.overlaps()
     sides = [*pairs, *((other, sensor) for sensor, other in pairs)]
-    return list(dict.fromkeys(other for own, other in sides if id in (own, stage.owners[own])))
+    return sorted({other for own, other in sides if id in (own, stage.owners[own])})

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from rig.document.document import Document
 from rig.document.editing import edited_bytes, edited_text
@@ -13,10 +12,9 @@ from rig.errors import RigError
 from rig.findings import REMOVE, Edit, pointer_to
 from rig.model.components import INSTANCE, NAMED, RELATIONSHIP, SPAWNER, STATE, TRANSFORM, WORLD
 from rig.model.nodes import Node
-from rig.model.properties import find_property
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.simulation.continuing import state_of
-from rig.simulation.parking import Entities, free_id, keep_templates, park
+from rig.simulation.parking import Entities, drop_loose_ends, free_id, keep_templates, park, without
 from rig.simulation.snapshot import components_now
 from rig.simulation.stage import Stage
 
@@ -82,7 +80,8 @@ def _entities(stage: Stage, extra_state: Fields) -> Entities:
     for id, node in {**stage.nodes, **stage.gone}.items():
         if id not in entities and id not in folded:
             entities[id] = _standalone(now.get(id, node.components))
-    _drop_idle_drivers(stage, entities)
+    if stage.gone:
+        drop_loose_ends(entities)
     prototypes = _prototype_members(stage)
     removed = {id: None for id in stage.gone if id not in hierarchy.dormant}
     group = stage.restored_state.get("removed")
@@ -110,7 +109,7 @@ def _unfold_instances(stage: Stage, now: Entities, entities: Entities) -> set[st
             continue
         copies = list(hierarchy.copies(source, f"{id}/{source}", f"{id}/", id))
         if any(has_changed(copy.id) or has_changed(copy.entity.id) for copy in copies):
-            entities[id] = _without(entities[id], INSTANCE)
+            entities[id] = without(entities[id], INSTANCE)
         else:
             folded.update(copy.id for copy in copies)
     return folded
@@ -120,26 +119,8 @@ def _standalone(components: Mapping[str, Fields]) -> Mapping[str, Fields]:
     """A copy's components, as those of an entity of its own."""
     kept = {key: fields for key, fields in components.items() if fields != _UNSTATED.get(key)}
     if "stableId" in kept.get(NAMED, ()):
-        kept[NAMED] = _without(kept[NAMED], "stableId")
-    return _without(kept, INSTANCE, STATE)
-
-
-def _drop_idle_drivers(stage: Stage, entities: Entities) -> None:
-    """Tracks, tweens and domains cannot name the fields of a joint or an actuator that has been taken off."""
-    in_file = stage.model.nodes
-    stripped = {
-        id
-        for id, node in stage.nodes.items()
-        if id in in_file and len(node.components) < len(in_file[id].components)
-    }
-    for id, components in entities.items() if stripped else ():
-        idle = [
-            key
-            for key, fields in components.items()
-            if key.startswith("rig.") and "propertyKey" in fields and fields.get("target") in stripped
-            if not find_property(entities[fields["target"]], fields["propertyKey"])
-        ]
-        entities[id] = _without(components, *idle)
+        kept[NAMED] = without(kept[NAMED], "stableId")
+    return without(kept, INSTANCE, STATE)
 
 
 def _prototype_members(stage: Stage) -> dict[str, Node]:
@@ -182,7 +163,3 @@ def _put_state(stage: Stage, entities: Entities, state: Fields) -> None:
         if node.id not in stage.nodes:  # removing its entity did not change the world
             components[WORLD] = stage.gone[node.id].components[WORLD]
     entities[holder] = components
-
-
-def _without(members: Mapping[str, Any], *keys: str) -> dict[str, Any]:
-    return {key: value for key, value in members.items() if key not in keys}
