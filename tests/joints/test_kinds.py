@@ -52,7 +52,7 @@ def test_the_turns_of_a_fast_wheel_are_counted(step):
         ({"min": -180, "max": 180}, -200, -180),
         ({"min": 0, "max": 0}, 200, 0),
         ({"min": 200, "max": 250}, 0, 200),
-        ({"max": -400}, 0, -400),
+        ({"max": -300}, 0, -300),
     ],
 )
 def test_a_hinge_stops_at_its_limits(limits, speed, stop):
@@ -79,6 +79,14 @@ def test_a_ball_joint_stays_in_its_round_cone(swing, push):
 def test_a_rod_carries_the_weight_that_hangs_on_it():
     bench = Bench(bob(HANGING), joint({"kind": "distance"})).run(0.5)
     assert bench.joint()[:3] == approx((1, 0, -MASS * G), abs=0.1, rel=0.01)
+
+
+def test_a_range_of_one_length_is_a_rod():
+    def swung(**limits):
+        return Bench(bob(), joint({"kind": "distance", **limits})).run(2).place()
+
+    assert swung(min=1, max=1) == swung()
+    assert math.hypot(*swung(min=2, max=2)) == approx(2, abs=1e-3)
 
 
 def test_a_rope_lets_a_body_fall_until_it_is_taut():

@@ -1,6 +1,7 @@
 """One joint inside the solver."""
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import rapier3d as rp
@@ -15,6 +16,8 @@ from rig.model.vectors import dot, sub
 #: A rod takes this many substeps to undo an error. Any faster, and a chain of rods rings.
 _ROD_SUBSTEPS = 4
 _ROD_STIFFNESS = 1e12
+#: A rod of the wrong length is led back by a goal this near (m), so as not to fling its bodies.
+_ROD_LEAD = 0.02
 
 
 class JointState(NamedTuple):
@@ -51,7 +54,7 @@ class LiveJoint:
         self.measure()
         self._driver = Motor(self._world, self.ends) if self.drive or self.leader else None
         self._spring = Motor(self._world, self.ends) if self.is_rod or any(self.gains) else None
-        self._stops = Stops(self._world, self.ends, self.model)
+        self._stops = Stops(self._world, self.ends, self._stopped())
         self.configure(self.model)
 
     def dismantle(self) -> None:
@@ -65,7 +68,7 @@ class LiveJoint:
         self.model = joint
         self._limits = limits_of(joint)
         if self._stops:
-            self._stops.configure(joint, self.position - joint.zero)
+            self._stops.configure(self._stopped(), self.position - joint.zero)
         self._set_spring()
 
     def work_under(self, setting: Setting) -> None:
@@ -80,7 +83,7 @@ class LiveJoint:
     def is_rod(self) -> bool:
         joint = self.model
         is_free = self.drive is None and joint.mimic is None
-        return joint.kind == "distance" and joint.min is None and joint.max is None and is_free
+        return joint.kind == "distance" and joint.min == joint.max and is_free
 
     @property
     def is_driven(self) -> bool:
@@ -93,7 +96,8 @@ class LiveJoint:
     @property
     def needs_steering(self) -> bool:
         is_wound = self._spring is not None and self.model.kind == "hinge" and self.gains[0] > 0
-        return self.is_driven or is_wound or (self._stops is not None and self._stops.needs_aim)
+        is_astray = self.is_rod and self.separation() > _ROD_LEAD
+        return self.is_driven or is_wound or is_astray or (self._stops is not None and self._stops.needs_aim)
 
     @property
     def gains(self) -> tuple[float, float]:
@@ -104,8 +108,10 @@ class LiveJoint:
 
     @property
     def rest(self) -> float:
-        """The coordinate of the authored pose."""
+        """The coordinate that a spring or a rod pulls towards."""
         joint = self.model
+        if self.is_rod and joint.min is not None:
+            return self._limits[0]
         if joint.kind == "slider":
             return joint.zero + dot(sub(joint.anchor_a, joint.anchor_b), joint.axis)
         return joint.zero + (joint.rest_length if joint.kind in SPANS else 0.0)
@@ -139,8 +145,8 @@ class LiveJoint:
         self.measure()
         if self._stops and self._stops.needs_aim:
             self._stops.aim(self.position - self.model.zero)
-        if self.model.kind == "hinge":
-            self._set_spring()
+        if self.model.kind == "hinge" or self.is_rod:
+            self._set_spring(is_steered=True)
         if self._driver is None:
             return
         now = Situation(self.position, self._rate, self._effort(), *self._limits, self.setting.inertia, dt)
@@ -196,6 +202,10 @@ class LiveJoint:
         )
         return stiffness * strain**2 / 2
 
+    def _stopped(self) -> Joint:
+        """A rod is held by a motor, which loses no energy as it swings, and not by its limits."""
+        return replace(self.model, min=None, max=None) if self.is_rod else self.model
+
     def _follow(self, leader: "LiveJoint", now: Situation) -> Command:
         leader.measure()
         multiplier = self.model.mimic_multiplier
@@ -208,11 +218,13 @@ class LiveJoint:
         motor = self._driver or self._spring
         return motor.impulse() / self.setting.substep if motor else 0.0
 
-    def _set_spring(self) -> None:
+    def _set_spring(self, *, is_steered: bool = False) -> None:
         if self._spring is None:
             return
-        stiffness, damping = self.gains
+        goal, (stiffness, damping) = self.rest, self.gains
         if self.is_rod:
+            if is_steered and abs(goal - self.position) > _ROD_LEAD:
+                goal = self.position + math.copysign(_ROD_LEAD, goal - self.position)
             stiffness, damping = _ROD_STIFFNESS, _ROD_STIFFNESS * _ROD_SUBSTEPS * self.setting.substep
-        command = Command(self.rest, stiffness, 0.0, damping)
+        command = Command(goal, stiffness, 0.0, damping)
         self._spring.obey(command, self.position, self.model.zero, self.setting)

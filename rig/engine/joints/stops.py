@@ -19,6 +19,8 @@ _LIMITED_AXES = {"hinge": _Axis.ANG_X, "ball": _Axis.ANG_Y}
 
 #: The solver's hinge limits work only within half a turn of where the frames meet (rad).
 _HINGE_REACH = 3.0
+#: A hinge that is far outside its limits is led back by ones this near, or it would take the short way.
+_HINGE_LEAD = 1.0
 _FAR = 1e30
 #: The solver cannot measure a narrower cone (rad).
 _LEAST_CONE = 1e-3
@@ -67,8 +69,8 @@ class Stops:
             return
         elif joint.kind == "slider":
             data.set_limits(self._axis, max(low, -_FAR), min(high, _FAR))
-        elif max(high, reading) - min(low, reading) < 2 * _HINGE_REACH:
-            self._centre_hinge((min(low, reading) + max(high, reading)) / 2)
+        elif max(high - low, abs(low + high - 2 * reading)) < 2 * _HINGE_REACH:
+            self._centre_hinge((low + high) / 2)
         else:
             self.needs_aim = True
 
@@ -92,9 +94,8 @@ class Stops:
     def _centre_hinge(self, reading: float) -> None:
         data = self._row.data
         data.local_frame2 = self._ends.a.frame * self._ends.motion(-reading)
-        low, high = (
-            min(max(limit - reading, -_HINGE_REACH), _HINGE_REACH) for limit in (self._low, self._high)
-        )
+        low = min(max(self._low - reading, -_HINGE_REACH), _HINGE_LEAD)
+        high = max(min(self._high - reading, _HINGE_REACH), -_HINGE_LEAD)
         data.set_limits(self._axis, low, high)
 
 

@@ -139,6 +139,7 @@ class Joints:
             self._mechanisms.regroup(joint)
             if was_at:
                 self._jumps.setdefault(body, was_at)
+                self._steered = None
 
     def before_step(self, dt: float) -> None:
         if not self._joints:
@@ -213,7 +214,13 @@ def _outline(joint: Joint) -> tuple[object, ...]:
     """What decides which parts a joint has in the solver."""
     stated = (joint.min, joint.max, joint.swing, joint.break_impulse)
     has_gains = (joint.stiffness or 0) > 0 or (joint.damping or 0) > 0
-    return (*(value is None for value in stated), has_gains, locking_kind(joint), joint.collide_connected)
+    return (
+        *(value is None for value in stated),
+        joint.min == joint.max,
+        has_gains,
+        locking_kind(joint),
+        joint.collide_connected,
+    )
 
 
 def _depth(joint: LiveJoint) -> int:
