@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from rig.api.scene_entity import Entity as Entity
     from rig.api.simulating import simulate as simulate
     from rig.api.stepping import Simulation as Simulation
+    from rig.api.stepping import State as State
     from rig.api.validation import Report as Report
     from rig.api.validation import load_materials as load_materials
     from rig.api.validation import validate as validate
@@ -26,11 +27,17 @@ if TYPE_CHECKING:
     from rig.errors import InvalidSceneError as InvalidSceneError
     from rig.errors import RigError as RigError
     from rig.findings import Finding as Finding
+    from rig.materials.material import Material as Material
+    from rig.materials.registry import MaterialTable as MaterialTable
     from rig.model.model import Model as Model
     from rig.net.client import Client as Client
     from rig.net.errors import DisconnectedError as DisconnectedError
     from rig.net.errors import RefusedError as RefusedError
+    from rig.simulation.probing import Hit as Hit
+    from rig.simulation.results import BodyState as BodyState
+    from rig.simulation.results import CheckResult as CheckResult
     from rig.simulation.results import Event as Event
+    from rig.simulation.results import JointState as JointState
     from rig.simulation.results import Run as Run
 
 _MODULES = {
@@ -43,14 +50,17 @@ _MODULES = {
         "api.scene": "Scene load",
         "api.scene_entity": "Entity",
         "api.simulating": "simulate",
-        "api.stepping": "Simulation",
+        "api.stepping": "Simulation State",
         "api.validation": "Report load_materials validate",
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
+        "materials.material": "Material",
+        "materials.registry": "MaterialTable",
         "model.model": "Model",
         "net.client": "Client",
         "net.errors": "DisconnectedError RefusedError",
-        "simulation.results": "Event Run",
+        "simulation.probing": "Hit",
+        "simulation.results": "BodyState CheckResult Event JointState Run",
     }.items()
     for name in names.split()
 }

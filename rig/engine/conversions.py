@@ -85,7 +85,7 @@ def _build(shape: Shape) -> rp.SharedShape:
 def _build_mesh(shape: MeshShape) -> rp.SharedShape:
     vertices, triangles = _buffers(shape.mesh)
     if isinstance(shape, Convex):
-        return rp.SharedShape.convex_hull(vertices)
+        return rp.SharedShape.convex_mesh(vertices, triangles)  # its own hull routine fails on thin needles
     if isinstance(shape, Concave):
         # Without this, a box that slides over a triangle floor trips on the edges between them.
         return rp.SharedShape.trimesh(vertices, triangles, rp.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)

@@ -123,9 +123,10 @@ def test_an_instance_takes_its_world_anchor_along():
 
 
 def test_a_clone_keeps_inner_joints_and_drops_checks():
-    model = rig.resolve(scene(*DOOR, entity("spout", spawner={"prototype": "kit", "period": 1})))
+    spout = entity("spout", spawner={"prototype": "kit", "period": 1})
+    model = rig.resolve(scene(*DOOR, spout, entity("one", instance="kit")))
     copy = clone(model, "kit", "spout#1", Pose((0, 5, 0)))
-    assert not model.bodies
+    assert list(model.bodies) == ["one/leaf"]
     assert copy.bodies["spout#1/leaf"].pose.position == approx([1, 5, 0])
     assert (list(copy.joints), copy.having("x.rigsim.expect")) == (["spout#1/hinge"], [])
 
