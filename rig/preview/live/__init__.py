@@ -1,0 +1,1 @@
+"""Scenes in the browser. These modules need the `view` extra."""

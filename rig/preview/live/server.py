@@ -1,0 +1,99 @@
+"""A viser server that only this machine's own page can drive, and that prints nothing."""
+
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from http import HTTPStatus
+from typing import Any
+
+import rich
+import viser
+import websockets.asyncio.server as sockets
+from websockets.http11 import Request, Response
+
+from rig.errors import RigError
+
+HOST = "127.0.0.1"
+_LOCAL_NAMES = (HOST, "localhost", "[::1]")
+#: Keeps a page from fetching anything, whatever it is shown.
+CONTENT_POLICY = "default-src 'unsafe-inline' 'unsafe-eval' data: blob:"
+
+_Responder = Callable[[sockets.ServerConnection, Request], Response | None]
+
+
+class _Server(viser.ViserServer):
+    def request_share_url(self, verbose: bool = True) -> None:
+        """viser would open a tunnel to the internet."""
+
+
+@contextmanager
+def serving(port: int) -> Iterator[viser.ViserServer]:
+    """`port` 0 takes a free one."""
+    with ExitStack() as stack:
+        listener = stack.enter_context(_listen(port))
+        stack.enter_context(_quiet())
+        with _guarding(listener):
+            server = _Server(HOST, port, verbose=False)
+            stack.callback(server.stop)
+        yield server
+
+
+def is_own_request(hosts: list[str], origins: list[str]) -> bool:
+    """`Host` gives away a foreign name that resolves to this machine, and `Origin` a foreign page.
+
+    The port in `Host` is free, because a tunnel may forward another one.
+    """
+    if len(hosts) != 1 or not any(name in (hosts[0], hosts[0].rpartition(":")[0]) for name in _LOCAL_NAMES):
+        return False
+    return all(origin == f"http://{hosts[0]}" for origin in origins)
+
+
+def _listen(port: int) -> socket.socket:
+    try:
+        return socket.create_server((HOST, port))
+    except (OSError, OverflowError):
+        raise RigError(f"cannot listen on port {port}: choose another --port, or 0 for any") from None
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    """viser prints its banner and its notes through rich's global console."""
+    console = rich.get_console()
+    was_quiet, console.quiet = console.quiet, True
+    try:
+        yield
+    finally:
+        console.quiet = was_quiet
+
+
+@contextmanager
+def _guarding(listener: socket.socket) -> Iterator[None]:
+    """viser has no option to screen requests, so the one call that starts its listener is wrapped."""
+    serve, calls = sockets.serve, []
+
+    def guarded(handler: Any, *_address: object, process_request: _Responder, **options: Any) -> Any:
+        calls.append(handler)
+        return serve(handler, sock=listener, process_request=_screened(process_request), **options)
+
+    setattr(sockets, "serve", guarded)  # noqa: B010
+    try:
+        yield
+    finally:
+        setattr(sockets, "serve", serve)  # noqa: B010
+    if not calls:
+        raise RigError(f"viser {viser.__version__} cannot be closed to other web pages: install viser 1.1")
+
+
+def _screened(respond: _Responder) -> _Responder:
+    def screen(connection: sockets.ServerConnection, request: Request) -> Response | None:
+        # viser filters the log of `websockets` on its first request, so it sees even those that are refused.
+        response = respond(connection, request)
+        hosts = request.headers.get_all("Host")
+        if not is_own_request(hosts, request.headers.get_all("Origin")):
+            return connection.respond(HTTPStatus.FORBIDDEN, "Only the viewer's own page may connect.\n")
+        if response is not None:
+            policy = f"{CONTENT_POLICY} 'self'; frame-ancestors 'none'"
+            response.headers["Content-Security-Policy"] = policy
+        return response
+
+    return screen
