@@ -36,7 +36,7 @@ class Cluster:
         except TimeoutError as error:
             self.close()
             raise RigError(f"the Dask scheduler at {address} has no workers: start some") from error
-        self.width: int = sum(self._client.nthreads().values())
+        self.width: int = sum(self._client.nthreads().values())  # type: ignore[no-untyped-call]
 
     def submit(self, job: Job) -> Callable[[], Outcome]:
         # As bytes, since Dask would otherwise take the scene apart in search of futures.
@@ -64,11 +64,11 @@ def _work(version: str, parcel: bytes) -> tuple[Outcome, dict[str, bytes]]:
 
 
 def _collect(job: Job, future: Any) -> Outcome:
-    outcome: Outcome
     try:
-        outcome, files = future.result()
+        result: tuple[Outcome, dict[str, bytes]] = future.result()
     except Exception as error:  # whatever a worker or the network can raise
         return failed(job, _reason(error))
+    outcome, files = result
     try:
         for name, data in files.items():
             write_file(name, data)

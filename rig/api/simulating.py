@@ -119,7 +119,8 @@ def run_checked(
     save: str | None = None,
 ) -> Run:
     """The run has only its own findings, as they were made: see `with_validation`."""
-    run = Run(checked.document.path, host.name, seed)
+    document = checked.document  # a save is written as changes to this, so it takes in the drawn values
+    run = Run(document.path, host.name, seed)
     if checked.runnable and seed is not None:
         checked, run = _drawn(loader, checked, host, run, seed)
     if checked.model is None or not checked.runnable:
@@ -146,9 +147,7 @@ def run_checked(
     if save and not judges.early_end:
         from rig.simulation import saving
 
-        saving.save(
-            stage, checked.document, save, {"checks": state} if (state := judges.checks.state()) else {}
-        )
+        saving.save(stage, document, save, {"checks": state} if (state := judges.checks.state()) else {})
     return run
 
 

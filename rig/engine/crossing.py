@@ -139,7 +139,8 @@ class Crossings:
         if body.model.type == "static" or body.id in self._jumped:
             return collider.raw.position
         pose = self._before.get(body) or body.raw.predict_position_using_velocity(-self._world.step_seconds)
-        return pose * body.raw.position.inverse() * collider.raw.position
+        earlier: rp.Isometry3 = pose * body.raw.position.inverse() * collider.raw.position
+        return earlier
 
     def _seen_from(self, solid: LiveCollider, core: _Core) -> rp.Vec3:
         point = core.collider.raw.position.transform_point(core.point)

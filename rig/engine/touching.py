@@ -53,7 +53,8 @@ class _Pair(NamedTuple):
         small, large = self.small.raw.position, self.large.raw.position
         if earlier:
             small, large = earlier.get(self.small, small), earlier.get(self.large, large)
-        return large.inverse() * small
+        relative: rp.Isometry3 = large.inverse() * small
+        return relative
 
 
 class Meetings:
@@ -195,13 +196,31 @@ def around(world: World, collider: LiveCollider, margin: float) -> list[int]:
 
 
 def contacts(world: World, body: LiveBody) -> Iterator[tuple[LiveCollider, LiveCollider, float]]:
-    """Each collider of `body`, one that the solver keeps it out of, and how deep in that it is (m)."""
+    """Each collider of `body`, one that the solver keeps it out of, and roughly how deep in that it is.
+
+    The solver reuses a contact while the two move little, and the depth is from when it was found.
+    """
     for own in world.colliders_of(body):
         for pair in world.raw.narrow_phase.contact_pairs_with(own.handle):
             if pair.has_any_active_contact and (deepest := pair.find_deepest_contact()):
                 index = pair.collider1.index + pair.collider2.index - own.handle.index
                 if index in world.collider_at:
                     yield own, world.collider_at[index], -deepest.dist
+
+
+def depth_of(world: World, a: LiveCollider, b: LiveCollider) -> float:
+    """How far two colliders in contact are inside each other now (m)."""
+    pair, bodies, deepest = (
+        world.raw.narrow_phase.contact_pair(a.handle, b.handle),
+        world.raw.rigid_bodies,
+        0.0,
+    )
+    for manifold in pair.manifolds if pair else ():
+        data = manifold.data
+        for contact in data.solver_contacts:
+            first, second = data.solver_contact_world_points(contact, bodies)
+            deepest = max(deepest, (first.coords - second.coords).dot(data.normal))
+    return deepest
 
 
 def centres_of_mass(bodies: Sequence[LiveBody]) -> NDArray[np.float64]:

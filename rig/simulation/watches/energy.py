@@ -26,6 +26,7 @@ class EnergyGain:
         self._was_driven = False
         self._is_settling = False
         self._suspicion: Finding | None = None
+        self._total = self._peak = 0.0
         self._rebase()
 
     def after_step(self) -> None:

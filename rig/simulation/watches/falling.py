@@ -80,7 +80,7 @@ class Falling:
         if above and not any(
             masks_agree(own, stage.world.colliders[above.collider].model, stage.model.host) for own in solids
         ):
-            return f'layers and masks let it pass through "{above.collider}": make each mask hold the other\'s layer'
+            return f'layers and masks let it through "{above.collider}": make the two masks agree'
         return "it missed the ground or went over an edge: add a floor or a wall there"
 
 

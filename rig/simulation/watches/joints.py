@@ -46,7 +46,8 @@ class Separation:
         if gap > limit and stage.time >= start and not stage.world.joints.state(joint.id).broken:
             self._reported.add(joint.id)
             ends = tuple(end for end in (joint.a, joint.b) if end)
-            message = f'at {number_text(stage.time)} s, joint "{joint.id}" has come {stage.model.unit.length_text(gap)} apart'
+            width = stage.model.unit.length_text(gap)
+            message = f'at {number_text(stage.time)} s, joint "{joint.id}" has come {width} apart'
             self.findings.append(
                 finding(
                     "joint-separated",
@@ -75,7 +76,7 @@ class Separation:
         bodies = [stage.world.bodies[id].model for id in sorted(id for id in group if id)]
         masses = sorted((body.mass, body.id) for body in bodies if body.type == "dynamic")
         if movers := [body.id for body in bodies if body.type == "kinematic"]:
-            return f'kinematic "{movers[0]}" may pull it farther than the joints or a solid allow: limit its move'
+            return f'kinematic "{movers[0]}" may pull it farther than it can go: limit that move'
         if masses and masses[-1][0] > 10 * masses[0][0]:
             ratio = number_text(masses[-1][0] / masses[0][0])
             return f'"{masses[-1][1]}" is {ratio} times as heavy as "{masses[0][1]}": bring the masses closer'

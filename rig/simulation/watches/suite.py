@@ -3,13 +3,16 @@
 from rig.findings import Finding
 from rig.simulation.running import jumped_in
 from rig.simulation.stage import Stage
-from rig.simulation.watches.contacts import Sinking, Tunnelling
 from rig.simulation.watches.energy import EnergyGain, explosions
 from rig.simulation.watches.falling import Falling
 from rig.simulation.watches.joints import Separation
+from rig.simulation.watches.sinking import Sinking
 from rig.simulation.watches.survey import Survey
+from rig.simulation.watches.tunnelling import Tunnelling
 
 _SAMPLE_SECONDS = 0.1
+#: With more bodies awake than this, only one sample in so many surveys them all.
+_MULTITUDE, _SAMPLES_A_SURVEY = 200, 4
 
 
 class Watches:
@@ -22,34 +25,36 @@ class Watches:
         self._energy = EnergyGain(stage, self._survey)
         self._falling = Falling(stage, self._survey)
         self._sinking = Sinking(stage)
-        self._tunnelling = Tunnelling(stage)
+        self._tunnelling = Tunnelling(stage, self._survey)
         self._separation = Separation(stage)
-        self._jumped: set[str] = set()  # since the last sample
+        self._jumped: set[str] = set()  # since the last survey
 
     def after_step(self) -> None:
-        jumped = jumped_in(self._stage)
+        stage, jumped = self._stage, jumped_in(self._stage)
         self._jumped.update(jumped)
         self._energy.after_step()
         self._tunnelling.after_step(jumped)
         self._separation.after_step()
-        if self._stage.steps % self._period == 0:
+        sample, rest = divmod(stage.steps, self._period)
+        if rest:
+            return
+        self._sinking.sample()
+        self._tunnelling.follow_deep(self._sinking.suspects)
+        if len(stage.world.awake()) <= _MULTITUDE or sample % _SAMPLES_A_SURVEY == 1:
             self._survey.update()
             self._energy.sample()
-            self._sinking.sample()
-            self._tunnelling.sample(
-                self._survey, self._sinking.suspects, self._falling.sample(), self._jumped
-            )
+            self._tunnelling.after_survey(self._falling.sample(), self._jumped)
             self._jumped.clear()
 
     def findings(self) -> list[Finding]:
-        """In the order of time. A body that fell through is not blamed again for what came of it."""
-        through = self._tunnelling.findings
-        found = [
-            *explosions(self._stage),
-            *self._energy.findings,
-            *through.values(),
-            *self._separation.findings,
+        """In the order of time. One fault is reported once, and not again for what comes of it."""
+        through, gains = self._tunnelling.findings, self._energy.findings
+        first_sample = self._stage.time_after(self._period)
+        sunk = [each for each in self._sinking.findings() if not (gains and each.time == first_sample)]
+        found = [*explosions(self._stage), *gains, *through.values(), *self._separation.findings]
+        found += [
+            each
+            for each in (*sunk, *self._falling.findings())
+            if through.keys().isdisjoint((each.entity, *each.related))
         ]
-        later = [*self._sinking.findings.values(), *self._falling.findings()]
-        found += [each for each in later if through.keys().isdisjoint((each.entity, *each.related))]
         return sorted(found, key=lambda each: each.time or 0.0)

@@ -10,6 +10,9 @@ from rig.findings import Finding, finding
 from rig.model.units import number_text
 from rig.simulation.stage import Stage
 
+#: With more bodies awake than this, a watch cannot look closely at them all.
+CROWD = 32
+
 
 class Survey:
     """One row for each dynamic body and character. `edition` rises when the rows change."""
