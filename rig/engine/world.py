@@ -14,7 +14,6 @@ from rig.engine.colliders import LiveCollider, attach
 from rig.engine.conversions import guarded, to_isometry
 from rig.engine.events import Happening
 from rig.engine.impacts import Impacts
-from rig.engine.joints.ghosts import Ghosts
 from rig.engine.joints.system import Joints
 from rig.engine.rolling import Rolling
 from rig.engine.sensors import Sensors
@@ -60,7 +59,6 @@ class World:
         self._impacts = Impacts(self.raw, self.collider_at, self._dt)
         self._bounce = BounceThresholds(self.collider_at, model.host)
         self._rolling = Rolling()
-        self._ghosts = Ghosts(self.collider_at)
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.joints = Joints(self)
         self.add(model)
@@ -142,10 +140,8 @@ class World:
                     self._add_body(_holder_of(collider, model), model)
             for body in model.bodies.values():
                 self._add_body(body, model)
-            for id, articulation in model.ghost_groups.items():
-                self._ghosts.add(self.bodies[id], self.colliders_of(self.bodies[id]), articulation)
-            self._watch_surfaces([self.colliders[id] for id in model.colliders])
             self.joints.add(model)
+            self._watch_surfaces([self.colliders[id] for id in model.colliders])
         self._queries_are_stale = True
 
     def remove(self, ids: Collection[str]) -> None:
@@ -156,7 +152,6 @@ class World:
             for body in bodies:
                 self._impacts.forget(body)
                 self._rolling.watch(body, ())
-                self._ghosts.forget(body)
             for id in dict.fromkeys([*ids, *(id for body in bodies for id in body.model.colliders)]):
                 if id in self.colliders:
                     self._remove_collider(self.colliders[id], is_last=self.colliders[id].body.id in ids)
@@ -235,10 +230,10 @@ class World:
 
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._bounce.watch(colliders)
-        if self._bounce.is_needed or self._ghosts:
+        if self._bounce.is_needed or self.joints.ghosts:
             self.raw.physics_hooks = SimpleNamespace(
                 modify_solver_contacts=self._bounce.modify_solver_contacts,
-                filter_contact_pair=self._ghosts.filter_contact_pair,
+                filter_contact_pair=self.joints.ghosts.filter_contact_pair,
             )
 
     def _wake_neighbours(self, body: LiveBody) -> None:

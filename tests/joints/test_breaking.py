@@ -62,3 +62,10 @@ def test_a_body_that_breaks_loose_lands_on_what_held_it():
     bench = Bench(shelf, crate, joint({"kind": "fixed"}, b="shelf", breakForce=0.01)).run(1.5)
     assert bench.place() == approx((0, 1, 0), abs=0.005)
     assert bench.joints.separation("j") == 0
+
+
+def test_a_link_that_breaks_off_collides_with_its_articulation():
+    base = entity("base", body={}, collider=box(), articulation={"fixedBase": True})
+    crate = entity("bob", [0, 2, 0], body={}, collider=box())
+    bench = Bench(base, crate, joint({"kind": "fixed"}, b="base", breakForce=0.01)).run(1.5)
+    assert bench.place() == approx((0, 1, 0), abs=0.005)

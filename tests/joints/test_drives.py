@@ -222,3 +222,21 @@ def test_a_gripper_holds_a_block_by_friction():
     ).run(2)
     assert bench.place("block") == approx((0, 0, 0), abs=0.003)
     assert bench.joint().effort == approx(20, rel=0.01)
+
+
+@pytest.mark.parametrize("base", [None, "cart"])
+def test_an_arm_with_featherweight_links_holds_its_pose(base):
+    cart = entity("cart", body={"bodyType": "kinematic"})
+    bench = Bench(cart, *arm(5, masses=[5, 0.001, 3, 0.001, 1], base=base, drive={"target": 10})).run(1.5)
+    assert [bench.degrees(f"j{n}") for n in range(5)] == approx([10] * 5, abs=0.1)
+    assert bench.joints.findings == []
+
+
+def test_a_drive_that_cannot_be_made_stiff_gets_a_warning():
+    bench = Bench(bob(inertia=[1e-7] * 3 + [0] * 3), joint(LEVER, breakForce=100, drive={}))
+    assert [(warning.rule, warning.entity) for warning in bench.joints.findings] == [("not-simulated", "j")]
+
+
+def test_the_effort_of_a_drive_without_gains_includes_its_acceleration():
+    bench = Bench(bob(), joint(SLIDER, drive={"target": 1})).run(0.1)
+    assert bench.joint().effort == approx(MASS * (G + 4 * 1 / 0.5**2), rel=0.01)

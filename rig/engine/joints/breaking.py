@@ -97,5 +97,5 @@ def _matrices(poses: list[rp.Isometry3]) -> Array:
 
 
 def _directions(vectors: Array) -> Array:
-    lengths: Array = np.linalg.norm(vectors, axis=1, keepdims=True)
-    return vectors / lengths.clip(1e-30)
+    directions: Array = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+    return directions

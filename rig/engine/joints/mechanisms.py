@@ -19,6 +19,7 @@ from rig.model.inertia import principal
 # Work is counted in iterations a second. Each lets a motor bring the inertia that it feels to a stop once.
 _WORK_PER_MASS_RATIO = 400.0
 _DRIVEN_WORK_PER_MASS_RATIO = 1500.0
+_LEAST_DRIVEN_ITERATIONS = 4  # in a substep, for a limit to answer a motor
 _WORK_PER_LEVERAGE = 100.0
 #: What all the joints of a world may spend on holding together.
 _HOLDING_BUDGET = 8_000_000.0
@@ -63,7 +64,8 @@ class Mechanism:
         self.trees: list[Tree] = []
         self._linkage = Linkage(joints)
         self._motors = {joint: self._linkage.sides(joint) for joint in joints if joint.has_motor}
-        self.is_driven = any(joint.is_driven for joint in joints)
+        self._is_driven = any(joint.is_driven for joint in joints)
+        self.is_changing = self._is_driven  # in ways that change the work it needs
         self._floats = all(len(movers(joint)) == 2 for joint in joints)
         self._most_work = min(_MOST_WORK, _MECHANISM_BUDGET / len(joints))
         self._mass = sum(body.model.mass for body in self.bodies)
@@ -94,6 +96,7 @@ class Mechanism:
         holding = min(self._work_to_hold(links), _HOLDING_BUDGET / all_joints)
         needed = max([holding, *map(self._work_for, self._motors)])
         iterations = math.ceil(min(needed, self._most_work) * substep)
+        iterations = max(iterations, _LEAST_DRIVEN_ITERATIONS * self._is_driven)
         least = self._world.integration_parameters.num_internal_pgs_iterations
         for body in self.bodies:
             body.raw.additional_solver_iterations = more_substeps
@@ -125,7 +128,7 @@ class Mechanism:
 
     def _work_to_hold(self, links: Collection[LiveBody]) -> float:
         """A load gets through a body slowly if that is light, or turns easily for the span of its joints."""
-        per_ratio = _DRIVEN_WORK_PER_MASS_RATIO if self.is_driven else _WORK_PER_MASS_RATIO
+        per_ratio = _DRIVEN_WORK_PER_MASS_RATIO if self._is_driven else _WORK_PER_MASS_RATIO
         by_mass = per_ratio / min(body.model.mass for body in self.bodies)
         leverages = (each.arm**2 / each.moment for each in self._levers if each.body not in links)
         return self._mass * max(by_mass, _WORK_PER_LEVERAGE * max(leverages, default=0))

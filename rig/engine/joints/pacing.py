@@ -25,7 +25,7 @@ _RETUNING_PERIOD = 0.25
 
 
 class Mechanisms:
-    """Mechanisms that touch are solved at the finer of their substeps, and motors must know theirs exactly."""
+    """Mechanisms that touch are solved at the finer of their substeps, and a motor must know its own."""
 
     def __init__(self, world: rp.PhysicsWorld) -> None:
         self._world = world
@@ -53,6 +53,13 @@ class Mechanisms:
         self.regroup(joint)
         self._loose.pop(joint, None)
 
+    def keep_tuned(self, joint: LiveJoint) -> None:
+        """For a joint whose gains or limits have changed, and so may again."""
+        for body in movers(joint):
+            body.raw.wake_up()
+            if mechanism := self._of_body.get(body):
+                mechanism.is_changing = True
+
     def settle(self) -> None:
         fresh = [Mechanism(self._world, joints) for joints in connected_sets(self._loose)]
         self._loose.clear()
@@ -74,7 +81,7 @@ class Mechanisms:
         if self._untuned_seconds >= _RETUNING_PERIOD:
             self._untuned_seconds = 0.0
             self._tune(
-                [mechanism for mechanism in self._all if mechanism.is_driven or mechanism.awaits_trees]
+                [mechanism for mechanism in self._all if mechanism.is_changing or mechanism.awaits_trees]
             )
         for mechanism in self._all if stirred else ():
             mechanism.take_velocities(stirred)

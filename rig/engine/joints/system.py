@@ -8,6 +8,7 @@ from rig.engine.bodies import LiveBody
 from rig.engine.joints.breaking import Gauge
 from rig.engine.joints.drives import Drive
 from rig.engine.joints.ends import End, Ends, end_of
+from rig.engine.joints.ghosts import Ghosts
 from rig.engine.joints.linkage import Linkage, movers
 from rig.engine.joints.live import JointState, LiveJoint
 from rig.engine.joints.pacing import Mechanisms
@@ -41,6 +42,7 @@ class Joints:
         self._jumps: dict[LiveBody, Pose] = {}  # where bodies were before a teleport
         self._round = world.step_seconds / max(math.ceil(world.step_seconds / _USUAL_STEP - 1e-2), 1)
         self._elapsed = 0.0
+        self.ghosts = Ghosts(world.collider_at)
         self.findings: list[Finding] = []
 
     @property
@@ -78,6 +80,8 @@ class Joints:
             for owner in (joint.model.a, joint.model.b):
                 self._on_body.setdefault(owner, []).append(joint)
             self._rebuild(joint)
+        for id, articulation in model.ghost_groups.items():
+            self.ghosts.add(id, self._world.colliders_of(self._world.bodies[id]), articulation)
         start_moving(added)
         self._mechanisms.settle()
         for joint in added:
@@ -89,7 +93,8 @@ class Joints:
 
     def remove(self, ids: Collection[str]) -> None:
         """A joint also goes when either of its ends does."""
-        for id in ids if self._joints else ():
+        for id in ids:
+            self.ghosts.forget(id)
             if driven := self._driven_by.pop(id, None):
                 driven.drive = None
                 self._rebuild(driven)
@@ -112,6 +117,8 @@ class Joints:
         self._steered = None
         for owner in (joint.model.a, joint.model.b):
             self._on_body[owner].remove(joint)
+        for owner in (joint.model.a, joint.model.b):
+            self.ghosts.split(owner, self._on_body)
         for follower in self._joints.values():
             if follower.leader is joint:
                 self._rebuild(follower)
@@ -130,8 +137,7 @@ class Joints:
         self._steered = None
         if not is_alike:
             self._rebuild(joint)
-        for body in movers(joint):
-            body.raw.wake_up()
+        self._mechanisms.keep_tuned(joint)
 
     def disturb(self, body: LiveBody, was_at: Pose | None = None) -> None:
         """To be told before a body's mass or switches change, or before it is teleported from `was_at`."""
