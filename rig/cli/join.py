@@ -11,6 +11,7 @@ from rig.errors import require_extra
 from rig.net.access import read_token
 from rig.net.client import Client
 from rig.net.errors import RefusedError
+from rig.net.link import Link
 from rig.report.console import json_text, printable, show
 from rig.report.run_data import bodies_json
 
@@ -48,12 +49,21 @@ def command(
         raise SystemExit(1) from None
     with Client(link) as client:
         if output_format is None:
-            from rig.net.window import watch
-
             with suppress(KeyboardInterrupt):
-                watch(link, seconds, show)
+                _watch(link, seconds)
         else:
             client.wait(seconds or 0.0)
             mirror = link.mirror
             state = {"time": mirror.time, "unit": mirror.unit.name, "bodies": bodies_json(mirror.states())}
             show(json_text({"version": 1, **state}))
+
+
+def _watch(link: Link, seconds: float | None) -> None:
+    from rig.net.window import watch
+    from rig.preview.live.opening import open_in_browser
+
+    def announce(url: str) -> None:
+        show(url)
+        open_in_browser(url)
+
+    watch(link, seconds, announce)

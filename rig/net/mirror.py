@@ -1,10 +1,11 @@
 """A client's copy of the served scene, kept up to date from the server's updates."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from rig.model.bodies import BodyType
 from rig.model.shapes import Shape
 from rig.model.units import Unit
 from rig.model.vectors import Pose, scaled
@@ -12,12 +13,10 @@ from rig.net.protocol import POSITION, RECORD, ROTATION, SPIN, VELOCITY, Message
 from rig.net.shapes import finite, read_mesh, read_pose, read_shape
 from rig.simulation.results import BodyState, Event
 
-_TYPES = ("static", "dynamic", "kinematic", "character")
-
 
 class RemoteBody(NamedTuple):
     number: int
-    type: str
+    type: BodyType
     mass: float  # kg
 
 
@@ -129,7 +128,7 @@ def text(value: Any) -> str:
 
 
 def _read_body(fields: Message) -> RemoteBody:
-    if fields["type"] not in _TYPES or type(fields["number"]) is not int:
+    if fields["type"] not in get_args(BodyType) or type(fields["number"]) is not int:
         raise ValueError("a body is damaged")
     return RemoteBody(fields["number"], fields["type"], finite(fields["mass"]))
 

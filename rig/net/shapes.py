@@ -42,12 +42,12 @@ def pose_json(pose: Pose, metres: float) -> Message:
 def read_shape(fields: Message, metres: float, meshes: Sequence[Mesh]) -> Shape:
     match fields["kind"]:
         case "sphere":
-            return Sphere(finite(fields["radius"]) * metres)
+            return Sphere(_size(fields["radius"]) * metres)
         case "box":
-            return Box(scaled(map(finite, fields["halfExtents"]), metres))
+            return Box(scaled(map(_size, fields["halfExtents"]), metres))
         case "capsule" | "cylinder" as kind:
             shape = Capsule if kind == "capsule" else Cylinder
-            return shape(finite(fields["radius"]) * metres, finite(fields["height"]) * metres)
+            return shape(_size(fields["radius"]) * metres, _size(fields["height"]) * metres)
     return _MESH_SHAPES[fields["kind"]](meshes[fields["mesh"]])
 
 
@@ -66,4 +66,10 @@ def read_pose(fields: Message, metres: float) -> Pose:
 def finite(value: Any) -> float:
     if not math.isfinite(value):
         raise ValueError("a number is not finite")
+    return float(value)
+
+
+def _size(value: Any) -> float:
+    if finite(value) <= 0:
+        raise ValueError("a size is not positive")
     return float(value)

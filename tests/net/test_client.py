@@ -10,7 +10,7 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve as serve_websocket
 
-from rig.api.joining import join
+from rig import join
 from rig.errors import RigError
 from rig.net import link
 from rig.net.errors import DisconnectedError

@@ -7,7 +7,7 @@ import socket
 
 import pytest
 
-from rig.api.joining import join
+from rig import join
 from rig.api.simulating import simulate
 from rig.net.errors import DisconnectedError
 from tests.net.talking import ADRIFT, DROP, plain_socket, until

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from websockets.exceptions import ConnectionClosed, InvalidStatus
 
-from rig.api.joining import join
+from rig import join
 from rig.errors import InvalidActionError
 from rig.net import peers, server
 from rig.net.errors import DisconnectedError, RefusedError
