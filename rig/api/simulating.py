@@ -22,6 +22,7 @@ from rig.model.model import Model
 from rig.model.units import number_text
 from rig.rules.folding import fold
 from rig.simulation.checks.suite import Checks
+from rig.simulation.domains import draw
 from rig.simulation.results import CheckResult, Draw, Event, Run
 from rig.simulation.running import DEFAULT_SECONDS, Observer, advance, steps_in, with_state
 from rig.simulation.stage import Stage
@@ -191,8 +192,6 @@ class _Judges:
 
 
 def _drawn(loader: Loader, checked: Checked, host: Host, run: Run, seed: int) -> tuple[Checked, Run]:
-    from rig.simulation.domains import draw
-
     assert checked.model is not None
     document, draws, findings = draw(checked.document, checked.model, loader.schemas, seed)
     run = replace(_with(run, *findings), draws=draws)

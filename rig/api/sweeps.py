@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
 from typing import TYPE_CHECKING, Protocol
@@ -18,6 +18,7 @@ from rig.document.document import Document
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
 from rig.model.hosts import HOSTS
+from rig.simulation.domains import draw
 from rig.simulation.results import Run
 from rig.simulation.running import Observer
 
@@ -60,6 +61,11 @@ class Workers(Protocol):
         """The result waits for the job, and never raises."""
 
     def close(self) -> None: ...
+
+
+def fault_place(found: Finding) -> tuple[object, ...]:
+    """The same for one fault under every host and seed, though its message may differ."""
+    return found.path, found.pointer, found.rule, found.entity
 
 
 def passes(run: Run, fail_on: Severity) -> bool:
@@ -120,21 +126,27 @@ class _Batch:
             yield Job(document, HOSTS[host], seed, plan.clock, outputs, self._compares, plan.is_brief)
 
     def result(self) -> SceneResult:
-        runs = [
-            with_validation(self._loader, self.checked[each.run.host], each.run) for each in self.outcomes
-        ]
-        findings = {
-            (f.path, f.pointer, f.rule, f.entity): f
-            for c in reversed(self.checked.values())
-            for f in c.findings
-        }
+        runs = [self._completed(outcome.run) for outcome in self.outcomes]
+        findings: list[Finding] = []
+        for checked in self.checked.values():
+            known = set(map(fault_place, findings))
+            findings += [found for found in checked.findings if fault_place(found) not in known]
         comparison = None
         if self._compares:
             from rig.api.comparison import compare
 
             comparison = compare(self._loader, self.checked, self.outcomes, self._plan.clock)
         errors = dict.fromkeys(each.error for each in self.outcomes if each.error)
-        return SceneResult(self.path, runs, list(findings.values()), list(errors), comparison)
+        return SceneResult(self.path, runs, findings, list(errors), comparison)
+
+    def _completed(self, run: Run) -> Run:
+        checked = self.checked[run.host]
+        if checked.model and checked.runnable and run.seed is not None and not run.draws:
+            # A run that crashed sends nothing back, and its values are what explains it.
+            run = replace(
+                run, draws=draw(checked.document, checked.model, self._loader.schemas, run.seed).draws
+            )
+        return with_validation(self._loader, checked, run)
 
 
 def _results(

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rig.api.sweeps import SceneResult, exit_status, passes
+from rig.api.sweeps import SceneResult, exit_status, fault_place, passes
 from rig.findings import Finding, Severity
 from rig.report.console import counted, json_text, printable, show, wants_colour
 from rig.report.github import annotation, finding_annotation
@@ -77,8 +77,10 @@ class RunReport:
     def _faults(self, result: SceneResult) -> list[Finding]:
         """Each fault once, however many scenarios, hosts and seeds show it. Failed checks come last."""
         faults = [found for found in result.findings if _key(found) not in self._findings]
-        known = {_place(found) for found in result.findings}
-        own = [(run, found) for run in result.runs for found in run.findings if _place(found) not in known]
+        known = {fault_place(found) for found in result.findings}
+        own = [
+            (run, found) for run in result.runs for found in run.findings if fault_place(found) not in known
+        ]
         faults += self._merged(own, result.runs)
         self._findings |= {_key(found): found for found in faults}
         failed = [(run, as_finding(check)) for run in result.runs for check in run.checks if not check.passed]
@@ -90,7 +92,7 @@ class RunReport:
             return [found for _, found in faults]
         groups: dict[tuple[object, ...], list[tuple[Run, Finding]]] = {}
         for run, found in faults:
-            groups.setdefault(_place(found), []).append((run, found))
+            groups.setdefault(fault_place(found), []).append((run, found))
         return [self._with_runs(group[0][1], [run for run, _ in group], runs) for group in groups.values()]
 
     def _with_runs(self, found: Finding, showing: Sequence[Run], runs: Sequence[Run]) -> Finding:
@@ -168,9 +170,5 @@ def _is_invalid(result: SceneResult) -> bool:
     return any(found.severity == "error" for found in result.findings) and not result.runs[0].state_hash
 
 
-def _place(found: Finding) -> tuple[object, ...]:
-    return found.path, found.pointer, found.rule, found.entity
-
-
 def _key(found: Finding) -> tuple[object, ...]:
-    return *_place(found), found.message
+    return *fault_place(found), found.message

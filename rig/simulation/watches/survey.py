@@ -1,5 +1,6 @@
 """Where all falling bodies are, as arrays that the watches share."""
 
+from operator import attrgetter, is_not
 from typing import Any
 
 import numpy as np
@@ -7,11 +8,14 @@ import numpy as np
 from rig.engine.bodies import LiveBody
 from rig.engine.touching import centres_of_mass
 from rig.findings import Finding, finding
+from rig.model.bodies import Body
 from rig.model.units import number_text
 from rig.simulation.stage import Stage
 
 #: With more bodies awake than this, a watch cannot look closely at them all.
 CROWD = 32
+
+_model = attrgetter("model")
 
 
 class Survey:
@@ -22,6 +26,7 @@ class Survey:
         self._state: tuple[object, ...] = ()
         self.edition = 0
         self.bodies: list[LiveBody] = []
+        self._models: list[Body] = []
         self.rows: dict[LiveBody, int] = {}
         self.centres = self.earlier = self.gravities = np.empty((0, 3))
         self.masses = self.kinetic = np.empty(0)
@@ -29,7 +34,8 @@ class Survey:
 
     def update(self) -> None:
         stage, world = self._stage, self._stage.world
-        if self._state != (stage.revision, world.gravity):
+        is_changed = any(map(is_not, map(_model, self.bodies), self._models))  # such as by a track
+        if is_changed or self._state != (stage.revision, world.gravity):
             self._state = stage.revision, world.gravity
             self._enlist()
         awake = world.awake()
@@ -43,6 +49,7 @@ class Survey:
         world, known = self._stage.world, self.rows
         self.edition += 1
         self.bodies = [body for body in world.bodies.values() if body.model.type in ("dynamic", "character")]
+        self._models = list(map(_model, self.bodies))
         self.rows = {body: row for row, body in enumerate(self.bodies)}
         centres = centres_of_mass(self.bodies)
         kept = [body for body in self.bodies if body in known]
