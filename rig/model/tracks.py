@@ -177,7 +177,11 @@ class Animation:
             hint = 'drive the "target" of an actuator, or list the track in the "observations" of an episode'
             return Obstacle(f'the "{field}" of a joint follows from its bodies', hint)
         if field not in PLAYABLE.get(component, ()):
-            hint = f"these can: {', '.join(PLAYABLE[component])}" if component in PLAYABLE else "remove it"
+            hint = (
+                f"the fields that can are {', '.join(PLAYABLE[component])}"
+                if component in PLAYABLE
+                else "remove it"
+            )
             return Obstacle(f'"{field}" of {component} cannot change during a run', hint)
         if component == TRANSFORM and field in ("scale", "shear") and target.id in self.above_shapes:
             return Obstacle("shapes keep their size during a run", "move a part in or out instead")

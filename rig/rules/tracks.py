@@ -6,8 +6,8 @@ from itertools import pairwise
 
 from rig.document.entity import Entity
 from rig.findings import Finding, nearest
-from rig.model.colliders import LAYER_COUNT
-from rig.model.components import CLIP, COLLIDER, DOMAIN, SPAWNER, TRACK, TWEEN
+from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
+from rig.model.components import AGENT, CHARACTER, CLIP, COLLIDER, DOMAIN, JOINT, SPAWNER, TRACK, TWEEN
 from rig.model.frames import is_unit_quaternion
 from rig.model.properties import Property, find_property, property_keys
 from rig.model.shape_reading import LARGEST_SIZE
@@ -19,7 +19,12 @@ from rig.rules.wording import about, listed
 #: Bounds that the format's schemas leave to other rules.
 _MORE_BOUNDS: dict[tuple[str, str], dict[str, float]] = {
     (COLLIDER, "layer"): {"minimum": 0, "maximum": LAYER_COUNT - 1},
+    (COLLIDER, "mask"): {"maximum": ALL_LAYERS},
+    (COLLIDER, "restitutionThreshold"): {"minimum": 0},
     (SPAWNER, "period"): {"exclusiveMinimum": 0},
+    **{(JOINT, field): {"minimum": 0} for field in ("stiffness", "damping", "breakForce")},
+    **{(CHARACTER, field): {"minimum": 0} for field in ("jumpSpeed", "floorSnap")},
+    **{(AGENT, field): {"minimum": 0} for field in ("speed", "stoppingDistance", "radius")},
 }
 
 
@@ -28,7 +33,11 @@ def _property_of(subject: Subject, entity: Entity, component: str) -> Property |
     target = subject.find(fields.get("target"))
     if target is None or "propertyKey" not in fields:
         return None
-    return find_property(target.components, fields["propertyKey"], subject.schemas)
+    property = find_property(target.components, fields["propertyKey"], subject.schemas)
+    is_limit = property and property.component == JOINT and property.field in ("min", "max")
+    if property and is_limit and target.components[JOINT].get("kind") in ("distance", "spring"):
+        return property._replace(schema={"minimum": 0})
+    return property
 
 
 @rule("invalid-track")

@@ -10,7 +10,7 @@ from rig.document.values import numbers_beyond
 from rig.document.writing import write_file
 from rig.errors import RigError
 from rig.findings import REMOVE, Edit, pointer_to
-from rig.model.components import INSTANCE, NAMED, RELATIONSHIP, SPAWNER, STATE, TRANSFORM, WORLD
+from rig.model.components import EXPECT, INSTANCE, NAMED, RELATIONSHIP, SPAWNER, STATE, TRANSFORM, WORLD
 from rig.model.nodes import Node
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.simulation.continuing import state_of
@@ -80,6 +80,9 @@ def _entities(stage: Stage, extra_state: Fields) -> Entities:
     for id, node in {**stage.nodes, **stage.gone}.items():
         if id not in entities and id not in folded:
             entities[id] = _standalone(now.get(id, node.components))
+    still_copied = {stage.nodes[id].entity.id for id in folded}
+    for id in hierarchy.dormant - still_copied - stage.gone.keys():
+        entities[id] = without(entities[id], EXPECT)  # the copies have taken these checks along
     if stage.gone:
         drop_loose_ends(entities)
     prototypes = _prototype_members(stage)
@@ -147,10 +150,11 @@ def _authored(prototypes: Mapping[str, Node], entities: Entities) -> dict[str, d
     """The components of prototypes that the save states otherwise."""
     authored = {}
     for id, node in prototypes.items():
-        original, saved = {**_UNSTATED, **node.components}, {**_UNSTATED, **entities[id]}
-        if changed := {
-            key: fields for key, fields in original.items() if key != STATE and fields != saved.get(key)
-        }:
+        original, saved = (
+            {**_UNSTATED, **without(node.components, STATE, EXPECT)},
+            {**_UNSTATED, **entities[id]},
+        )
+        if changed := {key: fields for key, fields in original.items() if fields != saved.get(key)}:
             authored[id] = changed
     return authored
 

@@ -4,8 +4,10 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from rig.document.entity import Fields
-from rig.model.components import ACTUATOR, BODY, CHARACTER, JOINT, TRANSFORM, TWEEN
+from rig.model.components import ACTUATOR, AGENT, BODY, CHARACTER, JOINT, TRANSFORM, TWEEN
 from rig.model.frames import local_frame
 from rig.model.joints import DRIVEN_KINDS
 from rig.model.tracks import tween_timeline
@@ -14,6 +16,7 @@ from rig.simulation.kinematics import is_same_pose, is_same_turn
 from rig.simulation.stage import Stage
 
 _DEGREES = 180 / math.pi
+_NOISE = 1e-12
 
 
 def components_now(stage: Stage, id: str) -> dict[str, Fields]:
@@ -23,6 +26,7 @@ def components_now(stage: Stage, id: str) -> dict[str, Fields]:
         (TRANSFORM, stage.bodies, _transform),
         (BODY, stage.bodies, _velocities),
         (CHARACTER, stage.bodies, _character),
+        (AGENT, stage.bodies, _agent),
         (JOINT, stage.joints, _joint),
         (ACTUATOR, stage.actuators, _actuator),
         (TWEEN, stage.tracks.tween_starts, _tween),
@@ -77,6 +81,11 @@ def _character(stage: Stage, id: str) -> Fields:
     return {"grounded": grounded, "velocity": _numbers(stage.model.unit.vector(velocity))}
 
 
+def _agent(stage: Stage, id: str) -> Fields:
+    """A track may bring an agent to a halt, but a scene may not state a speed of 0."""
+    return {"speed": _NOISE} if stage.nodes[id].components.get(AGENT, {}).get("speed") == 0 else {}
+
+
 def _joint(stage: Stage, id: str) -> Fields:
     joint, state = stage.joints[id], stage.world.joints.state(id)
     fields: dict[str, Any] = {}
@@ -115,6 +124,11 @@ def _tween(stage: Stage, id: str) -> Fields:
 
 
 def _numbers(values: Iterable[float]) -> list[float]:
-    """With enough digits to give a 32-bit float back exactly."""
-    rounded = (float(f"{value:.10g}") for value in values)
-    return [int(value) if value.is_integer() and abs(value) < 1e9 else value for value in rounded]
+    return [_tidied(float(value)) for value in values]
+
+
+def _tidied(value: float) -> float:
+    """As short as it can be written, while the solver still gets its 32-bit float back."""
+    is_single = abs(value) < 1e38 and float(np.float32(value)) == value
+    value = 0.0 if abs(value) < _NOISE else float(str(np.float32(value)) if is_single else f"{value:.10g}")
+    return int(value) if value.is_integer() and abs(value) < 1e9 else value

@@ -62,6 +62,7 @@ class Stage:
         self.exploded: list[str] = []  # bodies whose state stopped being finite
         self._events: list[Event] = []
         self._event_time = self.time_after(1)
+        self._character_ids: set[str] = set()
         self._warned: set[str] = set()
         self._displaced_early: set[str] = set()
         self._has_come_or_gone = False
@@ -75,6 +76,14 @@ class Stage:
         self.actions = Actions(self)
         self.actions.done_up_to = self.restored_state.get("actionsUpTo")
         self.spawners = Spawners(self)
+        self._parts = (
+            self.placement,
+            self.kinematics,
+            self.characters,
+            self.tracks,
+            self.actions,
+            self.spawners,
+        )
         self._take_in(model)
         if self.restored_state:
             restore(self, self.restored_state)
@@ -104,7 +113,7 @@ class Stage:
             or self.kinematics.has_moved
             or bool(self.displaced)
             or self.world.joints.is_powered
-            or any(body.model.type == "character" and body.velocity != ZERO for body in self.world.awake())
+            or any(self.world.bodies[id].velocity != ZERO for id in self._character_ids)
         )
 
     def step(self) -> list[Event]:
@@ -210,14 +219,7 @@ class Stage:
 
     def leave(self, root: str, ids: Collection[str]) -> None:
         """Forgets entities that have left the solver."""
-        for part in (
-            self.placement,
-            self.kinematics,
-            self.characters,
-            self.tracks,
-            self.actions,
-            self.spawners,
-        ):
+        for part in self._parts:
             part.remove(ids)
         self.rest.remove(ids)
         self.gone.update((id, self.nodes[id]) for id in ids)
@@ -233,7 +235,7 @@ class Stage:
         for table in tables:
             for id in ids:
                 table.pop(id, None)
-        for names in (self.pinned, self.displaced, self._displaced_early):
+        for names in (self.pinned, self._character_ids, self.displaced, self._displaced_early):
             names.difference_update(ids)
         self.revision += 1
 
@@ -246,18 +248,12 @@ class Stage:
         self.frames.update(model.frames)
         self.owners.update(model.owners)
         self.pinned.update(model.pinned)
+        self._character_ids.update(model.characters)
         self.revision += 1
         for body in model.bodies.values():
             if body.type != "static":
                 self.rest.add(self.world.bodies[body.id], self.time)
-        for part in (
-            self.placement,
-            self.kinematics,
-            self.characters,
-            self.tracks,
-            self.actions,
-            self.spawners,
-        ):
+        for part in self._parts:
             part.add(model)
 
     def _record(self, happening: Happening) -> None:

@@ -42,6 +42,7 @@ def test_setting_one_element_keeps_the_defaults_of_the_others():
         ("mass", {"values": [1, 0]}, "values/1"),
         ("restitution", {"values": [2, 0]}, "values/0"),
         ("layer", {"values": [0, 32]}, "values/1"),
+        ("restitutionThreshold", {"values": [0, -1]}, "values/1"),
     ],
 )
 def test_invalid_tracks(key, fields, member):

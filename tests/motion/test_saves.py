@@ -15,7 +15,7 @@ STATE = "x.rigsim.state"
 HERO = {"radius": 0.3, "height": 1.8, "jumpSpeed": 5}
 SWING = [
     entity("swing", extra=HIDDEN_GROUP | {"rig.meta.named": {"name": "Swing", "stableId": "s1"}}),
-    ball("seat", [1, 0, 0], parent="swing", collider=sphere(0.1)),
+    ball("seat", [1, 0, 0], parent="swing", collider=sphere(0.1), checks=[{"property": "speed", "max": 9}]),
     entity("pin", joint={"kind": "hinge", "a": None, "b": "seat", "axis": [0, 0, 1], "anchorA": [0, 0, 0]}),
 ]
 
@@ -118,6 +118,17 @@ SCENES = {
         tween("ball", "max", 90, 80, 3),
         tween("drive", "target", 0, 0, 3, id="aim"),
     ),
+    "agent": scene(
+        floor(),
+        entity("yard", navmesh={}, mesh={"mode": "triangles", "positions": [-9, 0, -9, -9, 0, 9, 9, 0, 0]}),
+        entity(
+            "hero",
+            [0, 0.9, 0],
+            character=HERO,
+            agent={"navmesh": "yard", "speed": 2, "destination": [5, 0, 0]},
+        ),
+        tween("hero", "speed", 2, 0, 1),
+    ),
     "character": scene(
         floor(),
         entity(
@@ -195,8 +206,10 @@ def test_a_scene_at_rest_keeps_every_byte(write):
     assert path.read_bytes().startswith(text.encode() + b",")
 
 
-def without_state(path):
+def as_another_host_reads(path):
     saved = json.loads(path.read_text())
+    for each in saved["entities"]:
+        each["components"].pop("x.rigsim.expect", None)
     return {**saved, "entities": [each for each in saved["entities"] if STATE not in each["components"]]}
 
 
@@ -205,7 +218,7 @@ def test_the_standard_fields_are_enough_for_another_host(name, tmp_path):
     sim = Simulation(SCENES[name])
     run(sim, 1)
     sim.save(tmp_path / "save.json")
-    other = Simulation(without_state(tmp_path / "save.json"))
+    other = Simulation(as_another_host_reads(tmp_path / "save.json"))
     run(sim, 0.5), run(other, 0.5)
     for id in sim.state().ids:
         assert other.body(id).position == near(sim.body(id).position, 0.002)
@@ -225,7 +238,7 @@ def test_a_removed_entity_that_nothing_names_is_left_out(tmp_path):
     sim = start(ball(), ball("other", [5, 0, 0]))
     sim.remove("ball")
     sim.save(tmp_path / "save.json")
-    assert [each["id"] for each in without_state(tmp_path / "save.json")["entities"]] == ["other"]
+    assert [each["id"] for each in as_another_host_reads(tmp_path / "save.json")["entities"]] == ["other"]
 
 
 def test_packages_and_scenarios(write, tmp_path):
