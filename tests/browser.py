@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-PATIENCE = 90  # seconds: software WebGL on a busy machine is slow
+PATIENCE = 60  # seconds: software WebGL on a busy machine is slow
 SIZE = (900, 600)
 _FLAGS = [
     "--use-angle=swiftshader",
@@ -33,6 +33,9 @@ class Tab:
 
     def open(self, url):
         self.page.goto(str(url))
+        self.page.wait_for_selector("canvas")
+        # viser warns of software WebGL with an orange note, which would pass for a body.
+        self.page.add_style_tag(content=".mantine-Notification-root { display: none !important }")
 
     def until(self, condition):
         """Returns the first true value of `condition()`."""
