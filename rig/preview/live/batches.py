@@ -13,6 +13,9 @@ from rig.preview.live.figures import Figure, colours_of, mesh_of, prototype_of
 from rig.preview.palette import SENSOR_OPACITY
 from rig.preview.recording import Floats
 
+#: Far below a pixel. Rounded poses stop changing once a body rests, and they compress well.
+_GRAIN = 2.0**-14
+
 
 class _Style(NamedTuple):
     prototype: Shape
@@ -57,9 +60,9 @@ class Batches:
     def place(self, positions: Floats, rotations: Floats, present: Floats, zoom: float) -> None:
         """viser sends only the arrays that changed."""
         wxyzs, scales = np.roll(rotations, 1, axis=1), self._stretches * zoom * present[:, None]
-        for rows, handle in self._batches.values():
-            handle.batched_positions = positions[rows].astype(np.float32)
-            handle.batched_wxyzs = wxyzs[rows].astype(np.float32)
+        for style, (rows, handle) in self._batches.items():
+            handle.batched_positions = _coarse(positions[rows])
+            handle.batched_wxyzs = wxyzs[rows] if style.is_scenery else _coarse(wxyzs[rows])
             handle.batched_scales = scales[rows].astype(np.float32)
 
     def _add(self, style: _Style) -> viser.BatchedMeshHandle:
@@ -78,3 +81,7 @@ class Batches:
             cast_shadow=not style.is_clear,
             receive_shadow=not style.is_clear,
         )
+
+
+def _coarse(values: Floats) -> Floats:
+    return np.asarray(np.round(values / _GRAIN) * _GRAIN + 0.0, np.float32)

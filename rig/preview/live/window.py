@@ -41,6 +41,7 @@ class Window:
         self.zoom = 1.0  # page units in a metre
         self._centre = np.zeros(3)
         self._batches = Batches(server.scene)
+        self._lines: dict[str, viser.LineSegmentsHandle] = {}
         self._lock = RLock()  # clicks arrive on other threads
         self._figures: Sequence[Figure] = ()
         self._poses: tuple[Floats, Floats, Floats] = np.empty((0, 3)), np.empty((0, 4)), np.empty(0, bool)
@@ -75,8 +76,8 @@ class Window:
             self.place(*self._poses)
             self.server.scene.set_up_direction(camera.up)
             self._light(camera)
-            views = [client.camera for client in self.server.get_clients().values()]
-            for view in (self.server.initial_camera, *views):
+            views: list[viser.InitialCameraConfig | viser.CameraHandle] = [self.server.initial_camera]
+            for view in views + [client.camera for client in self.server.get_clients().values()]:
                 view.position, view.look_at = self.to_page(camera.eye), np.zeros(3)
                 view.fov, view.near = _FIELD_OF_VIEW, 0.05
 
@@ -91,6 +92,24 @@ class Window:
         room = 0.3 * float((high - low).max()) or 1.0
         box = corners_of(np.array([[low - room, high + room]]))
         self.aim(camera_fitting(box, np.array([0.0, 1.0, 0.0]), 24, 24, ASPECT))
+
+    def draw_lines(self, name: str, lines: Floats, colour: palette.Colour) -> None:
+        """Replaces the (n, 2, 3) lines that were last drawn under `name`."""
+        points = self.to_page(lines).astype(np.float32)
+        if name not in self._lines and len(lines):
+            self._lines[name] = self.server.scene.add_line_segments(
+                f"/{name}", points, colour, thickness=2.0, thickness_units="screen"
+            )
+        if handle := self._lines.get(name):
+            handle.visible = bool(len(lines))
+            if len(lines):
+                handle.points = points
+
+    def is_as_aimed(self) -> bool:
+        """Whether nobody has moved the camera."""
+        eye = self.server.initial_camera.position
+        clients = self.server.get_clients().values()
+        return all(np.allclose(client.camera.position, eye, atol=0.05) for client in clients)
 
     def on_click(self, listener: Callable[[Click | None], None]) -> None:
         """`listener` is called on another thread, with None for a click on nothing."""

@@ -1,0 +1,63 @@
+"""`rig view`"""
+
+import signal
+from contextlib import suppress
+
+import click
+
+from rig.cli import options
+from rig.errors import require_extra
+from rig.report.console import printable, show
+
+
+@click.command("view")
+@click.argument("scene")
+@click.option("--seconds", type=float, metavar="S", help="How long to run.  [default: as rig simulate]")
+@click.option(
+    "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The page's port.  [default: any]"
+)
+@click.option("--no-browser", is_flag=True, help="Only print the page's URL.")
+@options.schemas
+@options.materials
+def command(
+    scene: str,
+    seconds: float | None,
+    port: int,
+    no_browser: bool,
+    schemas: tuple[str, ...],
+    materials: tuple[str, ...],
+) -> None:
+    """Play and edit a scene in the browser, again on every save.
+
+    The first line of output is the page's URL.
+    """
+    require_extra("view", "viser", "rig view")
+    from rig.api.simulating import Clock
+    from rig.api.viewing import Viewer
+    from rig.api.workbench import Workbench
+    from rig.preview.live.opening import open_in_browser
+    from rig.preview.live.window import open_window
+
+    clock = Clock(seconds)
+    bench = Workbench(scene, options.settings_from(schemas=schemas, materials=materials))
+    try:
+        with suppress(KeyboardInterrupt), open_window(port) as window:
+            viewer = Viewer(bench, window, clock)
+            _end_on_signals()
+            show(window.url)
+            show(f"viewing {printable(scene)}; Ctrl-C ends it", err=True)
+            if not no_browser:
+                open_in_browser(window.url)
+            while True:
+                viewer.turn()
+    finally:
+        if bench.has_edits:
+            show(f"the unsaved edits are in {printable(bench.save_copy())}", err=True)
+
+
+def _end_on_signals() -> None:
+    """Being stopped, or losing the terminal, must keep the edits as Ctrl-C does."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for name in ("SIGTERM", "SIGHUP"):
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) is signal.SIG_DFL:
+            signal.signal(getattr(signal, name), signal.default_int_handler)
