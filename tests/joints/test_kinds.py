@@ -146,13 +146,18 @@ def test_a_chain_holds_together(kind, shape, last_mass):
     assert bench.watch(3, bench.widest_gap).max() < 0.005
 
 
-def test_a_chain_of_rods_holds_together():
+def test_a_chain_of_rods_holds_together_and_gains_no_energy():
     beads = [bob((0.3 * n, 0, 0), f"bead{n}") for n in range(1, 11)]
     rods = [
         joint({"kind": "distance"}, f"j{n}", f"bead{n + 1}", f"bead{n}" if n else None) for n in range(10)
     ]
     bench = Bench(*beads, *rods)
     assert bench.watch(3, bench.widest_gap).max() < 0.005
+    energy = sum(
+        bead.raw.kinetic_energy() + MASS * G * bench.place(id)[1] for id, bead in bench.bodies.items()
+    )
+    released = sum(MASS * G * 0.3 * n for n in range(1, 11))
+    assert energy == approx(0, abs=0.02 * released)
 
 
 def parallelogram(drive=None):

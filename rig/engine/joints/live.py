@@ -13,11 +13,11 @@ from rig.engine.joints.stops import Stops
 from rig.model.joints import Joint
 from rig.model.vectors import dot, sub
 
-#: A rod takes this many substeps to undo an error. Any faster, and a chain of rods rings.
-_ROD_SUBSTEPS = 4
+#: A rod takes this many substeps to undo an error. Any faster, and a chain of rods gains energy.
+_ROD_SUBSTEPS = 32
 _ROD_STIFFNESS = 1e12
-#: A rod of the wrong length is led back by a goal this near (m), so as not to fling its bodies.
-_ROD_LEAD = 0.02
+#: A rod of the wrong length comes right at this speed at most (m/s), so as not to fling its bodies.
+_ROD_RETURN = 3.0
 
 
 class JointState(NamedTuple):
@@ -96,7 +96,7 @@ class LiveJoint:
     @property
     def needs_steering(self) -> bool:
         is_wound = self._spring is not None and self.model.kind == "hinge" and self.gains[0] > 0
-        is_astray = self.is_rod and self.separation() > _ROD_LEAD
+        is_astray = self.is_rod and self.separation() > self._rod_lead
         return self.is_driven or is_wound or is_astray or (self._stops is not None and self._stops.needs_aim)
 
     @property
@@ -202,6 +202,11 @@ class LiveJoint:
         )
         return stiffness * strain**2 / 2
 
+    @property
+    def _rod_lead(self) -> float:
+        """The error that a rod undoes at its top speed."""
+        return _ROD_RETURN * (_ROD_SUBSTEPS + 1) * self.setting.substep
+
     def _stopped(self) -> Joint:
         """A rod is held by a motor, which loses no energy as it swings, and not by its limits."""
         return replace(self.model, min=None, max=None) if self.is_rod else self.model
@@ -223,8 +228,8 @@ class LiveJoint:
             return
         goal, (stiffness, damping) = self.rest, self.gains
         if self.is_rod:
-            if is_steered and abs(goal - self.position) > _ROD_LEAD:
-                goal = self.position + math.copysign(_ROD_LEAD, goal - self.position)
+            if is_steered and abs(goal - self.position) > self._rod_lead:
+                goal = self.position + math.copysign(self._rod_lead, goal - self.position)
             stiffness, damping = _ROD_STIFFNESS, _ROD_STIFFNESS * _ROD_SUBSTEPS * self.setting.substep
         command = Command(goal, stiffness, 0.0, damping)
         self._spring.obey(command, self.position, self.model.zero, self.setting)

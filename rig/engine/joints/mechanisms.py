@@ -19,6 +19,7 @@ from rig.model.inertia import principal
 # Work is counted in iterations a second. Each lets a motor bring the inertia that it feels to a stop once.
 _WORK_PER_MASS_RATIO = 400.0
 _DRIVEN_WORK_PER_MASS_RATIO = 1500.0
+_ROD_WORK_PER_MASS_RATIO = 8000.0  # with less, a chain of rods gains energy
 _LEAST_DRIVEN_ITERATIONS = 4  # in a substep, for a limit to answer a motor
 _WORK_PER_LEVERAGE = 100.0
 #: What all the joints of a world may spend on holding together.
@@ -129,6 +130,8 @@ class Mechanism:
     def _work_to_hold(self, links: Collection[LiveBody]) -> float:
         """A load gets through a body slowly if that is light, or turns easily for the span of its joints."""
         per_ratio = _DRIVEN_WORK_PER_MASS_RATIO if self._is_driven else _WORK_PER_MASS_RATIO
+        if any(joint.is_rod for joint in self.joints):
+            per_ratio = _ROD_WORK_PER_MASS_RATIO
         by_mass = per_ratio / min(body.model.mass for body in self.bodies)
         leverages = (each.arm**2 / each.moment for each in self._levers if each.body not in links)
         return self._mass * max(by_mass, _WORK_PER_LEVERAGE * max(leverages, default=0))

@@ -130,6 +130,6 @@ def _rate_for_speed(joint: LiveJoint) -> float:
             if end.mover:
                 arm = end.placed().translation - end.raw.center_of_mass.coords
                 swing = max(swing, end.raw.angvel.cross(arm).norm() / (arm.norm() + 1e-3))
-    elif joint.model.max is not None and not joint.is_rod:
+    elif joint.model.max is not None or joint.is_rod:
         swing = ends.slip().norm() / (ends.reading() + 1e-3)
     return max(spin * _SUBSTEPS_PER_RADIAN, swing**2 / 2 / _LOSS_PER_SECOND)
