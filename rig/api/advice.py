@@ -1,8 +1,9 @@
 """The fields that a scene can state so that hosts agree on it."""
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from rig.model.colliders import Collider
@@ -21,6 +22,21 @@ ASPECTS = {
     "threshold": ("bounce_threshold",),
     "masks": ("one_sided_masks",),
 }
+_REASONS = {
+    "gravity": "gravity is left to the host",
+    "step": "the step is left to the host",
+    "friction": "the host decides the friction between",
+    "restitution": "the host decides the bounce between",
+    "threshold": "the host decides the slowest bounce between",
+    "masks": "only one mask holds the other's layer between",
+}
+_DEAD_ENDS = {
+    "friction": "no field settles this: hosts agree only on two equal frictions",
+    "restitution": "no field settles this: hosts agree only where one of two restitutions is 0",
+}
+_MOST_NAMED = 6
+
+Pair = tuple[Collider, Collider]
 
 
 class Setting(NamedTuple):
@@ -30,101 +46,141 @@ class Setting(NamedTuple):
     value: Any
 
 
+class Departure(NamedTuple):
+    """One thing that a host does otherwise than the reference."""
+
+    aspect: str
+    host: str
+    pair: tuple[str, str] | None
+    settings: tuple[Setting, ...]  # with these, every host does what the reference does now; none: no way
+
+
 @dataclass(frozen=True, slots=True)
 class Advice:
-    aspect: str
-    hosts: Sequence[str]  # those that depart from the reference in this
+    hosts: Sequence[str]
     reason: str
-    settings: tuple[Setting, ...]  # with these, every host does what the reference does now
-
-    @property
-    def remedy(self) -> str:
-        places: dict[str, list[str]] = {}
-        for entity, component, field, value in self.settings:
-            place = f'"{entity}"' if component == COLLIDER else f"a {component}"
-            places.setdefault(f'"{field}": {json.dumps(value)}', []).append(place)
-        return "state " + "; ".join(f"{member} on {listed(on)}" for member, on in places.items())
+    remedy: str
+    settings: Sequence[Setting]
 
 
-def advice_for(
+def departures(
     models: Mapping[str, Model],
     hosts: Sequence[str],
     pairs: Sequence[tuple[str, str]],
     bodies: Collection[str],
-    *,
-    has_own_step: bool,
-) -> list[Advice]:
-    """For all in which `hosts` depart from the reference: the world, and the `pairs` that hold `bodies`."""
+) -> Iterator[Departure]:
+    """Of `hosts`: in the world's settings, and in those `pairs` of colliders that involve `bodies`."""
     base = models[REFERENCE.name]
     colliders = {
         name: {c.node.entity.id: c for c in model.colliders.values()} for name, model in models.items()
     }
-    own = colliders[REFERENCE.name]
-    pairs = [pair for pair in pairs if all(id in own for id in pair)]
-    pairs = [pair for pair in pairs if any(own[id].owner in bodies for id in pair)] or pairs
-    merged: dict[tuple[str, tuple[Setting, ...]], Advice] = {}
+    own = colliders[base.host.name]
+    wishes = {(a, b): _wishes(base, (own[a], own[b])) for a, b in pairs if a in own and b in own}
+    values = defaultdict(set)
+    for setting in (each for wished in wishes.values() for settings in wished.values() for each in settings):
+        values[setting[:3]].add(setting.value)
+    involved = [pair for pair in wishes if any(own[id].owner in bodies for id in pair)] or list(wishes)
     for host in hosts:
-        found = list(_about_world(base, models[host], has_own_step))
-        for a, b in pairs:
-            found += _about_pair(
-                base, models[host], (own[a], own[b]), (colliders[host][a], colliders[host][b])
-            )
-        for advice in found:
-            known = merged.get((advice.aspect, advice.settings))
-            merged[advice.aspect, advice.settings] = replace(
-                advice, hosts=[*(known.hosts if known else ()), host]
-            )
-    return list(merged.values())
+        yield from _in_world(base, models[host])
+        for a, b in involved:
+            for aspect in _in_pair(
+                base, (own[a], own[b]), models[host], (colliders[host][a], colliders[host][b])
+            ):
+                wished = [
+                    s for s in wishes[a, b][aspect] if own[str(s.entity)].stated.get(s.field) != s.value
+                ]
+                # A new value for one pair's sake must not change another pair.
+                upsets = any(
+                    len(values[s[:3]]) > 1 and not _is_in_force(s, own[str(s.entity)]) for s in wished
+                )
+                yield Departure(
+                    aspect, host, (a, b), () if upsets and aspect in _DEAD_ENDS else tuple(wished)
+                )
 
 
-def _about_world(base: Model, other: Model, has_own_step: bool) -> Iterator[Advice]:
-    holder = next((node.id for node in base.having(WORLD)), None)
+def advice_from(found: Iterable[Departure]) -> list[Advice]:
+    groups: dict[tuple[str, bool], list[Departure]] = defaultdict(list)
+    for departure in found:
+        groups[departure.aspect, bool(departure.settings)].append(departure)
+    return [_advice(aspect, group) for (aspect, _), group in groups.items()]
+
+
+def _advice(aspect: str, group: Sequence[Departure]) -> Advice:
+    pairs = list(dict.fromkeys(each.pair for each in group if each.pair))
+    reason = _REASONS[aspect] + "".join(f' "{a}" and "{b}"' for a, b in pairs[:1])
+    if len(pairs) > 1:
+        reason += f", and in {len(pairs) - 1:,} more {'pair' if len(pairs) == 2 else 'pairs'}"
+    settings = list(dict.fromkeys(setting for each in group for setting in each.settings))
+    remedy = _remedy(settings) if settings else _DEAD_ENDS.get(aspect, "no field settles this")
+    return Advice(list(dict.fromkeys(each.host for each in group)), reason, remedy, settings)
+
+
+def _remedy(settings: Sequence[Setting]) -> str:
+    places = defaultdict(list)
+    for entity, component, field, value in settings:
+        places[f'"{field}": {json.dumps(value)}'].append(
+            f'"{entity}"' if component == COLLIDER else component
+        )
+    parts = [f"{member} on {listed(_few(on, 'entities'))}" for member, on in places.items()]
+    return "state " + "; ".join(_few(parts, "fields"))
+
+
+def _few(items: list[str], noun: str) -> list[str]:
+    rest = len(items) - _MOST_NAMED
+    return [*items[:_MOST_NAMED], f"{rest:,} more {noun} (see --format json)"] if rest > 1 else items
+
+
+def _in_world(base: Model, other: Model) -> Iterator[Departure]:
+    holder, host = next((node.id for node in base.having(WORLD)), None), other.host.name
     if other.gravity != base.gravity:
-        gravity = tuple(_short(part) for part in base.unit.vector(base.gravity))
-        yield Advice("gravity", (), "gravity is the host's", (Setting(holder, WORLD, "gravity", gravity),))
-    if other.step != base.step and not has_own_step:
-        step = Setting(holder, WORLD, "stepSeconds", _short(base.step))
-        yield Advice("step", (), "the step is the host's", (step,))
+        gravity = tuple(map(_short, base.unit.vector(base.gravity)))
+        yield Departure("gravity", host, None, (Setting(holder, WORLD, "gravity", gravity),))
+    if other.step != base.step:
+        yield Departure("step", host, None, (Setting(holder, WORLD, "stepSeconds", _short(base.step)),))
 
 
-def _about_pair(
-    base: Model, other: Model, pair: tuple[Collider, Collider], same: tuple[Collider, Collider]
-) -> Iterator[Advice]:
-    a, b = pair
-    both = f'"{a.node.entity.id}" and "{b.node.entity.id}"'
-    if masks_agree(a, b, base.host) != masks_agree(*same, other.host):
-        keen, deaf = (a, b) if a.accepts(b) else (b, a)
-        reason = f"only one of the masks of {both} holds the other's layer"
-        yield Advice("masks", (), reason, _changes((keen, "mask", keen.mask & ~(1 << deaf.layer))))
+def _in_pair(base: Model, pair: Pair, other: Model, same: Pair) -> Iterator[str]:
+    if masks_agree(*pair, base.host) != masks_agree(*same, other.host):
+        yield "masks"
         return
-    ours = contact_between(a.surface, b.surface, base.host)
+    ours = contact_between(pair[0].surface, pair[1].surface, base.host)
     theirs = contact_between(same[0].surface, same[1].surface, other.host)
     if _short(ours.friction) != _short(theirs.friction):
-        # Every rule but a product leaves two equal frictions as they are.
-        wanted = [(each, "friction", _short(ours.friction)) for each in pair]
-        wanted += [
-            (c, "frictionCombine", "average") for c in pair if c.surface.friction_combine == "multiply"
-        ]
-        is_open = any("friction" not in each.stated and not each.surface.material for each in pair)
-        cause = "is left to the host" if is_open else "is combined by the host's own rule, whatever the modes"
-        yield Advice("friction", (), f"the friction between {both} {cause}", _changes(*wanted))
-    bouncy, dull = sorted(pair, key=lambda each: -each.surface.restitution)
+        yield "friction"
     if _short(ours.restitution) != _short(theirs.restitution):
-        # The larger of two and their sum agree when one is 0.
-        wanted = [(bouncy, "restitution", _short(ours.restitution)), (dull, "restitution", 0)]
-        wanted += [(bouncy, "restitutionCombine", "maximum")] * bool(ours.restitution)
-        yield Advice("restitution", (), f"the host decides how {both} bounce", _changes(*wanted))
+        yield "restitution"
     if ours.restitution and ours.bounce_threshold != theirs.bounce_threshold:
-        reason = f"the host decides below what speed {both} stop bouncing"
-        yield Advice("threshold", (), reason, _changes((bouncy, "restitutionThreshold", 0)))
+        yield "threshold"
 
 
-def _changes(*wanted: tuple[Collider, str, Any]) -> tuple[Setting, ...]:
-    return tuple(
-        Setting(collider.node.entity.id, COLLIDER, field, value)
-        for collider, field, value in wanted
-        if collider.stated.get(field) != value
-    )
+def _wishes(base: Model, pair: Pair) -> dict[str, list[Setting]]:
+    """For each aspect, the fields with which every host would treat this pair as the reference does."""
+
+    def on(collider: Collider, field: str, value: Any) -> Setting:
+        return Setting(collider.node.entity.id, COLLIDER, field, value)
+
+    contact = contact_between(pair[0].surface, pair[1].surface, base.host)
+    bouncy, dull = sorted(pair, key=lambda each: -each.surface.restitution)
+    keen, deaf = pair if pair[0].accepts(pair[1]) else pair[::-1]
+    # Every rule but a product leaves two equal frictions as they are.
+    friction = [on(each, "friction", _short(contact.friction)) for each in pair]
+    friction += [
+        on(c, "frictionCombine", "average") for c in pair if c.surface.friction_combine == "multiply"
+    ]
+    # The larger of two numbers and their sum agree when one is 0.
+    restitution = [on(bouncy, "restitution", _short(contact.restitution)), on(dull, "restitution", 0)]
+    restitution += [on(bouncy, "restitutionCombine", "maximum")] * bool(contact.restitution)
+    return {
+        "friction": friction,
+        "restitution": restitution,
+        "threshold": [on(bouncy, "restitutionThreshold", 0)],
+        "masks": [on(keen, "mask", keen.mask & ~(1 << deaf.layer))],
+    }
+
+
+def _is_in_force(setting: Setting, collider: Collider) -> bool:
+    in_force = {"friction": collider.surface.friction, "restitution": collider.surface.restitution}
+    return bool(in_force.get(setting.field) == setting.value)
 
 
 def _short(value: float) -> Any:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from rig.api.advice import ASPECTS, Advice, advice_for
+from rig.api.advice import ASPECTS, Advice, Departure, advice_from, departures
 from rig.api.jobs import Job, Outcome, perform
 from rig.api.loading import Checked, Loader
 from rig.api.simulating import Clock, errors_only
@@ -65,17 +65,19 @@ def compare(
 
     involved = {*bodies, *(model.owners.get(base.checks[number].entity) or "" for number in checks)}
     pairs = sorted({pair for outcome in outcomes for pair in outcome.pairs})
-    suspects = advice_for(models, odd, pairs, involved, has_own_step=clock.step is not None)
-    return Comparison([run.host for run in runs], checks, bodies, _confirmed(suspects, matters))
+    suspects = [
+        each
+        for each in departures(models, odd, pairs, involved)
+        if each.aspect != "step" or clock.step is None
+    ]
+    return Comparison([run.host for run in runs], checks, bodies, advice_from(_confirmed(suspects, matters)))
 
 
-def _confirmed(suspects: Sequence[Advice], matters: Callable[[str, str], bool]) -> list[Advice]:
-    """Where no default makes the difference on its own, several do together."""
-    tried = dict.fromkeys((advice.aspect, host) for advice in suspects for host in advice.hosts)
-    guilty = {trial for trial in tried if matters(*trial)}
-    guilty |= {trial for trial in tried if all(host != trial[1] for _, host in guilty)}
-    narrowed = (replace(a, hosts=[host for host in a.hosts if (a.aspect, host) in guilty]) for a in suspects)
-    return [advice for advice in narrowed if advice.hosts]
+def _confirmed(suspects: Sequence[Departure], matters: Callable[[str, str], bool]) -> list[Departure]:
+    """Where no default of a host makes the difference on its own, several do together."""
+    guilty = {trial for trial in dict.fromkeys(each[:2] for each in suspects) if matters(*trial)}
+    explained = {host for _, host in guilty}
+    return [each for each in suspects if each[:2] in guilty or each.host not in explained]
 
 
 def _differs(base: Run, run: Run, model: Model) -> bool:

@@ -1,11 +1,27 @@
 """Runs as JSON values."""
 
+import json
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rig.report.data import finding_json
 from rig.simulation.results import BodyState, CheckResult, Event, JointState, Run
+
+
+def json_lines(value: Any) -> str:
+    """Like `json_text`, with each body, event and check on one line: far shorter, and faster to write."""
+    return _indented(value, "\n", 4).replace("##[", r"##\u005b")
+
+
+def _indented(value: Any, margin: str, depth: int) -> str:
+    if not depth or not value or not isinstance(value, dict | list):
+        return json.dumps(value)
+    inner = margin + "  "
+    if isinstance(value, list):
+        return f"[{inner}{f',{inner}'.join(_indented(each, inner, depth - 1) for each in value)}{margin}]"
+    members = (f"{json.dumps(key)}: {_indented(each, inner, depth - 1)}" for key, each in value.items())
+    return f"{{{inner}{f',{inner}'.join(members)}{margin}}}"
 
 
 def run_json(run: Run) -> dict[str, Any]:

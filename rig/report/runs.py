@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING
 
 from rig.api.sweeps import SceneResult, exit_status, fault_place, passes
 from rig.findings import Finding, Severity
-from rig.report.console import counted, json_text, printable, show, wants_colour
+from rig.report.console import counted, printable, show, wants_colour
 from rig.report.github import annotation, finding_annotation
-from rig.report.run_data import run_json
+from rig.report.run_data import json_lines, run_json
 from rig.report.run_text import as_finding, check_label, draws_text, run_summary, title
 from rig.report.sweeps import (
     by_host,
@@ -121,7 +121,7 @@ class RunReport:
     def _json(self, ok: bool) -> str:
         results = self._results
         groups = [runs for result in results for runs in by_host(result.runs).values()]
-        return json_text(
+        return json_lines(
             {
                 "version": 1,
                 "ok": ok,

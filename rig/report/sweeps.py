@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from rig.api.comparison import Comparison, Difference
 
 _MOST_FAILURES = 10
-_MOST_ADVICE = 8
 
 
 class Rate(NamedTuple):
@@ -65,9 +64,9 @@ def sweep_text(result: SceneResult, fail_on: Severity, flags: Sequence[str]) -> 
         cells = [[*map(_rate_text, row), check_label(row[0].check)] for row in rows[:MAX_ROWS]]
         blocks.append(table([heading, *cells]) + more(len(rows)))
     if failures:
-        blocks.append(_failures(failures, fail_on, len(hosts) > 1))
+        blocks += [_failures(failures, fail_on, len(hosts) > 1), _ranges(runs, fail_on)]
         blocks.append([f"  replay: {printable(replay_command(failures[0], flags))}"])
-    return "\n\n".join("\n".join(block) for block in blocks)
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def _passes_of(row: Sequence[Rate]) -> int:
@@ -88,13 +87,19 @@ def _failures(failures: Sequence[Run], fail_on: Severity, names_host: bool) -> l
     lines = table([["seed", *["host"] * names_host, "drawn", "failed"], *map(row, failures[:_MOST_FAILURES])])
     if len(failures) > _MOST_FAILURES:
         lines.append(f"  ... and {len(failures) - _MOST_FAILURES:,} more; --format json lists them all")
-    drawn = [run.draws for run in failures if run.draws]
-    for column in list(zip(*drawn, strict=False))[:MAX_ROWS] if len(drawn) > 2 else ():
-        low, high = (number_text(extreme(draw.value for draw in column)) for extreme in (min, max))
-        lines.append(
-            printable(f"  the failures have {column[0].target}.{column[0].property} from {low} to {high}")
-        )
     return lines
+
+
+def _ranges(runs: Sequence[Run], fail_on: Severity) -> list[str]:
+    """For each domain, between which values the runs passed, and between which they failed."""
+
+    def span(number: int, verdict: bool) -> str:
+        values = [run.draws[number].value for run in runs if run.draws and passes(run, fail_on) == verdict]
+        return f"{number_text(min(values))} to {number_text(max(values))}" if values else "never"
+
+    draws = enumerate(runs[0].draws[:MAX_ROWS])
+    rows = [[f"{draw.target}.{draw.property}", span(n, True), span(n, False)] for n, draw in draws]
+    return table([["drawn", "passed at", "failed at"], *rows]) if rows else []
 
 
 def sweep_json(runs: Sequence[Run], fail_on: Severity, flags: Sequence[str]) -> dict[str, Any]:
@@ -136,16 +141,11 @@ def comparison_text(result: SceneResult, comparison: "Comparison") -> str:
     )
     lines = [f"{heading}: {counts} differ", "", *table(rows)]
     lines += [*more(len(comparison.checks), " checks"), *more(len(bodies), " bodies")]
-    for advice in comparison.advice[:_MOST_ADVICE]:
+    for advice in comparison.advice:
         lines += [
             "",
-            printable(f"  {advice.reason} ({listed(advice.hosts)})"),
+            printable(f"  {listed(advice.hosts)}: {advice.reason}"),
             printable(f"  = {advice.remedy}"),
-        ]
-    if len(comparison.advice) > _MOST_ADVICE:
-        lines += [
-            "",
-            f"  ... and {len(comparison.advice) - _MOST_ADVICE:,} more; --format json lists them all",
         ]
     return "\n".join(lines)
 
@@ -177,7 +177,12 @@ def comparison_json(result: SceneResult, comparison: "Comparison") -> dict[str, 
             for id, own in comparison.bodies.items()
         },
         "advice": [
-            {"reason": each.reason, "hosts": list(each.hosts), "state": [s._asdict() for s in each.settings]}
+            {
+                "reason": each.reason,
+                "remedy": each.remedy,
+                "hosts": list(each.hosts),
+                "state": [s._asdict() for s in each.settings],
+            }
             for each in comparison.advice
         ],
     }

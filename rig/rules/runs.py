@@ -105,7 +105,7 @@ def sinking() -> None:
 
 @documented("joint-separated", during_run=True)
 def joint_separated() -> None:
-    """The two ends of a joint came apart by over a tenth of the smaller body's size.
+    """The two ends of a joint came apart by over a tenth of the smaller body's size, for 0.1 s.
 
     The joint carries more than the solver can hold: the masses are very unequal, a kinematic body pulls it
     too far, or another joint or a solid keeps it from closing. To let it give way, state `breakForce`.

@@ -3,7 +3,7 @@ import copy
 import pytest
 from pytest import approx
 
-from tests.scenes import G, entity, floor, scene, sphere
+from tests.scenes import G, box, entity, floor, scene, sphere
 from tests.verify.samples import drop, puck
 
 
@@ -70,6 +70,15 @@ def test_following_the_advice_makes_hosts_agree(cli, report, write, content, fie
     same_place, after = compared(following(before, content))
     assert (after["bodies"], after["advice"]) == ({}, [])
     assert same_place == approx(place, abs=0.01)
+
+
+def test_no_field_is_advised_that_would_change_another_pair(report, write):
+    wall = entity("wall", [1.5, 0.5, 0], collider=box(0.5, 0.5, 20, friction=0.1))
+    it = entity("it", [0, 0.5, 0], body={"velocity": [4, 0, 4]}, collider=box(friction=0.3))
+    content = scene(floor(friction=0.9), wall, it)
+    (comparison,) = report(write(content), "--host", "all", "--seconds", 2)["comparisons"]
+    assert "friction" not in advised(comparison)
+    assert any("no field" in advice["remedy"] for advice in comparison["advice"])
 
 
 def test_no_advice_where_nothing_differs(cli, write):

@@ -40,13 +40,13 @@ class Step:
 
 
 class Condition:
-    """`ask` completes "must ..." and "must never ...", and `subject` may precede them."""
+    """`ask` completes "<subject> must ..." and "<subject> must never ..."."""
 
-    subject = ""
     ask: str
 
     def __init__(self, check: Check, stage: Stage) -> None:
         self._id, self._fields, self._stage = check.node.id, check.fields, stage
+        self.subject = f'"{self._id}"'
 
     def absentee(self) -> str | None:
         """What the condition needs and the stage lacks now, apart from its own entity."""
@@ -80,8 +80,10 @@ class Measured(Condition):
     def __init__(self, check: Check, stage: Stage, start_up: Vec3) -> None:
         super().__init__(check, stage)
         self._gauge = gauge_for(check, stage, start_up)
-        self.subject, self.ask = f"{self._gauge.name} of ", f"be {self._gauge.wanted}"
+        self.subject, self.ask = f"{self._gauge.name} of {self.subject}", f"be {self._gauge.wanted}"
         self._ids = [self._id, *filter(None, [check.fields.get("distanceTo")])]
+        if len(self._ids) > 1:
+            self.subject = f'the distance from "{self._id}" to "{self._ids[1]}"'
         self._is_about_joint = check.is_about_joint
         self._is_solved = False  # whether the solver moves it, so that there is more to see within a step
         self._within: list[Value] = []

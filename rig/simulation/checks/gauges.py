@@ -54,7 +54,7 @@ def gauge_for(check: Check, stage: Stage, start_up: Vec3) -> Gauge:
         def offset() -> Value:
             return unit.vector(sub(stage.pose_of(id).position, stage.pose_of(other).position))
 
-        return _magnitude(check, f'distance to "{other}"', "place", offset, f" {unit.name}", 0.0)
+        return _magnitude(check, "distance", "place", offset, f" {unit.name}", 0.0)
     if check.is_about_joint:
         return _joint_gauge(check, stage)
     name = fields["property"]

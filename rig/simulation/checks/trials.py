@@ -111,5 +111,6 @@ class Trial:
         adverb = f"{timing} " if timing in ("always", "never") else ""
         words = {"at": "at", "by": "by", "after": "from", "until": "until"}
         when = "".join(f" {word} {fields[key]:.10g} s" for key, word in words.items() if key in fields)
-        subject = f'{self.condition.subject}"{self.check.node.id}"'
-        return f"{subject} must {adverb}{self.condition.ask}{when if timing else ' at the end'}"
+        return (
+            f"{self.condition.subject} must {adverb}{self.condition.ask}{when if timing else ' at the end'}"
+        )

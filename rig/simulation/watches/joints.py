@@ -12,53 +12,56 @@ from rig.simulation.stage import Stage
 _SHARE = 0.1
 _SHAPELESS_SIZE = 1.0  # m
 _JOINTS_A_STEP = 4
-#: Anchors that the scene puts apart get this long (s) to come together.
-_GRACE = 0.5
+#: How long (s) a gap must last: a hard landing opens a joint for a step or two.
+_SECONDS = 0.1
+#: And how long if the scene itself puts the anchors apart.
+_SECONDS_IF_AUTHORED = 0.5
 
 
 class Separation:
-    """Takes the joints in turn, a few each step."""
+    """Takes the joints in turn, a few each step, and stays with those that are open."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._queue: list[str] = []
-        self._limits: dict[str, tuple[float, float]] = {}  # the widest gap, and from when
-        self._reported: set[str] = set()
-        self.findings: list[Finding] = []
+        self._limits: dict[str, float] = {}
+        self._open: dict[str, tuple[float, float]] = {}  # since when, and the widest gap
+        self.findings: dict[str, Finding] = {}
 
     def after_step(self) -> None:
         stage = self._stage
         if not self._queue:
-            self._queue = [id for id in stage.joints if id not in self._reported]
+            self._queue = [id for id in stage.joints if id not in self.findings]
             self._limits = {id: self._limits[id] for id in self._queue if id in self._limits}
-        for id in self._queue[-_JOINTS_A_STEP:]:
-            if id in stage.joints and id in stage.world.joints.ids:
-                self._look_at(stage.joints[id])
+        before, self._open = self._open, {}
+        for id in dict.fromkeys([*before, *self._queue[-_JOINTS_A_STEP:]]):
+            if id in stage.joints and id not in self.findings:
+                self._look_at(stage.joints[id], *before.get(id, (stage.time, 0.0)))
         del self._queue[-_JOINTS_A_STEP:]
 
-    def _look_at(self, joint: Joint) -> None:
-        stage = self._stage
+    def _look_at(self, joint: Joint, since: float, widest: float) -> None:
+        joints, gap = self._stage.world.joints, self._stage.world.joints.separation(joint.id)
         if joint.id not in self._limits:
-            starts_apart = joint.apart and length(sub(joint.anchor_a, joint.anchor_b))
-            self._limits[joint.id] = _SHARE * self._size(joint), stage.time + _GRACE * bool(starts_apart)
-        limit, start = self._limits[joint.id]
-        gap = stage.world.joints.separation(joint.id)
-        if gap > limit and stage.time >= start and not stage.world.joints.state(joint.id).broken:
-            self._reported.add(joint.id)
-            ends = tuple(end for end in (joint.a, joint.b) if end)
-            width = stage.model.unit.length_text(gap)
-            message = f'at {number_text(stage.time)} s, joint "{joint.id}" has come {width} apart'
-            self.findings.append(
-                finding(
-                    "joint-separated",
-                    message,
-                    hint=self._cause(ends),
-                    entity=joint.id,
-                    related=ends,
-                    pointer=joint.pointer(),
-                    time=stage.time,
-                )
-            )
+            self._limits[joint.id] = _SHARE * self._size(joint)
+        if not gap > self._limits[joint.id] or joints.state(joint.id).broken:
+            return
+        self._open[joint.id] = since, max(gap, widest)
+        is_authored = joint.apart and length(sub(joint.anchor_a, joint.anchor_b)) > self._limits[joint.id]
+        if self._stage.time - since >= (_SECONDS_IF_AUTHORED if is_authored else _SECONDS) - 1e-6:
+            self.findings[joint.id] = self._finding(joint, since, max(gap, widest))
+
+    def _finding(self, joint: Joint, time: float, gap: float) -> Finding:
+        ends = tuple(end for end in (joint.a, joint.b) if end)
+        width = self._stage.model.unit.length_text(gap)
+        return finding(
+            "joint-separated",
+            f'at {number_text(time)} s, joint "{joint.id}" comes apart, by as much as {width}',
+            hint=self._cause(ends),
+            entity=joint.id,
+            related=ends,
+            pointer=joint.pointer(),
+            time=time,
+        )
 
     def _size(self, joint: Joint) -> float:
         """The longest side of the smaller of its bodies."""

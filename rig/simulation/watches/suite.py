@@ -51,7 +51,7 @@ class Watches:
         through, gains = self._tunnelling.findings, self._energy.findings
         first_sample = self._stage.time_after(self._period)
         sunk = [each for each in self._sinking.findings() if not (gains and each.time == first_sample)]
-        found = [*explosions(self._stage), *gains, *through.values(), *self._separation.findings]
+        found = [*explosions(self._stage), *gains, *through.values(), *self._separation.findings.values()]
         found += [
             each
             for each in (*sunk, *self._falling.findings())
