@@ -1,5 +1,6 @@
 """The solver's world: built from models, stepped, and changed by entity id."""
 
+import math
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
 from types import SimpleNamespace
@@ -119,18 +120,25 @@ class World:
         self._impacts.before_step(awake, self.kinetic_energies())
         self._rolling.before_step(awake, self.kinetic_energies())
         self.sensors.before_step(awake)
+        lost = self._too_fast()
         self.raw.step()
         self._energies = None
         self._queries_are_stale = False
         for listener in self.solve_listeners:
             listener()
-        lost = [self._body_at[h.index].id for h in self.raw.quarantine.bodies if h.index in self._body_at]
+        lost += [self._body_at[h.index].id for h in self.raw.quarantine.bodies if h.index in self._body_at]
         return [
             *self._impacts.after_step(),
             *self.sensors.after_step(),
             *(Happening("break", id) for id in self.joints.after_step(dt)),
-            *(Happening("exploded", id) for id in lost),
+            *(Happening("exploded", id) for id in dict.fromkeys(lost)),
         ]
+
+    def _too_fast(self) -> list[str]:
+        """The bodies whose speed overflows when it is squared. The solver would silently stop them."""
+        if math.isfinite(self.kinetic_energies().sum()):
+            return []
+        return [body.id for body in self._awake if not math.isfinite(body.raw.linvel.norm_squared())]
 
     def add(self, model: Model) -> None:
         """Adds the bodies, colliders and joints of the scene or of a clone."""

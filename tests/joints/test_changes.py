@@ -146,3 +146,8 @@ def test_what_cannot_be_run_gets_a_located_warning(fields, drive, field):
     others = [entity("post", collider=box()), bob(id="other"), joint({"kind": "fixed"}, "weld", "other")]
     (warning,) = Bench(joint(fields, drive=drive), bob(), *others).run(0.1).joints.findings
     assert (warning.rule, warning.pointer) == ("not-simulated", f"/entities/0/components/rig.sim.{field}")
+
+
+def test_a_speed_that_overflows_is_reported():
+    happenings = Bench(bob(velocity=[0, 1e20, 0]), joint({"kind": "slider"})).step()
+    assert ("exploded", "bob") in [(each.kind, each.a) for each in happenings]
