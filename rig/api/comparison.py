@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from rig.api.advice import ASPECTS, Advice, Departure, advice_from, departures
 from rig.api.jobs import Job, Outcome, perform
 from rig.api.loading import Checked, Loader
-from rig.api.simulating import Clock, errors_only
+from rig.api.simulating import Clock
 from rig.model.hosts import HOSTS, REFERENCE
 from rig.model.model import Model
 from rig.model.shapes import Sphere
@@ -61,7 +61,7 @@ def compare(
             return True
         alone = replace(REFERENCE, **{name: getattr(HOSTS[host], name) for name in ASPECTS[aspect]})
         job = Job(checked[base.host].document, alone, base.seed, replace(clock, seconds=base.seconds))
-        return _differs(base, perform(errors_only(loader), job).run, model)
+        return _differs(base, perform(loader, job).run, model)
 
     involved = {*bodies, *(model.owners.get(base.checks[number].entity) or "" for number in checks)}
     pairs = sorted({pair for outcome in outcomes for pair in outcome.pairs})

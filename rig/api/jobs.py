@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 
 from rig.api.loading import Checked, Loader
 from rig.api.outputs import Outputs
-from rig.api.simulating import Clock, run_checked, run_failure
+from rig.api.simulating import Clock, errors_only, run_checked
 from rig.document.document import Document
 from rig.engine.touching import contacts
 from rig.errors import RigError
+from rig.findings import Finding
 from rig.model.hosts import Host
+from rig.simulation.judging import run_failure
 from rig.simulation.results import Event, Run
 from rig.simulation.running import Observer
 from rig.simulation.stage import Stage
@@ -26,6 +28,7 @@ class Job:
     outputs: Outputs = field(default_factory=Outputs)
     notes_pairs: bool = False
     is_brief: bool = False  # bodies, joints and events are not wanted
+    findings: tuple[Finding, ...] = ()  # of validation, which may depend on files that a worker cannot see
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ def perform(
     notes = _Notes(job.notes_pairs)
     error = None
     try:
-        checked = checked or loader.check(job.document, job.host)
+        checked = checked or replace(errors_only(loader).check(job.document, job.host), findings=job.findings)
         observers = [notes, *observers, *job.outputs.observers()]
         run = run_checked(loader, checked, job.host, job.seed, job.clock, observers, job.outputs.save)
     except RigError as refusal:
@@ -58,6 +61,7 @@ def perform(
         if notes.run is None:
             return failed(job, reason)
         run, error = notes.run, f"cannot write the files of {job.document.path}: {reason}"
+    run = replace(run, findings=run.findings[len(checked.findings) :] if checked else ())
     if job.is_brief:
         run = replace(run, bodies={}, joints={}, events=())
     return Outcome(run, error, frozenset(notes.pairs))

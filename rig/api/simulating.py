@@ -21,12 +21,11 @@ from rig.model.hosts import HOSTS, REFERENCE, Host
 from rig.model.model import Model
 from rig.model.units import number_text
 from rig.rules.folding import fold
-from rig.simulation.checks.suite import Checks
 from rig.simulation.domains import draw
-from rig.simulation.results import CheckResult, Draw, Event, Run
-from rig.simulation.running import DEFAULT_SECONDS, Observer, advance, steps_in, with_state
+from rig.simulation.judging import Judges, run_failure
+from rig.simulation.results import CheckResult, Draw, Run
+from rig.simulation.running import DEFAULT_SECONDS, Observer, steps_in
 from rig.simulation.stage import Stage
-from rig.simulation.watches.suite import Watches
 
 _LONGEST_STEP = 3600.0  # s
 
@@ -94,8 +93,8 @@ def run_document(
     observers: Sequence[Observer] = (),
     save: str | None = None,
 ) -> Run:
-    clock, checked = Clock(seconds, step), loader.check(document, host)
-    return with_validation(loader, checked, run_checked(loader, checked, host, seed, clock, observers, save))
+    clock = Clock(seconds, step)
+    return run_checked(loader, loader.check(document, host), host, seed, clock, observers, save)
 
 
 def with_validation(loader: Loader, checked: Checked, run: Run) -> Run:
@@ -119,76 +118,41 @@ def run_checked(
     observers: Sequence[Observer] = (),
     save: str | None = None,
 ) -> Run:
-    """The run has only its own findings, as they were made: see `with_validation`."""
-    document = checked.document  # a save is written as changes to this, so it takes in the drawn values
-    run = Run(document.path, host.name, seed)
+    run, drawn = Run(checked.document.path, host.name, seed), checked
     if checked.runnable and seed is not None:
-        checked, run = _drawn(loader, checked, host, run, seed)
-    if checked.model is None or not checked.runnable:
-        return run
-    run = replace(run, unit=checked.model.unit.name)
-    seconds = checked.document.seconds if clock.seconds is None else clock.seconds
-    step = float(clock.step or checked.model.step)
-    if steps_in(DEFAULT_SECONDS if seconds is None else seconds, step) > MAX_STEPS:
-        return _with(run, _too_long(checked.model, DEFAULT_SECONDS if seconds is None else seconds, step))
-    try:
-        stage = Stage(checked.model, step)
-        judges = _Judges(stage)
-    except SolverError as error:
-        return _with(run, run_failure(str(error)))
-    if seconds is None:
-        latest = max(judges.checks.latest_time, stage.latest_action_time)
-        seconds = max(DEFAULT_SECONDS, latest - stage.start_time)
-    if (steps := steps_in(seconds, step)) > MAX_STEPS:
-        return _with(run, _too_long(checked.model, seconds, step))
-    run = judges.run(run, steps, observers)
+        drawn, run = _drawn(loader, checked, host, run, seed)
+    if drawn.model is None or not drawn.runnable:
+        return with_validation(loader, checked, run)
+    run = replace(run, unit=drawn.model.unit.name)
+    judges = _staged(
+        drawn.model, checked.document.seconds if clock.seconds is None else clock.seconds, clock.step
+    )
+    if isinstance(judges, Finding):
+        return with_validation(loader, checked, _with(run, judges))
+    run = with_validation(loader, checked, judges.run(run, observers))
     run = replace(run, checks=_located(run.checks, checked.document))
     for observer in observers:
-        observer.finish(stage, run)
+        observer.finish(judges.stage, run)
     if save and not judges.early_end:
         from rig.simulation import saving
 
-        saving.save(stage, document, save, {"checks": state} if (state := judges.checks.state()) else {})
+        # Written as changes to the authored document, so it takes in the drawn values.
+        state = judges.checks.state()
+        saving.save(judges.stage, checked.document, save, {"checks": state} if state else {})
     return run
 
 
-def run_failure(reason: str, time: float | None = None) -> Finding:
-    when = "" if time is None else f" at {number_text(time)} s"
-    hint = "look for extreme sizes, masses or speeds; if there are none, report this scene as a bug in rig"
-    return finding("run-failed", f"the run failed{when}: {reason}", hint=hint, time=time)
-
-
-class _Judges:
-    """The checks and the watches of one run."""
-
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self.checks = Checks(stage)
-        self._watches = Watches(stage)
-        self.early_end: str | None = None
-
-    def run(self, run: Run, steps: int, observers: Sequence[Observer]) -> Run:
-        stage = self._stage
-        events: list[Event] = []
-        try:
-            advance(stage, steps, [self, *observers], events)
-        except SolverError as error:
-            run, self.early_end = _with(run, run_failure(str(error), stage.time)), "the run failed"
-        if stage.exploded:
-            self.early_end = f'"{stage.exploded[0]}" exploded'
-        run = _with(run, *stage.world.joints.findings, *stage.findings, *self._watches.findings())
-        return replace(with_state(run, stage, events), checks=tuple(self.checks.results(self.early_end)))
-
-    def start(self, stage: Stage, steps: int) -> None:
-        """Both have already looked at the starting state."""
-
-    def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
-        if not stage.exploded:
-            self.checks.after_step()
-            self._watches.after_step()
-
-    def finish(self, stage: Stage, run: Run) -> None:
-        """They have no files to write."""
+def _staged(model: Model, seconds: float | None, step: float | None) -> Judges | Finding:
+    """Ready to run, or why it cannot be."""
+    step = float(step or model.step)
+    least = DEFAULT_SECONDS if seconds is None else seconds
+    if steps_in(least, step) > MAX_STEPS:
+        return _too_long(model, least, step)
+    try:
+        judges = Judges(Stage(model, step), seconds)
+    except SolverError as error:
+        return run_failure(str(error))
+    return _too_long(model, judges.seconds, step) if steps_in(judges.seconds, step) > MAX_STEPS else judges
 
 
 def _drawn(loader: Loader, checked: Checked, host: Host, run: Run, seed: int) -> tuple[Checked, Run]:

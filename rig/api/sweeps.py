@@ -13,7 +13,7 @@ from rig.api.loading import Checked, Loader
 from rig.api.outputs import Outputs
 from rig.api.selection import Selection, Unreadable
 from rig.api.settings import Settings
-from rig.api.simulating import Clock, errors_only, with_validation
+from rig.api.simulating import Clock, with_validation
 from rig.document.document import Document
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
@@ -88,7 +88,7 @@ def simulate_files(
     if plan.outputs.names:
         scenes = list(scenes)
         plan.outputs.check([each for each in scenes if isinstance(each, Document)], plan.hosts, plan.seeds)
-    workers = _workers(errors_only(loader), plan)
+    workers = _workers(loader, plan)
     if workers is None:
         yield from _results(scenes, loader, plan, None, progress)
         return
@@ -122,8 +122,10 @@ class _Batch:
         plan = self._plan
         for host, seed in product(plan.hosts, plan.seeds):
             outputs = plan.outputs.of_run(self.path, host, seed)
-            document = self.checked[host].document
-            yield Job(document, HOSTS[host], seed, plan.clock, outputs, self._compares, plan.is_brief)
+            document, findings = self.checked[host].document, self.checked[host].findings
+            yield Job(
+                document, HOSTS[host], seed, plan.clock, outputs, self._compares, plan.is_brief, findings
+            )
 
     def result(self) -> SceneResult:
         runs = [self._completed(outcome.run) for outcome in self.outcomes]

@@ -97,19 +97,21 @@ class Crossings:
             or (body, solid) in self._entries
         ):
             return
-        start = (
-            self._earlier(solid)
-            .inverse()
-            .transform_point(self._earlier(core.collider).transform_point(core.point))
-        )
-        move = self._seen_from(solid, core) - start.coords
+        # A body that was not followed may have come at its speed, or have just been knocked to it.
+        if (entry := self._entry(core, solid, self._world.step_seconds)) and self._entry(core, solid, 0.0):
+            self._entries[body, solid] = entry
+
+    def _entry(self, core: _Core, solid: LiveCollider, rewind: float) -> _Entry | None:
+        point = self._earlier(core.collider, rewind).transform_point(core.point)
+        start = self._earlier(solid, rewind).inverse().transform_point(point).coords
+        move = self._seen_from(solid, core) - start
         if not move.norm():
-            return
+            return None
         hit = self._probe(solid).queries.cast_ray_and_get_normal(rp.Ray(start, move), 1.0, True)
-        if hit and hit[1].time_of_impact > 0:
-            normal = -hit[1].normal if hit[1].normal.dot(move) > 0 else hit[1].normal
-            speed = move.norm() / self._world.step_seconds
-            self._entries[body, solid] = _Entry(start.coords + move * hit[1].time_of_impact, normal, speed)
+        if hit is None or not hit[1].time_of_impact:
+            return None
+        normal = -hit[1].normal if hit[1].normal.dot(move) > 0 else hit[1].normal
+        return _Entry(start + move * hit[1].time_of_impact, normal, move.norm() / self._world.step_seconds)
 
     def _leave(self, body: LiveBody, solid: LiveCollider) -> Crossing | None:
         entry, core = self._entries[body, solid], self._core(body)
@@ -133,12 +135,12 @@ class Crossings:
     def _is_behind(self, solid: LiveCollider, point: rp.Vec3, normal: rp.Vec3) -> bool:
         return self._probe(solid).queries.cast_ray(rp.Ray(point, normal), 1e30, True) is not None
 
-    def _earlier(self, collider: LiveCollider) -> rp.Isometry3:
-        """At the last look. For a body that was not followed, its velocity tells."""
+    def _earlier(self, collider: LiveCollider, rewind: float) -> rp.Isometry3:
+        """At the last look. A body that was not followed is taken back by `rewind` seconds at its speed."""
         body = collider.body
         if body.model.type == "static" or body.id in self._jumped:
             return collider.raw.position
-        pose = self._before.get(body) or body.raw.predict_position_using_velocity(-self._world.step_seconds)
+        pose = self._before.get(body) or body.raw.predict_position_using_velocity(-rewind)
         earlier: rp.Isometry3 = pose * body.raw.position.inverse() * collider.raw.position
         return earlier
 

@@ -70,6 +70,17 @@ QUIET = {
         *(entity(f"b{n}", [n, 0, 0], body={"velocity": [200, 0, 0]}, collider=sphere(0.1)) for n in range(4)),
         gravity=WEIGHTLESS,
     ),
+    "paddle that bats a sleeping ball": scene(
+        ball([0, 0, 0], restitution=1),
+        entity(
+            "paddle",
+            [-1, 0, 0],
+            body=KINEMATIC,
+            collider=box(0.1, 1, 1, restitution=1),
+            actions=[{"at": 2.5, "velocity": [40, 0, 0]}],
+        ),
+        gravity=WEIGHTLESS,
+    ),
     "balloon": scene(floor(), ball([60, -9, 0], gravityScale=0, velocity=[0, -1, 0])),
     "pile of boxes": scene(floor(), *pile(7, box(), 1.2)),
     "pile of balls": scene(floor(), *pile(6, sphere(0.1), 0.25)),
