@@ -33,7 +33,7 @@ class Job:
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    run: Run  # with only its own findings
+    run: Run  # without the findings of validation, if it crashed
     error: str | None = None  # why a file was not written, or the run could not start
     pairs: frozenset[tuple[str, str]] = frozenset()  # the authored ids of colliders that were in contact
 
@@ -61,7 +61,6 @@ def perform(
         if notes.run is None:
             return failed(job, reason)
         run, error = notes.run, f"cannot write the files of {job.document.path}: {reason}"
-    run = replace(run, findings=run.findings[len(checked.findings) :] if checked else ())
     if job.is_brief:
         run = replace(run, bodies={}, joints={}, events=())
     return Outcome(run, error, frozenset(notes.pairs))

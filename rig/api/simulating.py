@@ -98,8 +98,10 @@ def run_document(
 
 
 def with_validation(loader: Loader, checked: Checked, run: Run) -> Run:
-    """Puts the scene's findings before the run's own, and applies the settings to those."""
-    return replace(run, findings=(*checked.findings, *fold(loader.sift(checked, run.findings))))
+    """Puts the scene's findings before the run's own, unless they are there, and sifts the run's own."""
+    count = len(checked.findings)
+    own = run.findings[count:] if run.findings[:count] == checked.findings else run.findings
+    return replace(run, findings=(*checked.findings, *fold(loader.sift(checked, own))))
 
 
 def errors_only(loader: Loader) -> Loader:

@@ -71,6 +71,13 @@ def test_processes_change_nothing(report, write):
     assert report(*paths, *SWEEP, "--jobs", 2, status=1) == report(*paths, *SWEEP, status=1)
 
 
+def test_each_finding_comes_once_from_any_process(report, write):
+    ghost = entity("ghost", [0, 1, 9], body={})
+    for flags in ([], ["--jobs", 2]):
+        (run,) = report(write(puck(ghost)), "--seconds", 2, *flags)["runs"]
+        assert [found["rule"] for found in run["findings"]] == ["body-without-collider", "left-world"]
+
+
 def test_a_crash_loses_one_run(report, write, monkeypatch):
     step = Stage.step
 
