@@ -36,6 +36,7 @@ if TYPE_CHECKING:
     from rig.simulation.probing import Hit as Hit
     from rig.simulation.results import BodyState as BodyState
     from rig.simulation.results import CheckResult as CheckResult
+    from rig.simulation.results import Draw as Draw
     from rig.simulation.results import Event as Event
     from rig.simulation.results import JointState as JointState
     from rig.simulation.results import Run as Run
@@ -60,7 +61,7 @@ _MODULES = {
         "net.client": "Client",
         "net.errors": "DisconnectedError RefusedError",
         "simulation.probing": "Hit",
-        "simulation.results": "BodyState CheckResult Event JointState Run",
+        "simulation.results": "BodyState CheckResult Draw Event JointState Run",
     }.items()
     for name in names.split()
 }

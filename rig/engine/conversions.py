@@ -14,6 +14,9 @@ from rig.model.meshes import Mesh, Points
 from rig.model.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
 from rig.model.vectors import Pose, Quat
 
+#: A cylinder's rims are rounded by this share of its size. A sharp one's noisy normals brake rolling.
+_CYLINDER_RIM = 0.002
+
 
 class SolverError(RigError):
     """The solver gave up."""
@@ -78,7 +81,8 @@ def _build(shape: Shape) -> rp.SharedShape:
         case Capsule():
             return rp.SharedShape.capsule_y(shape.half_segment, shape.radius)
         case Cylinder():
-            return rp.SharedShape.cylinder(shape.height / 2, shape.radius)
+            rim = _CYLINDER_RIM * shape.half_size
+            return rp.SharedShape.round_cylinder(shape.height / 2 - rim, shape.radius - rim, rim)
     return _build_mesh(shape)
 
 

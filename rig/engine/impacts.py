@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 import rapier3d as rp
@@ -14,11 +15,11 @@ from rig.engine.events import Happening
 from rig.engine.tuning import PREDICTION
 from rig.model.inertia import principal
 from rig.model.reach import reach_of
-from rig.model.vectors import length, sub
+from rig.model.shapes import Capsule, Concave, Decomposed, Shape, Sphere
+from rig.model.vectors import IDENTITY, ZERO, Vec3, conjugate, cross, dot, length, rotate, sub
 
-_REPORTING = rp.ActiveEvents.all_events()
-_SILENT = rp.ActiveEvents.empty()
-_STILL = rp.Vec3.zeros()
+#: What a body's colliders report at each level: nothing, new contacts, and hard pushes too.
+_EVENTS = (rp.ActiveEvents.empty(), rp.ActiveEvents.COLLISION_EVENTS, rp.ActiveEvents.all_events())
 #: A cube that lands on a corner resists with this share of its mass.
 _LEAST_MASS_SHARE = 0.25
 #: Lets a contact at exactly the lowest speed count, despite 32-bit rounding.
@@ -29,11 +30,23 @@ _ONE_BLOW = 0.02
 _linvel, _angvel = attrgetter("linvel"), attrgetter("angvel")
 
 
+class _Motion(NamedTuple):
+    """A body as it was before the solve."""
+
+    velocity: Vec3
+    spin: Vec3
+    swing: float  # the most speed that the spin gives a contact along its normal
+    jolt: float  # the most that the solve then changed such a speed
+
+
+_STILL = _Motion(ZERO, ZERO, 0.0, 0.0)
+
+
 class Impacts:
     """Looks only at lively bodies, with the energy for some point to reach half the lowest impact speed.
 
-    Their colliders report new contacts, and also hard pushes, since a ball may hit the wall of the very mesh
-    that it rolls on.
+    Their colliders report new contacts. Shapes that already touch can strike too, when one topples or hits
+    the wall of the mesh that it rolls on: where that may be, they also report hard pushes.
     """
 
     def __init__(self, world: rp.PhysicsWorld, colliders: Mapping[int, LiveCollider], dt: float) -> None:
@@ -45,14 +58,16 @@ class Impacts:
         self._lowest_speed = math.inf
         self._solids: dict[str, list[LiveCollider]] = {}
         self._mobility: dict[str, float] = {}  # the most speed² that a point can have per joule
-        self._reaches: dict[str, float] = {}
+        self._levers: dict[str, float] = {}
         self._awake: Sequence[LiveBody] = ()
         self._rows: dict[LiveBody, int] = {}
         self._raws: list[rp.RigidBody] = []
-        self._mobilities = np.empty(0)
-        self._lively: set[int] = set()
+        self._mobilities = self._row_levers = np.empty(0)
+        self._levels = np.empty(0, np.int8)
+        self._is_any_lively = self._has_hollows = False
         self._velocities: list[rp.Vec3] = []
         self._spins: list[rp.Vec3] = []
+        self._motions: dict[LiveBody, _Motion] = {}
         self._time = 0.0
         self._recent: dict[tuple[int, int], float] = {}  # when each pair last struck
 
@@ -61,35 +76,36 @@ class Impacts:
         solids = [collider for collider in colliders if not collider.model.sensor]
         for collider in solids:
             self._lowest_speed = min(self._lowest_speed, collider.model.surface.min_event_speed)
+            self._has_hollows |= isinstance(collider.model.shape, Concave | Decomposed)
         model = body.model
         if model.type == "static":
             return
         self._solids[body.id] = solids
         centre = model.center_of_mass
-        reaches = (length(sub(c.local.position, centre)) + reach_of(c.model.shape) for c in solids)
-        reach = self._reaches[body.id] = max(reaches, default=0.0)
+        levers = (length(sub(c.local.position, centre)) + _lever_of(c.model.shape) for c in solids)
+        lever = self._levers[body.id] = max(levers, default=0.0)
         moment = max(min(principal(model.inertia)[0]), 1e-30)
         is_dynamic = model.type == "dynamic"
-        self._mobility[body.id] = 2 * (1 / model.mass + reach**2 / moment) if is_dynamic else math.inf
+        self._mobility[body.id] = 2 * (1 / model.mass + lever**2 / moment) if is_dynamic else math.inf
         self._follow(())
 
     def forget(self, body: LiveBody) -> None:
         self._follow(())
-        for table in (self._solids, self._mobility, self._reaches):
+        for table in (self._solids, self._mobility, self._levers):
             table.pop(body.id, None)
 
     def before_step(self, awake: Sequence[LiveBody], energies: NDArray[np.float64]) -> None:
         if awake is not self._awake:
             self._follow(awake)
-        raws = self._raws
-        lively = set(
-            np.flatnonzero((energies + 1e-300) * self._mobilities >= self._lowest_speed**2 / 4).tolist()
-        )
-        for row in lively ^ self._lively:
-            self._report(awake[row], row in lively)
-        self._lively = lively
-        if lively:
-            self._velocities, self._spins = list(map(_linvel, raws)), list(map(_angvel, raws))
+        levels = ((energies + 1e-300) * self._mobilities >= self._lowest_speed**2 / 4).astype(np.int8)
+        self._is_any_lively = bool(levels.any())
+        if self._is_any_lively:
+            self._velocities, self._spins = list(map(_linvel, self._raws)), list(map(_angvel, self._raws))
+            swings = np.fromiter(map(rp.Vec3.norm, self._spins), np.float64) * self._row_levers
+            levels <<= (swings >= self._lowest_speed / 2) | self._has_hollows
+        for row in np.flatnonzero(levels != self._levels).tolist():
+            self._report(awake[row], levels[row])
+        self._levels = levels
 
     def after_step(self) -> list[Happening]:
         collector = self._collector
@@ -98,11 +114,12 @@ class Impacts:
         }
         pairs.update((e.collider1.index, e.collider2.index) for e in collector.drain_contact_force_events())
         impacts = []
+        self._motions.clear()
         self._time += self._dt
         if self._recent:
             since = self._time - max(_ONE_BLOW, 1.5 * self._dt)
             self._recent = {pair: time for pair, time in self._recent.items() if time > since}
-        for pair in sorted(pairs) if self._lively else ():
+        for pair in sorted(pairs) if self._is_any_lively else ():
             a, b = self._colliders[pair[0]], self._colliders[pair[1]]
             lowest = min(a.model.surface.min_event_speed, b.model.surface.min_event_speed) * _ROUNDING
             speed = self._approach(a, b, lowest)
@@ -113,70 +130,84 @@ class Impacts:
         return impacts
 
     def _follow(self, awake: Sequence[LiveBody]) -> None:
-        lively = [self._awake[row] for row in self._lively]
+        lively = {self._awake[row]: self._levels[row] for row in np.flatnonzero(self._levels).tolist()}
         self._awake = awake
         self._rows = {body: row for row, body in enumerate(awake)}
         self._raws = [body.raw for body in awake]
         self._mobilities = np.array([self._mobility[body.id] for body in awake])
-        self._lively = {self._rows[body] for body in lively if body in self._rows}
-        for body in lively:
-            if body not in self._rows:
-                self._report(body, False)
+        self._row_levers = np.array([self._levers[body.id] for body in awake])
+        self._levels = np.array([lively.get(body, 0) for body in awake], np.int8)
+        for body in lively.keys() - self._rows.keys():
+            self._report(body, 0)
 
-    def _report(self, body: LiveBody, on: bool) -> None:
+    def _report(self, body: LiveBody, level: int) -> None:
         push = _LEAST_MASS_SHARE * body.model.mass * self._lowest_speed / self._dt
         for collider in self._solids[body.id]:
-            collider.raw.active_events = _REPORTING if on else _SILENT
+            collider.raw.active_events = _EVENTS[level]
             collider.raw.contact_force_event_threshold = push
 
-    def _motion(self, body: LiveBody) -> tuple[rp.Vec3, rp.Vec3, float]:
-        """Velocity, spin and the most speed that the spin gives any point, as they were before the solve."""
-        row = self._rows.get(body)
-        if row is None:
-            return _STILL, _STILL, 0.0
-        if body.model.type == "dynamic":
-            velocity, spin = self._velocities[row], self._spins[row]
-        else:
-            velocity, spin = body.raw.linvel, body.raw.angvel  # known only once the step has begun
-        return velocity, spin, spin.norm() * self._reaches[body.id]
+    def _motion(self, body: LiveBody) -> _Motion:
+        if known := self._motions.get(body):
+            return known
+        row, raw = self._rows.get(body), body.raw
+        if body.model.type == "static":
+            return _STILL
+        velocity, spin = now = raw.linvel.to_tuple(), raw.angvel.to_tuple()
+        if body.model.type == "dynamic":  # the others' velocities are known only once the step has begun
+            velocity = ZERO if row is None else self._velocities[row].to_tuple()
+            spin = ZERO if row is None else self._spins[row].to_tuple()
+        lever = self._levers[body.id]
+        jolt = math.dist(velocity, now[0]) + math.dist(spin, now[1]) * lever
+        known = self._motions[body] = _Motion(velocity, spin, math.hypot(*spin) * lever, jolt)
+        return known
 
     def _approach(self, a: LiveCollider, b: LiveCollider, lowest: float) -> float:
         """How fast the two closed, at the fastest point that then pushed; 0 if below `lowest`."""
-        velocity_a, spin_a, swing_a = self._motion(a.body)
-        velocity_b, spin_b, swing_b = self._motion(b.body)
-        relative = velocity_a - velocity_b
-        if relative.norm() + swing_a + swing_b < lowest:
+        first, second = self._motion(a.body), self._motion(b.body)
+        swing = first.swing + second.swing
+        if (
+            first.jolt + second.jolt < lowest / 2
+            or math.dist(first.velocity, second.velocity) + swing < lowest
+        ):
             return 0.0
         pair = self._world.narrow_phase.contact_pair(a.handle, b.handle)
         if pair is None or not pair.total_impulse_magnitude():
             return 0.0
-        fastest = 0.0
+        fastest, relative = 0.0, sub(first.velocity, second.velocity)
         for manifold in pair.manifolds:
-            closing = relative.dot(manifold.data.normal)
-            if closing + swing_a + swing_b < lowest:
+            closing = dot(relative, manifold.data.normal.to_tuple())
+            if closing + swing < lowest:
                 continue
             points = [point for point in manifold.points if point.impulse > 0]
             if not points:  # a mesh reports no impulses point by point
-                within = PREDICTION + (closing + swing_a + swing_b) * self._dt
+                within = PREDICTION + (closing + swing) * self._dt
                 points = [point for point in manifold.points if point.dist <= within]
-            if not points:
-                continue
-            speeds_a = _spin_speeds(a, spin_a, manifold.local_n1, [point.local_p1 for point in points])
-            speeds_b = _spin_speeds(b, spin_b, manifold.local_n2, [point.local_p2 for point in points])
-            fastest = max(fastest, closing + max(map(float.__add__, speeds_a, speeds_b)))
+            speeds = [closing] * len(points)
+            if first.swing:
+                speeds = _with_spin(speeds, a, first.spin, manifold.local_n1, [p.local_p1 for p in points])
+            if second.swing:
+                speeds = _with_spin(speeds, b, second.spin, manifold.local_n2, [p.local_p2 for p in points])
+            fastest = max([fastest, *speeds])
         return fastest
 
 
-def _spin_speeds(
-    collider: LiveCollider, spin: rp.Vec3, normal: rp.Vec3, points: list[rp.Point3]
+def _with_spin(
+    speeds: list[float], collider: LiveCollider, spin: Vec3, normal: rp.Vec3, points: list[rp.Point3]
 ) -> list[float]:
-    """How fast `spin` moves each point along the normal. Working locally cancels the step's own turn."""
-    if spin is _STILL:
-        return [0.0] * len(points)
-    to_local = collider.raw.position.inverse()
-    lever = normal.cross(to_local.transform_vector(spin))
-    at_centre = lever.dot(to_local.transform_point(collider.body.raw.center_of_mass))
-    return [lever.dot(point) - at_centre for point in points]
+    """Adds how fast `spin` moves each point along the normal. Working locally cancels the step's own turn."""
+    lever = cross(normal.to_tuple(), rotate(conjugate(collider.raw.rotation.to_tuple()), spin))
+    centre = collider.body.model.center_of_mass
+    at_centre = dot(lever, centre if collider.local is IDENTITY else collider.local.local(centre))
+    return [
+        speed + dot(lever, point.to_tuple()) - at_centre for speed, point in zip(speeds, points, strict=True)
+    ]
+
+
+def _lever_of(shape: Shape) -> float:
+    """How far from the shape's centre the line of a contact's normal can pass."""
+    if isinstance(shape, Sphere):
+        return 0.0
+    return shape.half_segment if isinstance(shape, Capsule) else reach_of(shape)
 
 
 def _impact(a: LiveCollider, b: LiveCollider, speed: float) -> Happening:

@@ -1,21 +1,25 @@
 """Keeps the contact points of rolling capsules and cylinders fresh."""
 
-from collections.abc import Iterable, Sequence
-from itertools import compress
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
-import numpy as np
 import rapier3d as rp
-from numpy.typing import NDArray
 
 from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
 from rig.engine.conversions import to_isometry
 from rig.model.shapes import Capsule, Cylinder
-from rig.model.vectors import ZERO, Pose, from_rotation_vector
+from rig.model.vectors import Y_AXIS, ZERO, Pose, dot, from_rotation_vector, length, rotate
 
 _TWIST = Pose(ZERO, from_rotation_vector((0.0, 0.06, 0.0)))
-#: Slower than this (m/s), a body is left in peace to fall asleep.
-_LEAST_SPEED = 0.002
+#: Turning slower than this (rad/s), a body is left in peace to fall asleep.
+_LEAST_SPIN = 0.005
+#: A body that turns this far (rad) in a step has its contacts found anew in any case.
+_FRESH_TURN = math.radians(1.1)
+#: Every so many steps, look again at which shapes are rolling.
+_LOOK_EVERY = 8
+
+_Twists = tuple[rp.Collider, rp.Isometry3, rp.Isometry3]
 
 
 class Rolling:
@@ -25,29 +29,34 @@ class Rolling:
     faster. Twisting the shape to and fro about its own axis changes nothing, but has the contact found anew.
     """
 
-    def __init__(self) -> None:
-        self._round: dict[LiveBody, list[tuple[rp.Collider, rp.Isometry3, rp.Isometry3]]] = {}
-        self._awake: Sequence[LiveBody] = ()
-        self._least_energies = np.empty(0)
-        self._is_twisted = False
+    def __init__(self, dt: float) -> None:
+        self._most_spin = _FRESH_TURN / dt
+        self._round: dict[LiveBody, list[_Twists]] = {}
+        self._rolling: list[_Twists] | None = None
+        self._steps = 0
 
     def watch(self, body: LiveBody, colliders: Iterable[LiveCollider]) -> None:
         """Takes in a new or changed body. Without colliders, forgets it."""
-        self._awake = ()
+        self._rolling = None
         self._round.pop(body, None)
         for each in colliders if body.model.type == "dynamic" else ():
             if isinstance(each.model.shape, Capsule | Cylinder) and not each.model.sensor:
                 twists = to_isometry(each.local), to_isometry(each.local.compose(_TWIST))
                 self._round.setdefault(body, []).append((each.raw, *twists))
 
-    def before_step(self, awake: Sequence[LiveBody], energies: NDArray[np.float64]) -> None:
+    def before_step(self, awake: Sequence[LiveBody]) -> None:
         if not self._round:
             return
-        if awake is not self._awake:
-            self._awake = awake
-            masses = np.array([body.model.mass if body in self._round else np.inf for body in awake])
-            self._least_energies = masses * _LEAST_SPEED**2 / 2
-        self._is_twisted = not self._is_twisted
-        for body in compress(awake, (energies > self._least_energies).tolist()):
-            for raw, straight, twisted in self._round[body]:
-                raw.position_wrt_parent = twisted if self._is_twisted else straight
+        self._steps += 1
+        if self._rolling is None or self._steps % _LOOK_EVERY == 0:
+            self._rolling = [each for body in awake if body in self._round for each in self._rolling_on(body)]
+        for raw, straight, twisted in self._rolling:
+            raw.position_wrt_parent = twisted if self._steps % 2 else straight
+
+    def _rolling_on(self, body: LiveBody) -> Iterator[_Twists]:
+        """The shapes that turn slowly, and mostly about their own axis."""
+        spin = body.angular_velocity
+        rate = length(spin)
+        for twists in self._round[body] if _LEAST_SPIN < rate < self._most_spin else ():
+            if abs(dot(spin, rotate(twists[0].rotation.to_tuple(), Y_AXIS))) > 0.8 * rate:
+                yield twists

@@ -1,6 +1,7 @@
 """The solver's settings, where they differ from its defaults."""
 
 import math
+import os
 
 import rapier3d as rp
 
@@ -17,6 +18,12 @@ PREDICTION = 0.002
 _FINE_SUBSTEP = 1 / 240
 _COARSE_SUBSTEP = 1 / 60
 _MOST_SUBSTEPS = 8
+_BODIES_PER_THREAD, _MOST_THREADS = 300, 4
+
+
+def threads_for(model: Model) -> int:
+    """Results are the same on any number. Handing out the work costs more than it saves in a small scene."""
+    return min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS) or 1
 
 
 def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int:

@@ -18,7 +18,7 @@ from rig.engine.impacts import Impacts
 from rig.engine.joints.system import Joints
 from rig.engine.rolling import Rolling
 from rig.engine.sensors import Sensors
-from rig.engine.tuning import stiffen_for, tune
+from rig.engine.tuning import stiffen_for, threads_for, tune
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.model import Model
@@ -37,7 +37,7 @@ class World:
         self.model = model
         self.step_seconds = step_seconds
         self.raw = rp.PhysicsWorld(gravity=model.gravity)
-        self.raw.set_num_threads(1)
+        self.raw.set_num_threads(threads_for(model))
         self._substeps = tune(self.raw.integration_parameters, step_seconds, model)
         self._dt = step_seconds / self._substeps
         #: Called after each solver step, while its contacts can still be read.
@@ -59,7 +59,7 @@ class World:
         self._ground = self.raw.add_body(rp.RigidBody.fixed())
         self._impacts = Impacts(self.raw, self.collider_at, self._dt)
         self._bounce = BounceThresholds(self.collider_at, model.host)
-        self._rolling = Rolling()
+        self._rolling = Rolling(self._dt)
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.joints = Joints(self)
         self.add(model)
@@ -118,7 +118,7 @@ class World:
         awake = self.awake()
         self.stirred.clear()
         self._impacts.before_step(awake, self.kinetic_energies())
-        self._rolling.before_step(awake, self.kinetic_energies())
+        self._rolling.before_step(awake)
         self.sensors.before_step(awake)
         lost = self._too_fast()
         self.raw.step()
@@ -239,6 +239,7 @@ class World:
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._bounce.watch(colliders)
         if self._bounce.is_needed or self.joints.ghosts:
+            self.raw.set_num_threads(1)  # threads would only queue for the interpreter
             self.raw.physics_hooks = SimpleNamespace(
                 modify_solver_contacts=self._bounce.modify_solver_contacts,
                 filter_contact_pair=self.joints.ghosts.filter_contact_pair,
