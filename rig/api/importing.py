@@ -12,7 +12,7 @@ from rig.api.scene import Scene, load
 from rig.api.settings import Settings
 from rig.errors import RigError
 from rig.exchange.drafting import Entities, draft_entities
-from rig.exchange.files import FileFaultError, require_new
+from rig.exchange.files import FileFaultError, require_new, require_scene_name
 from rig.exchange.gltf_source import GLTF_SUFFIXES, read_gltf
 from rig.exchange.layers import assign_layers
 from rig.exchange.mesh_files import MESH_SUFFIXES, read_mesh_file
@@ -56,8 +56,7 @@ def import_model(
     and writes nothing, if the model is damaged or lacks what `shape` asks for.
     """
     _check_arguments(shape, body, at, scale, up)
-    if Path(output).suffix.lower() in (*GLTF_SUFFIXES, *MESH_SUFFIXES):
-        raise RigError(f"{output} is the name of a model: end the scene's name in .json, .rig or .rigz")
+    require_scene_name(output)
     if not into:
         require_new(output, force, "pass --into to add to it, or --force to replace it")
     scene = load(output) if into else Scene()
@@ -89,7 +88,9 @@ def _check_arguments(shape: str, body: str | None, at: Sequence[float], scale: f
         if value not in allowed:
             raise RigError(f"there is no {name} {value!r}: use {', '.join(allowed)}")
     if not SMALLEST_SIZE <= scale <= LARGEST_SIZE:
-        raise RigError(f"the scale must be a finite number above 0, not {scale}")
+        raise RigError(
+            f"the scale must be above 0, from {SMALLEST_SIZE:g} to {LARGEST_SIZE:g}, not {scale:g}"
+        )
     if len(at) != 3 or not all(abs(part) <= LARGEST_SIZE for part in at):
         raise RigError("the place must be three finite numbers")
 

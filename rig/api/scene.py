@@ -15,7 +15,7 @@ from rig.document.reading import document_from_value, parse_document, read_docum
 from rig.document.values import shown
 from rig.document.writing import write_file
 from rig.errors import RigError
-from rig.exchange.naming import Ids
+from rig.exchange.naming import Ids, listed
 from rig.model import components as keys
 from rig.model.units import UNITS, unit_named
 
@@ -70,7 +70,7 @@ class Scene:
         self._draft.entities[id] = above
         try:
             return self[id].place(position, rotation, scale)
-        except (RigError, TypeError):
+        except RigError:
             del self._draft.entities[id]
             raise
 
@@ -117,9 +117,8 @@ class Scene:
         removed = with_descendants(entities, require_entity(self._draft, id))
         if not cascade and (links := links_to(entities, set(removed))):
             users = list(dict.fromkeys(f"{shown(link.holder)} ({link.component})" for link in links))
-            more = f" and {len(users) - _SHOWN_LINKS} more" if len(users) > _SHOWN_LINKS else ""
             raise RigError(
-                f"{shown(id)} is still used by {', '.join(users[:_SHOWN_LINKS])}{more}:"
+                f"{shown(id)} is still used by {listed(users, _SHOWN_LINKS)}:"
                 " change those first, or pass cascade=True to remove what depends on it"
             )
         self._draft.entities = without(entities, removed)

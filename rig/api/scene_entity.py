@@ -6,7 +6,15 @@ from copy import deepcopy
 from typing import Any, Literal, Self, Unpack
 
 from rig.api.scene_draft import Components, Draft
-from rig.api.scene_fields import BodyFields, CheckFields, ColliderFields, Vector, as_fields, as_json
+from rig.api.scene_fields import (
+    BodyFields,
+    CheckFields,
+    ColliderFields,
+    Vector,
+    as_fields,
+    as_json,
+    as_vector,
+)
 from rig.api.scene_links import parent_of, with_descendants
 from rig.document.values import shown
 from rig.errors import RigError
@@ -74,10 +82,10 @@ class Entity:
 
         `rotation` is a quaternion (x, y, z, w), or three angles in degrees about X, then Y, then Z.
         """
-        if rotation is not None and len(rotation) == 3:
-            rotation = _from_angles(rotation)
-        parts = {"position": position, "rotation": rotation, "scale": scale}
-        given = {key: value for key, value in parts.items() if value is not None}
+        parts = (("position", position, (3,)), ("rotation", rotation, (3, 4)), ("scale", scale, (3,)))
+        given = {key: as_vector(value, key, *lengths) for key, value, lengths in parts if value is not None}
+        if len(given.get("rotation", ())) == 3:
+            given["rotation"] = _from_angles(given["rotation"])
         return self.update(keys.TRANSFORM, given) if given else self
 
     def attach(self, parent: str | None) -> Self:
@@ -94,7 +102,8 @@ class Entity:
 
     def box(self, x: float, y: float, z: float, **fields: Unpack[ColliderFields]) -> Self:
         """`x`, `y` and `z` are its full sizes."""
-        return self._shape({"kind": "box", "halfExtents": [x / 2, y / 2, z / 2]}, fields)
+        halves = [size / 2 for size in as_vector((x, y, z), "box", 3)]
+        return self._shape({"kind": "box", "halfExtents": halves}, fields)
 
     def capsule(self, radius: float, height: float, **fields: Unpack[ColliderFields]) -> Self:
         """It stands along Y, and `height` runs end to end."""
@@ -149,10 +158,21 @@ class Entity:
     def _shape(self, shape: dict[str, Any], fields: ColliderFields) -> Self:
         stale = {key: None for key in _SHAPE_FIELDS if key not in shape}
         self.update(keys.COLLIDER, stale | shape | as_fields(fields, ColliderFields))
+        if self._is_plain_cylinder():
+            self.discard(keys.CAD_CYLINDER, keys.MESH)
         return self if shape["kind"] == "mesh" else self.discard(keys.SHAPE)
+
+    def _is_plain_cylinder(self) -> bool:
+        """Whether its solid and mesh are only what `cylinder` wrote, and so nobody's artwork."""
+        match self._components.get(keys.CAD_CYLINDER):
+            case {"radius": int() | float() as radius, "height": int() | float() as height}:
+                return all(self.get(key) == own for key, own in cylinder_components(radius, height).items())
+        return False
 
 
 def require_entity(draft: Draft, id: str) -> str:
+    if isinstance(id, Entity):
+        raise RigError(f"name an entity by its id, {shown(id.id)}, not by the Entity")
     if id not in draft.entities:
         close = nearest(str(id), draft.entities)
         remedy = f": did you mean {shown(close[0])}?" if close else ""
@@ -162,6 +182,6 @@ def require_entity(draft: Draft, id: str) -> str:
 
 def _from_angles(degrees: Vector) -> list[float]:
     turn = NO_TURN
-    for axis, angle in zip((X_AXIS, Y_AXIS, Z_AXIS), as_json(degrees), strict=True):
+    for axis, angle in zip((X_AXIS, Y_AXIS, Z_AXIS), degrees, strict=True):
         turn = multiply(from_rotation_vector(scaled(axis, math.radians(angle))), turn)
     return tidy_vector(turn)

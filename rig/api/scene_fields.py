@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
+from rig.document.values import is_number, shown
 from rig.errors import RigError
 from rig.findings import nearest
 
@@ -99,12 +100,21 @@ def as_json(value: Any) -> Any:
             return dict(item)
         if hasattr(item, "tolist"):
             return item.tolist()
+        if isinstance(item, range):
+            return list(item)
         raise TypeError(f"JSON cannot hold a Python {type(item).__name__}")
 
     try:
         return json.loads(json.dumps(value, default=convert, allow_nan=False, ensure_ascii=False).encode())
     except (TypeError, ValueError, RecursionError) as error:
         raise RigError(f"a scene cannot hold this value: {error}") from error
+
+
+def as_vector(value: Any, name: str, *lengths: int) -> list[float]:
+    numbers = as_json(value)
+    if not isinstance(numbers, list) or len(numbers) not in lengths or not all(map(is_number, numbers)):
+        raise RigError(f"{name} takes {' or '.join(map(str, lengths))} numbers, not {shown(numbers)}")
+    return numbers
 
 
 def _camel_case(keyword: str) -> str:

@@ -21,7 +21,7 @@ from rig.report.text import render_findings
 def command(scene: str, output: str, force: bool, **flags: Any) -> None:
     """Write a scene as glTF with physics, as a package, or as plain Rig JSON."""
     try:
-        show(conversion_text(export_with(options.settings_from(**flags), scene, output, force), "written to"))
+        show(conversion_text(export_with(options.settings_from(**flags), scene, output, force)))
     except InvalidSceneError as error:
         errors = [found for found in error.findings if found.severity == "error"]
         show(render_findings(errors, colour=wants_colour()))

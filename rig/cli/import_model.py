@@ -34,8 +34,4 @@ from rig.report.conversion import conversion_text
 @click.option("--force", is_flag=True, help="Replace SCENE if it exists.")
 def command(model: str, output: str, **choices: Any) -> None:
     """Turn a glTF, GLB, OBJ, STL or PLY model into a scene."""
-    show(
-        conversion_text(
-            import_model(model, output, **choices), "added to" if choices["into"] else "written to"
-        )
-    )
+    show(conversion_text(import_model(model, output, **choices), into=choices["into"]))

@@ -25,8 +25,6 @@ def draft_entities(source: Source, ids: Ids, losses: Losses) -> Entities:
 class _Drafter:
     def __init__(self, source: Source, ids: Ids, losses: Losses) -> None:
         self._ids, self._losses = ids, losses
-        self.entities: Entities = {}
-        self._id_of: dict[SourceBody | Part | SourceJoint, str] = {}
         self._uses = Counter(part.shape.mesh for part in source.parts if isinstance(part.shape, MeshShape))
         self._shared: dict[Mesh, str] = {}
         parts_of = defaultdict(list)
@@ -35,8 +33,9 @@ class _Drafter:
         on_bodies = {own: body for body in source.bodies if (own := _own_part(body, parts_of[body]))}
         things: list[SourceBody | Part] = [*source.bodies, *(p for p in source.parts if p not in on_bodies)]
         things.sort(key=lambda thing: thing.order)
-        for thing in (*things, *source.joints):
-            self._id_of[thing] = self._add(thing.name)
+        named: list[SourceBody | Part | SourceJoint] = [*things, *source.joints]
+        self._id_of = dict(zip(named, ids.claim_all([thing.name for thing in named]), strict=True))
+        self.entities: Entities = {id: {} for id in self._id_of.values()}
         for body in source.bodies:
             self._write_body(body, parts_of[body])
         for part in source.parts:
@@ -44,9 +43,9 @@ class _Drafter:
         for joint in source.joints:
             self._write_joint(joint)
 
-    def _add(self, name: str, components: dict[str, Any] | None = None) -> str:
+    def _add(self, name: str, components: dict[str, Any]) -> str:
         id = self._ids.claim(name)
-        self.entities[id] = components or {}
+        self.entities[id] = components
         return id
 
     def _placed(self, thing: SourceBody | Part, parent: SourceBody | None) -> dict[str, Any]:

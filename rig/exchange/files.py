@@ -49,6 +49,11 @@ def path_inside(folder: Path, name: str) -> Path:
     return path
 
 
+def require_scene_name(path: str | os.PathLike[str]) -> None:
+    if Path(path).suffix.lower() not in (".json", ".rig", ".rigz"):
+        raise RigError(f"{path} is no name for a scene: end it in .json, .rig or .rigz")
+
+
 def require_new(path: str | os.PathLike[str], force: bool, remedy: str) -> None:
     if not force and os.path.lexists(path):
         raise RigError(f"{path} already exists: {remedy}")

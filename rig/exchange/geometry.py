@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rig.exchange.tessellation import frustum_mesh
 from rig.model.components import CAD_CYLINDER, MESH
@@ -12,6 +13,10 @@ from rig.model.vectors import NO_TURN, ZERO, Pose, axes_of
 
 #: Parts of a vector below this share of its largest are rounding.
 _NOISE = 1e-12
+#: A hull's vertex that is within this share of an edge's length of that edge adds nothing to it.
+_ON_EDGE = 1e-5
+#: Some hosts take no more for one hull.
+_MOST_HULL_VERTICES = 255
 
 
 def tidy(value: float) -> float:
@@ -37,8 +42,7 @@ def transform_fields(pose: Pose) -> dict[str, list[float]]:
 
 def mesh_fields(mesh: Mesh) -> dict[str, Any]:
     """Each position has the fewest digits that give the same 32-bit float, which is what solvers hold."""
-    vertices = np.where(np.abs(mesh.vertices) > _NOISE * mesh.size, mesh.vertices, 0)
-    positions = vertices.astype(np.float32).ravel().astype(str).astype(np.float64)
+    positions = _stored_vertices(mesh).ravel().astype(str).astype(np.float64)
     return {"mode": "triangles", "positions": positions.tolist(), "indices": mesh.triangles.ravel().tolist()}
 
 
@@ -61,7 +65,9 @@ def joined(meshes: Sequence[Mesh]) -> Mesh:
 
 
 def welded(mesh: Mesh) -> Mesh:
-    """The triangles that have an area, over one vertex for each place that they use."""
+    """The triangles that have an area once stored, over one vertex for each place that they use."""
+    if len(mesh.triangles):
+        mesh = Mesh(_stored_vertices(mesh).astype(np.float64), mesh.triangles)
     triangles = mesh.triangles[mesh.area_normals.any(axis=1)]
     used = np.unique(triangles)
     rows = np.ascontiguousarray(mesh.vertices[used] + 0.0).view("V24").ravel()
@@ -74,7 +80,40 @@ def welded(mesh: Mesh) -> Mesh:
 
 def hull_of(points: Points) -> Mesh | None:
     """None if the points are flat."""
-    return Mesh(points, np.repeat(np.arange(len(points)), 3).reshape(-1, 3)).hull
+    hull = Mesh(points, np.repeat(np.arange(len(points)), 3).reshape(-1, 3)).hull
+    return hull and without_slivers(hull)
+
+
+def without_slivers(hull: Mesh) -> Mesh:
+    """The same hull without the vertices that only rounding lifted off its edges."""
+    corners = hull.vertices[hull.triangles]
+    facing = ((corners[:, [1, 2, 0]] - corners[:, [2, 0, 1]]) ** 2).sum(axis=2)
+    is_sliver = np.linalg.norm(hull.area_normals, axis=1) <= _ON_EDGE * facing.max(axis=1)
+    spare: set[int] = set()
+    needed: set[int] = set()
+    for triangle, middle in zip(
+        hull.triangles[is_sliver].tolist(), facing[is_sliver].argmax(axis=1), strict=True
+    ):
+        vertex = triangle.pop(middle)
+        if vertex not in needed and spare.isdisjoint(triangle):
+            spare.add(vertex)
+            needed.update(triangle)
+    plainer = hull_of(np.delete(hull.vertices, list(spare), axis=0)) if spare else None
+    # The rim of a very thin plate is made of slivers too.
+    return plainer if plainer and plainer.signed_volume > 0.999 * hull.signed_volume else hull
+
+
+def coarsened(hull: Mesh) -> Mesh:
+    """`hull` with few enough vertices for any host: its outermost ones in evenly spread directions."""
+    if len(hull.vertices) <= _MOST_HULL_VERTICES:
+        return hull
+    count = _MOST_HULL_VERTICES - 6
+    heights, turns = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - 5**0.5)
+    rings = np.sqrt(1 - heights**2)
+    spiral = np.column_stack([rings * np.cos(turns), heights, rings * np.sin(turns)])
+    directions = np.concatenate([spiral, np.eye(3), -np.eye(3)]) / np.ptp(hull.vertices, axis=0)
+    outermost = {int((hull.vertices @ direction).argmax()) for direction in directions}
+    return hull_of(hull.vertices[sorted(outermost)]) or hull
 
 
 def hulls_of(mesh: Mesh) -> list[Mesh]:
@@ -82,4 +121,8 @@ def hulls_of(mesh: Mesh) -> list[Mesh]:
     from rig.engine.conversions import convex_parts
 
     hulls = [hull for points in convex_parts(mesh) if (hull := hull_of(points))]
-    return hulls or [mesh.hull or mesh]
+    return [coarsened(hull) for hull in hulls or [mesh.hull or mesh]]
+
+
+def _stored_vertices(mesh: Mesh) -> NDArray[np.float32]:
+    return np.where(np.abs(mesh.vertices) > _NOISE * mesh.size, mesh.vertices, 0).astype(np.float32)

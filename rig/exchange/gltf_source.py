@@ -20,6 +20,8 @@ GLTF_SUFFIXES = (".gltf", ".glb")
 _READ = (omi.BODY, omi.SHAPE, omi.JOINT, omi.GRAVITY)
 #: An extension with one of these in its name bears on physics or on where things are.
 _RELEVANT = ("physics", "collider", "collision", "shapes", "rigid", "vehicle", "instancing")
+#: A model that needs one of these still has the shapes that rig reads.
+_LOOKS = ("material", "texture", "light", "quantization")
 
 
 class _Inherited(NamedTuple):
@@ -39,6 +41,7 @@ class _Reader:
     def __init__(self, file: GltfFile, name: str, placement: Placement, losses: Losses) -> None:
         self._file, self._placement, self._losses = file, placement, losses
         self._nodes = read_nodes(file.root, placement.frame, name)
+        self._node_count = len(file.root.records("nodes"))
         self._shapes = ShapeTable(file, losses)
         self._materials = file.root.extension(omi.BODY).records("physicsMaterials")
         self._filters = [
@@ -86,6 +89,9 @@ class _Reader:
         filter = state.filter if filter is None else filter
         placed = self._shapes.shape_of(record, node)
         if placed is None:  # it may group the shapes below it
+            if members := record.indices("nodes", self._node_count):
+                group = SourceBody(node.name, node.frame.pose, {"bodyType": "static"}, order=node.number)
+                self._source.compounds[group] = set(members)
             return state._replace(material=material, filter=filter)
         pose = node.frame.pose.compose(placed.pose)
         part = Part(node.name, placed.shape, pose, state.body, sensor, order=node.number)
@@ -126,8 +132,10 @@ class _Reader:
             self._losses.add(None, "a newer rig wrote this model, and what this one does not know is dropped")
 
     def _note_unread(self, root: Record) -> None:
-        for name in root.texts("extensionsUsed"):
-            if name not in _READ and any(word in name.lower() for word in _RELEVANT):
+        used, needed = root.texts("extensionsUsed"), root.texts("extensionsRequired")
+        relevant = [name for name in used if any(word in name.lower() for word in _RELEVANT)]
+        for name in relevant + [name for name in needed if not any(word in name for word in _LOOKS)]:
+            if name not in _READ:
                 self._losses.add(name, "rig does not read this extension, so what it describes is dropped")
         for number, animation in enumerate(root.records("animations")):
             self._losses.add(animation.text("name", "") or f"animation{number}", "animations are dropped")

@@ -58,6 +58,11 @@ class Record:
             raise self.fault(key, "a finite number")
         return float(self.fields[key])
 
+    def size(self, key: str, default: float) -> float:
+        if (value := self.number(key, default)) < 0:
+            raise self.fault(key, "0 or more")
+        return value
+
     def optional(self, key: str) -> float | None:
         return self.number(key) if key in self else None
 

@@ -1,7 +1,7 @@
 """Unique ids, and warnings that name the things they are about."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from rig.document.values import shown
 
@@ -23,6 +23,16 @@ class Ids:
         self._taken.add(name)
         return name
 
+    def claim_all(self, names: Sequence[str]) -> list[str]:
+        """A name that is free goes to the first that bears it, before any other is numbered."""
+        free = set(names) - self._taken
+        self._taken |= free
+        ids = []
+        for name in names:
+            ids.append(name if name in free else self.claim(name))
+            free.discard(name)
+        return ids
+
 
 class Losses:
     """What a conversion approximated or dropped. One message about many things is one warning."""
@@ -37,6 +47,9 @@ class Losses:
 
     def __iter__(self) -> Iterator[str]:
         for message, names in self._names.items():
-            listed = ", ".join(map(shown, list(names)[:_SHOWN_NAMES]))
-            more = f" and {len(names) - _SHOWN_NAMES:,} more" if len(names) > _SHOWN_NAMES else ""
-            yield f"{listed}{more}: {message}" if names else message
+            yield f"{listed([shown(name) for name in names], _SHOWN_NAMES)}: {message}" if names else message
+
+
+def listed(items: Sequence[str], most: int) -> str:
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more

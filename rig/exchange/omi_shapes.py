@@ -54,9 +54,11 @@ class ShapeTable:
             notes.append("dropped: a scale of 0 leaves nothing of the shape")
         elif kind == "box":
             half_extents = tuple(size / 2 for size in sizes.vector("size", (1.0, 1.0, 1.0)))
+            if min(half_extents) < 0:
+                raise sizes.fault("size", "3 numbers of 0 or more")
             return self._primitive(kind, half_extents, stretch, notes)
         elif kind == "sphere":
-            return self._primitive(kind, (sizes.number("radius", _DEFAULT_RADIUS),), stretch, notes)
+            return self._primitive(kind, (sizes.size("radius", _DEFAULT_RADIUS),), stretch, notes)
         elif kind in ("capsule", "cylinder"):
             return self._round(kind, sizes, stretch, notes)
         elif kind in ("convex", "hull", "trimesh"):
@@ -66,19 +68,19 @@ class ShapeTable:
         return None
 
     def _round(self, kind: str, sizes: Record, stretch: Stretch, notes: list[str]) -> Placed | None:
-        radius = sizes.number("radius", _DEFAULT_RADIUS)
-        bottom, top = sizes.number("radiusBottom", radius), sizes.number("radiusTop", radius)
+        radius = sizes.size("radius", _DEFAULT_RADIUS)
+        bottom, top = sizes.size("radiusBottom", radius), sizes.size("radiusTop", radius)
         has_one_radius = "radius" in sizes and "radiusTop" not in sizes and "radiusBottom" not in sizes
         if kind == "cylinder" or has_one_radius:
-            height = sizes.number("height", _DEFAULT_HEIGHT)
+            height = sizes.size("height", _DEFAULT_HEIGHT)
         else:
-            height = sizes.number("height", _DEFAULT_MIDDLE) + bottom + top
+            height = sizes.size("height", _DEFAULT_MIDDLE) + bottom + top
         if kind == "capsule" and height < bottom + top:
             if is_too_short((bottom + top) / 2, height):
                 notes.append("the capsule is shorter than its two caps, and became a ball")
             height = bottom + top
-        if bottom == top or min(bottom, top, height) < 0:
-            return self._primitive(kind, (min(bottom, top), height), stretch, notes)
+        if bottom == top:
+            return self._primitive(kind, (bottom, height), stretch, notes)
         if kind == "capsule":
             mesh = rounded_mesh(bottom, top, height - bottom - top)
         else:
@@ -94,7 +96,7 @@ class ShapeTable:
         x, y, z = stretch.magnitudes
         alike = {"box": (x,), "cylinder": (x, z)}.get(kind, (x, y, z))
         if placed is None:
-            notes.append(f"dropped: the {kind} has a size of 0 or less")
+            notes.append(f"dropped: the {kind} has a size of 0")
         elif not math.isclose(min(alike), max(alike), rel_tol=_EVEN):
             notes.append(f"the {kind} is scaled unevenly, and takes its radius from the largest scale")
         return placed

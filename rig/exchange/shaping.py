@@ -5,13 +5,12 @@ from dataclasses import replace
 from typing import Literal
 
 from rig.exchange.files import FileFaultError
-from rig.exchange.geometry import hulls_of, joined, moved, welded
+from rig.exchange.geometry import coarsened, hulls_of, joined, moved, welded, without_slivers
 from rig.exchange.naming import Losses
 from rig.exchange.source import Part, Piece, Source, SourceBody, require_few_triangles
-from rig.exchange.tessellation import triangles_of
 from rig.model.frames import Frame, Stretch
 from rig.model.meshes import Mesh
-from rig.model.shapes import Concave, Convex
+from rig.model.shapes import Concave, Convex, MeshShape
 from rig.model.vectors import Pose
 
 ShapeChoice = Literal["auto", "concave", "convex", "decompose", "model", "bodies"]
@@ -26,6 +25,9 @@ def shaped(
     source: Source, shape: ShapeChoice, body: BodyChoice | None, origin: Pose, losses: Losses
 ) -> Source:
     """`source` with the bodies, parts and joints that the scene gets. `origin` is the model's own."""
+    if not (source.pieces or source.parts or source.bodies):
+        reasons = "".join(f"; {loss}" for loss in losses)
+        raise FileFaultError(f"it has no triangles and no physics shapes{reasons}")
     wanted = body or _stated_type(source)
     if shape == "auto":
         shape = _best_shape(source, wanted)
@@ -34,6 +36,7 @@ def shaped(
             raise FileFaultError("--shape bodies needs OMI_physics_body, and it has none: try --shape auto")
         if body:
             _retype_all(source, body, origin, losses)
+        _join_compounds(source)
     else:
         if shape == "model" and not source.parts:
             raise FileFaultError("--shape model needs OMI_physics_shape, and it uses none: try --shape auto")
@@ -68,6 +71,16 @@ def _best_shape(source: Source, wanted: str) -> ShapeChoice:
     if source.parts and wanted == "kinematic" == _stated_type(source):
         return "model"
     return "concave" if wanted == "static" else "convex"
+
+
+def _join_compounds(source: Source) -> None:
+    """Puts the loose shapes of each compound trigger on one body, so that a check can name the whole."""
+    loose = {part.order: part for part in source.parts if part.sensor and part.body is None}
+    for group, nodes in source.compounds.items():
+        if members := nodes & loose.keys():
+            source.bodies.append(group)
+        for node in members:
+            loose.pop(node).body = group
 
 
 def _one_body(source: Source, wanted: str, origin: Pose, losses: Losses) -> SourceBody:
@@ -136,9 +149,13 @@ def _mesh_parts(source: Source, shape: str, wanted: str, root: SourceBody, losse
             f"--shape concave is for static bodies, and this one is {wanted}: triangles enclose no volume,"
             " so they have no mass and no inside; use --shape convex or decompose"
         )
-    pieces = source.pieces or [Piece(p.name, triangles_of(p.shape), Frame(p.pose)) for p in source.parts]
+    pieces = source.pieces or [
+        Piece(part.name, part.shape.mesh, Frame(part.pose))
+        for part in source.parts
+        if isinstance(part.shape, MeshShape)
+    ]
     if not pieces:
-        raise FileFaultError("it has no triangles and no physics shapes")
+        raise FileFaultError(f"--shape {shape} needs a mesh, and it has none: try --shape auto")
     require_few_triangles(sum(len(piece.mesh.triangles) for piece in pieces))
     for part in source.parts:
         losses.add(part.name, f"the model's own shape, with its material and filter, gives way to {shape}")
@@ -172,13 +189,15 @@ def _shapes(mesh: Mesh, shape: str, name: str, losses: Losses) -> list[Concave |
     if mesh.hull is None:
         losses.add(name, "flat, so it has no hull and keeps its triangles")
         return [Concave(mesh)]
-    if mesh.solid and mesh.solid.volume > (1 - _SAME_VOLUME) * mesh.hull.signed_volume:
-        return [Convex(mesh.hull)]
+    whole = without_slivers(mesh.hull)
+    is_convex = mesh.solid and mesh.solid.volume > (1 - _SAME_VOLUME) * whole.signed_volume
     if shape == "convex":
-        losses.add(name, "the convex hull fills any hollows: --shape decompose keeps them open")
-        return [Convex(mesh.hull)]
-    hulls = hulls_of(mesh)
-    losses.add(name, f"approximated by {len(hulls)} convex hull{'s' * (len(hulls) > 1)}")
+        if not is_convex:
+            losses.add(name, "the convex hull fills any hollows: --shape decompose keeps them open")
+        return [Convex(whole)]
+    hulls = [coarsened(whole)] if is_convex else hulls_of(mesh)
+    if hulls != [whole]:
+        losses.add(name, f"approximated by {len(hulls)} convex hull{'s' * (len(hulls) > 1)}")
     return [Convex(hull) for hull in hulls]
 
 
@@ -202,7 +221,7 @@ def _fitted(part: Part, losses: Losses) -> Part | None:
         losses.add(
             part.name, "the trimesh became its convex hull, as triggers and dynamic bodies need a volume"
         )
-        part.shape = Convex(hull)
+        part.shape = Convex(without_slivers(hull))
     elif not part.sensor:
         losses.add(part.name, "dropped: a flat mesh cannot be part of a dynamic body")
         return None

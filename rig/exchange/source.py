@@ -98,6 +98,8 @@ class Source:
     bodies: list[SourceBody] = field(default_factory=list)
     parts: list[Part] = field(default_factory=list)
     joints: list[SourceJoint] = field(default_factory=list)
+    #: A static body for each compound trigger, and the nodes that it lists.
+    compounds: dict[SourceBody, set[int]] = field(default_factory=dict)
     world: dict[str, Any] = field(default_factory=dict)  # of `rig.sim.world`
 
 

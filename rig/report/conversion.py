@@ -1,10 +1,19 @@
 """What an import or an export did, as text."""
 
 from rig.api.importing import Conversion
+from rig.document.values import shown
+from rig.exchange.naming import listed
 from rig.report.console import printable
 
+_SHOWN_IDS = 3
 
-def conversion_text(done: Conversion, verb: str) -> str:
+
+def conversion_text(done: Conversion, *, into: bool = False) -> str:
+    """What is added `into` a scene is named, since its ids may have been numbered."""
     count = len(done.entities)
-    summary = f"{count:,} {'entity' if count == 1 else 'entities'} {verb} {done.path}"
+    summary = f"{count:,} {'entity' if count == 1 else 'entities'} "
+    if into:
+        summary += f"added to {done.path}: {listed([shown(id) for id in done.entities], _SHOWN_IDS)}"
+    else:
+        summary += f"written to {done.path}"
     return "\n".join(map(printable, [*(f"warning: {warning}" for warning in done.warnings), summary]))

@@ -153,6 +153,13 @@ def test_a_duplicate_brings_its_children_joints_and_drives(cart):
     assert errors(cart) == []
 
 
+def test_a_new_shape_drops_the_geometry_of_a_cylinder_but_not_artwork():
+    scene = Scene()
+    assert scene.add("plain").cylinder(1, 2).sphere(1).components == ("rig.sim.collider",)
+    painted = scene.add("painted").cylinder(1, 2).update("rig.geometry.mesh", {"colors": [1, 0, 0]})
+    assert "rig.geometry.mesh" in painted.sphere(1).components
+
+
 def test_the_world_is_set_where_it_is(cart):
     cart.world(gravity=(0, -1, 0))
     assert cart.world(step_seconds=0.01).get("rig.sim.world") == {"gravity": [0, -1, 0], "stepSeconds": 0.01}
@@ -165,6 +172,11 @@ def test_the_world_is_set_where_it_is(cart):
         (lambda scene: scene.add("cart"), "already has"),
         (lambda scene: scene.add(""), "not empty"),
         (lambda scene: scene.add("new", (math.nan, 0, 0)), "cannot hold"),
+        (lambda scene: scene.add("new", (1, 2)), "position takes 3 numbers"),
+        (lambda scene: scene.add("new", rotation=90), "rotation takes 3 or 4 numbers"),
+        (lambda scene: scene["cart"].place(scale=2), "scale takes 3 numbers"),
+        (lambda scene: scene["cart"].box(1, 1, "2"), "box takes 3 numbers"),
+        (lambda scene: scene.add("new", parent=scene["cart"]), 'by its id, "cart"'),
         (lambda scene: scene.add("new", parent="nobody"), "no entity"),
         (lambda scene: scene.joint("new", "ball", "nobody"), "no entity"),
         (lambda scene: scene["cart"].attach("wheel"), "contain itself"),

@@ -6,7 +6,7 @@ from rig.api.exporting import export
 from rig.api.importing import import_model
 from rig.errors import RigError
 from rig.exchange import files
-from tests.exchange.models import gltf, mesh_file
+from tests.exchange.models import gltf, mesh_file, physics, shape
 from tests.scenes import CUBE_MESH, capsule, entity, scene
 
 CUBE = gltf([{"mesh": 0}], mesh=CUBE_MESH)
@@ -15,6 +15,10 @@ FLAT = "v 0 0 0\nv 1 0 0\nv 0 0 1\nf 1 3 2\n"
 
 def with_buffer(uri):
     return CUBE | {"buffers": [CUBE["buffers"][0] | {"uri": uri}]}
+
+
+def with_shape(kind, **sizes):
+    return gltf([physics("it", collider={"shape": 0})], [shape(kind, **sizes)])
 
 
 @pytest.fixture
@@ -40,6 +44,9 @@ def refused(cli, write, tmp_path):
         (CUBE | {"nodes": [{"children": [0]}]}, "m.gltf", "own ancestor"),
         (CUBE | {"extensionsRequired": ["KHR_draco_mesh_compression"]}, "m.gltf", "compressed"),
         (gltf([{}]), "m.gltf", "no triangles"),
+        (with_shape("sphere", radius=-1), "m.gltf", "radius is -1"),
+        (with_shape("box", size=[1, -1, 1]), "m.gltf", "damaged"),
+        (with_shape("plane"), "m.gltf", "no shape of type 'plane'"),
         ("[" * 5000, "m.gltf", "valid JSON"),
         ("{}", "m.gltf", "not glTF"),
         ("version https://git-lfs.github.com/spec/v1\n", "m.glb", "LFS"),
@@ -98,6 +105,16 @@ def test_an_oversized_file(refused, monkeypatch):
 )
 def test_asking_for_what_cannot_be(refused, flags, message):
     assert message in refused(FLAT, "m.obj", *flags.split())
+
+
+@pytest.mark.parametrize("choice", ["concave", "convex", "decompose"])
+def test_a_mesh_cannot_be_had_from_primitives(refused, choice):
+    assert "needs a mesh" in refused(with_shape("sphere"), "m.gltf", "--shape", choice)
+
+
+@pytest.mark.parametrize("name", ["out.glb", "out"])
+def test_the_output_is_named_as_a_scene(cli, write, name):
+    assert "no name for a scene" in cli("import", write(FLAT, "m.obj"), "-o", name, status=2).stderr
 
 
 def test_nothing_is_replaced_without_force(cli, write):

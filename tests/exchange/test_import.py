@@ -257,3 +257,71 @@ def test_a_concave_obj_polygon_keeps_its_notch(imported):
     lines = ["mtllib ../gone.mtl", "# C:\\models\\", *(f"v {x} 0 {z}" for x, z in corners)]
     model, _ = imported("\r\n".join([*lines, "f 1/1 2//1 3 \\", "-3 -2 -1 # é"]), "ell.obj")
     assert np.abs(model.colliders["ell"].shape.mesh.area_normals).sum() / 2 == 3
+
+
+def test_a_repeated_name_does_not_take_that_of_another_node(imported):
+    names = ["ball", "ball", "ball_2"]
+    nodes = [
+        physics(name, [2 * n, 0, 0], motion=DYNAMIC, collider={"shape": 0}) for n, name in enumerate(names)
+    ]
+    model, _ = imported(gltf(nodes, [BALL]))
+    assert {id: body.pose.position[0] for id, body in model.bodies.items()} == {
+        "ball": 0,
+        "ball_3": 2,
+        "ball_2": 4,
+    }
+
+
+def test_a_compound_trigger_keeps_its_name_and_only_its_members(imported):
+    nodes = [physics("zone", trigger={"nodes": [1, 2]}, node={"children": [1, 2, 3]})]
+    nodes += [physics(name, [2 * n, 0, 0], trigger={"shape": 0}) for n, name in enumerate("abc")]
+    model, _ = imported(gltf(nodes, [BALL]), shape="bodies")
+    assert {id: each.body for id, each in model.colliders.items()} == {"a": "zone", "b": "zone", "c": None}
+
+
+def test_into_names_the_ids_that_it_gave(cli, write):
+    write(mesh_file(CUBE_MESH, "obj"), "crate.obj")
+    cli("import", "crate.obj", "-o", "level.json")
+    assert '"crate_2"' in cli("import", "crate.obj", "-o", "level.json", "--into").output
+
+
+def test_a_required_extension_is_named_unless_it_is_about_looks(imported):
+    needed = {"extensionsRequired": ["ACME_warp", "KHR_texture_transform"]}
+    _, warnings = imported(gltf([{"mesh": 0}], mesh=CUBE_MESH) | needed)
+    assert "ACME_warp" in warnings and "KHR_texture_transform" not in warnings
+
+
+def rules_of(path):
+    return {found.rule for found in rig.validate(path).findings if found.severity != "note"}
+
+
+def test_vertices_that_only_noise_parts_leave_no_triangle_without_area(imported, tmp_path):
+    text = "v 0 0 0\nv 1e-17 0 0\nv 0 0 1\nv 1 0 1\nf 1 3 4\nf 1 2 3\n"
+    _, warnings = imported(text, "pole.obj")
+    assert "without area" in warnings
+    assert not rules_of(tmp_path / "out.json")
+
+
+def test_the_hulls_of_a_round_cup_validate_cleanly(imported, tmp_path):
+    from trimesh.creation import revolve
+
+    cup = revolve(np.array([(0, 0), (40, 0), (45, 100), (42, 100), (37, 4), (0, 4)]), sections=48)
+    imported(cup.export(file_type="stl"), "cup.stl", scale=0.001, up="z", body="dynamic", shape="decompose")
+    assert not rules_of(tmp_path / "out.json")
+
+
+def test_the_hull_of_a_foil_keeps_its_volume(imported):
+    model, _ = imported(mesh_file(block_mesh(([0, 0, 0], [1, 5e-6, 1])), "stl"), "foil.stl", body="dynamic")
+    assert model.colliders["foil"].shape.mesh.signed_volume == pytest.approx(5e-6)
+
+
+def test_decompose_coarsens_a_hull_that_convex_keeps_whole(imported, tmp_path):
+    from trimesh.creation import icosphere
+
+    ball = icosphere(3).apply_scale((0.5, 0.1, 0.2))
+    whole, _ = imported(ball.export(file_type="stl"), "egg.stl", body="dynamic")
+    assert whole.colliders["egg"].shape.mesh.signed_volume == pytest.approx(ball.volume)
+    coarse, warnings = imported(ball.export(file_type="stl"), "egg.stl", body="dynamic", shape="decompose")
+    assert "approximated" in warnings and not rules_of(tmp_path / "out.json")
+    assert np.array(coarse.colliders["egg"].shape.mesh.extremes) == pytest.approx(ball.bounds)
+    assert 0.95 * ball.volume < coarse.colliders["egg"].shape.mesh.signed_volume < ball.volume
