@@ -6,10 +6,11 @@ import numpy as np
 
 from rig.preview import palette
 from rig.preview.camera import Size
+from rig.preview.lettering import fitted, width_of
 from rig.preview.palette import Colour
 from rig.preview.recording import Floats, Recording
 from rig.preview.shading import square_side
-from rig.preview.sheet import Box, Point, Sheet, fitted, width_of
+from rig.preview.sheet import Box, Point, Sheet
 from rig.preview.shot import Shot
 
 _NAME_SIZE, _NAME_HEIGHT, _LONGEST_NAME = 14, 22, 170
@@ -34,7 +35,8 @@ def time_text(recording: Recording, frame: int) -> str:
 def verdict_of(recording: Recording) -> tuple[str, Colour] | None:
     run = recording.run
     if failed := sum(not check.passed for check in run.checks):
-        return f"{failed} of {_checks(len(run.checks))} failed", palette.FAILURE
+        share = f"{failed:,} of " if failed < len(run.checks) else ""
+        return f"{share}{_checks(len(run.checks))} failed", palette.FAILURE
     if errors := [found for found in run.findings if found.severity == "error"]:
         return f"error: {errors[0].rule}", palette.FAILURE
     return (f"{_checks(len(run.checks))} passed", palette.SUCCESS) if run.checks else None

@@ -7,9 +7,10 @@ from PIL import Image
 
 from rig.document.writing import replacing
 from rig.preview import captions, palette
+from rig.preview.lettering import fitted
 from rig.preview.recording import Recording
 from rig.preview.renderer import Renderer
-from rig.preview.sheet import Sheet, fitted
+from rig.preview.sheet import Sheet
 from rig.preview.shot import Shot, shot_of
 from rig.preview.survey import Survey
 

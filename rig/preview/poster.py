@@ -1,16 +1,19 @@
 """The `.png` preview: one picture that tells a run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 from PIL import Image
 
 from rig.document.writing import replacing
 from rig.preview import captions, palette
+from rig.preview.camera import camera_fitting
 from rig.preview.chart import Chart, draw_badge
+from rig.preview.lettering import fitted, width_of, wrapped
 from rig.preview.recording import Recording
 from rig.preview.renderer import Renderer
-from rig.preview.sheet import Sheet, fitted, width_of, wrapped
+from rig.preview.sheet import Sheet
 from rig.preview.shot import Shot, shot_of
 from rig.preview.survey import Survey
 from rig.simulation.results import CheckResult
@@ -21,7 +24,9 @@ MARGIN = 24
 VIEW_AT, VIEW_SIZE = (MARGIN, 76), (936, 540)
 
 _MOMENTS = 3
-_MOMENT_SIZE, _GAP = (306, 177), 9
+#: In place of moments when nothing moves: the azimuth and elevation of each view, in degrees.
+_SIDES = {"front": (0, 8), "side": (90, 8), "top": (0, 89)}
+_SMALL_SIZE, _GAP = (306, 177), 9
 _COLUMN = VIEW_AT[0] + VIEW_SIZE[0] + 28  # where the plots begin
 _MOST_CHECKS = 6
 _CHECK_SIZE, _CHECK_LINE = 14, 19
@@ -40,7 +45,10 @@ def poster_of(recording: Recording) -> Image.Image:
     sheet = Sheet(Image.new("RGB", SIZE, palette.PAPER))
     _draw_heading(sheet, recording)
     sheet.image.paste(_main_view(shot), VIEW_AT)
-    _draw_moments(sheet, shot, survey.moments(_MOMENTS + 1)[:-1])
+    changes = recording.movers or not survey.is_still.all()
+    for index, (tag, image) in enumerate(_moments(shot) if changes else _sides(shot)):
+        captions.draw_tag(Sheet(image), (6, 6), tag, 13)
+        sheet.image.paste(image, (MARGIN + index * (_SMALL_SIZE[0] + _GAP), VIEW_AT[1] + VIEW_SIZE[1] + _GAP))
     captions.draw_legend(sheet, shot, (MARGIN, SIZE[1] - 27), 15)
     checks = sorted(recording.run.checks, key=lambda check: check.passed)
     bottom = _draw_checks(sheet, checks)
@@ -100,14 +108,16 @@ def _ghosts(survey: Survey) -> list[tuple[int, int]]:
     return ghosts
 
 
-def _draw_moments(sheet: Sheet, shot: Shot, frames: Sequence[int]) -> None:
-    renderer = Renderer(shot, _MOMENT_SIZE)
-    for index, frame in enumerate(frames):
-        small = Sheet(renderer.draw(frame, frame - frames[max(index - 1, 0)]))
-        captions.draw_tag(small, (6, 6), captions.time_text(shot.survey.recording, frame), 13)
-        sheet.image.paste(
-            small.image, (MARGIN + index * (_MOMENT_SIZE[0] + _GAP), VIEW_AT[1] + VIEW_SIZE[1] + _GAP)
-        )
+def _moments(shot: Shot) -> Iterator[tuple[str, Image.Image]]:
+    renderer, frames = Renderer(shot, _SMALL_SIZE), shot.survey.moments(_MOMENTS + 1)[:-1]
+    for earlier, frame in zip([frames[0], *frames], frames, strict=False):
+        yield captions.time_text(shot.survey.recording, frame), renderer.draw(frame, frame - earlier)
+
+
+def _sides(shot: Shot) -> Iterator[tuple[str, Image.Image]]:
+    for name, angles in _SIDES.items():
+        camera = camera_fitting(shot.survey.subject, shot.survey.up, *angles, _SMALL_SIZE[0] / _SMALL_SIZE[1])
+        yield name, Renderer(replace(shot, camera=camera), _SMALL_SIZE).draw(0)
 
 
 def _draw_checks(sheet: Sheet, checks: Sequence[CheckResult]) -> float:
@@ -135,4 +145,5 @@ def _draw_checks(sheet: Sheet, checks: Sequence[CheckResult]) -> float:
 def _lines_of(check: CheckResult, width: float) -> list[str]:
     if check.passed:
         return wrapped(check.name or check.statement, _CHECK_SIZE, width, 1)
-    return wrapped(check.message, _CHECK_SIZE, width, 2)
+    title = [fitted(check.name, _CHECK_SIZE, width)] if check.name else []
+    return title + wrapped(check.message, _CHECK_SIZE, width, 2)

@@ -72,8 +72,10 @@ class Raster:
         for pixels, sources, nearness in self.fragments():
             np.maximum.at(keys, pixels, nearness.view(np.int64) & ~_INDEX_MASK | sources)
         pixels = np.flatnonzero(keys > 0)
-        keys = keys[pixels]
-        return Fragments(pixels, keys & _INDEX_MASK, keys.view(np.float64).astype(np.float32))
+        keys = keys.take(pixels)
+        nearness = keys.view(np.float64).astype(np.float32)
+        keys &= _INDEX_MASK
+        return Fragments(pixels, keys, nearness)
 
     def planes(self, values: Floats) -> Floats:
         """What `interpolated` needs to blend (kept, 3) values at the corners over each triangle."""

@@ -10,6 +10,7 @@ from rig.preview import palette
 from rig.preview.camera import Size
 from rig.preview.canvas import OVERSAMPLING, Canvas, Glaze, packed
 from rig.preview.facets import Facets
+from rig.preview.raster import Indices
 from rig.preview.recording import WORLD, Floats
 from rig.preview.shading import Shader
 from rig.preview.shadows import Sunlight
@@ -33,7 +34,8 @@ class Renderer:
         self._still = still = self._shader.surface(shot.solid)
         count = fine[0] * fine[1]
         base = Canvas(shot.camera, fine, np.full(count, packed(palette.SKY)), np.zeros(count, np.float32))
-        base.colours[still.pixels] = np.where(still.is_under(self._still_heights), still.dark, still.lit)
+        base.colours[still.pixels] = still.lit
+        self._darken(base, self._still_heights)
         base.nearness[still.pixels] = still.nearness
         self._glazes = [_sensor_glaze(base, shot.sensors)] if len(shot.sensors) else []
         if len(shot.glass):
@@ -61,14 +63,19 @@ class Renderer:
         if not len(facets):
             return
         heights = self._sunlight.heights(facets)
-        shaded = np.flatnonzero(self._still.is_under(heights))
-        canvas.colours[self._still.pixels[shaded]] = self._still.dark[shaded]
+        shaded = self._darken(canvas, heights)
         surface = self._shader.surface(facets, canvas.nearness)
         is_dark = surface.is_under(heights) | surface.is_under(self._still_heights)
         canvas.colours[surface.pixels] = np.where(is_dark, surface.dark, surface.lit)
         canvas.nearness[surface.pixels] = surface.nearness
         for glaze in self._glazes:
-            glaze.apply(canvas, np.concatenate([self._still.pixels[shaded], surface.pixels]))
+            glaze.apply(canvas, np.concatenate([shaded, surface.pixels]))
+
+    def _darken(self, canvas: Canvas, heights: Floats) -> Indices:
+        """Puts the still surface in the shadow of `heights`, and returns those pixels."""
+        shaded = np.flatnonzero(self._still.is_under(heights))
+        canvas.colours[self._still.pixels[shaded]] = self._still.dark[shaded]
+        return self._still.pixels[shaded]
 
     def _draw_ghosts(self, canvas: Canvas, ghosts: Sequence[tuple[int, int]]) -> None:
         changing, survey = self._shot.changing, self._survey
@@ -117,7 +124,7 @@ class Renderer:
         )
         canvas.stroke(np.concatenate([anchors, arms]), palette.JOINT, 2 * self._pen)
         # An anchor is usually inside a body, so it shows through.
-        unhidden = replace(canvas, nearness=np.zeros_like(canvas.nearness))
+        unhidden = replace(canvas, nearness=np.broadcast_to(0.0, len(canvas.nearness)))
         unhidden.dots(
             anchors.reshape(-1, 3), palette.JOINT, (7 if len(anchors) <= _MOST_TRAILS else 3) * self._pen
         )

@@ -84,7 +84,7 @@ class Shader:
         if behind is not None:
             fragments = _chosen(fragments, np.flatnonzero(fragments.nearness > behind.take(fragments.pixels)))
         lighting = self._lighting(facets[raster.kept], raster)
-        faces = (facets.parts * MOST_FACES + facets.faces)[raster.kept]
+        faces = (facets.parts * MOST_FACES + facets.faces)[raster.kept].astype(np.int32)
         is_outline = self._outline(fragments.pixels, faces.take(fragments.sources))
         count = len(fragments.pixels)
         lit, dark = np.empty((2, count), np.uint32)
@@ -113,7 +113,7 @@ class Shader:
         planes = raster.planes(ambient), raster.planes(direct)
         return _Lighting(paints * _LEVELS, np.array(flat, np.float32), is_curved, *planes)
 
-    def _outline(self, pixels: Indices, faces: Indices) -> NDArray[np.bool_]:
+    def _outline(self, pixels: Indices, faces: NDArray[np.int32]) -> NDArray[np.bool_]:
         """Whether each pixel has a neighbour on another face."""
         owners = np.full(self._size[0] * self._size[1], -1, np.int32)
         owners[pixels] = faces

@@ -1,22 +1,19 @@
-"""Flat drawing with smooth edges, and text in the font that Pillow brings."""
+"""Flat drawing with smooth edges."""
 
-import unicodedata
 from collections.abc import Sequence
-from functools import cache
+from itertools import groupby
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw
 
+from rig.preview.lettering import font_for, lettered, width_of
 from rig.preview.palette import INK, Colour
 
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 _FINENESS = 3
-#: What the font has, apart from ASCII.
-_OTHER_GLYPHS = "°±·…"
-_LONGEST_TEXT = 400
 
 
 class Sheet:
@@ -25,12 +22,17 @@ class Sheet:
         self._draw = ImageDraw.Draw(image)
 
     def text(self, at: Point, text: str, size: int, colour: Colour = INK, anchor: str = "lm") -> float:
-        """Returns the width of what it wrote. `anchor` is two letters, as in Pillow."""
+        """Returns the width of what it wrote. `anchor` is l, m or r, and then m or s (the baseline)."""
         width = width_of(text, size)
         x = at[0] - width * {"l": 0, "m": 0.5, "r": 1}[anchor[0]]
-        for word in lettered(text).split(" "):  # the font's own space is too narrow at small sizes
-            self._draw.text((round(x), at[1]), word, colour, _font(size), "l" + anchor[1])
-            x += width_of(word + " ", size)
+        ascent, descent = (0, 0) if anchor[1] == "s" else font_for("x", size).getmetrics()
+        for font, chars in groupby(
+            lettered(text), lambda char: None if char == " " else font_for(char, size)
+        ):
+            run = "".join(chars)
+            if font:
+                self._draw.text((round(x), at[1] + (ascent - descent) // 2), run, colour, font, "ls")
+            x += width_of(run, size)
         return width
 
     def rule(self, box: Box, colour: Colour) -> None:
@@ -74,52 +76,3 @@ class _Stencil:
 
     def press(self, image: Image.Image, colour: Colour) -> None:
         image.paste(colour, self._corner, self._mask.reduce(_FINENESS))
-
-
-def lettered(text: str) -> str:
-    """`text` in characters that the font has: without accents, and the rest spelt out as escapes."""
-    return "".join(map(_letter, text[:_LONGEST_TEXT]))
-
-
-def width_of(text: str, size: int) -> float:
-    return sum(_advance(char, size) for char in lettered(text))
-
-
-def fitted(text: str, size: int, width: float) -> str:
-    """`text`, cut short if it is wider than `width`."""
-    text = lettered(text)
-    ends = np.cumsum([_advance(char, size) for char in text])
-    if not text or ends[-1] <= width:
-        return text
-    return text[: np.searchsorted(ends, width - _advance("…", size))] + "…"
-
-
-def wrapped(text: str, size: int, width: float, most: int) -> list[str]:
-    """At most `most` lines that are no wider than `width`."""
-    first, *words = lettered(text).split(" ")
-    lines = [first]
-    for word in words:
-        if len(lines) < most and width_of(f"{lines[-1]} {word}", size) > width:
-            lines.append(word)
-        else:
-            lines[-1] += f" {word}"
-    return [fitted(line, size, width) for line in lines]
-
-
-@cache
-def _letter(char: str) -> str:
-    if " " <= char <= "~" or char in _OTHER_GLYPHS:
-        return char
-    plain = unicodedata.normalize("NFKD", char.replace("−", "-").replace("×", "x"))
-    plain = "".join(part for part in plain if not unicodedata.combining(part))
-    return plain if plain.isascii() and plain.isprintable() else char.encode("unicode_escape").decode()
-
-
-@cache
-def _font(size: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
-    return ImageFont.load_default(size)
-
-
-@cache
-def _advance(char: str, size: int) -> float:
-    return 0.3 * size if char == " " else float(_font(size).getlength(char))

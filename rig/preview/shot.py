@@ -1,8 +1,9 @@
 """Where the camera stands, and which scenery turns to glass so that it can see."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 
@@ -36,12 +37,13 @@ class Shot:
 
 
 def shot_of(survey: Survey, aspect: float) -> Shot:
-    cameras = list(_cameras(survey, aspect))
-    still = _facets(survey, cameras[0], survey.is_still & _is_about(survey, cameras[0]))
+    others = _cameras(survey, aspect)
+    first = next(others)
+    still = _facets(survey, first, survey.is_still & _is_about(survey, first))
     still = still.placed(*survey.recording.part_poses(0))
     solid, sensors = still[~survey.is_sensor[still.parts]], still[survey.is_sensor[still.parts]]
     sights = _Sights(survey, aspect)
-    camera = sights.clearest(cameras[:1] if len(solid) > _MOST_FOR_SEARCH else cameras, solid)
+    camera = first if len(solid) > _MOST_FOR_SEARCH else sights.clearest(chain([first], others), solid)
     is_glass = sights.in_the_way(camera, solid)
     solid, glass = solid[~is_glass], solid[is_glass]
     # The walls that are left of a room would darken much of its floor.
@@ -114,14 +116,14 @@ class _Sights:
         self._points += survey.up * self._radii[:, None] * 0.2
         self._counts = np.bincount(self._bodies)
 
-    def clearest(self, cameras: list[Camera], scenery: Facets) -> Camera:
-        costs = []
+    def clearest(self, cameras: Iterable[Camera], scenery: Facets) -> Camera:
+        costs: dict[Camera, float] = {}
         for rank, camera in enumerate(cameras):
             hidden = len(np.unique(self._blocked(camera, scenery)[0])) / max(len(self._points), 1)
-            costs.append(hidden + 0.04 * rank + 0.1 * bool(rank))
-            if min(costs) <= 0.04 * rank + 0.14:
+            costs[camera] = hidden + 0.04 * rank + 0.1 * bool(rank)
+            if min(costs.values()) <= 0.04 * rank + 0.14:
                 break
-        return cameras[int(np.argmin(costs))]
+        return min(costs, key=costs.__getitem__)
 
     def in_the_way(self, camera: Camera, scenery: Facets) -> Flags:
         """The facets to see through: whole solids, but of a hollow mesh only the walls in front."""

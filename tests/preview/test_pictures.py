@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rig.preview import palette, poster
+from rig.preview import captions, lettering, palette, poster
 from rig.preview.film import VIEW_SIZE, write_film
 from rig.preview.renderer import Renderer
-from rig.preview.sheet import fitted, lettered, width_of
+from rig.preview.sheet import Sheet
 from rig.preview.shot import shot_of
 from rig.preview.survey import Survey
 from rig.simulation.results import CheckResult
@@ -210,6 +210,50 @@ def test_the_loop_plays_the_run_in_real_time(tmp_path):
     assert (tmp_path / "a.gif").stat().st_size < 500_000
 
 
-def test_text_is_spelt_in_what_the_font_has():
-    assert lettered("café 球\n9.8 m/s²") == r"cafe \u7403\n9.8 m/s2"
-    assert width_of(fitted("long " * 50, 14, 100), 14) <= 100
+def test_a_scene_in_which_nothing_moves_is_shown_from_three_sides():
+    wall = scene(entity("wall", [0, 1, 0], collider=box(2, 1, 0.1)))
+    picture = np.asarray(poster.poster_of(record(wall, 0.1)))
+    row = picture[poster.VIEW_AT[1] + poster.VIEW_SIZE[1] + 45 : -70, poster.MARGIN :][
+        :, : poster.VIEW_SIZE[0]
+    ]
+    front, side, top = (view.max(axis=2) < 225 for view in np.array_split(row, 3, axis=1))
+    assert side.any(axis=0).sum() < front.any(axis=0).sum() / 5
+    assert 0 < top.any(axis=1).sum() < front.any(axis=1).sum() / 5
+
+
+def test_the_verdict_counts_the_failed_checks():
+    def verdict(*speeds):
+        checks = [{"property": "speed", "max": speed} for speed in speeds]
+        return captions.verdict_of(record(scene(entity("it", body={}, checks=checks))))[0]
+
+    assert (verdict(1), verdict(1, 99), verdict(99)) == (
+        "1 check failed",
+        "1 of 2 checks failed",
+        "1 check passed",
+    )
+
+
+@pytest.fixture
+def system_fonts(monkeypatch):
+    def use(*names):
+        monkeypatch.setattr(lettering, "SYSTEM_FONTS", names)
+        lettering._font_name.cache_clear()
+
+    yield use
+    lettering._font_name.cache_clear()
+
+
+def test_what_no_font_has_is_spelt_out(system_fonts):
+    system_fonts("no such font.ttf")
+    assert lettering.lettered("café 球\n9.8 m/s²") == r"cafe \u7403\n9.8 m/s2"
+    assert lettering.width_of(lettering.fitted("long " * 50, 14, 100), 14) <= 100
+
+
+def test_a_system_font_writes_what_it_has(system_fonts):
+    system_fonts("DejaVuSans.ttf")
+    if not lettering._is_installed("DejaVuSans.ttf"):
+        pytest.skip("DejaVu Sans is not installed")
+    assert lettering.lettered("Мяч café 球\u202e") == r"Мяч café \u7403\u202e"
+    sheet = Sheet(Image.new("RGB", (200, 30), "white"))
+    width = sheet.text((0, 15), "Мяч café", 14)
+    assert np.flatnonzero((np.asarray(sheet.image) < 128).any(axis=(0, 2)))[-1] == pytest.approx(width, abs=3)
