@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 from rig.api.loading import Checked, Loader
 from rig.document.document import Document
-from rig.document.editing import fixed_files
+from rig.document.editing import fixed_bytes
 from rig.document.reading import parse_document
-from rig.findings import Fix
 
 #: One fix may uncover another, or have to wait for one that touches the same value.
 _MAX_PASSES = 20
@@ -23,17 +22,10 @@ def fix_document(loader: Loader, document: Document, *, unsafe: bool) -> Fixed:
     before = after = loader.check(document)
     data = None
     for _ in range(_MAX_PASSES):
-        fixes = _own_fixes(after, unsafe)
-        changed = fixed_files(after.document, fixes).get(document.path)
+        fixes = [found.fix for found in after.findings if found.fix and (unsafe or found.fix.safe)]
+        changed = fixed_bytes(after.document, sorted(fixes, key=lambda fix: not fix.safe))
         if changed is None:
             break
         data = changed
         after = loader.check(parse_document(data, document.path))
     return Fixed(before, after, data)
-
-
-def _own_fixes(checked: Checked, unsafe: bool) -> list[Fix]:
-    """The fixes that stay within the named file, safe ones first. A scenario never touches its scene."""
-    fixes = [found.fix for found in checked.findings if found.fix and (unsafe or found.fix.safe)]
-    own = [fix for fix in fixes if all(checked.document.origin(edit.pointer)[0] == 0 for edit in fix.edits)]
-    return sorted(own, key=lambda fix: not fix.safe)

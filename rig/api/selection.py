@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rig.api.settings import Settings
-from rig.document.discovery import SUFFIXES, Candidate, find_files
+from rig.document.discovery import SUFFIXES, files_in
 from rig.document.document import Document
 from rig.document.reading import read_document
 from rig.errors import RigError
@@ -28,7 +28,8 @@ class _Target:
     """One path of the command, and the files in it."""
 
     path: str
-    candidates: Sequence[Candidate | RigError]
+    files: Sequence[str | RigError]
+    must_be_a_scene: bool = False  # else other JSON is passed over
     must_hold_a_scene: bool = False
 
 
@@ -43,13 +44,13 @@ class Selection:
         is_scene: dict[str, bool] = {}
         for target in self._targets:
             has_scene = False
-            for candidate in target.candidates:
-                if isinstance(candidate, RigError):
-                    yield Unreadable(target.path, str(candidate))
+            for file in target.files:
+                if isinstance(file, RigError):
+                    yield Unreadable(target.path, str(file))
                     continue
-                identity = os.path.realpath(candidate.path)
+                identity = os.path.realpath(file)
                 if not is_scene.get(identity):
-                    scene = _read(candidate)
+                    scene = _read(file, target.must_be_a_scene)
                     is_scene[identity] = scene is not None
                     yield from [scene] if scene else ()
                 has_scene |= is_scene[identity]
@@ -67,40 +68,39 @@ def select_files(
     targets = []
     for path in dict.fromkeys(paths):
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a bad name)
-            found = [file for file in _material_files_in(path) if not settings.excludes(file)]
+            scenes, found = _search(path, settings)
             materials += found
-            targets.append(_Target(path, _candidates_in(path, settings), not (skip_non_scenes or found)))
+            targets.append(_Target(path, scenes, must_hold_a_scene=not (skip_non_scenes or found)))
         elif skip_non_scenes and settings.excludes(path):
             continue
         elif path.lower().endswith(".ron") and os.path.isfile(path):  # noqa: PTH113
             (materials if pack_of(path) else others).append(path)
         else:
-            targets.append(_Target(path, [Candidate(path, not skip_non_scenes)]))
+            targets.append(_Target(path, [path], must_be_a_scene=not skip_non_scenes))
     selection = Selection(materials, others, targets)
     return _with_dependents(selection, settings) if with_dependents else selection
 
 
-def _read(candidate: Candidate) -> Document | Unreadable | None:
+def _read(file: str, must_be_a_scene: bool) -> Document | Unreadable | None:
     try:
-        document = read_document(candidate.path)
+        document = read_document(file)
     except RigError as error:
-        return Unreadable(candidate.path, str(error))
-    return document if document.is_scene or candidate.named else None
+        return Unreadable(file, str(error))
+    return document if document.is_scene or must_be_a_scene else None
 
 
-def _candidates_in(folder: str, settings: Settings) -> list[Candidate | RigError]:
-    return [
-        each
-        for each in find_files([folder])
-        if isinstance(each, RigError) or not settings.excludes(each.path)
-    ]
-
-
-def _material_files_in(top: str) -> Iterator[str]:
-    for folder, inner, names in os.walk(top):
-        inner[:] = sorted(name for name in inner if not name.startswith(".") and name != "node_modules")
-        files = (str(Path(folder, name)) for name in sorted(names) if name.lower().endswith(".ron"))
-        yield from filter(pack_of, files)
+def _search(folder: str, settings: Settings) -> tuple[list[str | RigError], list[str]]:
+    """What may be scenes in `folder`, and its material files."""
+    scenes: list[str | RigError] = []
+    materials = []
+    for file in files_in(folder, (*SUFFIXES, ".ron")):
+        if isinstance(file, str) and settings.excludes(file):
+            continue
+        if isinstance(file, RigError) or not file.lower().endswith(".ron"):
+            scenes.append(file)
+        elif pack_of(file):
+            materials.append(file)
+    return scenes, materials
 
 
 def _with_dependents(selection: Selection, settings: Settings) -> Selection:
@@ -110,8 +110,7 @@ def _with_dependents(selection: Selection, settings: Settings) -> Selection:
         files = [
             file for file in files if not named.isdisjoint(map(os.path.realpath, _files_of_scenario(file)))
         ]
-    dependents = _Target(".", [Candidate(file, False) for file in files])
-    return replace(selection, _targets=[*selection._targets, dependents])
+    return replace(selection, _targets=[*selection._targets, _Target(".", files)])
 
 
 def _project_files() -> list[str]:
@@ -121,7 +120,7 @@ def _project_files() -> list[str]:
     try:
         listing = subprocess.run(["git", "ls-files", "-z"], capture_output=True, check=True).stdout
     except (OSError, subprocess.CalledProcessError):
-        return [each.path for each in find_files(["."]) if isinstance(each, Candidate)]
+        return [file for file in files_in(".") if isinstance(file, str)]
     files = os.fsdecode(listing).split("\0")
     return [file for file in files if file.lower().endswith(SUFFIXES) and Path(file).is_file()]
 

@@ -1,6 +1,6 @@
 """The bytes of a document after edits or fixes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from rig.document.document import Document
@@ -8,17 +8,9 @@ from rig.document.formatting import format_json
 from rig.document.source import Source
 from rig.document.splicing import apply_edits, edit_value
 from rig.errors import RigError
-from rig.findings import REMOVE, Edit, Fix
+from rig.findings import Edit, Fix
 
-__all__ = [
-    "apply_edits",
-    "edit_value",
-    "edited_bytes",
-    "edited_text",
-    "fixed_files",
-    "fixed_texts",
-    "format_json",
-]
+__all__ = ["edit_value", "edited_bytes", "edited_text", "fixed_bytes"]
 
 
 def edited_text(document: Document, edits: Iterable[Edit]) -> str:
@@ -30,56 +22,28 @@ def edited_text(document: Document, edits: Iterable[Edit]) -> str:
     return apply_edits(document.source.text, edits)
 
 
-def edited_bytes(document: Document, edits: Iterable[Edit], *, reencode: bool = False) -> bytes:
+def edited_bytes(document: Document, edits: Iterable[Edit]) -> bytes:
     """The edited scene in the form it came in: the same encoding, and packed if it was a package."""
     text = edited_text(document, edits)
-    return text.encode() if document.overlays else _file_bytes(document.source, text, reencode)
+    return text.encode() if document.overlays else _file_bytes(document.source, text)
 
 
-def fixed_texts(document: Document, fixes: Iterable[Fix]) -> list[tuple[Source, str]]:
-    """Each file whose text the fixes change, with its new text.
+def fixed_bytes(document: Document, fixes: Sequence[Fix]) -> bytes | None:
+    """The new content of `document.path`, or None if the fixes leave it as it is.
 
-    A fix that overlaps an earlier one is left for the next run.
+    A scenario never touches its scene. A fix that overlaps an earlier one is left for the next run.
     """
-    claims = _Claims()
-    edits: dict[int, list[Edit]] = {}
-    for fix in fixes:
-        if _suits_every_file(document, fix) and claims.take([edit.pointer for edit in fix.edits]):
-            for edit in fix.edits:
-                number, pointer = document.origin(edit.pointer)
-                edits.setdefault(number, []).append(replace(edit, pointer=pointer))
-    texts = [
-        (source, apply_edits(source.text, edits[number]))
-        for number, source in enumerate(document.sources)
-        if number in edits and source.text is not None
-    ]
-    return [(source, text) for source, text in texts if text != source.text]
-
-
-def fixed_files(document: Document, fixes: Iterable[Fix]) -> dict[str, bytes]:
-    """The new bytes of each file that the fixes change, by path."""
-    fixes = list(fixes)
-    reencode = any(fix.reencode for fix in fixes)
-    texts = {source.path: text for source, text in fixed_texts(document, fixes)}
-    return {
-        source.path: _file_bytes(source, texts.get(source.path, source.text), reencode)
-        for source in document.sources
-        if source.text is not None and (source.path in texts or (reencode and not source.is_plain_utf8))
-    }
-
-
-def _suits_every_file(document: Document, fix: Fix) -> bool:
-    """Whether the fix spares a scene from an edit that may be right only under the scenario above it."""
-    for edit in fix.edits:
-        number, _ = document.origin(edit.pointer)
-        if document.sources[number].repeated_keys:  # it is not clear which value the author meant
-            return False
-        for overlay in document.overlays[:number]:
-            if overlay.names_component_at(edit.pointer) or (
-                edit.value is not REMOVE and overlay.moves_entities
-            ):
-                return False
-    return True
+    source, claims = document.sources[0], _Claims()
+    if source.text is None:
+        return None
+    edits = []
+    for fix in () if source.repeated_keys else fixes:  # of a repeated key, it is not clear which is meant
+        origins = [document.origin(edit.pointer) for edit in fix.edits]
+        if all(number == 0 for number, _ in origins) and claims.take([edit.pointer for edit in fix.edits]):
+            edits += [replace(edit, pointer=own) for edit, (_, own) in zip(fix.edits, origins, strict=True)]
+    text = apply_edits(source.text, edits) if edits else source.text
+    reencode = not source.is_plain_utf8 and any(fix.reencode for fix in fixes)
+    return _file_bytes(source, text, reencode=reencode) if reencode or text != source.text else None
 
 
 class _Claims:
@@ -100,7 +64,7 @@ class _Claims:
         return True
 
 
-def _file_bytes(source: Source, text: str, reencode: bool) -> bytes:
+def _file_bytes(source: Source, text: str, *, reencode: bool = False) -> bytes:
     data = text.encode() if reencode else ("\ufeff" * source.has_bom + text).encode(source.codec)
     if source.package is None:
         return data

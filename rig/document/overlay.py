@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from rig.document.pointers import index_of, tokens_of
@@ -19,7 +18,7 @@ class Patch:
     inherited: Mapping[str, frozenset[str]]  # for each component it names, the fields left to the scene
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Overlay:
     """A scenario's file, and its patches by the entity's place in the merged scene."""
 
@@ -37,16 +36,6 @@ class Overlay:
         if patch.is_new or (inherited is not None and not inherited.intersection(path[2:3])):
             return pointer_to("entities", patch.id, *path[1:])
         return None
-
-    def names_component_at(self, pointer: str) -> bool:
-        patch, path = self._patch_at(pointer)
-        return patch is not None and len(path) >= 2 and path[1] in patch.inherited
-
-    @cached_property
-    def moves_entities(self) -> bool:
-        """Whether it changes the pose or parent of any of the scene's own entities."""
-        changed = (key for patch in self.patches.values() if not patch.is_new for key in patch.inherited)
-        return any(key.startswith("rig.spatial.") for key in changed)
 
     def _patch_at(self, pointer: str) -> tuple[Patch | None, list[str]]:
         tokens = tokens_of(pointer)

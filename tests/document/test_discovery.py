@@ -1,4 +1,4 @@
-from rig.document.discovery import Candidate, find_files
+from rig.document.discovery import files_in
 
 
 def test_folders_are_searched_in_order_without_hidden_or_foreign_files(write, tmp_path, monkeypatch):
@@ -7,13 +7,4 @@ def test_folders_are_searched_in_order_without_hidden_or_foreign_files(write, tm
         write("", f"levels/{name}")
     (tmp_path / "levels/0/loop").symlink_to(tmp_path / "levels")
     monkeypatch.chdir(tmp_path)
-    assert find_files(["levels"]) == [Candidate(f"levels/{name}", False) for name in wanted]
-
-
-def test_a_named_file_comes_once_and_counts_as_named(write, tmp_path):
-    path = str(write("", "a.json"))
-    assert find_files([tmp_path, path, "-", "absent.txt"]) == [
-        (path, True),
-        ("-", True),
-        ("absent.txt", True),
-    ]
+    assert list(files_in("levels")) == [f"levels/{name}" for name in wanted]

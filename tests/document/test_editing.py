@@ -5,8 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.document.editing import apply_edits, edit_value, edited_bytes, fixed_files, format_json
+from rig.document.editing import edited_bytes, fixed_bytes
+from rig.document.formatting import format_json
 from rig.document.reading import document_from_value, parse_document
+from rig.document.splicing import apply_edits, edit_value
 from rig.findings import REMOVE, Edit, Fix
 from tests.document.json_text import documents, places_in, texts_of, values
 
@@ -80,7 +82,8 @@ def test_an_edit_with_nowhere_to_go_is_refused(pointer):
 def test_the_encoding_stays_unless_asked(codec):
     document = parse_document('{"é": 1}'.encode(codec), "a.json")
     assert edited_bytes(document, [Edit("/é", 2)]) == '{"é": 2}'.encode(codec)
-    assert edited_bytes(document, [], reencode=True) == '{"é": 1}'.encode()
+    reencoded = None if codec == "utf-8" else '{"é": 1}'.encode()
+    assert fixed_bytes(document, [Fix("", reencode=True)]) == reencoded
 
 
 def test_a_value_without_text_is_written_in_the_house_style():
@@ -95,5 +98,5 @@ def test_a_fix_that_overlaps_an_earlier_one_waits():
         Fix("", (Edit("/a/b", 3),)),
         Fix("", (Edit("/d", 2),)),
     ]
-    assert fixed_files(document, fixes) == {"a.json": b'{"a": {"b": 2}, "c": 1, "d": 2}'}
-    assert fixed_files(document, [Fix("", (Edit("/c", 1),), reencode=True)]) == {}
+    assert fixed_bytes(document, fixes) == b'{"a": {"b": 2}, "c": 1, "d": 2}'
+    assert fixed_bytes(document, [Fix("", (Edit("/c", 1),), reencode=True)]) is None

@@ -3,7 +3,7 @@ import pickle
 
 import pytest
 
-from rig.document.editing import edited_bytes, fixed_files
+from rig.document.editing import edited_bytes, fixed_bytes
 from rig.document.reading import read_document
 from rig.findings import REMOVE, Edit, Fix, finding
 from tests.scenes import entity, scene, sphere
@@ -96,20 +96,12 @@ def test_faults_of_the_scene_stay_in_its_file(read, write):
     assert document.value is None
 
 
-def test_fixes_go_to_the_file_that_holds_the_value(read):
+def test_a_scenario_is_fixed_and_its_scene_is_not(read):
     document = read()
     edits = [
         Edit(f"/entities/0/components/{COLLIDER}/height", REMOVE),
         Edit(f"/entities/0/components/{BODY}/mass", 6),
     ]
-    fixed = fixed_files(document, [Fix("", (edit,)) for edit in edits])
-    scenario, level = (json.loads(fixed[path]) for path in document.files)
+    scenario = json.loads(fixed_bytes(document, [Fix("", (edit,)) for edit in edits]))
     assert scenario["entities"]["ball"] == {BODY: {"mass": 6}}
-    assert level == scene(entity("ball", body={"mass": 2, "drag": 0.1}, collider=sphere()))
-
-
-def test_a_scene_keeps_a_field_that_only_the_scenario_has_no_use_for(read):
-    document = read(entities={"ball": {COLLIDER: {"kind": "box", "halfExtents": [1, 1, 1]}}})
-    assert (
-        fixed_files(document, [Fix("", (Edit(f"/entities/0/components/{COLLIDER}/radius", REMOVE),))]) == {}
-    )
+    assert fixed_bytes(document, [Fix("", (edits[0],))]) is None
