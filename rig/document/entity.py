@@ -14,7 +14,8 @@ class Entity(NamedTuple):
 
     `damaged` names, for each component with a fault that is already reported, the fields at fault:
     invalid (and so left out of `components`), required but missing, or misspelt (by the suggested
-    name). A component that is wrong as a whole is present and empty. Later checks keep quiet about these.
+    name). A component that is wrong as a whole is present and empty, and so is a faulty object in a list
+    of objects that has sound ones too. Later checks keep quiet about these.
     """
 
     id: str

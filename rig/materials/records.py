@@ -15,6 +15,12 @@ from rig.materials.source import Source
 
 REQUIRED = ("id", "density", "friction", "restitution")
 _FIELDS = {"PhysicalMaterial": (*REQUIRED, "impact"), "ImpactProfile": ("min_event_speed", "sound")}
+_GUIDES = {
+    "density": "density is in kg/m³: water has 1000",
+    "friction": "ice has about 0.03, and rubber about 1",
+    "restitution": "0 does not bounce, and 1 loses no speed",
+    "min_event_speed": "it is in m/s: 0 makes every contact an impact",
+}
 _BOUNDS: dict[str, tuple[Callable[[float], bool], str]] = {
     "density": (lambda value: value > 0, "above 0"),
     "friction": (lambda value: value >= 0, "at least 0"),
@@ -113,7 +119,7 @@ class _RecordReader:
             self.fault(
                 node,
                 pointer,
-                f"the record has no {' and no '.join(missing)}",
+                f"the record has no {', '.join(missing[:-1])}{' or ' * (len(missing) > 1)}{missing[-1]}",
                 None if self.is_patch else hint,
             )
         return fields
@@ -157,8 +163,7 @@ class _RecordReader:
             wanted = f"{bound} as a 32-bit float"
         else:
             return value
-        hint = "density is in kg/m³: water has 1000" if key == "density" else None
-        self.fault(node, pointer, f"{key} must be {wanted}, but is {self.spelling(node)}", hint)
+        self.fault(node, pointer, f"{key} must be {wanted}, but is {self.spelling(node)}", _GUIDES[key])
         return None
 
     def impact(self, node: Node, pointer: str) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from rig.rules.registry import rule
 from rig.rules.subject import Subject
 from rig.rules.wording import about, setting
 
+_GEOMETRY = ("mode", "positions", "indices", "loops", "loopSizes")
 _MOST_HULL_GROWTH = 1.5
 _MOST_HULL_VERTICES = 255
 #: A triangle lower than this share of its longest edge has no normal in 32-bit floats.
@@ -59,7 +60,7 @@ def invalid_mesh(subject: Subject) -> Iterator[Finding]:
     """
     reader, empty = subject.model.context.shapes.meshes, set()
     for entity in subject.having(MESH):
-        if entity.is_damaged(MESH):
+        if any(entity.is_damaged(MESH, name) for name in _GEOMETRY):
             continue
         fields = entity.components[MESH]
         read = reader.read(fields)

@@ -1,7 +1,7 @@
 """Ids, and the fields that hold them."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from rig.document.entity import Entity
 from rig.findings import Finding, finding
@@ -76,17 +76,12 @@ def _references(subject: Subject) -> list[Reference]:
     return [
         Reference(entity, (component, *path), target)
         for component in subject.by_component
-        if component != EXPECT and (declared := subject.schemas.fields(component)) is not None
-        for entity in subject.stating(component, *subject.stated_fields(component) - _idless(declared))
+        if component != EXPECT
+        for entity in subject.stating(
+            component, *subject.schemas.referring(component, subject.stated_fields(component))
+        )
         for path, target in subject.schemas.references(component, entity.components[component])
     ]
-
-
-def _idless(declared: Mapping[str, Any]) -> set[str]:
-    """The fields that cannot hold an id. Most entities have no others, and are never looked at."""
-    plain = ("number", "integer", "boolean")
-    values = {name: schema.get("items", schema) for name, schema in declared.items()}
-    return {name for name, schema in values.items() if "enum" in schema or schema.get("type") in plain}
 
 
 @rule("duplicate-id")

@@ -87,14 +87,15 @@ class Schemas:
         parts = reversed(self.library.parts(schema))
         return {keyword: value for part in parts for keyword, value in part.items() if keyword != "$ref"}
 
-    def may_refer(self, component: str, names: Iterable[str]) -> bool:
-        """Whether any of these fields of the component can hold an entity's id."""
-        return self._reference_route(component, names) is not None
+    def referring(self, component: str, names: Iterable[str]) -> list[str]:
+        """Those of the component's fields `names` that can hold an entity's id."""
+        route = self._reference_route(component)
+        return [name for name in names if route.field(name)] if route else []
 
     def references(self, component: str, fields: Fields) -> Sequence[tuple[Tokens, str]]:
         """Each id in a field of type entity, with its path inside the component."""
         found: list[tuple[Tokens, str]] = []
-        if route := self._reference_route(component, fields):
+        if route := self._reference_route(component):
             route.find(fields, (), found)
         return found
 
@@ -166,14 +167,11 @@ class Schemas:
         types_every_value = is_ours and component.startswith("rig.")
         return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _ORDINARY_FIELDS]}
 
-    def _reference_route(self, component: str, names: Iterable[str]) -> Route | None:
+    def _reference_route(self, component: str) -> Route | None:
         if component not in self._reference_routes:
             entity = self.library.target(ref_to("_defs", "$defs", "entity")["$ref"])
             self._reference_routes[component] = self._route(component, lambda part: part is entity)
-        route = self._reference_routes[component]
-        return (
-            route if route and (route.has_open_fields or not route.fields.keys().isdisjoint(names)) else None
-        )
+        return self._reference_routes[component]
 
     def _route(self, component: str, wanted: Callable[[Schema], bool]) -> Route | None:
         if component not in self.components:

@@ -65,7 +65,8 @@ class Salvager:
         if () in wrong or not isinstance(fields, dict):
             return {}, frozenset(self._schemas.fields(key) or ())
         names = frozenset(str(path[0]) for path in wrong)
-        return {name: value for name, value in fields.items() if name not in names}, names
+        kept = {name: _sound_records(name, fields[name], wrong) for name in names.intersection(fields)}
+        return {name: value for name, value in (fields | kept).items() if name not in names or value}, names
 
     def _check(self, value: Any, name: str | None, subject: Subject) -> set[Tokens]:
         """The paths at fault under the schema `name`, or under that of an entry if it is None."""
@@ -131,6 +132,17 @@ def entry_id(entry: Any) -> str | None:
 def components_of(entry: Any) -> Mapping[str, Any]:
     components = entry.get("components") if isinstance(entry, dict) else None
     return components if isinstance(components, dict) else {}
+
+
+def _sound_records(name: str, value: Any, wrong: set[Tokens]) -> list[Any]:
+    """Of a field that lists objects, the sound ones, with an empty object in the place of each other."""
+    if (name,) in wrong or not isinstance(value, list):
+        return []
+    faulty = {path[1] for path in wrong if path[0] == name}
+    if not all(isinstance(item, dict) or number in faulty for number, item in enumerate(value)):
+        return []
+    records: list[Any] = [{} if number in faulty else item for number, item in enumerate(value)]
+    return records if any(records) else []
 
 
 def _with_zeros(value: Any, path: Tokens, paths: set[Tokens]) -> Any:

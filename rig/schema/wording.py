@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from rig.document.pointers import Tokens
-from rig.document.values import is_number, shown
-from rig.findings import Finding, nearest
+from rig.document.values import shown
+from rig.findings import Finding
 from rig.schema.catalogue import Schemas
+from rig.schema.hints import stray_key, value_hint
 from rig.schema.library import Schema
 from rig.schema.subject import Subject
 from rig.schema.violations import Violation
@@ -29,8 +29,6 @@ _BOUNDS = {
     "exclusiveMaximum": "below",
 }
 _BOUNDS |= {"multipleOf": "a multiple of"}
-#: Where a field that is out of place most often belongs.
-_USUAL_HOMES = ("rig.spatial.transform", "rig.spatial.relationship", "rig.sim.rigidbody", "rig.sim.collider")
 
 
 class Fault(NamedTuple):
@@ -67,10 +65,8 @@ def _key_faults(violations: list[Violation], subject: Subject, schemas: Schemas)
     missing = [name for name in dict.fromkeys(required) if name not in value]
     closed = [found.schema for found in violations if found.keyword == "additionalProperties"]
     for key in (key for key in value if any(not _declares(schema, key) for schema in closed)):
-        meant = _closest(key, tuple(name for name in declared if name not in value))
-        meant = meant or next((name for name in missing if _lists(declared.get(name), value[key])), None)
+        meant, hint = stray_key(key, violations[0], declared, missing, subject, schemas)
         missing = [name for name in missing if name != meant]
-        hint = f'did you mean "{meant}"?' if meant else _stray_hint(key, path, declared, subject, schemas)
         message = f"{subject.name(path)} has no field {shown(key)}"
         found = subject.finding("schema", message, hint, (*path, key), at_key=True)
         yield Fault(found, ((*path, key), (*path, meant or key)))
@@ -86,40 +82,13 @@ def _declares(schema: Schema, key: str) -> bool:
     return key in schema.get("properties", ()) or any(re.search(pattern, key) for pattern in patterns)
 
 
-def _lists(schema: Any, value: Any) -> bool:
-    """Whether the value gives away the field, as "sphere" does in {"type": "sphere"}."""
-    return isinstance(schema, dict) and isinstance(value, str) and value in schema.get("enum", ())
-
-
-@lru_cache(maxsize=1024)
-def _closest(word: str, choices: tuple[str, ...]) -> str | None:
-    if match := nearest(word, choices):
-        return match[0]
-    longer = [choice for choice in choices if len(word) > 2 and word.casefold() in choice.casefold()]
-    return longer[0] if len(longer) == 1 else None
-
-
-def _stray_hint(key: str, path: Tokens, declared: Schema, subject: Subject, schemas: Schemas) -> str:
-    if key == "$schema":
-        return "the format has no such key: tie the schema to the file in the editor's settings instead"
-    if key in schemas.components:
-        return 'it is a component: put it directly inside the entity\'s "components"'
-    if subject.component and not path:
-        for home in _USUAL_HOMES:
-            if key in (schemas.fields(home) or ()):
-                return f'"{key}" is a field of {home}'
-    return (
-        f"remove it; the fields are {', '.join(declared)}" if declared else "remove it; there are no fields"
-    )
-
-
 def _value_finding(violation: Violation, subject: Subject, schemas: Schemas) -> Finding:
-    path, keyword, value, schema, _, repeats = violation
+    path, keyword, _, schema, _, repeats = violation
     is_positive = keyword == "exclusiveMinimum" and schema[keyword] == 0
     message = f"{subject.name(path)} {_complaint(violation, schemas)}"
     if repeats > 1:
         message += f" ({repeats:,} elements of the array are wrong)"
-    hint = _value_hint(keyword, value, schema) or _description(violation, subject, schemas)
+    hint = value_hint(violation, subject, schemas)
     return subject.finding(
         "non-positive-value" if is_positive else "schema", message, hint, path, count=repeats
     )
@@ -171,36 +140,3 @@ def _expected_array(schema: Schema, item_type: Any) -> str:
 def _either(choices: list[str]) -> str:
     choices = list(dict.fromkeys(choices))
     return " or ".join(filter(None, [", ".join(choices[:-1]), *choices[-1:]]))
-
-
-def _value_hint(keyword: str, value: Any, schema: Schema) -> str | None:
-    if "enum" in schema and isinstance(value, str):
-        meant = _closest(value, tuple(choice for choice in schema["enum"] if isinstance(choice, str)))
-        return f'did you mean "{meant}"?' if meant else None
-    if keyword == "const" and value is False:
-        return "to turn it off, remove it"
-    if keyword != "type":
-        return None
-    wanted = schema.get("type")
-    if isinstance(value, str) and wanted in ("number", "integer") and re.fullmatch(r"-?\d+(\.\d+)?", value):
-        return "write it without quotes"
-    if wanted == "boolean" and value in ("true", "false"):
-        return "write it without quotes"
-    if wanted == "array" and isinstance(value, dict) and value and value.keys() <= set("xyzw"):
-        order = sorted(value, key="xyzw".index)
-        return (
-            f"write {shown([value[axis] for axis in order])}" if all(map(is_number, value.values())) else None
-        )
-    return None
-
-
-def _description(violation: Violation, subject: Subject, schemas: Schemas) -> str | None:
-    """What the field is for, which is the best guide to a right value."""
-    field = violation.schema
-    if subject.component and len(violation.path) == 1:
-        field = (schemas.fields(subject.component) or {}).get(str(violation.path[0]), field)
-    text = field.get("description", "").partition(". ")[0]
-    if text[1:2].islower() or text[1:2] == " ":
-        text = text[0].lower() + text[1:]
-    pattern = f"it must match {violation.schema['pattern']}" if violation.keyword == "pattern" else None
-    return text.rstrip(".") or pattern

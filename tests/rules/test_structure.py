@@ -250,3 +250,15 @@ def test_a_part_with_a_misspelt_parent_blames_no_body():
         entity("crate", body={}), entity("bell", body={}), entity("lid", parent="crat", collider=box())
     )
     assert only("body-without-collider", level).entity == "bell"
+
+
+def test_a_faulty_object_in_a_list_hides_nothing_in_the_others():
+    nodes = [{"id": 0, "kind": "mix"}, {"id": 1, "kind": "clip", "clip": "nobody"}]
+    doc = scene(entity("it", extra={"rig.anim.blend": {"root": 0, "nodes": nodes}}))
+    assert errors(doc) == ["dangling-reference", "schema"]
+    assert only("dangling-reference", doc).pointer.endswith("/nodes/1/clip")
+
+
+def test_a_stray_key_hides_no_fault_of_a_mesh():
+    mesh = {"mode": "triangles", "positions": [0] * 9, "indices": [0, 1, 3], "name": "rock"}
+    assert errors(scene(entity("it", mesh=mesh))) == ["invalid-mesh", "schema"]

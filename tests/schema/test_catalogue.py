@@ -49,7 +49,7 @@ def test_fields_are_resolved():
 )
 def test_references(key, fields, found):
     assert list(Schemas().references(key, fields)) == found
-    assert Schemas().may_refer(key, fields) == bool(found)
+    assert set(Schemas().referring(key, fields)) >= {path[0] for path, _ in found}
 
 
 def test_an_added_schema_is_checked_and_its_references_are_found(extra):
