@@ -47,6 +47,7 @@ class Shapes:
                 boxes = near[collider.shape.mesh]
                 if len(collider.shape.mesh.triangles) > _SMALL_MESH:
                     boxes.append(_local_bounds(collider.pose, bounds))
+        self._touches: dict[tuple[object, ...], Touch | None] = {}
         with guarded():
             self._triangles = {mesh: _cropped(mesh, boxes) for mesh, boxes in near.items()}
 
@@ -62,6 +63,14 @@ class Shapes:
 
     def touch(self, a: Collider, b: Collider, reach: float = 0.0) -> Touch | None:
         """The deepest contact of two colliders, if they are no more than `reach` apart."""
+        # Pasted copies and forgotten positions put many pairs in the very same arrangement.
+        offset = sub(b.pose.position, a.pose.position)
+        key = (a.shape, b.shape, a.pose.rotation, b.pose.rotation, offset, reach)
+        if key not in self._touches:
+            self._touches[key] = self._touch(a, b, offset, reach)
+        return self._touches[key]
+
+    def _touch(self, a: Collider, b: Collider, offset: Vec3, reach: float) -> Touch | None:
         with guarded():
             shape_a, shape_b = self.of(a), self.of(b)
             if shape_a is None or shape_b is None:
@@ -70,7 +79,7 @@ class Shapes:
             world.integration_parameters.normalized_prediction_distance = reach
             # Around the first shape, 32-bit floats are at their finest.
             first = _add(world, shape_a, Pose(ZERO, a.pose.rotation))
-            _add(world, shape_b, Pose(sub(b.pose.position, a.pose.position), b.pose.rotation))
+            _add(world, shape_b, Pose(offset, b.pose.rotation))
             world.detect_collisions()
             touches = [
                 Touch(

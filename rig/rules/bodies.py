@@ -14,7 +14,6 @@ from rig.model.units import UNITS, Unit
 from rig.model.vectors import length
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
-from rig.rules.table import Table
 
 _SMALLEST, _LARGEST = 0.005, 100.0  # m
 _FARTHEST = 2000.0  # m
@@ -24,6 +23,13 @@ _MOST_GUESSES = 100
 
 def about_body(name: str, body: Body, field: str, message: str, hint: str, **details: Any) -> Finding:
     return finding(name, message, hint=hint, entity=body.id, pointer=body.pointer(field), **details)
+
+
+def position_pointer(body: Body, model: Model) -> str | None:
+    """The stated position to change in order to move `body`: for a copy, that of its instance."""
+    node = model.nodes.get(body.id.partition("/")[0], body.node) if body.node.is_copy else body.node
+    is_stated = "position" in node.entity.components.get(TRANSFORM, ())
+    return node.pointer(TRANSFORM, "position") if is_stated else None
 
 
 @rule("body-without-collider")
@@ -41,7 +47,7 @@ def body_without_collider(subject: Subject) -> Iterator[Finding]:
         crate: body: {}
         crate-shape: parent: crate, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
     """
-    table = subject.shared(Table)
+    table = subject.table
     has_solid = np.zeros(len(table.bodies) + 1, np.bool_)
     has_solid[table.body[table.solid]] = True
     awaiting = _awaiting_parts(subject.whole)
@@ -77,7 +83,7 @@ def implausible_size(subject: Subject) -> Iterator[Finding]:
         document: defaultUnit: mm
         crate: body: {}, collider: {kind: box, halfExtents: [250, 250, 250]}
     """
-    table, unit = subject.shared(Table), subject.model.unit
+    table, unit = subject.table, subject.model.unit
     sizes = (table.body_bounds[:, 1] - table.body_bounds[:, 0]).max(axis=1)
     odd = (sizes > 0) & ((sizes < _SMALLEST * (1 - _ROUNDING)) | (sizes > _LARGEST * (1 + _ROUNDING)))
     for number in np.flatnonzero(odd).tolist():
@@ -109,15 +115,14 @@ def far_from_origin(subject: Subject) -> Iterator[Finding]:
     Good:
         hill: position: [5000, 0, 0], collider: {kind: sphere, radius: 50}
     """
-    table, unit = subject.shared(Table), subject.model.unit
+    table, unit = subject.table, subject.model.unit
     for body in [body for body in table.bodies if math.hypot(*body.pose[0]) > _FARTHEST]:
         if body.type != "static":
-            is_positioned = "position" in body.node.entity.components.get(TRANSFORM, ())
             yield finding(
                 "far-from-origin",
                 f'"{body.id}" starts {unit.length_text(length(body.pose.position))} from the origin, '
                 f"where 32-bit floats lose small moves",
                 hint=f"keep what moves within {unit.length_text(_FARTHEST)}, or check document.defaultUnit",
                 entity=body.id,
-                pointer=body.node.pointer(TRANSFORM, "position") if is_positioned else body.pointer(),
+                pointer=position_pointer(body, table.model) or body.pointer(),
             )

@@ -133,9 +133,9 @@ def weak_actuator(subject: Subject) -> Iterator[Finding]:
     """
     model = subject.whole
     capped = [each for each in model.actuators.values() if each.effort and each.mode != "effort"]
-    if not capped or any(node.id in model.unresolved for node in model.having(JOINT)):
+    if not capped:
         return
-    loads = joint_loads(model, intact_joints(subject))
+    loads = joint_loads(model, intact_joints(subject), subject.table.doubtful)
     for actuator in capped:
         load = loads.get(actuator.joint)
         if load is None or load.joint.kind not in DRIVEN_KINDS or actuator.effort is None:

@@ -50,7 +50,7 @@ class Filters:
     """Get it with `subject.shared(Filters)`."""
 
     def __init__(self, subject: Subject) -> None:
-        self.table = table = subject.shared(Table)
+        self.table = table = subject.table
         keys = ((table.mask * LAYER_COUNT + table.layer) * 4 + table.type) * 2 + table.solid
         order = np.argsort(keys, kind="stable")
         runs = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []

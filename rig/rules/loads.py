@@ -33,8 +33,8 @@ class Load(NamedTuple):
         return self.sign * float(np.dot((twist[1, 2], twist[2, 0], twist[0, 1]), joint.axis))
 
 
-def joint_loads(model: Model, joints: Iterable[Joint]) -> dict[str, Load]:
-    """By joint. Joints in a closed loop share their load, and those of a loose mechanism have none."""
+def joint_loads(model: Model, joints: Iterable[Joint], doubtful: Iterable[str]) -> dict[str, Load]:
+    """By joint. Left out are closed loops, loose mechanisms, and joints that a `doubtful` body hangs from."""
 
     def free(end: str | None) -> str | None:
         body = None if end is None else model.bodies.get(end)
@@ -48,8 +48,8 @@ def joint_loads(model: Model, joints: Iterable[Joint]) -> dict[str, Load]:
     # marks in a branch cancel exactly when no such joint leads out of it.
     reached: list[str | None] = [None]
     stems: dict[str | None, tuple[Joint, str | None, float] | None] = {None: None}
-    marks: dict[str | None, int] = defaultdict(int)
     seen, random = set(), Random(0)
+    marks: dict[str | None, int] = defaultdict(int, {id: random.getrandbits(64) for id in doubtful})
     for body in reached:
         for joint, other, sign in (link for link in links[body] if link[0].id not in seen):
             seen.add(joint.id)

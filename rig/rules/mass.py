@@ -6,14 +6,15 @@ import numpy as np
 
 from rig.findings import Finding, finding
 from rig.model.bodies import Body, body_type, mass_properties
-from rig.model.bounds import world_bounds
 from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
 from rig.model.inertia import Inertia, principal, times
 from rig.model.model import Model
+from rig.model.shapes import MeshShape
 from rig.model.units import Unit, number_text
-from rig.model.vectors import dot, normalized, scaled
+from rig.model.vectors import X_AXIS, Y_AXIS, Z_AXIS, dot, length, normalized, rotate, scaled, sub
 from rig.rules.bodies import about_body
+from rig.rules.extents import farthest, width
 from rig.rules.joints import intact_joints
 from rig.rules.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
@@ -23,6 +24,7 @@ from rig.rules.wording import about, removal
 
 _THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
 _INERTIA_SLACK = 1.01
+_CENTRE_SLACK = 0.001  # of the body's width
 _MOST_INERTIA_RATIO = 10
 _MOST_MASS_RATIO = 100
 _ROUNDING = 1 + 1e-9
@@ -163,7 +165,7 @@ def inertia_mismatch(subject: Subject) -> Iterator[Finding]:
 
 @rule("center-of-mass-outside")
 def center_of_mass_outside(subject: Subject) -> Iterator[Finding]:
-    """A stated `centerOfMass` is outside the box round the body's solids.
+    """A stated `centerOfMass` is outside the body's solids and the space between them.
 
     No spread of mass within the shape gives that centre, and the body tips over or rights itself as if on
     a string. The field is in the entity's local space, and is often given in the world's by mistake.
@@ -177,22 +179,23 @@ def center_of_mass_outside(subject: Subject) -> Iterator[Finding]:
             collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
     """
     unit = subject.model.unit
-    stating = [(body, solids) for body, solids in _stating(subject, "centerOfMass") if solids]
-    if not stating:
-        return
-    shapes = [collider.shape for _, solids in stating for collider in solids]
-    bounds = world_bounds(shapes, [body.pose.relative(c.pose) for body, solids in stating for c in solids])
-    firsts = np.cumsum([0, *(len(solids) for _, solids in stating)])[:-1]
-    low, high = np.minimum.reduceat(bounds[:, 0], firsts), np.maximum.reduceat(bounds[:, 1], firsts)
-    centres = np.array([body.center_of_mass for body, _ in stating])
-    distances = np.linalg.norm(centres - np.clip(centres, low, high), axis=1)
-    for number in np.flatnonzero(distances > 0.001 * (high - low).max(axis=1)).tolist():
-        body = stating[number][0]
-        message = (
-            f'the centre of mass of "{body.id}" is {unit.length_text(distances[number])} outside its shape'
-        )
-        hint = "centerOfMass is relative to the entity; leave it out to take it from the colliders"
-        yield about_body("center-of-mass-outside", body, "centerOfMass", message, hint)
+    for body, solids in _stating(subject, "centerOfMass"):
+        if solids and (distance := _distance_outside(body, solids)):
+            message = f'the centre of mass of "{body.id}" is {unit.length_text(distance)} outside its shape'
+            hint = "centerOfMass is relative to the entity; leave it out to take it from the colliders"
+            yield about_body("center-of-mass-outside", body, "centerOfMass", message, hint)
+
+
+def _distance_outside(body: Body, solids: list[Collider]) -> float:
+    """Judged along the body's axes and straight away from its first solid, so never more than it is."""
+    centre, first = body.pose.apply(body.center_of_mass), solids[0]
+    away = sub(centre, first.pose.position)
+    if not isinstance(first.shape, MeshShape) and length(away) <= first.shape.half_size:
+        return 0.0
+    axes = [rotate(body.pose.rotation, axis) for axis in (X_AXIS, Y_AXIS, Z_AXIS)]
+    directions = [*axes, *(scaled(axis, -1) for axis in axes), normalized(away)]
+    distance, direction = max((dot(centre, each) - farthest(solids, each), each) for each in directions)
+    return distance if distance > _CENTRE_SLACK * width(solids, direction) else 0.0
 
 
 @rule("mass-ratio")
@@ -210,7 +213,7 @@ def mass_ratio(subject: Subject) -> Iterator[Finding]:
         safe: position: [0, 0.5, 0], body: {mass: 500}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
         box: position: [0, 1.2, 0], body: {mass: 1}, collider: {kind: box, halfExtents: [0.2, 0.2, 0.2]}
     """
-    table = subject.shared(Table)
+    table = subject.table
     model = table.model
     for joint in intact_joints(subject):
         ends = [

@@ -7,17 +7,18 @@ import numpy as np
 
 from rig.findings import Finding, finding
 from rig.model.colliders import Collider
-from rig.model.components import TRANSFORM
 from rig.model.model import Model
 from rig.model.shapes import Box
-from rig.model.vectors import dot, scaled
+from rig.model.vectors import Vec3, add, dot, normalized, scaled, sub
+from rig.rules.bodies import position_pointer
+from rig.rules.extents import width
 from rig.rules.pairs import deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
 from rig.rules.table import Flags, Table
 
 if TYPE_CHECKING:
-    from rig.engine.overlaps import Touch
+    from rig.engine.overlaps import Shapes, Touch
 
 _DEEPEST = 0.005  # m
 _SHARE_OF_SHAPE = 0.1
@@ -25,6 +26,8 @@ _ROUNDING = 1 + 1e-4
 #: A collider is looked at until it is known to overlap this many others; among many pairs, one other.
 _MOST_EACH = 8
 _BATCH = 20_000  # pairs
+_NUDGE = 0.01  # of the depth
+_ASLANT = (0.2, 0.4, 0.3)  # along no wall, and weaker than the way up
 
 
 @rule("initial-overlap")
@@ -43,14 +46,13 @@ def initial_overlap(subject: Subject) -> Iterator[Finding]:
         floor: position: [0, -0.5, 0], collider: {kind: box, halfExtents: [5, 0.5, 5]}
         crate: position: [0, 0.496, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
     """
-    table = subject.shared(Table)
+    table = subject.table
     model, movers = table.model, table.of_type("dynamic", "character") & ~table.on_bodies(table.held)
     deepest: dict[frozenset[str], tuple[Touch, Collider, Collider]] = {}
     for touch, row, other_row in _overlaps(table, movers & table.solid):
         one, other = table.colliders[row], table.colliders[other_row]
-        if (
-            movers[other_row] and dot(touch.normal, model.gravity) >= 0
-        ):  # moving the upper is the likelier remedy
+        # Moving the upper one is the likelier remedy.
+        if movers[other_row] and dot(touch.normal, model.gravity) >= 0:
             touch, one, other = touch._replace(normal=scaled(touch.normal, -1)), other, one
         pair = frozenset((one.owner, other.owner))
         if pair not in deepest or touch.depth > deepest[pair][0].depth:
@@ -86,22 +88,31 @@ def _overlaps(table: Table, movers: Flags) -> "Iterator[tuple[Touch, int, int]]"
                 if touch and touch.depth > depth:
                     wanted[row] -= 1
                     wanted[other_row] -= 1
-                    yield touch, row, other_row
+                    yield _settled(touch, one, other, shapes, table.model.gravity), row, other_row
+
+
+def _settled(touch: "Touch", one: Collider, other: Collider, shapes: "Shapes", gravity: Vec3) -> "Touch":
+    """A shape whose centre lies on triangles has no side of them to leave by. A nudge picks the upper."""
+    if other.shape.kind != "concave" or abs(width([one], touch.normal) / touch.depth - 2) > _NUDGE:
+        return touch
+    nudge = scaled(sub(_ASLANT, normalized(gravity)), _NUDGE * touch.depth)
+    nudged = shapes.touch(one._replace(pose=one.pose._replace(position=add(one.pose.position, nudge))), other)
+    return nudged._replace(depth=nudged.depth + dot(nudge, nudged.normal)) if nudged else touch
 
 
 def _overlap(one: Collider, other: Collider, touch: "Touch", model: Model) -> Finding:
     unit, body = model.unit, model.bodies[one.owner]
-    hint = f'move "{body.id}" by {unit.vector_text(scaled(touch.normal, touch.depth))}'
+    move = scaled((round(share, 3) for share in touch.normal), touch.depth)  # less the solver's noise
+    hint = f'move "{body.id}" by {unit.vector_text(move)}'
     if isinstance(one.shape, Box) and any(
         abs(2 * touch.depth / half - 1) < 0.02 for half in one.shape.half_extents
     ):
         hint += ", or halve its halfExtents if they are full sizes"
-    is_positioned = "position" in body.node.entity.components.get(TRANSFORM, ()) and not body.node.is_copy
     return finding(
         "initial-overlap",
         f'"{one.id}" starts {unit.length_text(touch.depth)} inside "{other.id}"',
         hint=hint,
         entity=one.id,
         related=(other.id,),
-        pointer=body.node.pointer(TRANSFORM, "position") if is_positioned else one.pointer(),
+        pointer=position_pointer(body, model) or one.pointer(),
     )

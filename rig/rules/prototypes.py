@@ -1,8 +1,10 @@
 """Adds to a model what its spawners will bring, so that rules see hidden prototypes too."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from rig.document.limits import MAX_ENTITIES
 from rig.model.components import SPAWNER
 from rig.model.frames import ORIGIN
 from rig.model.model import Model
@@ -42,6 +44,16 @@ def with_prototypes(model: Model) -> Model:
         unresolved=model.unresolved.union(*(added.unresolved for added in clones)),
         findings=(*model.findings, *(found for added in clones for found in added.findings)),
     )
+
+
+def spawned(model: Model) -> Iterator[tuple[str, Model]]:
+    """Each spawner and its clone, under the prototype's authored ids, for as many as a run could hold."""
+    spawners = [node for node in model.having(SPAWNER) if node.id in model.frames]
+    sizes, room = model.context.hierarchy.copy_sizes() if spawners else {}, MAX_ENTITIES
+    for spawner in spawners:
+        prototype = spawner.components[SPAWNER].get("prototype")
+        if prototype in sizes and (room := room - sizes[prototype]) >= 0:
+            yield spawner.id, clone(model, prototype, prototype, model.frames[spawner.id].pose, prefix="")
 
 
 def _clones(model: Model) -> list[Model]:

@@ -12,6 +12,7 @@ from rig.materials.registry import MaterialTable
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.rules.prototypes import with_prototypes
+from rig.rules.table import Table
 
 if TYPE_CHECKING:
     from rig.schema.catalogue import Schemas
@@ -59,6 +60,11 @@ class Subject:
     def whole(self) -> Model:
         """`model`, followed by one clone of each hidden prototype: all that can take part in a run."""
         return with_prototypes(self.model)
+
+    @cached_property
+    def table(self) -> Table:
+        """The colliders of `whole`, as arrays."""
+        return Table(self.whole, len(self.model.colliders))
 
     @cached_property
     def nodes(self) -> Mapping[str, Node]:

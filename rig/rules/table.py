@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from rig.model.bounds import as_sweep, pose_arrays, rotation_matrices
 from rig.model.colliders import Collider
 from rig.model.components import JOINT
+from rig.model.model import Model
 from rig.model.shapes import MeshShape, Shape
-from rig.rules.subject import Subject
 
 Floats = NDArray[np.float64]
 Rows = NDArray[np.int64]
@@ -21,10 +21,10 @@ _TYPES = ("static", "kinematic", "dynamic", "character")
 
 
 class Table:
-    """One row for each collider of `Subject.whole`. Get it with `subject.shared(Table)`."""
+    """One row for each collider of a model, of which the first `placed` are in the world at the start."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.model = model = subject.whole
+    def __init__(self, model: Model, placed: int = 0) -> None:
+        self.model = model
         self.colliders: list[Collider] = list(model.colliders.values())
         self.bodies = list(model.bodies.values())
         count = len(self.colliders)
@@ -36,8 +36,7 @@ class Table:
         self.solid = ~_column([collider.sensor for collider in self.colliders], np.bool_)
         codes = {type: code for code, type in enumerate(_TYPES)}
         self.type = _column([*(codes[body.type] for body in self.bodies), 0], np.int64)[self.body]
-        #: Hidden prototypes are not in the world at the start.
-        self.placed = np.arange(count) < len(subject.model.colliders)
+        self.placed = np.arange(count) < placed
 
     def of_type(self, *types: str) -> Flags:
         return np.isin(self.type, [_TYPES.index(type) for type in types])

@@ -40,7 +40,7 @@ def inverted_mesh(subject: Subject) -> Iterator[Finding]:
         ball: position: [0, -1, 0], body: {}, collider: {kind: sphere, radius: 0.5}
     """
     for use in subject.shared(mesh_uses):
-        faults = list(_faults(use, subject.shared(Table)))
+        faults = list(_faults(use, subject.table))
         # Flipping a mesh that is right for one of its colliders would only move the fault.
         fix = _flip(use.holder, use.mesh) if len(faults) == len(use.colliders) else None
         path = next(

@@ -7,6 +7,7 @@ import pytest
 from rig.rules.broad_phase import overlapping_pairs
 from tests.rules.judging import check, only, rules
 from tests.scenes import (
+    CUBE_MESH,
     CUP_MESH,
     HIDDEN_GROUP,
     WEIGHTLESS,
@@ -233,3 +234,34 @@ class TestTunnelling:
         )
         gun = entity("gun", [0, 3, 0], spawner={"prototype": "shot", "period": 1})
         assert only("tunnelling-risk", scene(self.PLATE, shot, gun)).entity == "shot"
+
+    @pytest.mark.parametrize("extra", [HIDDEN_GROUP, None])
+    def test_every_spawner_is_a_starting_point(self, extra):
+        shot = entity("shot", [99, 3, 0], body={"velocity": [0, -60, 0]}, collider=sphere(0.1), extra=extra)
+        guns = [entity(f"gun{x}", [x, 3, 0], spawner={"prototype": "shot", "period": 1}) for x in (50, 0)]
+        found = only("tunnelling-risk", scene(self.PLATE, shot, *guns))
+        assert (found.count, found.related[1]) == (1, "gun0")
+
+    @pytest.mark.parametrize(
+        ("end", "speed", "height", "expected"),
+        [("b", 60, 3, 1), ("b", 60, 4, 0), ("b", 0, 3, 0), (None, 60, 3, 1)],
+    )
+    def test_jointed_bodies_fly_as_one_unless_held(self, end, speed, height, expected):
+        """A step is 1 m long. Tied to the world, a stays and b flies alone."""
+        a = thing("a", [0, 3, 0], sphere(0.1), velocity=[0, -60, 0])
+        b = thing("b", [0.5, height, 0], sphere(0.1), velocity=[0, -speed, 0])
+        rod = entity("rod", joint={"kind": "distance", "a": "a", "b": end})
+        assert rules(scene(self.PLATE, a, b, rod)) == ["tunnelling-risk"] * expected
+
+
+@pytest.mark.parametrize("shape", [{"collider": sphere()}, {"collider": MESH, "mesh": CUBE_MESH}])
+def test_a_body_with_its_centre_on_a_mesh_floor_is_told_to_move_up(shape):
+    ground = entity("ground", [0, -0.5, 0], scale=[10, 1, 10], mesh=CUBE_MESH, collider=MESH)
+    found = only("initial-overlap", scene(ground, entity("it", [1, 0, 2], body={}, **shape)))
+    assert found.hint == 'move "it" by [0, 0.5, 0]'
+
+
+def test_an_overlap_of_a_copy_points_at_its_instance():
+    crate = entity("crate", body={}, collider=box(), extra=HIDDEN_GROUP)
+    found = only("initial-overlap", scene(floor(), crate, entity("one", [2, 0, 0], instance="crate")))
+    assert found.pointer == "/entities/2/components/rig.spatial.transform/position"

@@ -114,3 +114,17 @@ def test_copies_share_a_fix_only_if_they_agree():
 def test_a_pinned_base_may_be_heavy(parts, expected):
     bodies = [link("base", [0, 0, 0], 100, **parts), link("tip", [1, 0, 0], 1)]
     assert rules(scene(*bodies, hinge("pin", "base", "tip", anchorB=[-1, 0, 0]))) == expected
+
+
+@pytest.mark.parametrize(("end", "is_judged"), [("other", True), ("arm", False)])
+def test_a_broken_joint_silences_only_the_loads_that_it_may_share(end, is_judged):
+    doc = scene(
+        link("arm", [1, 0, 0]),
+        link("other", [5, 0, 0]),
+        entity(
+            "pivot", joint={"kind": "hinge", "a": "arm", "b": None, "axis": [0, 0, 1], "anchorA": [-1, 0, 0]}
+        ),
+        entity("motor", actuator={"joint": "pivot", "effort": G}),
+        entity("prop", joint={"kind": "distance", "a": end, "b": "nobody"}),
+    )
+    assert ("weak-actuator" in rules(doc)) == is_judged

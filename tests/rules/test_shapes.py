@@ -124,3 +124,15 @@ def test_a_density_that_one_copy_uses_is_kept():
 )
 def test_what_has_no_effect_is_noted(parts, count):
     assert rules(scene(entity("it", **parts))).count("ignored-field") == count
+
+
+@pytest.mark.parametrize(("along", "is_outside"), [(0.28, False), (0.3, True)])
+def test_a_centre_of_mass_in_the_corner_beside_a_ball(along, is_outside):
+    """The surface is at 0.5 / √3 = 0.289 along each axis."""
+    doc = scene(entity("it", [3, 2, 1], body={"centerOfMass": [along] * 3}, collider=sphere(0.5)))
+    assert rules(doc) == ["center-of-mass-outside"] * is_outside
+
+
+def test_a_centre_of_mass_may_lie_between_the_parts():
+    ends = [entity(f"end{x}", [x, 0, 0], parent="bar", collider=sphere()) for x in (-2, 2)]
+    assert rules(scene(entity("bar", body={"centerOfMass": [0, 0.4, 0]}), *ends)) == []
