@@ -9,8 +9,7 @@ import numpy as np
 
 from rig.exchange.files import FileFaultError
 from rig.exchange.naming import Losses
-from rig.exchange.source import checked_mesh, require_few_triangles
-from rig.model.mesh_reading import MeshReader
+from rig.exchange.source import polygon_mesh
 from rig.model.meshes import Mesh
 
 _NOT_POLYGONS = (b"l", b"p", b"curv", b"surf")
@@ -34,12 +33,7 @@ def read_obj(data: bytes, name: str, losses: Losses) -> Mesh:
         except ValueError:
             wanted = "three numbers" if keyword == b"v" else "three or more of the vertices above it"
             raise FileFaultError(f"it is damaged: line {number} must give {wanted}") from None
-    require_few_triangles(len(loops) - 2 * len(sizes))
-    points = checked_mesh(np.reshape(positions, (-1, 3)), np.empty((0, 3)), "its mesh")
-    fields = {"mode": "triangles", "positions": positions, "loops": loops, "loopSizes": sizes}
-    mesh = MeshReader(1.0).read(fields) if sizes else points
-    assert isinstance(mesh, Mesh)  # each fault that it could find is refused above
-    return mesh
+    return polygon_mesh(np.reshape(positions, (-1, 3)), np.array(loops), np.array(sizes))
 
 
 def _lines(data: bytes) -> list[bytes]:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from rig.exchange.files import FileFaultError
 from rig.model.frames import UNSTRETCHED, Frame, Stretch
+from rig.model.mesh_reading import MeshReader
 from rig.model.meshes import Mesh
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.shapes import Shape
@@ -116,4 +117,26 @@ def checked_mesh(vertices: NDArray[Any], triangles: NDArray[Any], called: str) -
         raise FileFaultError(f"it is damaged: {called} has a vertex that is not finite, or absurdly far away")
     if ((mesh.triangles < 0) | (mesh.triangles >= len(vertices))).any():
         raise FileFaultError(f"it is damaged: {called} uses a vertex beyond its {len(vertices):,}")
+    return mesh
+
+
+def polygon_mesh(vertices: NDArray[Any], loops: NDArray[Any], sizes: NDArray[Any]) -> Mesh:
+    """`loops` holds the vertex numbers of one polygon after another, and `sizes` how many each has."""
+    if (sizes < 3).any():
+        raise FileFaultError("it is damaged: a face has fewer than three corners")
+    require_few_triangles(len(loops) - 2 * len(sizes))
+    if (sizes == 3).all():
+        return checked_mesh(vertices, loops.reshape(-1, 3), "its mesh")
+    points = checked_mesh(vertices, np.empty((0, 3)), "its mesh").vertices
+    if not ((loops >= 0) & (loops < len(points))).all():
+        raise FileFaultError(f"it is damaged: its mesh uses a vertex beyond its {len(points):,}")
+    mesh = MeshReader(1.0).read(
+        {
+            "mode": "triangles",
+            "positions": points.ravel().tolist(),
+            "loops": loops.tolist(),
+            "loopSizes": sizes.tolist(),
+        }
+    )
+    assert isinstance(mesh, Mesh)  # each fault that it could find is refused above
     return mesh

@@ -156,6 +156,6 @@ def test_any_value_may_be_wrong(write, tmp_path):
     assert refusals > len(places) / 2
 
 
-def test_unreadable_normals_do_not_matter(rig_process, write):
+def test_unreadable_normals_do_not_matter(cli, write):
     model = write(mesh_file(CUBE_MESH, "stl_ascii").replace("normal ", "normal -1.#IND ", 1), "m.stl")
-    assert rig_process("import", model, "-o", "out.json").stderr == ""
+    assert cli("import", model, "-o", "out.json").stderr == ""
