@@ -8,7 +8,7 @@ from typing import Literal
 
 from rig.api.baseline import Baseline, Fault, fault_of, read_baseline
 from rig.api.loading import Checked, Loader
-from rig.api.selection import Selection, Unreadable
+from rig.api.selection import Selection, Unreadable, select_files
 from rig.api.settings import Settings
 from rig.document.document import Document
 from rig.document.source import Source
@@ -44,9 +44,20 @@ def check_files(
     """Material files come first, since a fault in one affects every scene."""
     loader = Loader(settings, silences_errors=True)
     yield from _material_results(selection.material_files, loader)
-    scenes = selection.scenes()
+    scenes = _scenarios_last(selection) if fixing and fixing.action == "write" else selection.scenes()
     while result := _next_result(scenes, loader, fixing):
         yield result
+
+
+def _scenarios_last(selection: Selection) -> Iterator[Document | Unreadable]:
+    """Reads them again at the end, so that they do not report what has been fixed in their scenes."""
+    scenarios = []
+    for scene in selection.scenes():
+        if isinstance(scene, Document) and scene.overlays:
+            scenarios.append(scene.path)
+        else:
+            yield scene
+    yield from select_files(scenarios, Settings()).scenes()
 
 
 def write_baseline(selection: Selection, settings: Settings, path: str) -> int:

@@ -75,3 +75,9 @@ def test_a_failed_write_keeps_the_file_and_its_findings(write, files, monkeypatc
     (file,) = files(path, "--fix", status=2)
     assert "No space" in file["error"] and file["findings"] and not file["fixed"]
     assert json.loads(path.read_text()) == BEFORE and list(path.parent.iterdir()) == [path]
+
+
+def test_a_scenario_does_not_report_what_was_just_fixed_in_its_scene(cli, write, tmp_path):
+    write(scene(entity("it", collider=sphere(height=1))), "levels/one.json")
+    write(scenario("one.json"), "levels/a-test.json")
+    assert "no findings" in cli("validate", tmp_path / "levels", "--fix").stdout
