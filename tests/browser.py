@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-PATIENCE = 60  # seconds: software WebGL on a busy machine is slow
+PATIENCE = 90  # seconds: software WebGL on a busy machine is slow
 SIZE = (900, 600)
 _FLAGS = [
     "--use-angle=swiftshader",
@@ -56,6 +56,17 @@ class Tab:
 
     def click(self, spot):
         self.page.mouse.click(*spot)
+
+    def click_body_until(self, condition):
+        """Clicks the dynamic body again if need be: a page's first frames may show it elsewhere."""
+
+        def attempt():
+            if not condition() and (spot := self.dynamic_spot()) and not condition():
+                self.click(spot)
+                self.pixels()
+            return condition()
+
+        self.until(attempt)
 
     def _note(self, request):
         parts = urlsplit(request.url)

@@ -98,7 +98,9 @@ class Editor:
         def delete(scene: Scene, _: Model) -> tuple[tuple[str, ...], list[str]]:
             before = {entity.id: list(map(entity.get, entity.components)) for entity in scene}
             gone = scene.remove(id, cascade=True)
-            return gone, [each.id for each in scene if before[each.id] != list(map(each.get, each.components))]
+            return gone, [
+                each.id for each in scene if before[each.id] != list(map(each.get, each.components))
+            ]
 
         gone, changed = self._bench.edit(delete)
         self.select(None)

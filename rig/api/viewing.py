@@ -11,7 +11,7 @@ from queue import Empty
 from rig.api import view_text
 from rig.api.editing import carried_by
 from rig.api.editor import Editor
-from rig.api.simulating import Clock, run_checked, with_validation
+from rig.api.simulating import Clock, run_checked
 from rig.api.workbench import Version, Workbench
 from rig.model.hosts import REFERENCE
 from rig.model.vectors import IDENTITY, Pose
@@ -43,7 +43,7 @@ class Viewer:
         self._shown: Version | None = None  # and the one that `reel` is of
         self._is_aimed = False  # at a whole run
         self._shift: Shift | None = None  # while the gizmo is held
-        self._typed: dict[str, str] = {}
+        self._typed: dict[str, str] = {}  # numbers that are not entered yet
         self._drawn: object = None
         self._ticked = self._polled = self._last_key = time.monotonic()
         self._show_state()
@@ -60,8 +60,7 @@ class Viewer:
 
     def _run(self, version: Version) -> None:
         instalments = Instalments(partial(self._load, version), partial(self._keep_up, version))
-        run = run_checked(version.loader, version.checked, REFERENCE, None, self._clock, [instalments])
-        self.run = with_validation(version.loader, version.checked, run)
+        self.run = run_checked(version.loader, version.checked, REFERENCE, None, self._clock, [instalments])
         self._show_state()
 
     def _keep_up(self, version: Version) -> None:
@@ -92,8 +91,9 @@ class Viewer:
         self.playhead.advance(now - self._ticked)
         self._ticked = now
         if self._typed and now - self._last_key > _TYPING:
+            typed = dict(self._typed)
             self._enter_typed()
-            self._show_state()
+            self._show_state(typed)  # a refused "0" may be the start of "0.5"
         self._draw()
         if now - self._polled > _POLL:
             self._polled = now
@@ -112,6 +112,8 @@ class Viewer:
             self._drag(value)
         else:
             self._enter_typed()
+            if name != "drop":  # a page that closed in mid-drag never lets go
+                self._shift = None
             actions: dict[str, Callable[[], None]] = {
                 "Pause": playhead.toggle,
                 "Restart": playhead.restart,
@@ -165,14 +167,14 @@ class Viewer:
             self.panel.show_clock(elapsed, duration, self.playhead.is_playing)
             self.panel.show_values(view_text.selection_html(self.editor, recording, frame))
 
-    def _show_state(self) -> None:
+    def _show_state(self, typed: dict[str, str] | None = None) -> None:
         bench, editor, panel = self._bench, self.editor, self.panel
         panel.status.content = view_text.status_html(bench, editor)
         recording = self.reel.recording if self.reel else None
         panel.results.content = view_text.results_html(bench, self.run, recording)
         panel.show_file_buttons(view_text.file_buttons(bench))
-        fields = editor.fields()
-        panel.show_fields({name: Field(self._typed.get(name, a), b) for name, (a, b) in fields.items()})
+        typed = typed or self._typed
+        panel.show_fields({name: Field(typed.get(name, a), b) for name, (a, b) in editor.fields().items()})
         if self._shift is None:
             model, handle = editor.model, editor.handle
             panel.show_gizmo(model.frames[handle].pose if model and handle else None)

@@ -139,7 +139,8 @@ class Workbench:
         self._watcher.follow(document.files)
         # Text that does not parse is not kept, so two such files cannot be told apart.
         is_same = document.sources == self._read.sources and document.value is not None
-        needs_check = is_forced or self.is_broken or self._settings.schemas or loader.table != self._loader.table
+        may_differ = bool(self._settings.schemas) or loader.table != self._loader.table
+        needs_check = is_forced or self.is_broken or may_differ
         self.fault, self._loader = None, loader
         if self._scene is not None and self._history:
             self.is_outdated = not is_same

@@ -35,8 +35,8 @@ class Batches:
     def __init__(self, scene: viser.SceneApi) -> None:
         self._scene = scene
         self._batches: dict[_Style, _Batch] = {}
-        self._stretches = np.empty((0, 3))
         self._made = 0
+        self.show(())
 
     def show(self, figures: Sequence[Figure]) -> None:
         """Call `place` next."""
@@ -45,10 +45,11 @@ class Batches:
         stretches = []
         for row, figure in enumerate(figures):
             prototype, stretch = prototype_of(figure.shape)
-            is_scenery = figure.look in ("static", "ground", "glass")
-            groups[_Style(prototype, detail, figure.is_clear, is_scenery)].append(row)
+            groups[_Style(prototype, detail, figure.is_clear, figure.is_scenery)].append(row)
             stretches.append(stretch)
         self._stretches = np.array(stretches).reshape(-1, 3)
+        self._is_scenery = np.array([figure.is_scenery for figure in figures], bool)
+        self._states: Floats = np.full((len(figures), 10), np.nan)
         for style in self._batches.keys() - groups.keys():
             self._batches.pop(style).handle.remove()
         colours = colours_of(figures)
@@ -58,12 +59,17 @@ class Batches:
             self._batches[style] = _Batch(np.array(rows), handle)
 
     def place(self, positions: Floats, rotations: Floats, present: Floats, zoom: float) -> None:
-        """viser sends only the arrays that changed."""
+        """Only the arrays that changed are sent."""
         wxyzs, scales = np.roll(rotations, 1, axis=1), self._stretches * zoom * present[:, None]
-        for style, (rows, handle) in self._batches.items():
-            handle.batched_positions = _coarse(positions[rows])
-            handle.batched_wxyzs = wxyzs[rows] if style.is_scenery else _coarse(wxyzs[rows])
-            handle.batched_scales = scales[rows].astype(np.float32)
+        # Scenery may be large enough for a rounded rotation to show.
+        wxyzs = np.where(self._is_scenery[:, None], wxyzs, _coarse(wxyzs))
+        states = np.hstack([_coarse(positions), wxyzs, scales]).astype(np.float32)
+        is_changed, self._states = (states != self._states).any(axis=1), states
+        for rows, handle in self._batches.values():
+            if is_changed[rows].any():
+                handle.batched_positions = states[rows, :3]
+                handle.batched_wxyzs = states[rows, 3:7]
+                handle.batched_scales = states[rows, 7:]
 
     def _add(self, style: _Style) -> viser.BatchedMeshHandle:
         mesh, _ = shaded(mesh_of(style.prototype, style.detail))

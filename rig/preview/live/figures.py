@@ -23,7 +23,9 @@ _COLOURS: dict[str, palette.Colour] = {
     "glass": palette.COLOURS["static"],
 }
 #: Neighbours of one colour differ by up to this share, so that a stack does not look like one block.
-_TINT = 0.12
+_TINT = 0.25
+#: viser lights a scene brightly enough to wash the palette out.
+_EXPOSURE, _SCENERY_EXPOSURE = 0.85, 0.55
 
 
 class Figure(NamedTuple):
@@ -36,6 +38,10 @@ class Figure(NamedTuple):
     @property
     def is_clear(self) -> bool:
         return self.look in ("sensor", "glass")
+
+    @property
+    def is_scenery(self) -> bool:
+        return self.look in ("static", "ground", "glass")
 
 
 def prototype_of(shape: Shape) -> tuple[Shape, Vec3]:
@@ -61,7 +67,8 @@ def colours_of(figures: Sequence[Figure]) -> Floats:
     """(n, 3) bytes of linear light, which is how viser reads the colours of instances."""
     colours = np.array([_COLOURS[figure.look] for figure in figures]).reshape(-1, 3) / 255
     shades = [0 if figure.look == "ground" else crc32(ascii(figure.id).encode()) % 64 for figure in figures]
-    linear = colours**2.2 * (1 - 2 * _TINT * np.array(shades) / 64)[:, None]
+    exposures = np.array([_SCENERY_EXPOSURE if figure.is_scenery else _EXPOSURE for figure in figures])
+    linear = colours**2.2 * (exposures * (1 - _TINT * np.array(shades) / 64))[:, None]
     return np.asarray(np.round(255 * linear), np.uint8)
 
 

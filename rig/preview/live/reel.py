@@ -20,7 +20,7 @@ from rig.preview.survey import Survey, corners_of
 _EDGES = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])
 #: The radius of a body without a collider, as a share of the camera's distance.
 _DOT = 0.005
-_GRID_COLOUR = (188, 194, 204)
+_GRID_COLOUR = (196, 201, 210)
 _GRID_LIFT = 0.002  # page units
 
 
@@ -118,10 +118,10 @@ class Reel:
             height,
             plane="xz" if survey.up_axis == 1 else "xy",
             cell_size=side,
-            section_size=side * 10,
+            section_size=side,
             cell_color=_GRID_COLOUR,
             section_color=_GRID_COLOUR,
-            shadow_opacity=0.0,
+            shadow_opacity=0.2,
         )
         grid.wxyz, grid.position = np.roll(pose.rotation, 1), window.to_page(np.array(top))
 

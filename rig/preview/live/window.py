@@ -49,8 +49,7 @@ class Window:
             show_logo=False, show_share_button=False, brand_color=palette.COLOURS["kinematic"]
         )
         server.gui.set_panel_label("rig")
-        server.scene.configure_environment_map(None)
-        server.scene.configure_default_lights(False)
+        # The lights stay viser's own: a recording goes back to them for a frame whenever it rewinds.
         server.scene.set_background_image(np.full((2, 2, 3), palette.SKY, np.uint8), format="png")
 
     def show(
@@ -70,12 +69,11 @@ class Window:
             self._batches.place(self.to_page(positions), rotations, present, self.zoom)
 
     def aim(self, camera: Camera) -> None:
-        """Sets the view of every page, and lights the scene for it."""
+        """Sets the view of every page."""
         with self._lock, self.server.atomic():
             self._centre, self.zoom = camera.target, _DISTANCE / camera.distance
             self.place(*self._poses)
             self.server.scene.set_up_direction(camera.up)
-            self._light(camera)
             views: list[viser.InitialCameraConfig | viser.CameraHandle] = [self.server.initial_camera]
             for view in views + [client.camera for client in self.server.get_clients().values()]:
                 view.position, view.look_at = self.to_page(camera.eye), np.zeros(3)
@@ -129,12 +127,3 @@ class Window:
 
     def from_page(self, point: Floats | Vec3) -> Vec3:
         return scaled((np.array(point) / self.zoom + self._centre).tolist(), 1.0)
-
-    def _light(self, camera: Camera) -> None:
-        scene, right = self.server.scene, camera.axes[0]
-        back = np.cross(right, camera.up)
-        sun = camera.up - 0.6 * right + 0.25 * back
-        scene.add_light_directional("/lights/sun", intensity=1.7, cast_shadow=True, position=tuple(sun))
-        scene.add_light_hemisphere(
-            "/lights/sky", ground_color=(150, 150, 160), intensity=1.9, position=tuple(camera.up)
-        )

@@ -1,0 +1,35 @@
+"""What the viewer's tests share."""
+
+import json
+
+from rig.api.editor import Editor
+from rig.api.settings import Settings
+from rig.api.workbench import Workbench
+from tests.scenes import entity, floor, scene, sphere
+
+HOSTILE = '</script><img src=x onerror="window.hit=1">**a**/[b](c){1+1}'
+
+
+def drop(id="ball", height=2, **parts):
+    return scene(floor(), entity(id, [0, height, 0], **{"collider": sphere(), "body": {}, **parts}))
+
+
+def bench_for(path, **settings):
+    return Workbench(str(path), Settings(**settings))
+
+
+def editing(path, id):
+    bench = bench_for(path)
+    editor = Editor(bench)
+    editor.select(id)
+    return bench, editor
+
+
+def settle(bench):
+    """A change counts once two looks agree, and a newly named file counts as a change."""
+    for _ in range(4):
+        bench.poll()
+
+
+def stored(path, id):
+    return next(each for each in json.loads(path.read_text())["entities"] if each["id"] == id)["components"]

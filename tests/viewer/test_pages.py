@@ -1,0 +1,89 @@
+"""The pages in a real browser."""
+
+import signal
+
+import numpy as np
+import pytest
+
+from rig import simulate
+from tests.scenes import WEIGHTLESS, entity, floor, scene, sphere
+from tests.viewer.benches import HOSTILE, drop, stored
+
+
+def spot_where(tab, condition):
+    return tab.until(lambda: (spot := tab.dynamic_spot()) and condition(spot) and spot)
+
+
+def drag(tab, start, end):
+    mouse = tab.page.mouse
+    mouse.move(*start)
+    mouse.down()
+    mouse.move(*end, steps=3)
+    mouse.up()
+
+
+def test_the_html_preview_plays_scrubs_and_orbits_from_a_file(tab, write, tmp_path):
+    checks = [{"name": HOSTILE, "touches": "floor", "by": 0.1}]
+    path = write(drop(HOSTILE, height=4, checks=checks), "<b>&.json")
+    simulate(path, seconds=2, preview=tmp_path / "run.html")
+    tab.open((tmp_path / "run.html").as_uri())
+    assert tab.page.title() == "<b>&.json"
+    tab.page.get_by_text(f"✗ {HOSTILE}").wait_for()
+    clock = tab.page.locator("input").first
+    tab.until(lambda: float(clock.input_value()) > 0)
+    tab.page.get_by_role("button").first.click()
+    tab.page.locator(".tabler-icon-player-play-filled").wait_for()
+    middle = tab.page.viewport_size["height"] / 2
+    clock.fill("1.99")
+    landed = spot_where(tab, lambda spot: spot[1] > middle + 50)
+    clock.fill("0.01")
+    start = spot_where(tab, lambda spot: spot[1] < middle - 50)
+    assert start[0] == pytest.approx(landed[0], abs=10)
+    drag(tab, (700, 200), (700, 320))
+    spot_where(tab, lambda spot: abs(spot[1] - start[1]) > 20)
+    assert tab.page.evaluate("window.hit") is None
+
+
+def test_a_scene_is_picked_edited_saved_and_reloaded(tab, view_process, write):
+    ball = entity(HOSTILE, [0, 1, 0], collider=sphere(), body={"mass": 2})
+    path = write(scene(floor(), ball, gravity=WEIGHTLESS))
+    process = view_process(path, "--seconds", 1)
+    page = tab.page
+    tab.open(process.url)
+    page.get_by_role("button", name="Pause").click()
+    page.get_by_role("button", name="Play").wait_for()
+    tab.click_body_until(page.get_by_text("sphere, radius 0.5 m").count)
+    page.locator("div").get_by_text(HOSTILE, exact=True).first.wait_for()
+
+    tip = tab.until(lambda: tip_of_x_arrow(tab))
+    drag(tab, tip, (tip[0] + 50, tip[1]))
+    page.get_by_text("Unsaved edits.").wait_for()
+    page.locator("input[value='2']").fill("4.5")
+    page.get_by_text("4.5 kg").wait_for()
+    page.get_by_role("button", name="Save", exact=True).click()
+    page.get_by_text("Saved ").first.wait_for()
+    saved = stored(path, HOSTILE)
+    x, y, z = saved["rig.spatial.transform"]["position"]
+    assert (x > 0.05, y, z, saved["rig.sim.rigidbody"]) == (True, 1, 0, {"mass": 4.5})
+
+    write("{")
+    page.get_by_text("error[invalid-json]").wait_for()
+    assert tab.dynamic_spot()
+    write(drop())
+    page.get_by_role("button", name="Delete").wait_for(state="hidden")
+    tab.until(lambda: page.get_by_text("No findings.").count())
+    tab.click_body_until(page.get_by_role("button", name="Delete").is_visible)
+    page.get_by_role("button", name="Delete").click()
+    tab.until(lambda: tab.dynamic_spot() is None)
+
+    process.send_signal(signal.SIGINT)
+    assert "scene.edited.json" in process.communicate(timeout=60)[1]
+    assert "ball" not in path.with_name("scene.edited.json").read_text()
+    assert page.evaluate("window.hit") is None
+
+
+def tip_of_x_arrow(tab):
+    red, green, blue = tab.pixels()[:, :500].transpose(2, 0, 1)
+    rows, columns = np.nonzero((red > 200) & (green < 90) & (blue > green + 20))
+    head = columns > columns.max(initial=0) - 14
+    return (float(columns[head].mean()), float(rows[head].mean())) if len(rows) > 20 else None
