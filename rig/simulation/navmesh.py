@@ -117,11 +117,12 @@ class Navmesh:
                 fans.append((far, b, to_far if past_right > 0 else right, left))
 
     def _upward(self, triangles: list[list[int]]) -> list[Corners]:
-        """Each triangle once, counter-clockwise; without walls, which have no area in plan."""
+        """Each triangle once, counter-clockwise; without walls and slivers, which have no width in plan."""
         kept = {}
         for a, b, c in triangles:
             area = _turn(self._plan[b] - self._plan[a], self._plan[c] - self._plan[a])
-            if abs(area) > self._tolerance**2:
+            longest = max(abs(self._plan[i] - self._plan[j]) for i, j in _edges((a, b, c)))
+            if abs(area) > self._tolerance * longest:
                 kept[frozenset((a, b, c))] = (a, b, c) if area > 0 else (a, c, b)
         return list(kept.values())
 

@@ -114,3 +114,21 @@ def test_paths_are_as_short_as_a_visibility_graph_finds(seed):
     assert sum(math.dist(*leg) for leg in pairwise(path)) == approx(
         dijkstra(graph, directed=False)[0, 1], abs=1e-4
     )
+
+
+@pytest.mark.parametrize(("height", "rules"), [(2, []), (9, ["unreachable-goal"])])
+def test_a_goal_far_above_the_navmesh_is_out_of_reach(height, rules):
+    assert rules_of(run_of(RING, destination=[-3, height, 0], seconds=1)) == rules
+
+
+def test_it_takes_over_when_a_track_on_the_velocity_ends():
+    aside = {"target": "hero", "propertyKey": "velocity.z", "from": 1, "to": 1, "duration": 1}
+    for seconds, z in ((1, 1), (2, 0)):
+        run = run_of(RING, entity("aside", tween=aside), destination=[-4, 0, 0], seconds=seconds)
+        assert run.bodies["hero"].position == approx([-4, 0.9, z], abs=0.01)
+
+
+def test_a_navmesh_of_one_sliver_is_reported_as_having_no_floor():
+    sliver = {"mode": "triangles", "positions": [-9000, 0, -9, 9000, 0, 9, 9, 0, 0]}
+    run = run_of(sliver, destination=[4, 0, 0], seconds=0.1)
+    assert rules_of(run) == ["unreachable-goal"]
