@@ -31,12 +31,11 @@ _ABOVE_ZERO = {
     CAD_SPHERE: ("radius",),
     CHARACTER: ("radius", "height"),
     SPAWNER: ("period",),
-    AGENT: ("speed",),
 }
 _AT_LEAST_ZERO = {
     COLLIDER: ("restitutionThreshold",),
     CHARACTER: ("stepHeight", "slopeLimitDegrees", "jumpSpeed", "floorSnap"),
-    AGENT: ("radius", "height", "stoppingDistance"),
+    AGENT: ("speed", "radius", "height", "stoppingDistance"),
     JOINT: ("stiffness", "damping", "breakForce"),
     ACTUATOR: ("stiffness", "damping"),
 }
@@ -83,7 +82,7 @@ def missing_shape_field(subject: Subject) -> Iterator[Finding]:
 
 @rule("non-positive-value")
 def non_positive_value(subject: Subject) -> Iterator[Finding]:
-    """A size, mass, density, step, period or speed is 0 or less, or a value that has no sign is negative.
+    """A size, mass, density, step or period is 0 or less, or a value that has no sign is negative.
 
     The first kind includes the sizes of characters and CAD solids. The second, which may be 0, includes a
     joint's `stiffness`, `damping` and `breakForce`, the limits of a distance joint, and a character's

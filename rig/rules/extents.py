@@ -1,23 +1,19 @@
 """How far shapes reach along a direction, which has length 1."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from rig.model.colliders import Collider
 from rig.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from rig.model.vectors import Vec3, conjugate, dot, length, rotate, scaled
 
 
-def width(colliders: Sequence[Collider], direction: Vec3) -> float:
-    return farthest(colliders, direction) + farthest(colliders, scaled(direction, -1))
-
-
-def farthest(colliders: Iterable[Collider], direction: Vec3) -> float:
-    """From the world's origin."""
-    return max(
-        dot(each.pose.position, direction)
-        + _reach(each.shape, rotate(conjugate(each.pose.rotation), direction))
-        for each in colliders
-    )
+def width(colliders: Iterable[Collider], direction: Vec3) -> float:
+    ends = []
+    for collider in colliders:
+        centre = dot(collider.pose.position, direction)
+        local = rotate(conjugate(collider.pose.rotation), direction)
+        ends += [centre + _reach(collider.shape, local), centre - _reach(collider.shape, scaled(local, -1))]
+    return max(ends) - min(ends)
 
 
 def _reach(shape: Shape, direction: Vec3) -> float:

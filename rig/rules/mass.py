@@ -10,11 +10,9 @@ from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
 from rig.model.inertia import Inertia, principal, times
 from rig.model.model import Model
-from rig.model.shapes import MeshShape
 from rig.model.units import Unit, number_text
-from rig.model.vectors import X_AXIS, Y_AXIS, Z_AXIS, dot, length, normalized, rotate, scaled, sub
+from rig.model.vectors import dot, normalized, scaled
 from rig.rules.bodies import about_body
-from rig.rules.extents import farthest, width
 from rig.rules.joints import intact_joints
 from rig.rules.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
@@ -179,23 +177,31 @@ def center_of_mass_outside(subject: Subject) -> Iterator[Finding]:
             collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
     """
     unit = subject.model.unit
-    for body, solids in _stating(subject, "centerOfMass"):
-        if solids and (distance := _distance_outside(body, solids)):
+    stating = [(body, solids) for body, solids in _stating(subject, "centerOfMass") if solids]
+    distances = _distances_outside(stating, subject.table) if stating else []
+    for (body, _), distance in zip(stating, distances, strict=True):
+        if distance:
             message = f'the centre of mass of "{body.id}" is {unit.length_text(distance)} outside its shape'
             hint = "centerOfMass is relative to the entity; leave it out to take it from the colliders"
             yield about_body("center-of-mass-outside", body, "centerOfMass", message, hint)
 
 
-def _distance_outside(body: Body, solids: list[Collider]) -> float:
-    """Judged along the body's axes and straight away from its first solid, so never more than it is."""
-    centre, first = body.pose.apply(body.center_of_mass), solids[0]
-    away = sub(centre, first.pose.position)
-    if not isinstance(first.shape, MeshShape) and length(away) <= first.shape.half_size:
-        return 0.0
-    axes = [rotate(body.pose.rotation, axis) for axis in (X_AXIS, Y_AXIS, Z_AXIS)]
-    directions = [*axes, *(scaled(axis, -1) for axis in axes), normalized(away)]
-    distance, direction = max((dot(centre, each) - farthest(solids, each), each) for each in directions)
-    return distance if distance > _CENTRE_SLACK * width(solids, direction) else 0.0
+def _distances_outside(stating: list[tuple[Body, list[Collider]]], table: Table) -> list[float]:
+    """Judged along the axes of each body's first solid and straight away from it, so never too much."""
+    rows = np.array([table.row_of[collider.id] for _, solids in stating for collider in solids])
+    counts = [len(solids) for _, solids in stating]
+    firsts = np.cumsum([0, *counts[:-1]])
+    centres, turns = table.placement(rows)
+    gaps = centres - np.repeat([body.pose.apply(body.center_of_mass) for body, _ in stating], counts, axis=0)
+    away = gaps[firsts] / np.linalg.norm(gaps[firsts], axis=1, keepdims=True)
+    distances = np.zeros(len(stating))
+    for of_bodies in (*turns[firsts].transpose(2, 0, 1), away):
+        directions = np.repeat(of_bodies, counts, axis=0)
+        along, reach = np.einsum("ni,ni->n", gaps, directions), table.reach(rows, turns, directions)
+        low, high = np.minimum.reduceat(along - reach, firsts), np.maximum.reduceat(along + reach, firsts)
+        outside = np.maximum(low, -high)
+        distances = np.maximum(distances, np.where(outside > _CENTRE_SLACK * (high - low), outside, 0))
+    return list(map(float, distances))
 
 
 @rule("mass-ratio")

@@ -18,6 +18,7 @@ from rig.model.components import (
     SHAPE,
 )
 from rig.model.shape_reading import SHAPE_FIELDS
+from rig.rules.joints import LIMITED_KINDS
 from rig.rules.registry import rule
 from rig.rules.subject import Subject
 from rig.rules.varied import varied_fields
@@ -27,14 +28,16 @@ _USED_BY_KIND = SHAPE_FIELDS | {"mesh": ("mesh",)}
 _SHAPE_FIELDS = {name for names in _USED_BY_KIND.values() for name in names}
 
 _MIMIC_FIELDS = ("mimicMultiplier", "mimicOffset")
-_OF_A_POSITION = ("min", "max", "position", "velocity", "mimic")
 _UNUSED_BY_JOINT = {
-    "fixed": ("axis", "swingDegrees", "stiffness", "damping", *_OF_A_POSITION),
-    "ball": _OF_A_POSITION,
-    "hinge": ("swingDegrees",),
-    "slider": ("swingDegrees",),
-    "distance": ("axis", "swingDegrees"),
-    "spring": ("axis", "swingDegrees"),
+    "fixed": ("axis", "swingDegrees", "stiffness", "damping", "min", "max", "position", "velocity", "mimic"),
+    "ball": ("position", "velocity"),
+    "distance": ("axis",),
+    "spring": ("axis",),
+}
+#: These ask to restrain a joint that then moves freely, which deserves more than a note.
+_UNHELD_BY_JOINT = {
+    "ball": ("min", "max", "mimic"),
+    **dict.fromkeys(LIMITED_KINDS, ("swingDegrees",)),
 }
 _OF_FORCES = ("gravity", "gravityScale", "drag", "angularDrag")
 _UNUSED_BY_BODY = {"static": ("velocity", "angularVelocityDegrees", *_OF_FORCES), "kinematic": _OF_FORCES}
@@ -119,7 +122,8 @@ def ignored_body_field(subject: Subject) -> Iterator[Finding]:
     | `gravityScale` | the body states its own `gravity` |
     | velocities | the body is static; spin also under `lockRotation` |
     | gravity and drag | the body is static or kinematic |
-    | a joint's limits, axis, cone, gains or mimic | its kind has none |
+    | a joint's axis, position or velocity | its kind has none |
+    | limits, gains and mimic | the joint is fixed |
     | `rig.sim.rigidbody` | the entity is a character |
     | `x.rigsim.material` | the entity has no collider |
     | `rig.sim.articulation` | there is no body on or below the entity |
@@ -176,6 +180,17 @@ def ignored_joint_field(subject: Subject) -> Iterator[Finding]:
         if fields.get("mimic") is None and not entity.is_damaged(JOINT, "mimic"):
             for name in _asking(fields, _MIMIC_FIELDS):
                 yield from _ignored(subject, entity, JOINT, name, "without mimic")
+
+
+@rule("not-simulated", page=False)
+def limit_that_does_not_hold(subject: Subject) -> Iterator[Finding]:
+    for entity in subject.having(JOINT):
+        fields = entity.components[JOINT]
+        for name in _asking(fields, _UNHELD_BY_JOINT.get(fields.get("kind", ""), ())):
+            message = f'{name} of "{entity.id}" does not restrain a {fields["kind"]} joint'
+            limits = "swingDegrees" if fields["kind"] == "ball" else "min and max"
+            hint = f"remove it or change the kind: this kind is limited by {limits}"
+            yield about("not-simulated", entity, (JOINT, name), message, hint, at_key=True)
 
 
 @rule("ignored-field", page=False)

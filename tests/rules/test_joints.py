@@ -128,3 +128,16 @@ def test_a_broken_joint_silences_only_the_loads_that_it_may_share(end, is_judged
         entity("prop", joint={"kind": "distance", "a": end, "b": "nobody"}),
     )
     assert ("weak-actuator" in rules(doc)) == is_judged
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "expected"),
+    [
+        ("ball", "max", "not-simulated"),
+        ("hinge", "swingDegrees", "not-simulated"),
+        ("fixed", "max", "ignored-field"),
+    ],
+)
+def test_a_limit_that_does_not_hold_is_a_warning(kind, field, expected):
+    joint = entity("pivot", joint={"kind": kind, "a": "arm", "b": None, field: 30})
+    assert rules(scene(link("arm", [0, 0, 0]), joint)) == [expected]

@@ -119,7 +119,13 @@ def test_a_density_that_one_copy_uses_is_kept():
         ({"body": {}, "character": {"radius": 0.3, "height": 1.8}}, 1),
         ({"material": "manifold:wood"}, 1),
         ({"articulation": {}}, 1),
-        ({"collider": box(), "joint": {"kind": "ball", "a": "it", "b": None, "min": 0, "mimicOffset": 2}}, 2),
+        (
+            {
+                "collider": box(),
+                "joint": {"kind": "ball", "a": "it", "b": None, "position": 5, "mimicOffset": 2},
+            },
+            2,
+        ),
     ],
 )
 def test_what_has_no_effect_is_noted(parts, count):

@@ -262,3 +262,8 @@ def test_a_faulty_object_in_a_list_hides_nothing_in_the_others():
 def test_a_stray_key_hides_no_fault_of_a_mesh():
     mesh = {"mode": "triangles", "positions": [0] * 9, "indices": [0, 1, 3], "name": "rock"}
     assert errors(scene(entity("it", mesh=mesh))) == ["invalid-mesh", "schema"]
+
+
+@pytest.mark.parametrize(("speed", "expected"), [(0, []), (-1, ["non-positive-value"])])
+def test_an_agent_may_stand_still(speed, expected):
+    assert errors(scene(entity("it", agent={"navmesh": None, "speed": speed}))) == expected
