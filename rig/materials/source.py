@@ -35,7 +35,10 @@ class Source:
                 raise RonError("this is a Git LFS pointer, not the file itself", 0, 7, "run git lfs pull")
             return parse_ron(self.text)
         except RonError as error:
-            self.report("invalid-ron", str(error), error.start, error.end, hint=error.hint)
+            hint = error.hint
+            if "//" in self.text and "\r" in self.text and "\n" not in self.text:
+                hint = "its lines end in CR alone, which does not end a // comment: save it with LF or CRLF"
+            self.report("invalid-ron", str(error), error.start, error.end, hint=hint)
             return None
 
     def _read(self) -> bytes:

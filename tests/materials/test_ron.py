@@ -204,3 +204,10 @@ def test_damaged_text_parses_or_is_blamed_within_itself(spelling, at, cut, inser
         assert parse_ron(text).value.end <= len(text)
     except RonError as error:
         assert 0 <= error.start <= len(text)
+
+
+def test_line_ends_that_do_not_end_a_comment_are_named(write, cli):
+    path = write(
+        '// rubber\r(id: "a:b", density: 1, friction: 1, restitution: 0)\r', "data/physical-materials/a.ron"
+    )
+    assert "CR alone" in cli("validate", path, status=1).stdout
