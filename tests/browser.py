@@ -8,9 +8,11 @@ from urllib.parse import urlsplit
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.ndimage import binary_erosion
 
 PATIENCE = 90  # seconds: software WebGL on a busy machine is slow
 SIZE = (900, 600)
+_SMALLEST_BODY = 12  # pixels: more than a legend's square or a letter
 _FLAGS = [
     "--use-angle=swiftshader",
     "--enable-unsafe-swiftshader",
@@ -51,14 +53,15 @@ class Tab:
     def dynamic_spot(self):
         """The (x, y) middle of the orange pixels, which is the colour of dynamic bodies, or None."""
         red, green, blue = self.pixels().transpose(2, 0, 1)
-        rows, columns = np.nonzero((red > green + 25) & (green > blue + 45))
-        return (float(np.median(columns)), float(np.median(rows))) if len(rows) > 20 else None
+        is_orange = (red > green + 25) & (green > blue + 45)
+        rows, columns = np.nonzero(binary_erosion(is_orange, np.ones((_SMALLEST_BODY, _SMALLEST_BODY))))
+        return (float(np.median(columns)), float(np.median(rows))) if len(rows) else None
 
     def click(self, spot):
         self.page.mouse.click(*spot)
 
     def click_body_until(self, condition):
-        """Clicks the dynamic body again if need be: a page's first frames may show it elsewhere."""
+        """Clicks the dynamic body again if need be: the view may still be settling."""
 
         def attempt():
             if not condition() and (spot := self.dynamic_spot()) and not condition():

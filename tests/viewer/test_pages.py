@@ -69,16 +69,14 @@ def test_a_scene_is_picked_edited_saved_and_reloaded(tab, view_process, write):
     write("{")
     page.get_by_text("error[invalid-json]").wait_for()
     assert tab.dynamic_spot()
-    write(drop())
-    page.get_by_role("button", name="Delete").wait_for(state="hidden")
-    tab.until(lambda: page.get_by_text("No findings.").count())
-    tab.click_body_until(page.get_by_role("button", name="Delete").is_visible)
+    write(drop(HOSTILE, height=1, body={"mass": 7}))
+    page.get_by_text("7 kg").wait_for()
     page.get_by_role("button", name="Delete").click()
     tab.until(lambda: tab.dynamic_spot() is None)
 
     process.send_signal(signal.SIGINT)
     assert "scene.edited.json" in process.communicate(timeout=60)[1]
-    assert "ball" not in path.with_name("scene.edited.json").read_text()
+    assert "sphere" not in path.with_name("scene.edited.json").read_text()
     assert page.evaluate("window.hit") is None
 
 
