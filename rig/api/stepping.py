@@ -18,7 +18,7 @@ from rig.errors import InvalidSceneError, RigError
 from rig.findings import Finding
 from rig.model.actions import ActionError, read_number, read_rotation
 from rig.model.components import ACTUATOR
-from rig.model.hosts import HOSTS
+from rig.model.hosts import host_named
 from rig.model.properties import find_property
 from rig.model.vectors import Pose, Quat, Vec3
 from rig.simulation import probing
@@ -59,11 +59,9 @@ class Simulation:
         materials: Paths = (),
     ) -> None:
         """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
-        if host not in HOSTS:
-            raise RigError(f"there is no host profile {host!r}: use one of {', '.join(HOSTS)}")
-        clock = Clock(step=step)
+        clock, profile = Clock(step=step), host_named(host)
         self._loader = Loader(Settings(path_names(schemas), path_names(materials)))
-        self._checked = self._loader.check(as_document(source), HOSTS[host])
+        self._checked = self._loader.check(as_document(source), profile)
         if self._checked.model is None or not self._checked.runnable:
             raise InvalidSceneError(self._checked.findings)
         self._stage = Stage(self._checked.model, clock.step and float(clock.step))

@@ -8,6 +8,7 @@ import rapier3d as rp
 from rig.engine.conversions import to_shape
 from rig.model.reach import reach_of
 from rig.model.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
+from rig.model.vectors import Vec3, add, scaled, sub
 
 #: Moves shorter than this (m) are left to the tests at their two ends.
 NEGLIGIBLE = 5e-4
@@ -110,19 +111,19 @@ class ShapePair:
 
     def _touches_part_of(self, box: Box, pose: rp.Isometry3) -> bool:
         """The test for general shapes loses its precision on a floor, so it gets only the part in reach."""
-        lows = [
-            max(-half, at - 2 * self._reach)
-            for half, at in zip(box.half_extents, pose.translation, strict=True)
-        ]
-        highs = [
-            min(half, at + 2 * self._reach)
-            for half, at in zip(box.half_extents, pose.translation, strict=True)
-        ]
-        x, y, z = ((high - low) / 2 for low, high in zip(lows, highs, strict=True))
-        if min(x, y, z) <= 0:
-            return False
-        centre = rp.Isometry3((lows[0] + x, lows[1] + y, lows[2] + z))
-        return self._grown_probe.meets(rp.SharedShape.cuboid(x, y, z), pose.inverse() * centre)
+        part = part_of_box(box, pose.translation.to_tuple(), 2 * self._reach)
+        return part is not None and self._grown_probe.meets(part[0], pose.inverse() * rp.Isometry3(part[1]))
+
+
+def part_of_box(box: Box, point: Vec3, reach: float) -> tuple[rp.SharedShape, Vec3] | None:
+    """What lies within `reach` of a local point along each axis, and its centre."""
+    spans = [
+        (max(-half, at - reach), min(half, at + reach))
+        for half, at in zip(box.half_extents, point, strict=True)
+    ]
+    low, high = (scaled(corner, 0.5) for corner in zip(*spans, strict=True))
+    half_extents = sub(high, low)
+    return (rp.SharedShape.cuboid(*half_extents), add(low, high)) if min(half_extents) > 0 else None
 
 
 def _grown(shape: Shape, margin: float) -> rp.SharedShape:

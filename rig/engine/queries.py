@@ -29,7 +29,7 @@ def cast_ray(
     """The nearest accepted surface along a unit `direction`; from inside a shape, where the ray leaves."""
     with guarded():
         ray = rp.Ray(origin, direction)
-        hit = world.queries().cast_ray_and_get_normal(ray, min(reach, _FAR), False, filter_by(world, accept))
+        hit = world.queries().cast_ray_and_get_normal(ray, min(reach, _FAR), False, _filter_by(world, accept))
     if hit is None:
         return None
     distance, normal = hit[1].time_of_impact, hit[1].normal.to_tuple()
@@ -48,11 +48,13 @@ def overlapping(world: World, shape: Shape, pose: Pose, accept: Accept) -> list[
         return True
 
     with guarded():
-        world.queries().intersect_shape(to_isometry(pose), to_shape(shape), collect, filter_by(world, accept))
+        world.queries().intersect_shape(
+            to_isometry(pose), to_shape(shape), collect, _filter_by(world, accept)
+        )
     return [world.collider_at[index].id for index in sorted(found)]
 
 
-def filter_by(world: World, accept: Accept) -> rp.QueryFilter:
+def _filter_by(world: World, accept: Accept) -> rp.QueryFilter:
     def accepts(handle: rp.ColliderHandle, _: rp.Collider) -> bool:
         collider = world.collider_at.get(handle.index)
         return collider is not None and accept(collider)

@@ -30,6 +30,8 @@ class Sensors:
         self._moving: Sequence[LiveBody] = ()
         self._exits: list[Happening] = []
         self._look_everywhere = False
+        #: Sensors that a track moves. They report static colliders, as those on a moving body do.
+        self.animated: set[LiveCollider] = set()
 
     def watch(self, body: LiveBody, colliders: list[LiveCollider]) -> None:
         """Takes in a new, changed or teleported body."""
@@ -43,6 +45,7 @@ class Sensors:
         """Whatever it was in, or was in it, exits."""
         pairs = [(collider, other) for other in self._inside.pop(collider, ())]
         self._occupied.discard(collider)
+        self.animated.discard(collider)
         for sensor in self._occupied:
             if collider in self._inside[sensor]:
                 self._inside[sensor].remove(collider)
@@ -97,7 +100,7 @@ class Sensors:
     def _filter(self, sensor: LiveCollider) -> rp.QueryFilter:
         groups = to_groups(sensor.model.layer, sensor.model.mask, self._host)
         flags = rp.QueryFilterFlags.EXCLUDE_SENSORS
-        if sensor.body.model.type == "static":
+        if sensor.body.model.type == "static" and sensor not in self.animated:
             flags |= rp.QueryFilterFlags.EXCLUDE_FIXED
         return rp.QueryFilter(flags, groups, exclude_rigid_body=sensor.body.handle)
 

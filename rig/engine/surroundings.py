@@ -1,4 +1,4 @@
-"""The solids near a character, in a small world of their own.
+"""The solids near a moving shape, in a small world of their own.
 
 A shape cast against something hundreds of times larger errs by centimetres in 32-bit floats: on a wide
 floor, a character would stumble over nothing. So large boxes and triangles are cut down to what is near.
@@ -12,25 +12,26 @@ import rapier3d as rp
 
 from rig.engine.colliders import LiveCollider
 from rig.engine.conversions import to_isometry, to_shape
+from rig.engine.proximity import part_of_box
 from rig.engine.queries import Accept
 from rig.engine.world import World
 from rig.model.meshes import Mesh, Points
 from rig.model.reach import reach_of
-from rig.model.shapes import Box, Capsule, Concave, Convex, Shape
-from rig.model.vectors import IDENTITY, Pose, Vec3, add, scaled, sub
+from rig.model.shapes import Box, Concave, Convex, Shape
+from rig.model.vectors import IDENTITY, Pose, Vec3, add, sub
 
-#: Casts are precise against features up to this many capsule radii long.
+#: Casts are precise against features up to this many times the shape's half thickness.
 _LONGEST_FEATURE = 40
 
 Piece = tuple[rp.SharedShape, Pose]  # relative to its collider
 
 
 class Surroundings:
-    def __init__(self, world: World, capsule: Capsule, blocks: Accept) -> None:
+    def __init__(self, world: World, shape: Shape, blocks: Accept) -> None:
         self._world = world
         self._blocks = blocks
-        self._body_reach = capsule.height / 2 + capsule.radius
-        self._longest = _LONGEST_FEATURE * capsule.radius
+        self._body_reach = reach_of(shape) + shape.half_size
+        self._longest = _LONGEST_FEATURE * max(shape.half_size, reach_of(shape) / 10)
         self._raw = rp.PhysicsWorld()
         self._raw.set_num_threads(1)
         self._centre: Vec3 = (math.inf, 0.0, 0.0)
@@ -47,7 +48,7 @@ class Surroundings:
         return self._originals[handle.index]
 
     def queries(self, position: Vec3, distance: float) -> rp.QueryPipeline:
-        """Holds whatever the capsule can touch within `distance` of `position`."""
+        """Holds whatever the shape can touch within `distance` of `position`."""
         needed = distance + self._body_reach
         has_left = math.dist(position, self._centre) + needed > self._radius
         if has_left:
@@ -92,17 +93,8 @@ class Surroundings:
 def _cut(shape: Shape, centre: Vec3, radius: float, longest: float) -> list[Piece]:
     """Stands for `shape` within `radius` of a local point."""
     if isinstance(shape, Box) and 2 * reach_of(shape) > longest:
-        margin = 1.1 * radius
-        low = scaled(
-            (max(-half, at - margin) for half, at in zip(shape.half_extents, centre, strict=True)), 1
-        )
-        high = scaled(
-            (min(half, at + margin) for half, at in zip(shape.half_extents, centre, strict=True)), 1
-        )
-        half_extents = scaled(sub(high, low), 0.5)
-        if min(half_extents) <= 0:
-            return []
-        return [(rp.SharedShape.cuboid(*half_extents), Pose(add(low, half_extents)))]
+        part = part_of_box(shape, centre, 1.1 * radius)
+        return [] if part is None else [(part[0], Pose(part[1]))]
     if isinstance(shape, Concave | Convex) and (parts := _by_size(shape.mesh, longest)):
         small, large = parts
         pieces = [(to_shape(small), IDENTITY)] if len(small.mesh.triangles) else []

@@ -21,6 +21,10 @@ _MOST_SUBSTEPS = 8
 _BODIES_PER_THREAD, _MOST_THREADS = 300, 4
 
 
+def is_small_scene(model: Model) -> bool:
+    return sum(body.type == "dynamic" for body in model.bodies.values()) <= SMALL_SCENE
+
+
 def threads_for(model: Model) -> int:
     """Results are the same on any number. Handing out the work costs more than it saves in a small scene."""
     return min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS) or 1
@@ -32,7 +36,7 @@ def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int
     Contacts are found once per solver step, so in a long one a fast ball rolls off its own contact point and
     a falling body sinks in before it bounces.
     """
-    is_small = sum(body.type == "dynamic" for body in model.bodies.values()) <= SMALL_SCENE
+    is_small = is_small_scene(model)
     longest = _FINE_SUBSTEP if is_small else _COARSE_SUBSTEP
     nodes = model.context.hierarchy.nodes.values()  # templates too, since clones bring joints
     joints = [node.components[JOINT] for node in nodes if JOINT in node.components]

@@ -16,6 +16,7 @@ from rig.engine.queries import Accept
 from rig.engine.surroundings import Surroundings
 from rig.engine.world import World
 from rig.model.characters import Character
+from rig.model.shapes import Capsule, Sphere
 from rig.model.vectors import (
     Y_AXIS,
     ZERO,
@@ -61,7 +62,10 @@ class Walker:
         self._shape = to_shape(character.capsule)
         self._upright = turn_between(Y_AXIS, character.up)
         self.surroundings = Surroundings(world, character.capsule, blocks)
-        self._filter: rp.QueryFilter | None = None
+        self._passed: set[LiveBody] = set()  # casts go through these for now
+        self._not_passed = rp.QueryFilter(
+            predicate=lambda handle, _: self.surroundings.original_of(handle).body not in self._passed
+        )
         self.skin = min(_SKIN, _SKIN_SHARE * character.capsule.radius)
 
     def is_floor(self, normal: Vec3) -> bool:
@@ -72,14 +76,18 @@ class Walker:
         return self._cast(position, self._up, 0.0, margin=0.0) is None
 
     def escape(self, position: Vec3) -> Vec3:
-        """`position`, moved out of whatever has come too close."""
+        """`position`, moved out of whatever has come too close. A dynamic body can only lift it."""
         for _ in range(_MOST_SLIDES):
             found = self._cast(position, self._up, 0.0, margin=self.skin / 2)
             if found is None:
                 break
             touch = found[1]
+            if touch.collider.body.model.type == "dynamic" and not self.is_floor(touch.normal):
+                self._passed.add(touch.collider.body)
+                continue
             gap = dot(sub(position, touch.point), touch.normal) - self._extent_along(touch.normal)
             position = add(position, scaled(touch.normal, max(self.skin - gap, 0.0)))
+        self._passed.clear()
         return position
 
     def slide(self, position: Vec3, motion: Vec3, *, lands: bool = False) -> Move:
@@ -97,14 +105,16 @@ class Walker:
 
     def ride(self, position: Vec3, motion: Vec3, platform: LiveBody) -> Vec3:
         """Slides with a platform, which has not made its own move yet and so is not in the way."""
-        original_of = self.surroundings.original_of
-        self._filter = rp.QueryFilter(predicate=lambda handle, _: original_of(handle).body is not platform)
+        self._passed.add(platform)
         position = self.slide(position, motion).position
-        self._filter = None
+        self._passed.clear()
         return position
 
-    def stride(self, position: Vec3, motion: Vec3) -> Move:
-        """Moves level, and up floors at the same level speed. Anything steeper acts as an upright wall."""
+    def stride(self, position: Vec3, motion: Vec3, ground: Touch | None = None) -> Move:
+        """Moves level, and up floors at the same level speed.
+
+        Anything steeper acts as an upright wall, and so does a kerb that is too high a step from `ground`.
+        """
         touches: list[Touch] = []
         walls: list[Vec3] = []
         for _ in range(_MOST_SLIDES):
@@ -112,7 +122,7 @@ class Walker:
             if touch is None:
                 break
             motion = across(motion, self._up)
-            if self.is_floor(touch.normal):
+            if self.is_floor(touch.normal) and not (ground and self._is_kerb(touch, ground, position)):
                 rise = -dot(motion, touch.normal) / dot(self._up, touch.normal)
                 motion = add(motion, scaled(self._up, rise))
             else:
@@ -143,6 +153,18 @@ class Walker:
                 return landing if dot(sub(landing[1].point, ground.point), self._up) <= highest else None
         return None
 
+    def _is_kerb(self, touch: Touch, ground: Touch, position: Vec3) -> bool:
+        """The round foot meets a low edge at a gentle angle, so only the face below tells it from a slope."""
+        if (
+            dot(sub(touch.point, ground.point), self._up)
+            <= max(self._character.step_height, 2 * self.skin) + self.skin / 4
+        ):
+            return False
+        outwards = normalized(across(touch.normal, self._up))
+        below = add(touch.point, scaled(sub(outwards, self._up), self.skin))
+        face = self._face_at(position, below, scaled(outwards, -1.0), 2 * self.skin)
+        return face is not None and face != ZERO and not self._is_level(face)
+
     def _is_footing(self, landed: Vec3, touch: Touch, start: Vec3, wall: Touch) -> bool:
         """Whether a climb ended firmly on the step, and not back on the floor before it."""
         is_back_down = dot(sub(wall.point, touch.point), self._up) > self.skin
@@ -158,12 +180,21 @@ class Walker:
             return False
         inwards = scaled(normalized(across(touch.normal, self._up)), -self.skin)
         above = add(add(touch.point, inwards), scaled(self._up, 4 * self.skin))
-        ray = rp.Ray(above, scaled(self._up, -1.0))
-        top = self.surroundings.queries(start, distance).cast_ray_and_get_normal(ray, 8 * self.skin, True)
-        if top is None:
-            return False
-        normal = top[1].normal.to_tuple()
+        top = self._face_at(start, above, scaled(self._up, -1.0), 8 * self.skin, distance)
+        return top is not None and self._is_level(top)
+
+    def _is_level(self, normal: Vec3) -> bool:
+        """A ray's normal on a mesh may point either way."""
         return self.is_floor(normal) or self.is_floor(scaled(normal, -1.0))
+
+    def _face_at(
+        self, near: Vec3, origin: Vec3, direction: Vec3, reach: float, slack: float = 0.0
+    ) -> Vec3 | None:
+        """The normal that a short ray finds, within `slack` of the capsule at `near`."""
+        hit = self.surroundings.queries(near, slack).cast_ray_and_get_normal(
+            rp.Ray(origin, direction), reach, True
+        )
+        return hit[1].normal.to_tuple() if hit else None
 
     def _height_over_foot(self, point: Vec3, position: Vec3) -> float:
         return dot(sub(point, position), self._up) + self._character.capsule.height / 2
@@ -177,7 +208,7 @@ class Walker:
         distance, direction = length(motion), normalized(motion)
         if distance < self.skin * 1e-4:
             return position, ZERO, None
-        found = self._cast(position, direction, distance + self.skin)
+        found = self._cast(position, direction, distance + self.skin / _LEAST_FOOTING)
         if found is not None:
             head_on = max(-dot(direction, found[1].normal), 1e-3)
             free = max(found[0] - self.skin / head_on, 0.0)
@@ -192,20 +223,38 @@ class Walker:
         options = rp.ShapeCastOptions(distance + 1e-9, margin or 0.0, stop_at_penetration=margin is not None)
         pose = to_isometry(Pose(position, self._upright))
         found = self.surroundings.queries(position, distance).cast_shape(
-            pose, direction, self._shape, options, self._filter
+            pose, direction, self._shape, options, self._not_passed if self._passed else None
         )
         if found is None:
             return None
         handle, hit = found
         collider = self.surroundings.original_of(handle)
-        return hit.time_of_impact, Touch(
-            collider, hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
-        )
+        point, normal = hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
+        if isinstance(shape := collider.model.shape, Sphere | Capsule):
+            # Between two round shapes the normal can be exact, so that a square meeting stays square.
+            own = Pose(add(position, scaled(direction, hit.time_of_impact)), self._upright)
+            theirs = _on_axis(shape, collider.pose, point)
+            ours = _on_axis(self._character.capsule, own, theirs)
+            apart = sub(ours, _on_axis(shape, collider.pose, ours))
+            normal = normalized(apart) if length(apart) > shape.radius else normal
+        return hit.time_of_impact, Touch(collider, point, normal)
+
+
+def _on_axis(shape: Sphere | Capsule, pose: Pose, point: Vec3) -> Vec3:
+    half = shape.half_segment if isinstance(shape, Capsule) else 0.0
+    return pose.apply((0.0, min(max(pose.local(point)[1], -half), half), 0.0))
+
+
+def is_head_on(motion: Vec3, direction: Vec3) -> bool:
+    """Within the noise of a cast, which would otherwise grow into a swerve round anything round."""
+    return length(across(motion, direction)) < 4 * _ANGLE_NOISE * dot(motion, direction)
 
 
 def along_surfaces(motion: Vec3, normals: list[Vec3]) -> Vec3:
     """What is left of `motion` against the last surface, and along its crease with an earlier one."""
     last = normals[-1]
+    if is_head_on(motion, scaled(last, -1.0)):
+        return ZERO
     slid = across(motion, last) if dot(motion, last) < 0 else motion
     for earlier in normals[:-1]:
         crease = cross(last, earlier)

@@ -10,19 +10,23 @@ import rapier3d as rp
 from numpy.typing import NDArray
 
 from rig.engine.bodies import Changes, LiveBody, new_body
-from rig.engine.bounce import BounceThresholds
+from rig.engine.bounce import Bounces
 from rig.engine.colliders import LiveCollider, attach
 from rig.engine.conversions import guarded, to_isometry
 from rig.engine.events import Happening
 from rig.engine.impacts import Impacts
 from rig.engine.joints.system import Joints
 from rig.engine.rolling import Rolling
+from rig.engine.seams import Seams
 from rig.engine.sensors import Sensors
-from rig.engine.tuning import stiffen_for, threads_for, tune
+from rig.engine.tuning import is_small_scene, stiffen_for, threads_for, tune
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.model import Model
-from rig.model.vectors import ZERO, Pose, Vec3
+from rig.model.vectors import ZERO, Pose, Vec3, length
+
+#: The square of this (m/s) is about the largest 32-bit float.
+_OVERFLOWING_SPEED = 1e19
 
 _index = attrgetter("index")
 
@@ -56,9 +60,12 @@ class World:
         self._awake_raws: list[rp.RigidBody] = []
         self._energies: NDArray[np.float64] | None = None  # None once a step has made the above stale
         self._queries_are_stale = True
+        self._overweight: list[str] = []  # bodies whose speed will overflow within the next step
         self._ground = self.raw.add_body(rp.RigidBody.fixed())
         self._impacts = Impacts(self.raw, self.collider_at, self._dt)
-        self._bounce = BounceThresholds(self.collider_at, model.host)
+        self._is_small = is_small_scene(model)  # only then are hooks worth their cost, unless asked for
+        self._bounce = Bounces(self.collider_at, model.host, evens_out=self._is_small)
+        self._seams = Seams(self.collider_at, model.host)
         self._rolling = Rolling(self._dt)
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.joints = Joints(self)
@@ -120,7 +127,7 @@ class World:
         self._impacts.before_step(awake, self.kinetic_energies())
         self._rolling.before_step(awake)
         self.sensors.before_step(awake)
-        lost = self._too_fast()
+        lost, self._overweight = self._too_fast() + self._overweight, []
         self.raw.step()
         self._energies = None
         self._queries_are_stale = False
@@ -182,6 +189,7 @@ class World:
         for collider in self.colliders_of(body):
             collider.raw.position = to_isometry(pose.compose(collider.local))
         body.wake()
+        self._watch_surfaces(self.colliders_of(body))
         self.sensors.watch(body, self.colliders_of(body))
         self._queries_are_stale = True
 
@@ -227,6 +235,7 @@ class World:
         self._wake_neighbours(collider.body)
         del self.colliders[collider.id], self.collider_at[collider.handle.index]
         self.sensors.forget(collider)
+        self._seams.forget(collider)
         if not is_last:
             self._watch_motion(collider.body)
         self.raw.remove_collider(collider.handle)
@@ -235,15 +244,24 @@ class World:
         colliders = self.colliders_of(body)
         self._impacts.watch(body, colliders)
         self._rolling.watch(body, colliders)
+        pull = length(body.model.acceleration(self.gravity)) if body.model.type == "dynamic" else 0.0
+        if pull * self._dt > _OVERFLOWING_SPEED:
+            self._overweight.append(body.id)
 
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._bounce.watch(colliders)
-        if self._bounce.is_needed or self.joints.ghosts:
+        self._seams.watch(colliders if self._is_small else ())
+        if self._bounce.is_needed or self._seams.is_needed or self.joints.ghosts:
             self.raw.set_num_threads(1)  # threads would only queue for the interpreter
             self.raw.physics_hooks = SimpleNamespace(
-                modify_solver_contacts=self._bounce.modify_solver_contacts,
+                modify_solver_contacts=self._modify_contacts,
                 filter_contact_pair=self.joints.ghosts.filter_contact_pair,
             )
+
+    def _modify_contacts(self, context: rp.ContactModificationContext) -> None:
+        if self._seams.is_needed:
+            self._seams.modify_solver_contacts(context)
+        self._bounce.modify_solver_contacts(context)
 
     def _wake_neighbours(self, body: LiveBody) -> None:
         for collider in self.colliders_of(body):

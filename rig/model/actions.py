@@ -16,6 +16,8 @@ from rig.model.vectors import ZERO, Quat, Vec3, scaled, unit_quat
 
 #: In SI units. Past these, one step would leave the range of the solver's 32-bit floats.
 _MOST_MOTION, _MOST_EFFORT = 1e9, 1e12
+#: The latest time (s) that a save can state.
+_LATEST = 1e30
 
 
 class Verb(NamedTuple):
@@ -174,8 +176,8 @@ def _verb_of(fields: Fields) -> str:
 def _read_time(fields: Fields, key: str, default: float) -> float:
     if key not in fields:
         return default
-    if not _is_real(fields[key]) or not 0 <= fields[key] <= 1e300:
-        raise ActionError(f'"{key}" must be a time', "use a finite number of seconds, from 0", key)
+    if not _is_real(fields[key]) or not 0 <= fields[key] <= _LATEST:
+        raise ActionError(f'"{key}" must be a time', "use a finite number of seconds, from 0 to 1e30", key)
     return float(fields[key])
 
 

@@ -35,6 +35,8 @@ class Actuator:
 def read_actuator(node: Node, joint: Joint) -> Actuator:
     fields = node.components[ACTUATOR]
     mode = fields.get("mode", "position")
+    if mode == "effort" and "target" not in fields:
+        mode = "velocity"  # a drive that is told nothing stays where it is
     target_unit = joint.effort_unit if mode == "effort" else joint.coordinate_unit
     return Actuator(
         node.id,

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from rig.errors import RigError
+
 #: The first four can be written in a scene; the others are fixed rules of some hosts.
 Combine = Literal["average", "minimum", "multiply", "maximum", "geometric mean", "clamped sum"]
 
@@ -51,3 +53,9 @@ HOSTS = {
         ),
     )
 }
+
+
+def host_named(name: object) -> Host:
+    if not isinstance(name, str) or name not in HOSTS:
+        raise RigError(f"there is no host profile {name!r}: use one of {', '.join(HOSTS)}")
+    return HOSTS[name]

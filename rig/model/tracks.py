@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from rig.document.entity import Fields
@@ -107,6 +108,11 @@ class Channel(NamedTuple):
 
     def title(self) -> str:
         return f'{self.component.rpartition(".")[2]} "{self.node.id}"'
+
+    def cuts(self) -> list[float]:
+        """The times that two keyframes share: there the value jumps."""
+        times = self.fields()["times"] if self.component == TRACK else ()
+        return [time for time, following in pairwise(times) if time == following]
 
     def value_at(self, time: float) -> Sequence[float]:
         fields = self.fields()

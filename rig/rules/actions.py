@@ -26,11 +26,11 @@ def invalid_action(subject: Subject) -> Iterator[Finding]:
     """
     model = subject.model
     for node in model.having(ACTIONS):
-        if node.is_damaged(ACTIONS):
-            continue
         body = model.nodes.get(model.owners.get(node.id) or "")
         is_known = node.id in model.owners and not (body and body.is_damaged(BODY))
-        for number, fields in enumerate(node.components[ACTIONS]["actions"]):
+        for number, fields in enumerate(node.components[ACTIONS].get("actions", ())):
+            if not fields and node.is_damaged(ACTIONS):
+                continue  # it has its own finding
             try:
                 verb = read_action(fields, model.unit.metres).verb
                 if is_known:

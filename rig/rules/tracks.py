@@ -44,7 +44,7 @@ def _property_of(subject: Subject, entity: Entity, component: str) -> Property |
 def invalid_track(subject: Subject) -> Iterator[Finding]:
     """A track's keyframes do not fit together, or do not fit its property.
 
-    `times` must rise, and `values` must hold `stride` numbers for each time. `stride` is 1 for a number
+    `times` must not fall, and `values` must hold `stride` numbers for each time. `stride` is 1 for a number
     or one element, 3 for a vector and 4 for a rotation. Each value of a track or tween must be one that
     the field could state, and no `duration` may be negative.
 
@@ -83,8 +83,8 @@ def _track_faults(
     fields = entity.components[TRACK]
     times, values, stride, key = fields["times"], fields["values"], fields["stride"], fields["propertyKey"]
     for number, (earlier, later) in enumerate(pairwise(times), 1):
-        if later <= earlier:
-            hint = "put the keyframes in order, each later than the one before"
+        if later < earlier:
+            hint = "put the keyframes in order of time"
             yield ("times", number), f"has the time {later:g} after {earlier:g}", hint
             break
     if property and property.kind not in ("opaque", "other") and stride != property.width:

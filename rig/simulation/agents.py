@@ -112,9 +112,21 @@ class Agent:
                 f'the part of navmesh "{name}" that it stands on ends {gap} short',
                 "it walks to the nearest point: move the goal, or join the triangles edge to edge",
             )
+        elif (height := abs(dot(sub(goal, end.point), up))) > self._overhead():
+            gap = self._stage.model.unit.length_text(height)
+            self._report(
+                f'the nearest floor of navmesh "{name}" is {gap} above or below it',
+                "it walks to that point: move the goal, or extend the navmesh to it",
+            )
         corners = [foot, *navmesh.path(start, end)]
         bends = zip(corners, corners[1:], corners[2:], strict=False)
         self._path = [*(self._wide_of(*bend) for bend in bends), corners[-1]]
+
+    def _overhead(self) -> float:
+        """How far off the floor a goal may hang, as a marker or a pick-up does."""
+        return float(
+            2 * self._character.capsule.height + self._fields.get("stoppingDistance", 0) * self._metres
+        )
 
     def _wide_of(self, before: Vec3, corner: Vec3, after: Vec3) -> Vec3:
         """Keeps the agent's `radius` from a corner; and its capsule's, if a wall stands there."""

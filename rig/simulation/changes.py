@@ -69,10 +69,10 @@ def _set_rate(stage: "Stage", id: str, property: Property, value: Sequence[float
     source = stage.kinematics.movers.get(id) or stage.world.bodies[id]
     now = source.velocity if is_linear else source.angular_velocity
     if property.component == CHARACTER:
-        now = stage.characters.saved(id)[1]
+        now = stage.characters.pace(id)
     rate = with_value({property.field: scaled(now, 1 / unit)}, property, value)[property.field]
     if property.component == CHARACTER:
-        stage.characters.walk(id, scaled(rate, unit))
+        stage.characters.set_pace(id, scaled(rate, unit))
     else:
         set_velocity(stage, id, property.field, scaled(rate, unit))
 

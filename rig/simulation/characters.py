@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
 from rig.engine.conversions import guarded
-from rig.engine.walking import Touch, Walker, along_surfaces
+from rig.engine.walking import Touch, Walker, along_surfaces, is_head_on
 from rig.model.characters import Character
 from rig.model.components import AGENT, CHARACTER
 from rig.model.model import Model, masks_agree
@@ -57,6 +57,14 @@ class Characters:
         live = self._live[id]
         live.pace, live.is_told = velocity or ZERO, velocity is not None
 
+    def pace(self, id: str) -> Vec3:
+        return self._live[id].pace
+
+    def set_pace(self, id: str, velocity: Vec3) -> None:
+        """It lasts until something replaces it, which an agent does after the coming step."""
+        live = self._live[id]
+        live.pace, live.is_paced = velocity, True
+
     def jump(self, id: str) -> None:
         """Does nothing unless the character is on the ground when the next step begins."""
         self._live[id].wants_jump = True
@@ -104,7 +112,7 @@ class _LiveCharacter:
         self.pace = velocity if character.floating else across(velocity, character.up)
         self.drift = sub(velocity, self.pace)  # from falls, jumps and the platform last stood on
         self.ground: Touch | None = None
-        self.is_placed = self.is_told = self.wants_jump = False
+        self.is_placed = self.is_told = self.is_paced = self.wants_jump = False
         self._obstacle: str | None = None
         self._ride_velocity = ZERO
 
@@ -112,7 +120,7 @@ class _LiveCharacter:
         character = self._character
         self.walker.surroundings.expire()
         position = self.walker.escape(self.pose.position)
-        if self.agent and not self.is_told:
+        if self.agent and not (self.is_told or self.is_paced):
             self.pace = self.agent.steer(position, dt, self._obstacle)
         elif self.agent:
             self.agent.forget_path()
@@ -122,7 +130,7 @@ class _LiveCharacter:
         else:
             position = self._walk_or_fall(position, dt)
         pose = self._carried(Pose(position, self.pose.rotation), dt)
-        self.wants_jump = False
+        self.wants_jump = self.is_paced = False
         if pose != self.pose:
             self.pose = pose
             self._body.move_to(pose)
@@ -171,7 +179,7 @@ class _LiveCharacter:
         self._obstacle = None
         if motion == ZERO:
             return start
-        position, touches = self.walker.stride(start, motion)
+        position, touches = self.walker.stride(start, motion, ground)
         self._push(touches)
         wall = next((touch for touch in touches if touch.collider.body.model.type != "dynamic"), None)
         if wall and self._character.step_height:
@@ -199,6 +207,7 @@ class _LiveCharacter:
             if body.model.type == "dynamic":
                 away = scaled(touch.normal, -1.0)
                 away = away if self._character.floating else normalized(across(away, self._character.up))
+                away = normalized(self.pace) if is_head_on(self.pace, away) else away
                 lag = dot(sub(add(self.pace, self._ride_velocity), body.velocity), away)
                 if lag > 0:
                     body.apply_impulse(scaled(away, lag * body.model.mass))

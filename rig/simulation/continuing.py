@@ -25,6 +25,7 @@ def state_of(stage: "Stage") -> dict[str, Any]:
         "joints": {
             id: joint_entry(joint, world.joints.state(id).broken) for id, joint in stage.joints.items()
         },
+        "servos": {id: drive.plan() for id in stage.actuators if (drive := world.joints.drive(id)).is_servo},
         "spawners": {
             id: {"elapsed": round(spawner.elapsed, 12), "alive": sorted(spawner.alive)}
             for id, spawner in stage.spawners.live.items()
@@ -43,6 +44,9 @@ def restore(stage: "Stage", state: Fields) -> None:
     for joint, entry in saved_joints(stage.model, state):
         if entry["broken"]:
             stage.world.joints.break_joint(joint.id)
+    for id, plan in state.get("servos", {}).items():
+        if id in stage.actuators:
+            stage.world.joints.drive(id).resume(plan)
     stage.tracks.resume(state.get("clips", {}))
     stage.spawners.counts |= state.get("clones", {})
     for id, entry in state.get("spawners", {}).items():

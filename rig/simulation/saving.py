@@ -43,6 +43,7 @@ def save(
 def _edits(stage: Stage, document: Document, extra_state: Fields) -> list[Edit]:
     if stage.exploded:
         raise RigError(f'cannot save: the state of "{stage.exploded[0]}" is no longer finite')
+    stage.world.joints.carry_along()
     entities = _entities(stage, extra_state)
     edits = []
     for number, entry in enumerate(document.value["entities"]):

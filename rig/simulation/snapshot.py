@@ -108,9 +108,9 @@ def _joint(stage: Stage, id: str) -> Fields:
 
 def _actuator(stage: Stage, id: str) -> Fields:
     actuator = stage.actuators[id]
-    if actuator.target is not None:
+    if actuator.target is not None or actuator.mode != "position":
         return {}
-    (target,) = _numbers([stage.world.joints.actuator_target(id) / actuator.target_unit])
+    (target,) = _numbers([stage.world.joints.drive(id).target / actuator.target_unit])
     return {"target": target}
 
 

@@ -62,11 +62,8 @@ class Stage:
         self.exploded: list[str] = []  # bodies whose state stopped being finite
         self._events: list[Event] = []
         self._event_time = self.time_after(1)
-        self._character_ids: set[str] = set()
         self._warned: set[str] = set()
         self._displaced_early: set[str] = set()
-        self._has_come_or_gone = False
-        self._revision_after_step = 1
         self.world = World(model, self.step_seconds)
         self.rest = Rest(self.world)
         self.placement: Placement = Placement(self)
@@ -103,19 +100,6 @@ class Stage:
     def not_simulated(self) -> tuple[str, ...]:
         return not_simulated(self.model)
 
-    @property
-    def was_driven(self) -> bool:
-        """Whether anything but gravity, contacts and passive joints may have done work in the last step."""
-        return (
-            self._has_come_or_gone
-            or self.actions.has_acted
-            or self.tracks.has_acted
-            or self.kinematics.has_moved
-            or bool(self.displaced)
-            or self.world.joints.is_powered
-            or any(self.world.bodies[id].velocity != ZERO for id in self._character_ids)
-        )
-
     def step(self) -> list[Event]:
         """Advances by one step, and returns what happened in it."""
         start, end, dt = self.time, self._event_time, self.step_seconds
@@ -131,10 +115,6 @@ class Stage:
         self.actions.after_step(end)
         self.rest.update(start)
         self.spawners.after_step(dt)
-        self._has_come_or_gone, self._revision_after_step = (
-            self.revision != self._revision_after_step,
-            self.revision,
-        )
         events, self._events, self._event_time = self._events, [], self.time_after(self.steps + 1)
         return events
 
@@ -235,7 +215,7 @@ class Stage:
         for table in tables:
             for id in ids:
                 table.pop(id, None)
-        for names in (self.pinned, self._character_ids, self.displaced, self._displaced_early):
+        for names in (self.pinned, self.displaced, self._displaced_early):
             names.difference_update(ids)
         self.revision += 1
 
@@ -248,7 +228,6 @@ class Stage:
         self.frames.update(model.frames)
         self.owners.update(model.owners)
         self.pinned.update(model.pinned)
-        self._character_ids.update(model.characters)
         self.revision += 1
         for body in model.bodies.values():
             if body.type != "static":

@@ -1,6 +1,7 @@
 """Plays tracks and tweens."""
 
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ class _Player:
     clip: str | None  # None for a tween, which keeps its own time
     timeline: Timeline
     is_seamless: bool  # whether it ends as it begins
+    cuts: list[float]
     start: float | None = None  # of the playing that it has last been sampled for
     is_over: bool = False
 
@@ -67,20 +69,23 @@ class Tracks:
                 player.start, player.is_over = start, True
 
     def before_step(self, now: float, end: float) -> None:
-        """Sets the values for the step's end. A pose that begins or starts over gets there with no sweep."""
+        """Sets the values for the step's end. A pose that begins, is cut or starts over is not swept."""
         jumps, samples = [], []
         for player in self._players:
             channel, timeline = player.channel, player.timeline
             start = self.clip_starts.get(player.clip) if player.clip else self.tween_starts[channel.node.id]
             if start is None or (player.is_over and start == player.start):
                 continue
+            before, after = timeline.local(now - start), timeline.local(end - start)
             if channel.property.component == TRANSFORM:
                 if timeline.wrap == "loop" and timeline.passes(end - start) > timeline.passes(now - start):
                     jumps += [] if player.is_seamless else [(channel, 0.0)]
+                elif bisect_right(player.cuts, before) != bisect_right(player.cuts, after):
+                    jumps.append((channel, after))
                 elif start != player.start:
-                    jumps.append((channel, timeline.local(now - start)))
+                    jumps.append((channel, before))
             player.start, player.is_over = start, timeline.is_over(end - start)
-            samples.append((channel, timeline.local(end - start)))
+            samples.append((channel, after))
         if jumps:
             self._apply(jumps)
             self._stage.kinematics.settle()
@@ -98,7 +103,15 @@ class Tracks:
         is_seamless = math.dist(first, last) < 1e-9
         if channel.property.kind == "quaternion" and len(first) == 4:
             is_seamless = abs(sum(map(float.__mul__, unit_quat(first), unit_quat(last)))) > 1 - 1e-9
-        self._players.append(_Player(channel, clip, timeline, is_seamless))
+        self._players.append(_Player(channel, clip, timeline, is_seamless, channel.cuts()))
+        if channel.property.component == TRANSFORM:
+            self._set_sensors_moving(channel.target)
+
+    def _set_sensors_moving(self, root: str) -> None:
+        colliders = self._stage.world.colliders
+        for id in self._stage.placement.subtree(root):
+            if id in colliders and colliders[id].model.sensor:
+                self._stage.world.sensors.animated.add(colliders[id])
 
     def _is_live(self, channel: Channel, removed: Collection[str]) -> bool:
         if channel.node.id in removed or channel.target in removed:

@@ -197,3 +197,21 @@ def test_it_keeps_its_pace_over_a_vast_floor_and_up_a_long_kerb(as_mesh):
     )
     end = end_of(*ground, hero({"walk": [2, 0, 0.7]}, stepHeight=0.3), seconds=10)
     assert end == approx([20, 1.19, 7], abs=2 * CLEAR)
+
+
+@pytest.mark.parametrize("speed", [0.3, 5])
+@pytest.mark.parametrize(("step_height", "climbs"), [(0, False), (0.04, False), (0.05, True)])
+def test_a_low_kerb_counts_as_a_step(speed, step_height, climbs):
+    kerb = entity("kerb", [5.5, 0, 0], collider=box(5, 0.05, 5))
+    end = end_of(floor(), kerb, hero({"walk": [speed, 0, 0]}, stepHeight=step_height), seconds=1 / speed)
+    assert end[1] == approx(0.9 + 0.05 * climbs + CLEAR / 2, abs=CLEAR / 2)
+
+
+def test_a_ball_does_not_shove_it():
+    ball = entity("ball", [-3, 1, 0], body={"velocity": [10, 0, 0], "gravityScale": 0}, collider=sphere(0.2))
+    assert end_of(floor(), ball, hero(), seconds=1) == approx([0, 0.9, 0], abs=CLEAR)
+
+
+def test_two_that_meet_squarely_stop_each_other():
+    other = {**hero({"walk": [-2, 0, 0]}, position=[2, 0.905, 0]), "id": "other"}
+    assert end_of(floor(), other, hero(EAST), seconds=3) == approx([0.7, 0.9, 0], abs=2 / 60 + CLEAR)

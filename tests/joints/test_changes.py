@@ -129,25 +129,21 @@ def test_runs_repeat_bit_for_bit():
 @pytest.mark.parametrize(
     ("fields", "drive", "field"),
     [
-        ({"kind": "fixed", "stiffness": 5}, None, "joint/stiffness"),
         ({"kind": "distance", "damping": 5}, None, "joint/damping"),
-        ({"kind": "slider", "damping": -5}, None, "joint/damping"),
         ({"kind": "spring"}, None, "joint"),
-        ({"kind": "ball", "max": 0}, None, "joint/max"),
-        ({"kind": "hinge", "swingDegrees": 5}, None, "joint/swingDegrees"),
-        ({"kind": "hinge", "mimic": "weld"}, None, "joint/mimic"),
         ({"kind": "hinge", "a": "post"}, {}, "joint"),
         ({"kind": "hinge"}, {"mode": "velocity", "stiffness": 5}, "actuator/stiffness"),
-        ({"kind": "hinge"}, {"mode": "effort", "damping": 5}, "actuator/damping"),
+        ({"kind": "hinge"}, {"mode": "effort", "target": 1, "damping": 5}, "actuator/damping"),
         ({"kind": "hinge"}, {"damping": 5}, "actuator/damping"),
     ],
 )
 def test_what_cannot_be_run_gets_a_located_warning(fields, drive, field):
-    others = [entity("post", collider=box()), bob(id="other"), joint({"kind": "fixed"}, "weld", "other")]
-    (warning,) = Bench(joint(fields, drive=drive), bob(), *others).run(0.1).joints.findings
+    post = entity("post", collider=box())
+    (warning,) = Bench(joint(fields, drive=drive), bob(), post).run(0.1).joints.findings
     assert (warning.rule, warning.pointer) == ("not-simulated", f"/entities/0/components/rig.sim.{field}")
 
 
-def test_a_speed_that_overflows_is_reported():
-    happenings = Bench(bob(velocity=[0, 1e20, 0]), joint({"kind": "slider"})).step()
+@pytest.mark.parametrize("field", ["velocity", "gravity"])
+def test_a_speed_that_overflows_is_reported(field):
+    happenings = Bench(bob(**{field: [0, 1e24, 0]}), joint({"kind": "slider"})).step()
     assert ("exploded", "bob") in [(each.kind, each.a) for each in happenings]

@@ -58,7 +58,7 @@ def test_a_drive_without_gains_arrives_in_a_second_and_does_not_overshoot(fields
 def test_a_drive_without_a_target_stays():
     bench = Bench(bob(), joint(LEVER, position=25, drive={})).run(1)
     assert bench.degrees() == approx(25, abs=0.01)
-    assert bench.joints.actuator_target("j") == approx(math.radians(25))
+    assert bench.joints.drive("j").target == approx(math.radians(25))
 
 
 @pytest.mark.parametrize("target", [20, 500])
@@ -240,3 +240,8 @@ def test_a_drive_that_cannot_be_made_stiff_gets_a_warning():
 def test_the_effort_of_a_drive_without_gains_includes_its_acceleration():
     bench = Bench(bob(), joint(SLIDER, drive={"target": 1})).run(0.1)
     assert bench.joint().effort == approx(MASS * (G + 4 * 1 / 0.5**2), rel=0.01)
+
+
+@pytest.mark.parametrize("mode", ["position", "velocity", "effort"])
+def test_a_drive_without_a_target_stays_under_load(mode):
+    assert Bench(bob(), joint(LEVER, drive={"mode": mode})).run(2).degrees() == approx(0, abs=0.2)

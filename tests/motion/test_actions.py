@@ -214,3 +214,18 @@ def test_a_bad_action_is_located(action, member, words):
 def test_an_action_on_a_part_points_to_its_body():
     part = entity("wheel", parent="ball", collider=box(), actions=[{"impulse": [0, 1, 0]}])
     assert findings(ball(), part, rule="invalid-action")[0].hint == 'aim it at "ball"'
+
+
+@pytest.mark.parametrize("collider", [box(), sphere()])
+@pytest.mark.parametrize(
+    "ground",
+    [
+        {"collider": box(2000, 1, 2000)},
+        {"collider": {"kind": "mesh"}, "mesh": CUBE_MESH, "scale": [4000, 2, 4000]},
+    ],
+)
+def test_move_and_collide_lands_exactly_on_ground_that_is_kilometres_wide(ground, collider):
+    mover = platform(position=[1, 3, 2], collider=collider, actions=[{"moveAndCollide": [5, -5, 0]}])
+    simulation = start(entity("ground", [0, -1, 0], **ground), mover)
+    simulation.step()
+    assert simulation.body("platform").position == near([3.5, 0.5, 2], 2e-3)

@@ -35,7 +35,7 @@ def test_setting_one_element_keeps_the_defaults_of_the_others():
 @pytest.mark.parametrize(
     ("key", "fields", "member"),
     [
-        ("position.y", {"times": [0, 0]}, "times/1"),
+        ("position.y", {"times": [1, 0]}, "times/1"),
         ("position.y", {"values": [0, 1, 2]}, "values"),
         ("position", {}, "stride"),
         ("rotation", {"stride": 4, "values": [0, 0, 0, 1, 0, 90, 0, 0]}, "values/4"),

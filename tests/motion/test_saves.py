@@ -312,3 +312,22 @@ def test_what_cannot_go_on_is_reported(members):
     sim = Simulation(frozen_with(**members))
     run(sim, 1)
     assert "not-simulated" in [found.rule for found in sim.findings]
+
+
+def test_a_save_right_after_a_teleport_has_the_joined_bodies_along(tmp_path):
+    weld = entity("weld", joint={"kind": "fixed", "a": "ball", "b": "other"})
+    simulation = start(ball(), ball("other", [2, 0, 0]), weld, gravity=WEIGHTLESS)
+    simulation.teleport("ball", [0, 5, 0])
+    simulation.save(tmp_path / "save.json")
+    assert Simulation(tmp_path / "save.json").body("other").position == near([2, 5, 0])
+
+
+@pytest.mark.parametrize("drive", [{"target": 90}, {"mode": "effort"}])
+def test_a_drive_goes_on_as_it_would_have(tmp_path, drive):
+    simulation = start(*joined("hinge", drive=drive, **ARM))
+    run(simulation, 0.2)
+    simulation.save(tmp_path / "save.json")
+    continued = Simulation(tmp_path / "save.json")
+    for each in (simulation, continued):
+        run(each, 0.2)
+    assert continued.joint("j").position == near(simulation.joint("j").position, 0.05)

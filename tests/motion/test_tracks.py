@@ -193,3 +193,20 @@ def test_each_instance_plays_its_own_track():
     run(sim, 1)
     assert sim.body("a/platform").position == near([0, 2, 0])
     assert sim.body("b/platform").position == near([8, math.sqrt(3), 0])
+
+
+def test_two_keyframes_at_one_time_cut_to_the_second_and_fling_nothing():
+    cut = animation("platform", "position.x", [0, 1, 1, 2], [0, 1, 9, 10])
+    simulation = start(platform(), ball(position=[6, 0, 0]), cut, gravity=WEIGHTLESS)
+    run(simulation, 1.5)
+    assert simulation.body("platform").position == near([9.5, 0, 0])
+    assert simulation.body("ball").velocity == near([0, 0, 0])
+
+
+def test_a_sensor_that_a_track_moves_reports_static_colliders():
+    scanner, wall = entity("scanner", collider=box(sensor=True)), entity("wall", [3, 0, 0], collider=box())
+    events = run(start(scanner, wall, tween("scanner", "position.x", 0, 6, 3)), 3)
+    assert [(event.kind, event.b, event.time) for event in events] == [
+        ("enter", "wall", near(1, 0.02)),
+        ("exit", "wall", near(2, 0.02)),
+    ]

@@ -102,6 +102,18 @@ class Drive:
             return self.actuator.target
         return self._start if self.actuator.mode == "position" else 0.0
 
+    @property
+    def is_servo(self) -> bool:
+        return self.actuator.mode == "position" and self.actuator.stiffness is None
+
+    def plan(self) -> list[float]:
+        """What a servo remembers of the move that it is making."""
+        kept = (self._sampled, self._last_change, self._acceleration, self._speed or 0.0)
+        return [_clamp(value, RIGID) for value in kept]
+
+    def resume(self, plan: list[float]) -> None:
+        self._sampled, self._last_change, self._acceleration, self._speed = plan
+
     def damping(self, inertia: float) -> float:
         """How hard it resists being moved off its speed."""
         actuator = self.actuator

@@ -14,7 +14,7 @@ from rig.engine.joints.live import JointState, LiveJoint
 from rig.engine.joints.pacing import Mechanisms
 from rig.engine.joints.starting import start_moving
 from rig.engine.joints.stops import locking_kind
-from rig.engine.joints.unsupported import has_coordinate, joint_warnings, softness_warning
+from rig.engine.joints.unsupported import joint_warnings, softness_warning
 from rig.findings import Finding
 from rig.model.actuators import Actuator
 from rig.model.joints import Joint
@@ -49,11 +49,6 @@ class Joints:
     def ids(self) -> Collection[str]:
         return self._joints.keys()
 
-    @property
-    def is_powered(self) -> bool:
-        """Whether an actuator or a mimic joint can add energy."""
-        return any(joint.is_driven for joint in self._joints.values())
-
     def state(self, id: str) -> JointState:
         return self._joints[id].state()
 
@@ -64,9 +59,10 @@ class Joints:
     def stored_energy(self) -> float:
         return sum(joint.stored_energy() for joint in self._joints.values())
 
-    def actuator_target(self, id: str) -> float:
-        drive = self._driven_by[id].drive
-        return drive.target if drive else 0.0
+    def drive(self, actuator: str) -> Drive:
+        drive = self._driven_by[actuator].drive
+        assert drive is not None
+        return drive
 
     def add(self, model: Model) -> None:
         if not model.joints:
@@ -86,7 +82,7 @@ class Joints:
         self._mechanisms.settle()
         for joint in added:
             joint.measure()
-        found = [warning for joint in added for warning in joint_warnings(joint, self._joints)]
+        found = [warning for joint in added for warning in joint_warnings(joint)]
         found += map(softness_warning, self._mechanisms.too_soft(added))
         known = {warning.pointer for warning in self.findings}  # clones share their prototype's faults
         self.findings += [warning for warning in found if warning.pointer not in known]
@@ -150,8 +146,7 @@ class Joints:
     def before_step(self, dt: float) -> None:
         if not self._joints:
             return
-        if self._jumps:
-            self._carry_along()
+        self.carry_along()
         self._mechanisms.before_step(self._world.stirred)
         if self._steered is None:
             self._steered = sorted((j for j in self._joints.values() if j.needs_steering), key=_depth)
@@ -190,7 +185,7 @@ class Joints:
             return
         self._mechanisms.regroup(joint)
         leader = self._joints.get(joint.model.mimic or "")
-        can_follow = leader and not leader.broken and all(map(has_coordinate, (joint.model, leader.model)))
+        can_follow = leader and not leader.broken and joint.model.kind not in ("fixed", "ball")
         joint.leader = leader if can_follow else None
         joint.build()
         self._steered = None
@@ -198,8 +193,13 @@ class Joints:
         if joint.model.break_impulse is not None and movers(joint):
             self._gauges[joint] = Gauge(joint, self._world.model.stated_step or _USUAL_STEP)
 
-    def _carry_along(self) -> None:
-        """What is joined to a teleported body goes with it, unless something that stayed holds it."""
+    def carry_along(self) -> None:
+        """What is joined to a teleported body goes with it, unless something that stayed holds it.
+
+        This waits for the next step or save, since the other bodies may yet be teleported too.
+        """
+        if not self._jumps:
+            return
         jumps = dict(self._jumps)
         linkage = Linkage(joint for joint in self._joints.values() if not joint.broken)
         placed = set(jumps)
