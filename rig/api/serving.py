@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rig.api.loading import Checked, Loader
 from rig.document.document import Document
+from rig.engine.conversions import SolverError, guarded
 from rig.errors import InvalidSceneError, RigError
 from rig.findings import Finding
 from rig.net.access import Gate
@@ -16,9 +17,6 @@ from rig.net.listening import listen, url_of
 from rig.net.server import Server
 from rig.simulation.saving import save
 from rig.simulation.stage import Stage
-
-#: A server decides no checks, so these parts of a continued save stay as they were.
-_CARRIED_OVER = ("checks", "draws")
 
 
 class Serving:
@@ -45,15 +43,29 @@ class Serving:
 
     def run(self, on_ready: Callable[[], None], tell: Callable[[str], None]) -> None:
         """Returns after Ctrl-C or SIGTERM, with the state saved. Only the main thread can call it."""
-        document = self._checked.document
-        server = Server(self.stage, Path(document.path).name, self._gate, tell)
+        server = Server(self.stage, Path(self._checked.document.path).name, self._gate, tell)
         with self._listener, _interrupts_calling(server.stop):
             on_ready()
-            asyncio.run(server.run(self._listener))
-            if self._save_to is not None:
-                state = self.stage.restored_state
-                kept = {key: state[key] for key in _CARRIED_OVER if key in state}
-                save(self.stage, document, self._save_to, kept)
+            try:
+                asyncio.run(server.run(self._listener))
+            except SolverError as failure:
+                raise SolverError(f"at {self.stage.time:.2f} s, {failure}{self._rescue()}") from failure
+            self._save()
+
+    def _save(self) -> None:
+        """A server decides no checks, so those of a continued save stay as they were."""
+        if self._save_to is not None:
+            kept = {key: value for key, value in self.stage.restored_state.items() if key == "checks"}
+            save(self.stage, self._checked.document, self._save_to, kept)
+
+    def _rescue(self) -> str:
+        """Saves what a solver that has given up still holds, and says how that went."""
+        try:
+            with guarded():
+                self._save()
+        except RigError as error:
+            return f"; nothing was saved: {error}"
+        return "" if self._save_to is None else f"; saved {self._save_to}"
 
 
 @contextmanager

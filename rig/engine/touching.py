@@ -1,7 +1,8 @@
 """Whether some colliders meet others as a world runs, how near they come, and how deep they are."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -11,19 +12,21 @@ from numpy.typing import NDArray
 
 from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
-from rig.engine.conversions import guarded
+from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.engine.proximity import ShapePair, rank_by_size
 from rig.engine.world import World
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
 from rig.model.reach import reach_of
-from rig.model.shapes import Shape
+from rig.model.shapes import Shape, Sphere
+from rig.model.vectors import Pose
 
 #: Surfaces this near (m) touch.
 TOUCH_GAP = 0.001
 #: A character keeps this far (m) from what it stands on or walks into.
 CHARACTER_GAP = 0.01
 
+_POINT = Sphere(1e-4)
 _FEW = 4
 _SEARCH_ROUNDS = 18
 
@@ -64,6 +67,7 @@ class Meetings:
         self._world = world
         self._sensing = sensing
         self._subjects: list[LiveCollider] = []
+        self._point: tuple[LiveCollider, Callable[[], Pose]] | None = None
         self._targets: dict[int, LiveCollider] = {}  # by handle index
         self._movable: list[LiveCollider] = []
         self._shapes: dict[tuple[Shape, Shape, float], ShapePair] = {}
@@ -91,13 +95,22 @@ class Meetings:
         live = self._world.colliders
         own = {each.id: live[each.id] for each in subjects if each.id in live}
         others = [live[each.id] for each in targets if each.id in live and each.id not in own]
-        self._subjects = list(own.values())
+        self._subjects = [self._point[0]] if self._point else list(own.values())
         self._targets = {other.handle.index: other for other in others}
         self._movable = [each for each in (*self._subjects, *others) if each.body.model.type != "static"]
         self._pairs = {key: pair for key, pair in self._pairs.items() if all(c.id in live for c in key)}
 
+    def follow_point(self, id: str, like: Collider, pose_of: Callable[[], Pose]) -> None:
+        """Makes the subject a point that is in no world, with the body, layer and mask of `like`."""
+        if self._point is None:
+            raw = rp.Collider.new(to_shape(_POINT)).build()
+            model = like._replace(id=id, shape=_POINT)
+            self._point = replace(self._world.colliders[like.id], id=id, model=model, raw=raw), pose_of
+
     def look(self, jumped: Collection[str] = ()) -> list[Touch]:
         """The touches since the last look. The colliders and bodies in `jumped` got here by no path."""
+        if self._point:
+            self._point[0].raw.position = to_isometry(self._point[1]())
         now = {each: each.raw.position for each in self._movable}
         before = {
             each: self._before[each]
@@ -154,7 +167,7 @@ class Meetings:
             return Touch(passage[0] if passage else 1.0, 1.0, pair.target.id)
         if passage:
             return Touch(passage[0], min(passage[1], 0.999), pair.target.id)
-        if before and not self._sensing:
+        if before and not self._sensing and not self._point:
             contact = self._world.raw.narrow_phase.contact_pair(pair.small.handle, pair.large.handle)
             if contact and contact.has_any_active_contact and contact.total_impulse_magnitude():
                 return Touch(0.0, 0.999, pair.target.id)

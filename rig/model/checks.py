@@ -117,6 +117,10 @@ class Parts:
     def sensors(self, target: Target) -> list[Collider]:
         return [part for id in self._ids(target) for part in self.all_of(id) if part.sensor]
 
+    def holder_of(self, id: str, owner: str | None) -> Collider | None:
+        """For a bare point of a body, such as a tool tip: the collider whose layer and mask it takes."""
+        return None if owner is None or self.all_of(id) else next(iter(self.surfaces(owner)), None)
+
     def _ids(self, target: Target) -> list[str]:
         return [target] if isinstance(target, str) else self.tagged.get(target["tag"], [])
 

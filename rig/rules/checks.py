@@ -30,7 +30,8 @@ _QUATERNION_SLACK = 0.01
 def live_checks(subject: Subject) -> list[Check]:
     """Those that a run would decide; a copy's under the copy's id."""
     nodes = subject.model.having(EXPECT)
-    return [check for node in nodes if not node.is_damaged(EXPECT) for check in checks_of(node)]
+    # A check that breaks the schema has been emptied.
+    return [c for node in nodes for c in checks_of(node) if c.fields or not node.is_damaged(EXPECT)]
 
 
 def about_check(rule: str, check: Check, fault: Fault, *path: str, **details: Any) -> Finding:
@@ -46,8 +47,8 @@ def invalid_check(subject: Subject) -> Iterator[Finding]:
 
     A check takes one condition and at most one timing. A property needs `min`, `max` or `equals`, with as
     many numbers as it has, and a range or a window of time must not be empty. `touches` and `overlaps` need
-    a collider, `resting` a body and `broken` a joint. Clones do not inherit checks, so one on a hidden
-    prototype would never be evaluated.
+    a shape, `resting` a body and `broken` a joint. Fixed and ball joints have no position, velocity or
+    effort. Clones do not inherit checks, so one on a hidden prototype would never be evaluated.
 
     Bad:
         ball: body: {}, collider: {kind: sphere, radius: 0.5},
@@ -168,6 +169,9 @@ def _entity_faults(check: Check, subject: Subject) -> Iterator[Fault]:
     elif condition == "resting" and subject.model.owners.get(node.id, node.id) is None:
         if not subject.model.unresolved:
             yield condition, "asks whether it rests, but it is on no body", f"move the check, or add a {BODY}"
+    elif check.is_about_joint and (kind := node.components[JOINT].get("kind")) in ("fixed", "ball"):
+        problem = f"asks for the {check.fields['property']} of a {kind} joint, which has none"
+        yield condition, problem, 'move the check to its body, or check "broken"'
     elif is_joint and condition in _TAKES and not check.is_about_joint:
         is_known = condition == "distanceTo" or check.fields["property"] in POSE_PROPERTIES
         if is_known and node.components.keys().isdisjoint((TRANSFORM, RELATIONSHIP, BODY, COLLIDER)):

@@ -71,8 +71,8 @@ def left_world() -> None:
     """A body dropped below every static shape, and is still falling at the end of the run.
 
     It rolled off an edge, missed the ground, or has no collider or mask that the ground can stop. Below is
-    the way that the body's own gravity points. A body that hangs from a joint has not left, and a scene with
-    no static solid has no world to leave.
+    the way that the world's gravity points, so a balloon has not left. Nor has a body that hangs from a
+    joint, and a scene with no static solid has no world to leave.
 
     Bad:
         floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}

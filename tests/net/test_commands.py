@@ -4,6 +4,8 @@ import json
 import re
 import signal
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -38,6 +40,40 @@ def test_a_signal_ends_the_server_with_its_state_saved(server_process, tmp_path,
     assert (process.returncode, errors) == (0, "")
     assert "saved out/end.json" in output
     assert simulate(tmp_path / "out/end.json", seconds=0.1).bodies["ball"].position == (4, 5, 6)
+
+
+#: `rig`, with a solver that panics once the ball has been teleported.
+FRAIL = """
+import numpy as np
+import rapier3d as rp
+from rig.cli.main import main
+from rig.engine.world import World
+
+def substep(world, dt, substep=World._substep):
+    if world.teleported:
+        rp.SharedShape.trimesh(np.zeros((1, 3), "f4"), np.array([[0, 1, 2]], "u4"))
+    return substep(world, dt)
+
+World._substep = substep
+main()
+"""
+
+
+def test_a_solver_that_panics_ends_the_server_with_its_state_saved(write, tmp_path):
+    command = [sys.executable, "-c", FRAIL, "serve", write(ADRIFT), "--port", "0", "--save", "end.json"]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process:
+        try:
+            with join(process.stdout.readline().strip()) as client:
+                client.act("ball", teleport=[4, 5, 6])
+                with pytest.raises(DisconnectedError, match="the simulation failed"):
+                    client.wait(30)
+            errors = process.communicate(timeout=30)[1]
+        finally:
+            process.kill()
+    assert process.returncode == 2
+    assert re.search(r"error: at .* s, the solver gave up: .*; saved end.json\n$", errors)
+    assert simulate(tmp_path / "end.json", seconds=0.1).bodies["ball"].position == (4, 5, 6)
 
 
 def test_a_token_comes_from_a_file_and_is_never_shown(server_process, cli, write):

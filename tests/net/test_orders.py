@@ -95,6 +95,7 @@ def test_a_clone_has_the_authority_of_its_prototype():
         {"teleport": [1e8, 0, 0]},
         {"impulse": "up"},
         {"impulse": [1, 0, 0], "at": 10**400},
+        {"force": [1, 0, 0], "until": 1e300},  # no save could hold it
         {"jump": True},
         {"explode": True},
         {},

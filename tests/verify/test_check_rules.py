@@ -99,3 +99,14 @@ def test_good_checks(check):
 def test_a_broken_collider_is_reported_alone():
     found = errors({"touches": "floor"}, BALL | {"collider": {"kind": "sphere"}})
     assert [rule for rule, _ in found] == ["missing-shape-field"]
+
+
+@pytest.mark.parametrize("kind", ["fixed", "ball"])
+def test_a_joint_without_a_coordinate_would_always_read_zero(kind):
+    parts = BALL | {"joint": {"kind": kind, "a": "it", "b": None}}
+    assert errors({"property": "position", "max": 1}, parts) == [("invalid-check", "/property")]
+
+
+def test_a_malformed_check_does_not_hide_the_faults_of_the_next():
+    content = scene(entity("it", checks=[{"at": "soon"}, {"touches": "flor"}], **BALL), floor())
+    assert [found.rule for found in validate(content).findings] == ["schema", "dangling-reference"]

@@ -1,4 +1,5 @@
 import math
+import random
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,14 @@ def pile(side, collider, spacing):
 
 def joint(**fields):
     return entity("joint", joint={"a": "it", "b": None} | fields)
+
+
+def rotor(position, speed=720):
+    hinge = {"kind": "hinge", "a": "rotor", "b": None, "axis": [0, 0, 1], "anchorA": [0, 0, 0]}
+    return [
+        entity("rotor", position, body={"mass": 50}, collider=box(1.2, 0.1, 0.1)),
+        entity("axle", joint=hinge, actuator={"joint": "axle", "mode": "velocity", "target": speed}),
+    ]
 
 
 QUIET = {
@@ -82,6 +91,19 @@ QUIET = {
         gravity=WEIGHTLESS,
     ),
     "balloon": scene(floor(), ball([60, -9, 0], gravityScale=0, velocity=[0, -1, 0])),
+    "rising balloon": scene(floor(), ball([0, 3, 0], gravityScale=-1)),
+    "motor that bats a ball at another": scene(
+        *rotor([0, 0, 0]),
+        ball([0, 1, 0], 0.2, restitution=1),
+        entity("next", [-9, 1.4, 0], body={}, collider=box(1, 9, 9)),
+        gravity=WEIGHTLESS,
+    ),
+    "motor that winds a spring": scene(
+        *rotor([0, 0, 0], speed=20),
+        ball([30, 0, 0]),
+        joint(kind="spring", b="rotor", anchorB=[1, 0, 0], stiffness=50),
+        gravity=WEIGHTLESS,
+    ),
     "pile of boxes": scene(floor(), *pile(7, box(), 1.2)),
     "pile of balls": scene(floor(), *pile(6, sphere(0.1), 0.25)),
     "tiny stack": scene(
@@ -119,8 +141,9 @@ def test_an_overlap_that_bursts_is_reported_once():
     assert "starts inside" in only("energy-gain", scene(floor(), *crates)).hint
 
 
-def test_anchors_that_snap_together_add_energy():
-    content = scene(ball([0, -3, 0]), joint(kind="ball", anchorA=[0, 1, 0], anchorB=[0, 0, 0]))
+@pytest.mark.parametrize("elsewhere", [[], rotor([20, 0, 0])])
+def test_anchors_that_snap_together_add_energy(elsewhere):
+    content = scene(ball([0, -3, 0]), joint(kind="ball", anchorA=[0, 1, 0], anchorB=[0, 0, 0]), *elsewhere)
     found = only("energy-gain", content)
     assert found.related == ("joint",)
     assert f"{2 * G:.4g} J" in found.message
@@ -147,13 +170,35 @@ def test_a_paddle_through_a_ball():
     )
 
 
+def test_hanging_from_the_same_world_does_not_let_two_bodies_pass():
+    pane = entity("pane", [5.3, 0, 0], body={}, collider=box(0.01, 1, 1))
+    hinge = entity("hinge", joint={"kind": "hinge", "a": "pane", "b": None, "anchorA": [0, 0, 1]})
+    bullet, rail = ball([0, 0, 0], 0.05, velocity=[300, 0, 0]), joint(kind="slider", axis=[1, 0, 0])
+    assert only("fell-through", scene(pane, hinge, bullet, rail, gravity=WEIGHTLESS), 0.5).entity == "it"
+
+
+def test_thin_shapes_that_knock_each_other_about_have_not_fallen_through():
+    shapes, chance = [box(0.4, 0.015, 0.3), box(0.45, 0.03, 0.03), box(0.2, 0.2, 0.2)], random.Random(1)
+    bodies = [
+        entity(
+            f"b{n}",
+            [n % 6 * 1.1, 1 + n // 36 * 1.1, n // 6 % 6 * 1.1],
+            rotation=turn(chance.choice("xz"), chance.uniform(0, 180)),
+            body={},
+            collider=chance.choice(shapes),
+        )
+        for n in range(108)
+    ]
+    assert [found for found in of_run(scene(floor(), *bodies), 1.5) if found.rule == "fell-through"] == []
+
+
 def test_left_world():
     found = only("left-world", scene(floor(), ball([60, 3, 0])))
     assert found.time == approx(math.sqrt(2 * 5 / G), abs=0.1)
 
 
-def test_left_world_follows_the_bodys_own_gravity():
-    assert only("left-world", scene(floor(), ball([0, 3, 0], gravityScale=-1))).entity == "it"
+def test_left_world_follows_the_worlds_gravity():
+    assert only("left-world", scene(floor(), ball([0, 3, 0]), gravity=[0, G, 0])).entity == "it"
 
 
 def test_left_world_blames_a_mask():
@@ -166,6 +211,19 @@ def test_sinking_blames_the_heavy_body():
     heavy = entity("heavy", [0, 1.5, 0], body={"mass": 1e4}, collider=box())
     found = only("sinking", scene(floor(), light, heavy))
     assert (found.entity, '"heavy"' in found.hint) == ("light", True)
+
+
+@pytest.mark.parametrize(("light", "heavy"), [(1, 1e4), (1e-4, 1)])
+def test_a_crushed_body_is_found_at_once_in_a_crowd(light, heavy):
+    crowd = [
+        entity(f"b{n}", [3 + n % 20, 0.2, n // 20], body={"canSleep": False}, collider=sphere(0.2))
+        for n in range(600)
+    ]
+    pair = [
+        entity("light", [0, 0.5, 0], body={"mass": light}, collider=box()),
+        entity("heavy", [0, 1.5, 0], body={"mass": heavy}, collider=box()),
+    ]
+    assert only("sinking", scene(floor(), *crowd[:300], *pair, *crowd[300:]), 1).entity == "light"
 
 
 def test_joint_separated():

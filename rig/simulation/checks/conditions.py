@@ -1,4 +1,4 @@
-"""Each kind of condition: what it saw during the last step, and the words for that."""
+"""Conditions on numbers and states: what each saw during the last step, and the words for that."""
 
 import math
 from collections.abc import Collection, Iterator
@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
-from rig.engine.touching import Approach, Meetings, Touch
-from rig.model.checks import Check, Parts, target_text
+from rig.model.checks import Check, Parts
 from rig.model.units import number_text
 from rig.model.vectors import Vec3, length
 from rig.simulation.checks.gauges import gauge_for
@@ -151,78 +150,6 @@ class Measured(Condition):
         return before is not None and math.dist(before, self._change) <= math.hypot(*self._change) / 2
 
 
-class Met(Condition):
-    """`touches` and `overlaps`."""
-
-    def __init__(self, check: Check, stage: Stage) -> None:
-        super().__init__(check, stage)
-        self._target = check.fields[check.condition]
-        self._sensing = check.condition == "overlaps"
-        self._minds_distance = check.timing == "by"
-        self.ask = f"{'overlap' if self._sensing else 'touch'} {target_text(self._target)}"
-        self._meetings = Meetings(stage.world, sensing=self._sensing)
-        self._looks: list[list[Touch]] = []
-        self._spans: list[tuple[float, float, str]] = []  # the times of the last step's touches
-        self._last_met: float | None = None
-
-    def absentee(self) -> str | None:
-        return None if self._meetings.has_both_sides else target_text(self._target)
-
-    def follow(self, parts: Parts) -> None:
-        targets = parts.sensors(self._target) if self._sensing else parts.surfaces(self._target)
-        self._meetings.follow(parts.surfaces(self._id), targets)
-
-    def after_solve(self, jumped: Collection[str]) -> None:
-        self._looks.append(self._meetings.look(() if self._looks else jumped))
-
-    def after_step(self, step: Step) -> None:
-        self._step, looks, self._looks = step, self._looks or [self._meetings.look(step.jumped)], []
-        leg = (step.end - step.start) / len(looks)
-        self._spans = [
-            (step.start + (number + first) * leg, step.start + (number + last) * leg, target)
-            for number, touches in enumerate(looks)
-            for first, last, target in touches
-        ]
-        if self._spans:
-            self._last_met = step.end
-        if self._minds_distance:
-            self._meetings.note_distance(step.end, step.jumped)
-
-    def sightings(self, start: float, end: float, wanted: bool) -> Iterator[Sighting]:
-        """A touch at any time in a step counts for that step, unless it is the touch that is looked for."""
-        spans = [
-            span for span in self._spans if not wanted or (span[0] <= end + 1e-9 and span[1] >= start - 1e-9)
-        ]
-        if spans:
-            first, _, target = min(spans)
-            yield Sighting(max(first, start) if wanted else end, True, target=target)
-        else:
-            yield Sighting(end, False)
-
-    def report(self, sighting: Sighting) -> str:
-        when = f"at {time_text(sighting.time)}"
-        if sighting.holds:
-            verb = "overlapped" if self._sensing else "touched"
-            return f'it {verb} "{sighting.target}" {when}'
-        now = self._meetings.gap(sighting.time)
-        if now is None:
-            return self._why_not()
-        ever = f", and last met it at {time_text(self._last_met)}" if self._last_met is not None else ""
-        return f"it was {self._approach_text(now)}{ever}"
-
-    def closest(self, nearest: Sighting | None) -> str:
-        approach = self._meetings.closest()
-        return f"the closest it came was {self._approach_text(approach)}" if approach else self._why_not()
-
-    def _approach_text(self, approach: Approach) -> str:
-        gap = self._stage.model.unit.length_text(round(approach.gap, 6))
-        return f'{gap} from "{approach.target}" at {time_text(approach.time)}'
-
-    def _why_not(self) -> str:
-        is_masked = self._meetings.has_both_sides and self._meetings.is_masked
-        return "layers and masks keep the sensor from seeing it" if is_masked else ""
-
-
 class Resting(Condition):
     def __init__(self, check: Check, stage: Stage) -> None:
         super().__init__(check, stage)
@@ -271,9 +198,3 @@ class Broken(Condition):
 
     def closest(self, nearest: Sighting | None) -> str:
         return self.report(Sighting(self._step.end, False))
-
-
-def condition_for(check: Check, stage: Stage, start_up: Vec3) -> Condition:
-    if check.condition in ("property", "distanceTo"):
-        return Measured(check, stage, start_up)
-    return {"resting": Resting, "broken": Broken}.get(check.condition, Met)(check, stage)

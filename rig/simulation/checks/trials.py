@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from rig.model.checks import Check
 from rig.model.vectors import Vec3
-from rig.simulation.checks.conditions import Sighting, Step, condition_for, time_text
+from rig.simulation.checks.conditions import Broken, Condition, Measured, Resting, Sighting, Step, time_text
+from rig.simulation.checks.meetings import Met
 from rig.simulation.results import CheckResult
 from rig.simulation.running import STEP_SLACK
 from rig.simulation.stage import Stage
@@ -16,7 +17,7 @@ class Trial:
 
     def __init__(self, check: Check, stage: Stage, start_up: Vec3) -> None:
         self.check, self.start_up, self._stage = check, start_up, stage
-        self.condition = condition_for(check, stage, start_up)
+        self.condition = _condition_for(check, stage, start_up)
         self._timing, fields = check.timing, check.fields
         self._opens: float = fields.get("at", fields.get("after", 0.0))
         self._closes: float = fields.get("at", fields.get("by", fields.get("until", math.inf)))
@@ -114,3 +115,9 @@ class Trial:
         return (
             f"{self.condition.subject} must {adverb}{self.condition.ask}{when if timing else ' at the end'}"
         )
+
+
+def _condition_for(check: Check, stage: Stage, start_up: Vec3) -> Condition:
+    if check.condition in ("property", "distanceTo"):
+        return Measured(check, stage, start_up)
+    return {"resting": Resting, "broken": Broken}.get(check.condition, Met)(check, stage)

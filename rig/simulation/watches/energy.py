@@ -1,5 +1,6 @@
 """`energy-gain` and `exploded`."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,6 +10,7 @@ from rig.engine.bodies import LiveBody
 from rig.findings import Finding
 from rig.model.units import number_text
 from rig.simulation.stage import Stage
+from rig.simulation.watches.drives import Drives
 from rig.simulation.watches.survey import Survey, about_body
 
 #: The solver's own errors stay below this share of the most kinetic energy that a scene has had,
@@ -18,31 +20,32 @@ _SPEED, _LIFT = 0.5, 0.02
 
 
 class EnergyGain:
-    """Compares the scene's energy with what it had when something last did work on it. Reports once."""
+    """Compares the bodies' energy with what they had when something last did work on them. Reports once."""
 
     def __init__(self, stage: Stage, survey: Survey) -> None:
         self._stage, self._survey = stage, survey
+        self._drives = Drives(stage, survey)
         self.findings: list[Finding] = []
-        self._was_driven = False
         self._is_settling = False
-        self._suspicion: Finding | None = None
         self._total = self._peak = 0.0
-        self._rebase()
+        self._suspicion: Finding | None = None
+        self._rebase(~self._drives.take_excused())
 
     def after_step(self) -> None:
-        self._was_driven = self._was_driven or self._stage.was_driven
+        self._drives.after_step()
 
     def sample(self) -> None:
         """A gain must show twice running, as must a new base: one sample may fall inside a bounce."""
         if self.findings:
             return
-        if self._was_driven or self._edition != self._survey.edition:
-            self._was_driven, self._is_settling, self._suspicion = False, True, None
-            self._rebase()
+        passive = ~self._drives.take_excused()
+        if not passive.any() or not np.array_equal(passive, self._passive):
+            self._is_settling, self._suspicion = True, None
+            self._rebase(passive)
             return
         each = self._energies()
         gain = each.sum() + self._stage.world.joints.stored_energy() - self._total
-        self._peak = max(self._peak, self._survey.kinetic.sum())
+        self._peak = max(self._peak, float(self._survey.kinetic @ passive))
         if self._is_settling:
             self._total, self._is_settling = self._total + max(gain, 0.0), False
         elif not gain > self._allowance(each > self._each):
@@ -52,16 +55,15 @@ class EnergyGain:
         else:
             self._suspicion = self._finding(int(np.argmax(each - self._each)), gain)
 
-    def _rebase(self) -> None:
-        self._edition, self._origins = self._survey.edition, self._survey.centres
-        self._each, self._peak = self._energies(), self._survey.kinetic.sum()
+    def _rebase(self, passive: NDArray[np.bool_]) -> None:
+        self._passive, self._origins = passive, self._survey.centres
+        self._each, self._peak = self._energies(), float(self._survey.kinetic @ passive)
         self._total = self._each.sum() + self._stage.world.joints.stored_energy()
 
     def _energies(self) -> NDArray[np.float64]:
         survey = self._survey
         fallen = np.einsum("ij,ij->i", survey.gravities, survey.centres - self._origins)
-        energies: NDArray[np.float64] = survey.kinetic - survey.masses * fallen
-        return energies
+        return np.where(self._passive, survey.kinetic - survey.masses * fallen, 0.0)
 
     def _allowance(self, gainers: NDArray[np.bool_]) -> float:
         survey = self._survey
@@ -77,9 +79,7 @@ class EnergyGain:
 
 def _cause(stage: Stage, body: LiveBody) -> tuple[str, tuple[str, ...]]:
     joints = [joint for joint in stage.joints.values() if body.id in (joint.a, joint.b)]
-    if apart := [
-        j.id for j in joints if np.linalg.norm(np.subtract(j.anchor_a, j.anchor_b)) > 0.01 and j.apart
-    ]:
+    if apart := [j.id for j in joints if j.apart and math.dist(j.anchor_a, j.anchor_b) > 0.01]:
         return f'the anchors of "{apart[0]}" start apart and snap together: make them meet', (apart[0],)
     if other := _overlapped_at_start(stage, body):
         return f'it probably starts inside "{other}" and is pushed out: move them apart', (other,)

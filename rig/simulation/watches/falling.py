@@ -11,9 +11,9 @@ from rig.findings import Finding
 from rig.model.bounds import world_bounds
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
-from rig.model.vectors import Vec3, dot, normalized, scaled
+from rig.model.vectors import Y_AXIS, Vec3, dot, length, normalized, scaled
 from rig.simulation.stage import Stage
-from rig.simulation.watches.joints import held_bodies
+from rig.simulation.watches.linkage import held_bodies
 from rig.simulation.watches.survey import Survey, about_body
 
 #: Slower than this (m/s), a body is not falling.
@@ -26,23 +26,21 @@ class Falling:
     def __init__(self, stage: Stage, survey: Survey) -> None:
         self._stage, self._survey = stage, survey
         self._left: dict[LiveBody, tuple[float, Vec3]] = {}  # when and where
-        self._edition = -1
         statics = [each for each in stage.model.colliders.values() if stage.model.type_of(each) == "static"]
-        self._has_ground = any(not each.sensor for each in statics)
         self._bounds = _bounds([each for each in statics if not each.sensor], stage)
+
+    @property
+    def _down(self) -> Vec3:
+        gravity = self._stage.world.gravity
+        return normalized(gravity) if length(gravity) else scaled(Y_AXIS, -1.0)
 
     def sample(self) -> list[LiveBody]:
         """Returns the bodies that have dropped below since the last sample."""
-        survey = self._survey
-        if not self._has_ground or not survey.bodies:
+        survey, down = self._survey, np.array(self._down)
+        if not len(self._bounds):
             return []
-        if self._edition != survey.edition:
-            self._edition = survey.edition
-            _, firsts, kinds = np.unique(survey.gravities, axis=0, return_index=True, return_inverse=True)
-            self._floors = np.array([_lowest(self._bounds, survey.gravities[row]) for row in firsts])[
-                kinds.ravel()
-            ]
-        rows = np.flatnonzero(np.einsum("ij,ij->i", survey.centres, survey.gravities) > self._floors).tolist()
+        is_below = survey.centres @ down > _lowest(self._bounds, down)
+        rows = np.flatnonzero(is_below & (survey.gravities @ down > 0)).tolist()
         known, time = self._left, self._stage.time
         self._left = {
             survey.bodies[row]: known.get(survey.bodies[row]) or (time, tuple(survey.centres[row]))
@@ -56,14 +54,14 @@ class Falling:
             return
         held = held_bodies(stage)
         others = [c.model for c in world.colliders.values() if c.body.model.type in ("static", "kinematic")]
-        bounds = _bounds([each for each in others if not each.sensor], stage)
+        down = self._down
+        floor = _lowest(_bounds([each for each in others if not each.sensor], stage), np.array(down))
         for body, (time, place) in self._left.items():
             if world.bodies.get(body.id) is not body or body.id in held:
                 continue
-            down = normalized(body.model.acceleration(world.gravity))
             own = _bounds([each.model for each in world.colliders_of(body)], stage)
             top = -_lowest(own, -np.array(down)) if len(own) else dot(body.center_of_mass, down)
-            if dot(body.velocity, down) > _LEAST_SPEED and top > _lowest(bounds, np.array(down)):
+            if dot(body.velocity, down) > _LEAST_SPEED and top > floor:
                 unit = stage.model.unit
                 what = f"dropped below every static shape at {unit.vector_text(place)}, and is still falling"
                 yield about_body("left-world", body, time, what, self._cause(body, place))
@@ -73,7 +71,7 @@ class Falling:
         solids = [each.model for each in stage.world.colliders_of(body) if not each.model.sensor]
         if not solids:
             return "it has no solid collider, so nothing can stop it: give it one"
-        up = scaled(normalized(body.model.acceleration(stage.world.gravity)), -1.0)
+        up = scaled(self._down, -1.0)
         above = cast_ray(
             stage.world, place, up, lambda other: other.body.model.type == "static" and not other.model.sensor
         )
@@ -93,5 +91,5 @@ def _bounds(colliders: list[Collider], stage: Stage) -> NDArray[np.float64]:
 
 
 def _lowest(bounds: NDArray[np.float64], down: NDArray[np.float64]) -> float:
-    """How far the boxes reach along `down`, times its length."""
+    """How far the boxes reach along `down`."""
     return float((bounds * down).max(axis=1).sum(axis=1).max(initial=-np.inf))

@@ -1,6 +1,4 @@
-"""`joint-separated`, and which bodies the joints hold together."""
-
-from collections import defaultdict
+"""`joint-separated`."""
 
 from rig.findings import Finding, finding
 from rig.model.bounds import world_bounds
@@ -8,6 +6,7 @@ from rig.model.joints import Joint
 from rig.model.units import number_text
 from rig.model.vectors import length, sub
 from rig.simulation.stage import Stage
+from rig.simulation.watches.linkage import joined_groups
 
 _SHARE = 0.1
 _SHAPELESS_SIZE = 1.0  # m
@@ -25,7 +24,7 @@ class Separation:
         self._stage = stage
         self._queue: list[str] = []
         self._limits: dict[str, float] = {}
-        self._open: dict[str, tuple[float, float]] = {}  # since when, and the widest gap
+        self._open: dict[str, float] = {}  # since when
         self.findings: dict[str, Finding] = {}
 
     def after_step(self) -> None:
@@ -36,26 +35,26 @@ class Separation:
         before, self._open = self._open, {}
         for id in dict.fromkeys([*before, *self._queue[-_JOINTS_A_STEP:]]):
             if id in stage.joints and id not in self.findings:
-                self._look_at(stage.joints[id], *before.get(id, (stage.time, 0.0)))
+                self._look_at(stage.joints[id], before.get(id, stage.time))
         del self._queue[-_JOINTS_A_STEP:]
 
-    def _look_at(self, joint: Joint, since: float, widest: float) -> None:
+    def _look_at(self, joint: Joint, since: float) -> None:
         joints, gap = self._stage.world.joints, self._stage.world.joints.separation(joint.id)
         if joint.id not in self._limits:
             self._limits[joint.id] = _SHARE * self._size(joint)
         if not gap > self._limits[joint.id] or joints.state(joint.id).broken:
             return
-        self._open[joint.id] = since, max(gap, widest)
+        self._open[joint.id] = since
         is_authored = joint.apart and length(sub(joint.anchor_a, joint.anchor_b)) > self._limits[joint.id]
         if self._stage.time - since >= (_SECONDS_IF_AUTHORED if is_authored else _SECONDS) - 1e-6:
-            self.findings[joint.id] = self._finding(joint, since, max(gap, widest))
+            self.findings[joint.id] = self._finding(joint, since, gap)
 
     def _finding(self, joint: Joint, time: float, gap: float) -> Finding:
         ends = tuple(end for end in (joint.a, joint.b) if end)
-        width = self._stage.model.unit.length_text(gap)
+        width, later = self._stage.model.unit.length_text(gap), number_text(self._stage.time - time)
         return finding(
             "joint-separated",
-            f'at {number_text(time)} s, joint "{joint.id}" comes apart, by as much as {width}',
+            f'at {number_text(time)} s, joint "{joint.id}" comes apart, and {later} s later is {width} open',
             hint=self._cause(ends),
             entity=joint.id,
             related=ends,
@@ -74,8 +73,8 @@ class Separation:
         return min(sizes, default=_SHAPELESS_SIZE)
 
     def _cause(self, ends: tuple[str, ...]) -> str:
-        stage = self._stage
-        group = joined_groups(stage).get(ends[0], set(ends))
+        stage, groups = self._stage, joined_groups(self._stage)
+        group = groups.get(ends[0]) or groups.get(ends[-1], set(ends))
         bodies = [stage.world.bodies[id].model for id in sorted(id for id in group if id)]
         masses = sorted((body.mass, body.id) for body in bodies if body.type == "dynamic")
         if movers := [body.id for body in bodies if body.type == "kinematic"]:
@@ -84,24 +83,3 @@ class Separation:
             ratio = number_text(masses[-1][0] / masses[0][0])
             return f'"{masses[-1][1]}" is {ratio} times as heavy as "{masses[0][1]}": bring the masses closer'
         return "its load is too great, or a solid or another joint keeps it from closing: try a shorter step"
-
-
-def joined_groups(stage: Stage) -> dict[str | None, set[str | None]]:
-    """For each end of an unbroken joint, all that it is joined to through others. None is the world."""
-    groups: dict[str | None, set[str | None]] = defaultdict(set)
-    for id, joint in stage.joints.items():
-        if not stage.world.joints.state(id).broken:
-            small, large = sorted((groups[joint.a], groups[joint.b]), key=len)
-            newcomers = {joint.a, joint.b} if small is large else {joint.a, joint.b, *small}
-            large |= newcomers
-            groups.update(dict.fromkeys(newcomers, large))
-    return dict(groups)
-
-
-def held_bodies(stage: Stage) -> set[str | None]:
-    """Those that hang, through joints, from something that does not fall."""
-    bodies, held = stage.world.bodies, set()
-    for end, group in joined_groups(stage).items():
-        if end not in held and (end is None or end in stage.pinned or bodies[end].model.type != "dynamic"):
-            held |= group
-    return held

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
 from rig.engine.proximity import rank_by_size
@@ -9,14 +11,17 @@ from rig.engine.touching import contacts, depth_of
 from rig.findings import Finding
 from rig.model.units import number_text
 from rig.simulation.stage import Stage
-from rig.simulation.watches.survey import CROWD, about_body
+from rig.simulation.watches.survey import CROWD, Survey, about_body
 
 _SHARE, _SECONDS = 0.1, 0.5
 #: The solver leaves any contact about this deep (m).
 _LEAST_DEPTH = 0.0007
 #: How many bodies of a crowd have their turn in one sample.
 _TURNS = 20
-_HEAVY = 10
+#: And how many of its oddly light ones, and of those that its oddly heavy ones touch.
+_ODD_TURNS = 6
+#: A body this many times as heavy as another can crush it.
+HEAVY = 10
 
 Pair = tuple[LiveCollider, LiveCollider]
 
@@ -27,8 +32,9 @@ class Sinking:
     A crowd gives for a while as it lands, so there a pair with nothing heavy on it must stay too deep.
     """
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, stage: Stage, survey: Survey) -> None:
+        self._stage, self._survey = stage, survey
+        self._odd_turns = 0
         self._queue: dict[LiveBody, None] = {}
         self._since: dict[Pair, float] = {}
         self._found: dict[LiveBody, Finding] = {}
@@ -42,7 +48,7 @@ class Sinking:
         stage, awake = self._stage, self._stage.world.awake()
         is_crowd = len(awake) > CROWD
         before, bodies, self._since = self._since, [*self.suspects[:CROWD], *self._turn(awake)], {}
-        for body in dict.fromkeys(bodies):
+        for body in dict.fromkeys([*bodies, *self._odd_turn()] if is_crowd else bodies):
             is_new = body not in self._found and stage.world.bodies.get(body.id) is body
             for pair, depth in self._too_deep(body, is_crowd) if is_new else ():
                 since = self._since[pair] = before.get(pair, stage.time)
@@ -66,6 +72,22 @@ class Sinking:
             del self._queue[body]
         return turn
 
+    def _odd_turn(self) -> Iterator[LiveBody]:
+        """Where one body can crush another, the mass of one of them is far from the crowd's."""
+        survey, world = self._survey, self._stage.world
+        if not survey.bodies:
+            return
+        ratios = survey.masses / np.median(survey.masses)
+        rows = np.flatnonzero(np.maximum(ratios, 1 / ratios) ** 2 > HEAVY)
+        self._odd_turns += _ODD_TURNS
+        for row in np.roll(rows, self._odd_turns)[:_ODD_TURNS].tolist():
+            body = survey.bodies[row]
+            if ratios[row] < 1:
+                yield body
+            elif body.id in world.bodies:
+                near = (other.body for _, other, _ in contacts(world, body))
+                yield from (each for each in near if 0 < each.model.mass * HEAVY < body.model.mass)
+
     def _too_deep(self, body: LiveBody, is_crowd: bool) -> Iterator[tuple[Pair, float]]:
         world = self._stage.world
         for own, other, rough in contacts(world, body) if body.model.type == "dynamic" else ():
@@ -88,7 +110,7 @@ def pressure_on(body: LiveBody, stage: Stage) -> str | None:
     """What is pressing on a body too hard, if anything that touches it can."""
     near = [other.body.model for _, other, _ in contacts(stage.world, body)]
     heaviest = max((each for each in near if each.type == "dynamic"), key=lambda b: b.mass, default=None)
-    if heaviest and heaviest.mass > _HEAVY * body.model.mass:
+    if heaviest and heaviest.mass > HEAVY * body.model.mass:
         ratio = number_text(heaviest.mass / body.model.mass)
         return f'"{heaviest.id}" is {ratio} times as heavy and presses on it: bring the masses closer'
     if pushers := [each.id for each in near if each.type in ("kinematic", "character")]:

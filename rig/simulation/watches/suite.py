@@ -24,7 +24,7 @@ class Watches:
         self._survey = Survey(stage)
         self._energy = EnergyGain(stage, self._survey)
         self._falling = Falling(stage, self._survey)
-        self._sinking = Sinking(stage)
+        self._sinking = Sinking(stage, self._survey)
         self._tunnelling = Tunnelling(stage, self._survey)
         self._separation = Separation(stage)
         self._jumped: set[str] = set()  # since the last survey

@@ -8,12 +8,14 @@ from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
 from rig.engine.crossing import Crossing, Crossings
 from rig.engine.queries import cast_ray
+from rig.engine.touching import contacts
 from rig.findings import Finding
 from rig.model.model import masks_agree
+from rig.model.reach import reach_of
 from rig.model.vectors import length, normalized, scaled, sub
 from rig.simulation.stage import Stage
-from rig.simulation.watches.joints import joined_groups
-from rig.simulation.watches.sinking import pressure_on
+from rig.simulation.watches.linkage import joined_groups
+from rig.simulation.watches.sinking import HEAVY, pressure_on
 from rig.simulation.watches.survey import CROWD, Survey, about_body
 
 #: How many of a crowd's fastest bodies, and of its deepest, are followed from step to step.
@@ -41,7 +43,8 @@ class Tunnelling:
         if is_crowd := len(bodies) > CROWD:
             bodies = [body for body in (*self._fast, *self._pressures) if world.bodies.get(body.id) is body]
         for crossing in self._crossings.look(bodies, jumped, widely=not is_crowd):
-            self._report(crossing)
+            if not self._is_scuffle(crossing):
+                self._report(crossing)
 
     def follow_deep(self, bodies: Sequence[LiveBody]) -> None:
         known = self._pressures
@@ -79,7 +82,7 @@ class Tunnelling:
             is_ground = other.body.model.type == "static" and not other.model.sensor
             return is_ground and masks_agree(own.model, other.model, world.model.host)
 
-        back = sub(scaled(self._survey.earlier[row].tolist(), 1.0), end)
+        back = sub(self._survey.earlier[row].tolist(), end)
         up = scaled(self._survey.gravities[row].tolist(), -1.0)
         # Only if it is right under the solid: a body that rolls off an edge also cuts the corner.
         behind, above = (
@@ -87,6 +90,17 @@ class Tunnelling:
         )
         if behind and above and behind.collider == above.collider:
             self._report(Crossing(own, world.colliders[above.collider], length(body.velocity)))
+
+    def _is_scuffle(self, crossing: Crossing) -> bool:
+        """Thin things that do hit, and knock each other about, get their centres past each other's edges."""
+        (mover, solid, speed), stage = crossing, self._stage
+        light, heavy = sorted(each.body.model.mass for each in (mover, solid))
+        return (
+            solid.body.model.type == "dynamic"
+            and heavy <= HEAVY * light
+            and speed * stage.step_seconds < 2 * reach_of(mover.model.shape)
+            and any(contacts(stage.world, mover.body))
+        )
 
     def _may_pass(self, a: LiveBody, b: LiveBody) -> bool:
         """Bodies that are joined, even through others, may be meant not to collide."""
