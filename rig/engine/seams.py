@@ -99,7 +99,7 @@ class Seams:
         floor = self._floor_under(self._colliders[mover], self._tiles[index])
         ahead = rp.Vec3(x, 0, z).normalize() * (sign * _AHEAD)
         points = (each.point if sign > 0 else each.point2 for each in context.solver_contacts)
-        if all(_is_on(floor, point.coords + ahead) for point in points):
+        if floor and all(_is_on(floor, point.coords + ahead) for point in points):
             if sign * y > _CARRYING:
                 context.normal = rp.Vec3(0, sign, 0)
             else:

@@ -23,27 +23,32 @@ class Articulation:
 def read_articulations(
     marked: list[Node], nodes: Mapping[str, Node], bodies: Mapping[str, Body], joints: Iterable[Joint]
 ) -> dict[str, Articulation]:
-    """The root is the body on the marked entity, or else the highest body below it."""
+    """The root is the body on the marked entity, or else the highest body below it.
+
+    Of several that are as high, it is the first that no joint moves as its `a` against another body.
+    """
     if not marked:
         return {}
     neighbours, children = defaultdict(list), defaultdict(list)
+    driven = set()
     for joint in joints:
+        driven.add(joint.a if joint.b else None)
         neighbours[joint.a].append(joint.b)
         neighbours[joint.b].append(joint.a)
     for node in nodes.values():
         children[node.parent].append(node.id)
     articulations = {}
     for node in marked:
-        below = [node.id]
-        for id in below:
-            if id in bodies:
-                fields = node.components[ARTICULATION]
-                flags = fields.get("fixedBase", False), fields.get("selfCollide", False)
-                articulations[node.id] = Articulation(
-                    node.id, node, id, _links(id, neighbours, bodies), *flags
-                )
-                break
-            below += [child for child in children[id] if child != node.id]
+        level = [node.id]
+        while level and not any(id in bodies for id in level):
+            level = [child for id in level for child in children[id] if child != node.id]
+        if level:
+            root = min((id for id in level if id in bodies), key=driven.__contains__)
+            fields = node.components[ARTICULATION]
+            flags = fields.get("fixedBase", False), fields.get("selfCollide", False)
+            articulations[node.id] = Articulation(
+                node.id, node, root, _links(root, neighbours, bodies), *flags
+            )
     return articulations
 
 

@@ -78,8 +78,9 @@ class Model:
 
     @cached_property
     def pinned(self) -> frozenset[str]:
-        """The roots that `fixedBase` holds in place."""
-        return frozenset(each.root for each in self.articulations.values() if each.fixed_base)
+        """The roots that `fixedBase` holds in place. A kinematic one goes on moving as it is told."""
+        roots = (each.root for each in self.articulations.values() if each.fixed_base)
+        return frozenset(root for root in roots if self.bodies[root].type == "dynamic")
 
     @cached_property
     def kept_apart(self) -> Mapping[str, set[str]]:

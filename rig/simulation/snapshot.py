@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from rig.document.entity import Fields
-from rig.model.components import ACTUATOR, AGENT, BODY, CHARACTER, JOINT, TRANSFORM, TWEEN
+from rig.model.components import ACTUATOR, BODY, CHARACTER, JOINT, TRANSFORM, TWEEN
 from rig.model.frames import local_frame
 from rig.model.joints import DRIVEN_KINDS
 from rig.model.tracks import tween_timeline
@@ -26,7 +26,6 @@ def components_now(stage: Stage, id: str) -> dict[str, Fields]:
         (TRANSFORM, stage.bodies, _transform),
         (BODY, stage.bodies, _velocities),
         (CHARACTER, stage.bodies, _character),
-        (AGENT, stage.bodies, _agent),
         (JOINT, stage.joints, _joint),
         (ACTUATOR, stage.actuators, _actuator),
         (TWEEN, stage.tracks.tween_starts, _tween),
@@ -79,11 +78,6 @@ def _character(stage: Stage, id: str) -> Fields:
         return {}
     grounded, velocity = stage.characters.saved(id)
     return {"grounded": grounded, "velocity": _numbers(stage.model.unit.vector(velocity))}
-
-
-def _agent(stage: Stage, id: str) -> Fields:
-    """A track may bring an agent to a halt, but a scene may not state a speed of 0."""
-    return {"speed": _NOISE} if stage.nodes[id].components.get(AGENT, {}).get("speed") == 0 else {}
 
 
 def _joint(stage: Stage, id: str) -> Fields:

@@ -227,3 +227,9 @@ def test_the_links_of_an_articulation_collide_only_when_asked(self_collide, heig
     ).run(2)
     assert bench.place("tip")[1] == approx(height, abs=0.005)
     assert bench.place("base") == (0, 0.5, 0)
+
+
+def test_the_base_of_a_group_is_the_body_that_the_others_hang_on():
+    parts = [entity(id, [x, 0, 0], parent="robot", body={}) for id, x in (("bob", 1), ("base", 0))]
+    bench = Bench(entity("robot", articulation={"fixedBase": True}), *parts, joint(LEVER, b="base", min=-30))
+    assert bench.run(2).place() == approx([math.sqrt(3) / 2, -0.5, 0], abs=0.01)

@@ -229,3 +229,9 @@ def test_move_and_collide_lands_exactly_on_ground_that_is_kilometres_wide(ground
     simulation = start(entity("ground", [0, -1, 0], **ground), mover)
     simulation.step()
     assert simulation.body("platform").position == near([3.5, 0.5, 2], 2e-3)
+
+
+def test_a_fixed_base_that_is_kinematic_still_moves():
+    simulation = start(platform(body={"velocity": [1, 0, 0]}, articulation={"fixedBase": True}))
+    run(simulation, 1)
+    assert simulation.body("platform").position == near([1, 0, 0])
