@@ -11,7 +11,6 @@ from rig.cli import options
 from rig.model.hosts import HOSTS
 
 _MOST_RUNS = 1_000_000
-_INTERRUPTED = 130
 
 
 @click.command("simulate")
@@ -96,7 +95,7 @@ def command(
         if output_format == "json":  # the other formats could pass for a success
             report.close(is_complete=False)
         show("interrupted", err=True)
-        raise SystemExit(_INTERRUPTED) from None
+        raise
     raise SystemExit(report.close())
 
 

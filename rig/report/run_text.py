@@ -125,22 +125,35 @@ def _joints(run: Run) -> list[str]:
         state = "broken" if joint.broken else ""
         return id, _short(joint.position), _short(joint.velocity), _short(joint.effort), state
 
-    joints = sorted(run.joints.items(), key=lambda pair: not pair[1].broken)
+    joints = [pair for pair in run.joints.items() if pair[1] != JointState(0, 0, 0, broken=False)]
+    joints.sort(key=lambda pair: not pair[1].broken)
     rows = [row(id, joint) for id, joint in joints[:MAX_ROWS]]
-    return table([("joint", "position", "velocity", "effort", ""), *rows]) + more(len(joints)) if rows else []
+    lines = table([("joint", "position", "velocity", "effort", ""), *rows]) if rows else []
+    if idle := len(run.joints) - len(joints):
+        lines.append(f"  {counted(idle, 'unbroken joint')} with no position, velocity or effort")
+    return lines + more(len(joints))
 
 
 def _events(run: Run) -> list[str]:
     if not run.events:
         return []
-    shown = run.events
-    if len(shown) > MAX_ROWS:  # impacts come in floods, and must not crowd out the rest
-        ranked = sorted(range(len(shown)), key=lambda number: run.events[number].kind == "impact")
-        shown = tuple(run.events[number] for number in sorted(ranked[:MAX_ROWS]))
+    shown = _fair_share(run.events)
     left = Counter(event.kind for event in run.events) - Counter(event.kind for event in shown)
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in left.items())
     rows = [(f"{event.time:.3f} s", event.kind, _event_text(event, run.unit)) for event in shown]
     return table([("time", "event", ""), *rows]) + more(len(run.events), f" ({kinds})")
+
+
+def _fair_share(events: Sequence[Event]) -> list[Event]:
+    """Impacts, and each other kind of event of each entity, take turns: no flood crowds out the rest."""
+    counts: Counter[tuple[str, str]] = Counter()
+    turns = []
+    for event in events:
+        source = event.kind, "" if event.kind == "impact" else event.a
+        counts[source] += 1
+        turns.append(counts[source])
+    chosen = sorted(range(len(events)), key=turns.__getitem__)[:MAX_ROWS]
+    return [events[number] for number in sorted(chosen)]
 
 
 def _event_text(event: Event, unit: str) -> str:

@@ -35,6 +35,20 @@ def test_the_summary(cli, write):
         assert part in text
 
 
+def test_the_parts_of_one_body_crowd_out_no_other_event(cli, write):
+    parts = [entity(f"p{n}", [n / 50, 0, 0], parent="it", collider=sphere(0.1)) for n in range(30)]
+    content = drop()
+    content["entities"] += parts
+    text = cli("simulate", write(content), "--seconds", 2).stdout
+    assert all(part in text for part in ("enters goal", "leaves goal", "hits floor"))
+
+
+def test_joints_without_a_coordinate_get_no_rows(cli, write):
+    pin = entity("pin", joint={"kind": "ball", "a": "it", "b": None})
+    text = cli("simulate", write(scene(entity("it", body={}, collider=sphere()), pin)), "--seconds", 1).stdout
+    assert ("1 unbroken joint" in text, "  pin  " in text) == (True, False)
+
+
 def test_a_big_scene_gets_a_short_summary(cli, write):
     crates = [entity(f"b{n}", [n % 10 * 2, 2, n // 10 * 2], body={}, collider=box()) for n in range(120)]
     text = cli("simulate", write(scene(floor(), *crates)), "--seconds", 1).stdout
