@@ -58,7 +58,7 @@ class _Targets:
 
     def faults(self, check: Check, key: str) -> Iterator[Finding]:
         id, target = check.node.id, check.fields[key]
-        if key != "distanceTo" and id not in self._unsure and not self._parts.all_of(id):
+        if key != "distanceTo" and self._is_shapeless(id):
             hint = f"give it a {COLLIDER} (a small sensor will do), or use distanceTo"
             yield about_check(
                 "invalid-check", check, (key, f"asks what it {key}, but it has no collider", hint)
@@ -74,6 +74,11 @@ class _Targets:
             elif key != "distanceTo" and (model is self._subject.model or not model.unresolved):
                 parts = self._parts if model is self._subject.model else Parts(model.nodes, model.colliders)
                 yield from self._shape_faults(check, key, parts)
+
+    def _is_shapeless(self, id: str) -> bool:
+        owner = self._subject.whole.owners.get(id)
+        is_sure = self._unsure.isdisjoint((id, owner))
+        return is_sure and not self._parts.all_of(id) and not self._parts.holder_of(id, owner)
 
     def _tag_faults(self, check: Check, key: str, tag: str) -> Iterator[Finding]:
         holders = self._parts.tagged.get(tag)
@@ -92,6 +97,8 @@ class _Targets:
         target, own = check.fields[key], self._parts.surfaces(check.node.id)
         name = target_text(target) if isinstance(target, str) else f'the tag "{target["tag"]}"'
         shapes = parts.sensors(target) if key == "overlaps" else parts.surfaces(target)
+        if not shapes and self._parts.sensors(check.node.id):
+            shapes = parts.surfaces(target)
         if not parts.surfaces(target):
             problem, hint = (
                 f"names {name}, which has no collider",
@@ -102,8 +109,6 @@ class _Targets:
                 f"names {name}, which has no sensor",
                 'use "touches", or make its collider a sensor',
             )
-            if any(each.sensor for each in own):
-                hint = "put the check on what enters, and name the sensor"
         elif isinstance(target, str) and {each.id for each in shapes} <= {each.id for each in own}:
             problem, hint = f"names {name}, which is a part of it", "name another entity"
         else:
