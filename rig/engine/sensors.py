@@ -8,6 +8,7 @@ from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
 from rig.engine.conversions import to_groups
 from rig.engine.events import Happening
+from rig.engine.proximity import ShapePair, rank_by_size
 from rig.model.hosts import Host
 
 _STILL = rp.Vec3.zeros()
@@ -150,4 +151,15 @@ class Sensors:
         raw = sensor.raw
         hit = self._world.query_pipeline.cast_shape(raw.position, move, raw.shape, _WHOLE_WAY, only_other)
         # A touch at either end of the path belongs to the overlap test of that moment.
-        return hit is not None and 1e-3 < hit[1].time_of_impact < 1 - 1e-3
+        return (
+            hit is not None and 1e-3 < hit[1].time_of_impact < 1 - 1e-3 and _really_meets(sensor, move, other)
+        )
+
+
+def _really_meets(sensor: LiveCollider, move: rp.Vec3, other: LiveCollider) -> bool:
+    """A cast also finds what passes by: within millimetres, or centimetres on a very large shape."""
+    poses = [rp.Isometry3(shift) * sensor.raw.position for shift in (_STILL, move)]
+    seen = [other.raw.position.inverse() * pose for pose in poses]
+    small, large = sorted((sensor, other), key=lambda collider: rank_by_size(collider.model.shape))
+    start, end = seen if small is sensor else [pose.inverse() for pose in seen]
+    return ShapePair(small.model.shape, large.model.shape, 0.0).passage(start, end) is not None

@@ -16,7 +16,7 @@ from rig.engine.world import World
 from rig.model.meshes import Mesh
 from rig.model.model import masks_agree
 from rig.model.reach import reach_of
-from rig.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
+from rig.model.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 from rig.model.vectors import Pose, Vec3, add, conjugate, dot, length, normalized, rotate, scaled
 
 #: The shape that is cast is this much thinner (m), or it would catch on every seam of the floor it rests on.
@@ -54,29 +54,58 @@ def _block_of(
         return masks_agree(own.model, other.model, world.model.host)
 
     shape, pose, direction = own.model.shape, start.compose(own.local), normalized(motion)
-    skin = min(_SKIN, shape.half_size / 10) or _SKIN
-    way = length(motion) + skin / _GRAZING
-    near = Surroundings(world, shape, is_solid)
+    caster = _Caster(Surroundings(world, shape, is_solid), shape, pose, direction)
+    way = length(motion) + caster.skin / _GRAZING
     legs = min(math.ceil(way / (_LEG_PER_REACH * reach_of(shape))), _MOST_LEGS)
-    left_behind: set[LiveCollider] = set()  # it starts deep inside these, and is not going deeper
-    wanted = rp.QueryFilter(predicate=lambda handle, _: near.original_of(handle) not in left_behind)
-    options = rp.ShapeCastOptions(max_time_of_impact=way / legs + skin, stop_at_penetration=False)
-    for done in (way * leg / legs for leg in range(legs)):
-        here = Pose(add(pose.position, scaled(direction, done)), pose.rotation)
-        queries = near.queries(here.position, way / legs + skin)
-        while found := queries.cast_shape(
-            to_isometry(here), direction, _thinned(shape, skin), options, wanted
-        ):
-            other, hit = near.original_of(found[0]), found[1]
-            normal = hit.normal1.to_tuple()
-            lean = -dot(normal, direction)
-            if hit.time_of_impact > 0 or lean > _GRAZING:
-                is_round = isinstance(shape, Sphere | Capsule)
-                across = 1.0 if is_round else sum(map(abs, rotate(conjugate(pose.rotation), normal)))
-                free = done + hit.time_of_impact - skin * across / max(lean, _GRAZING)
-                return Block(max(free - _GAP, 0.0), own.id, other.id) if free < length(motion) else None
-            left_behind.add(other)
+    for leg in range(legs):
+        if found := caster.first_hit(way * leg / legs, way / legs):
+            free, other = found
+            return Block(max(free - _GAP, 0.0), own.id, other.id) if free < length(motion) else None
     return None
+
+
+class _Caster:
+    """Casts a shape along parts of one line."""
+
+    def __init__(self, near: Surroundings, shape: Shape, start: Pose, direction: Vec3) -> None:
+        self.skin = min(_SKIN, shape.half_size / 10) or _SKIN
+        self._near, self._start, self._direction = near, start, direction
+        self._shape = _thinned(shape, self.skin)
+        self._is_round = isinstance(shape, Sphere | Capsule)
+        self._passed: set[LiveCollider] = set()
+
+    def first_hit(self, done: float, leg: float) -> tuple[float, LiveCollider] | None:
+        """How far from the start the whole shape meets a solid, and which."""
+        near, here = self._near, self._pose_at(done)
+        queries = near.queries(here.translation.to_tuple(), leg + 3 * self.skin)
+        options = rp.ShapeCastOptions(max_time_of_impact=leg + self.skin, stop_at_penetration=False)
+        wanted = rp.QueryFilter(predicate=lambda handle, _: near.original_of(handle) not in self._passed)
+        while found := queries.cast_shape(here, self._direction, self._shape, options, wanted):
+            other, reached = near.original_of(found[0]), done + found[1].time_of_impact
+            normal = found[1].normal1.to_tuple()
+            lean = -dot(normal, self._direction)
+            is_leaving = reached == done and lean <= _GRAZING  # it starts deep inside, and goes no deeper
+            if not is_leaving and self._is_real(queries, other, reached):
+                turned = rotate(conjugate(self._start.rotation), normal)
+                thinning = self.skin * (1.0 if self._is_round else sum(map(abs, turned)))
+                return reached - thinning / max(lean, _GRAZING), other
+            self._passed.add(other)
+        return None
+
+    def _is_real(self, queries: rp.QueryPipeline, other: LiveCollider, reached: float) -> bool:
+        """A cast also stops at a box or hull that it would pass with millimetres to spare."""
+        if not isinstance(other.model.shape, Box | Convex):
+            return True
+        met: list[rp.ColliderHandle] = []
+        only = rp.QueryFilter(predicate=lambda handle, _: self._near.original_of(handle) is other)
+        beyond = self._pose_at(reached + 2 * self.skin)
+        queries.intersect_shape(beyond, self._shape, lambda handle: bool(met.append(handle)), only)  # type: ignore[func-returns-value]
+        return bool(met)
+
+    def _pose_at(self, distance: float) -> rp.Isometry3:
+        return to_isometry(
+            Pose(add(self._start.position, scaled(self._direction, distance)), self._start.rotation)
+        )
 
 
 @lru_cache(maxsize=256)

@@ -58,6 +58,7 @@ class Walker:
 
     def __init__(self, world: World, character: Character, blocks: Accept) -> None:
         self._character = character
+        self._joints = world.joints
         self._up = character.up
         self._shape = to_shape(character.capsule)
         self._upright = turn_between(Y_AXIS, character.up)
@@ -76,14 +77,16 @@ class Walker:
         return self._cast(position, self._up, 0.0, margin=0.0) is None
 
     def escape(self, position: Vec3) -> Vec3:
-        """`position`, moved out of whatever has come too close. A dynamic body can only lift it."""
+        """`position`, moved out of whatever has come too close. A loose body can only lift it."""
         for _ in range(_MOST_SLIDES):
             found = self._cast(position, self._up, 0.0, margin=self.skin / 2)
             if found is None:
                 break
             touch = found[1]
-            if touch.collider.body.model.type == "dynamic" and not self.is_floor(touch.normal):
-                self._passed.add(touch.collider.body)
+            body = touch.collider.body
+            is_loose = body.model.type == "dynamic" and not self._joints.holds(body.id)
+            if is_loose and not self.is_floor(touch.normal):
+                self._passed.add(body)
                 continue
             gap = dot(sub(position, touch.point), touch.normal) - self._extent_along(touch.normal)
             position = add(position, scaled(touch.normal, max(self.skin - gap, 0.0)))

@@ -129,6 +129,7 @@ class World:
         self.sensors.before_step(awake)
         lost, self._overweight = self._too_fast() + self._overweight, []
         self.raw.step()
+        self._bounce.after_step()
         self._energies = None
         self._queries_are_stale = False
         for listener in self.solve_listeners:
@@ -236,6 +237,7 @@ class World:
         del self.colliders[collider.id], self.collider_at[collider.handle.index]
         self.sensors.forget(collider)
         self._seams.forget(collider)
+        self._bounce.forget(collider)
         if not is_last:
             self._watch_motion(collider.body)
         self.raw.remove_collider(collider.handle)

@@ -22,10 +22,7 @@ class Character:
     up: Vec3
     step_height: float
     slope_limit: float  # rad
-    jump_speed: float
-    floor_snap: float
     floating: bool
-    grounded: bool
 
 
 def read_character(node: Node, frame: Frame, context: Context) -> Character | None:
@@ -41,10 +38,7 @@ def read_character(node: Node, frame: Frame, context: Context) -> Character | No
         up,
         step_height=fields.get("stepHeight", 0) * metres,
         slope_limit=math.radians(fields.get("slopeLimitDegrees", 45)),
-        jump_speed=fields.get("jumpSpeed", 0) * metres,
-        floor_snap=fields.get("floorSnap", 0) * metres,
         floating=fields.get("motion") == "floating",
-        grounded=fields.get("grounded", False),
     )
 
 

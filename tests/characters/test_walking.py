@@ -215,3 +215,10 @@ def test_a_ball_does_not_shove_it():
 def test_two_that_meet_squarely_stop_each_other():
     other = {**hero({"walk": [-2, 0, 0]}, position=[2, 0.905, 0]), "id": "other"}
     assert end_of(floor(), other, hero(EAST), seconds=3) == approx([0.7, 0.9, 0], abs=2 / 60 + CLEAR)
+
+
+def test_a_driven_wall_pushes_it_along():
+    wall = entity("wall", [-1, 1, 0], body={}, collider=box(0.2, 0.8, 2))
+    rail = {"kind": "slider", "axis": [1, 0, 0], "a": "wall", "b": None, "position": 0}
+    drive = entity("rail", joint=rail, actuator={"joint": "rail", "target": 2, "maxSpeed": 1})
+    assert end_of(floor(), wall, drive, hero(), seconds=3)[0] == approx(1 + 0.2 + 0.3, abs=0.03)

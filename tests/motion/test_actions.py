@@ -235,3 +235,13 @@ def test_a_fixed_base_that_is_kinematic_still_moves():
     simulation = start(platform(body={"velocity": [1, 0, 0]}, articulation={"fixedBase": True}))
     run(simulation, 1)
     assert simulation.body("platform").position == near([1, 0, 0])
+
+
+@pytest.mark.parametrize(
+    "tile", [{"collider": box()}, {"collider": {"kind": "mesh"}, "mesh": CUBE_MESH, "shape": "convex"}]
+)
+def test_move_and_collide_is_not_blocked_by_the_seams_of_its_floor(tile):
+    tiles = [entity(f"tile{x}", [x, -1, 0], **tile) for x in range(10)]
+    simulation = start(*tiles, platform(collider=box(), actions=[{"moveAndCollide": [9, 0, 0]}]))
+    assert simulation.step() == []
+    assert simulation.body("platform").position == near([9, 0, 0])

@@ -134,3 +134,14 @@ def test_a_decomposed_cup_holds_a_ball():
     cup = entity("cup", body={"mass": 20}, mesh=CUP_MESH, shape="decompose", collider={"kind": "mesh"})
     run = rig.simulate(scene(floor(), cup, entity("it", [0, 2, 0], body={}, collider=sphere(0.2))), seconds=3)
     assert 0.35 < run.bodies["it"].position[1] < 0.6
+
+
+@pytest.mark.parametrize(
+    ("sensor", "position", "collider"),
+    [(box(), [-3.37, 1.005, 0], box()), (box(2000, 0.5, 2000), [-0.9, 0.56, 0.2], sphere(0.05))],
+)
+@pytest.mark.parametrize("speed", [3, 100])
+def test_a_near_miss_does_not_set_a_sensor_off(sensor, position, collider, speed):
+    gate = entity("gate", collider={**sensor, "sensor": True})
+    passing = flying([speed, 0, 0], position, collider)
+    assert not rig.simulate(scene(gate, passing, gravity=WEIGHTLESS), seconds=2).events

@@ -49,6 +49,9 @@ class Joints:
     def ids(self) -> Collection[str]:
         return self._joints.keys()
 
+    def holds(self, body: str) -> bool:
+        return bool(self._on_body.get(body))
+
     def state(self, id: str) -> JointState:
         return self._joints[id].state()
 
