@@ -10,8 +10,9 @@ import pytest
 from PIL import Image
 from scipy.ndimage import binary_erosion
 
-PATIENCE = 90  # seconds: software WebGL on a busy machine is slow
+PATIENCE = 240  # seconds: software WebGL on a busy machine is slow
 SIZE = (900, 600)
+_RESOLUTION = 0.5
 _SMALLEST_BODY = 12  # pixels: more than a legend's square or a letter
 _FLAGS = [
     "--use-angle=swiftshader",
@@ -34,7 +35,8 @@ class Tab:
         page.on("request", self._note)
 
     def open(self, url):
-        self.page.goto(str(url))
+        # Left alone, viser changes its resolution with the frame rate, and so with the machine's load.
+        self.page.goto(f"{url}?fixedDpr={_RESOLUTION}")
         self.page.wait_for_selector("canvas")
         # viser warns of software WebGL with an orange note, which would pass for a body.
         self.page.add_style_tag(content=".mantine-Notification-root { display: none !important }")
@@ -46,6 +48,11 @@ class Tab:
             assert time.monotonic() < deadline, "the page never got there"
             self.page.wait_for_timeout(100)
         return value
+
+    def steady(self, look):
+        """Returns the first true value that `look()` gives twice in a row."""
+        seen = [None]
+        return self.until(lambda: seen.append(look()) or (seen[-1] == seen[-2] and seen[-1]))
 
     def pixels(self):
         return np.asarray(Image.open(io.BytesIO(self.page.screenshot())).convert("RGB")).astype(int)

@@ -37,11 +37,15 @@ def results_html(bench: Workbench, run: Run | None, recording: Recording | None)
     """`run` is None until it has ended."""
     if bench.is_broken:
         return markup.block(markup.findings_html(bench.findings))
+    if run is not None and not run.state_hash:
+        stale = " What is shown is an earlier version." if recording else ""
+        refusal = markup.line(f"The scene cannot run.{stale}", palette.FAILURE, bold=True)
+        return markup.block(refusal, markup.findings_html(run.findings))
     legend = markup.legend(part.kind for part in recording.parts) if recording else ""
     if run is None:
         running = markup.line("Running…", palette.FAINT_INK)
         return markup.block(legend, running, markup.findings_html(bench.findings))
-    verdict = verdict_of(recording) if recording and run.state_hash else None
+    verdict = verdict_of(recording) if recording else None
     return markup.block(
         legend,
         markup.line(*verdict, bold=True) if verdict else "",
@@ -55,7 +59,7 @@ def results_html(bench: Workbench, run: Run | None, recording: Recording | None)
 def selection_html(editor: Editor, recording: Recording | None, frame: int) -> str:
     id = editor.selected
     if id is None or recording is None or not (rows := readout(recording, id, frame)):
-        return ""
+        return markup.block(markup.line("Click a shape to see and edit it.", palette.FAINT_INK))
     node, note = recording.model.nodes.get(id), ""
     if node is None:
         note = "A spawner made this clone, so the file does not hold it."

@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from queue import Empty
+from typing import Any
 
 from rig.api import view_text
 from rig.api.editing import carried_by
@@ -16,7 +17,7 @@ from rig.api.workbench import Version, Workbench
 from rig.model.hosts import REFERENCE
 from rig.model.vectors import IDENTITY, Pose
 from rig.preview.live.instalments import Instalments
-from rig.preview.live.panel import Field, Input, Panel
+from rig.preview.live.panel import NUMBERS, Input, Panel
 from rig.preview.live.playhead import Playhead
 from rig.preview.live.reel import Reel, Shift
 from rig.preview.live.window import Window
@@ -43,9 +44,10 @@ class Viewer:
         self._shown: Version | None = None  # and the one that `reel` is of
         self._is_aimed = False  # at a whole run
         self._shift: Shift | None = None  # while the gizmo is held
-        self._typed: dict[str, str] = {}  # numbers that are not entered yet
+        self._typed: dict[str, str] = {}  # numbers that are not entered yet, or were refused
         self._drawn: object = None
-        self._ticked = self._polled = self._last_key = time.monotonic()
+        self._typing_ends = math.inf
+        self._ticked = self._polled = time.monotonic()
         self._show_state()
 
     def turn(self) -> None:
@@ -61,6 +63,8 @@ class Viewer:
     def _run(self, version: Version) -> None:
         instalments = Instalments(partial(self._load, version), partial(self._keep_up, version))
         self.run = run_checked(version.loader, version.checked, REFERENCE, None, self._clock, [instalments])
+        if self._shown is not version:  # it could not start
+            self._shift = None
         self._show_state()
 
     def _keep_up(self, version: Version) -> None:
@@ -90,10 +94,9 @@ class Viewer:
         now = time.monotonic()
         self.playhead.advance(now - self._ticked)
         self._ticked = now
-        if self._typed and now - self._last_key > _TYPING:
-            typed = dict(self._typed)
+        if now > self._typing_ends:
             self._enter_typed()
-            self._show_state(typed)  # a refused "0" may be the start of "0.5"
+            self._show_state()
         self._draw()
         if now - self._polled > _POLL:
             self._polled = now
@@ -103,38 +106,49 @@ class Viewer:
 
     def _handle(self, input: Input) -> None:
         name, value = input
-        playhead, editor = self.playhead, self.editor
-        if name in ("mass", "gravity_scale"):
-            self._typed[name], self._last_key = value, time.monotonic()
+        if name in NUMBERS:
+            self._typed[name], self._typing_ends = value, time.monotonic() + _TYPING
         elif name == "time":
-            playhead.seek(value if math.isfinite(value) else 0.0)
+            self.playhead.seek(value if math.isfinite(value) else 0.0)
         elif name == "drag":
             self._drag(value)
         else:
             self._enter_typed()
             if name != "drop":  # a page that closed in mid-drag never lets go
                 self._shift = None
-            actions: dict[str, Callable[[], None]] = {
-                "Pause": playhead.toggle,
-                "Restart": playhead.restart,
-                "Back": partial(playhead.step, -1),
-                "Step": partial(playhead.step, 1),
-                "Reframe": self._reframe,
-                "click": partial(editor.select, value),
-                "drop": partial(self._drop, value),
-                "Duplicate": editor.duplicate,
-                "Delete": editor.delete,
-                "Undo": editor.undo,
-                "Save": editor.save,
-                "Save a copy": editor.save_copy,
-                "Discard edits": editor.discard,
-            }
-            actions.get(name, partial(editor.set_field, name, value))()
+            # A save without a refused number would pass for a save with it.
+            if not (self._typed and name in ("Save", "Save a copy")):
+                self._act(name, value)
+            self._typed.clear()
             self._show_state()
 
+    def _act(self, name: str, value: Any) -> None:
+        playhead, editor = self.playhead, self.editor
+        actions: dict[str, Callable[[], None]] = {
+            "Pause": playhead.toggle,
+            "Restart": playhead.restart,
+            "Back": partial(playhead.step, -1),
+            "Step": partial(playhead.step, 1),
+            "Reframe": self._reframe,
+            "click": partial(editor.select, value),
+            "drop": partial(self._drop, value),
+            "Duplicate": editor.duplicate,
+            "Delete": editor.delete,
+            "Undo": editor.undo,
+            "Save": editor.save,
+            "Save a copy": editor.save_copy,
+            "Discard edits": editor.discard,
+        }
+        actions.get(name, partial(editor.set_field, name, value))()
+
     def _enter_typed(self) -> None:
-        while self._typed:
-            self.editor.set_field(*self._typed.popitem())
+        """A refused number stays in its field, since "0" may be the start of "0.5"."""
+        self._typing_ends, refusal = math.inf, ""
+        for name, text in list(self._typed.items()):
+            self.editor.set_field(name, text)
+            if not self.editor.refusal:
+                del self._typed[name]
+            self.editor.refusal = refusal = self.editor.refusal or refusal
 
     def _drag(self, pose: Pose) -> None:
         model, handle = self.editor.model, self.editor.handle
@@ -161,20 +175,20 @@ class Viewer:
             self.reel.draw(*picture)
 
     def _show_moment(self) -> None:
-        if self.reel is not None:
-            recording, frame = self.reel.recording, self.playhead.frame
+        recording, frame = self.reel.recording if self.reel else None, self.playhead.frame
+        self.panel.values.content = view_text.selection_html(self.editor, recording, frame)
+        if recording is not None:
             elapsed, duration = (recording.times[[frame, -1]] - recording.times[0]).tolist()
             self.panel.show_clock(elapsed, duration, self.playhead.is_playing)
-            self.panel.show_values(view_text.selection_html(self.editor, recording, frame))
 
-    def _show_state(self, typed: dict[str, str] | None = None) -> None:
+    def _show_state(self) -> None:
         bench, editor, panel = self._bench, self.editor, self.panel
         panel.status.content = view_text.status_html(bench, editor)
         recording = self.reel.recording if self.reel else None
         panel.results.content = view_text.results_html(bench, self.run, recording)
         panel.show_file_buttons(view_text.file_buttons(bench))
-        typed = typed or self._typed
-        panel.show_fields({name: Field(typed.get(name, a), b) for name, (a, b) in editor.fields().items()})
+        fields = editor.fields()
+        panel.show_fields(fields | {name: (text, ()) for name, text in self._typed.items() if name in fields})
         if self._shift is None:
             model, handle = editor.model, editor.handle
             panel.show_gizmo(model.frames[handle].pose if model and handle else None)

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from itertools import count
 from pathlib import Path
+from tempfile import mkdtemp
 from typing import NamedTuple, TypeVar
 
 from rig.api.loading import Checked, Loader
@@ -104,14 +105,21 @@ class Workbench:
             self.is_outdated = False
 
     def save_copy(self) -> str:
-        """Writes the edited scene under a free name beside the file, then goes back to the file."""
+        """Writes the edited scene under a free name, then goes back to the file.
+
+        The copy goes beside the file, or to a temporary folder if it cannot be written there.
+        """
         if self._scene is None:
             raise RigError("there are no edits to save")
         own = Path(self.path)
         suffix = Path(self._read.source.path).suffix
         names = (own.with_name(f"{own.stem}.edited{'' if n == 1 else f'-{n}'}{suffix}") for n in count(1))
         copy = str(next(name for name in names if not os.path.lexists(name)))
-        self._scene.save(copy)
+        try:
+            self._scene.save(copy)
+        except RigError:
+            copy = str(Path(mkdtemp(prefix="rig-"), f"edited{suffix}"))
+            self._scene.save(copy)
         self.discard()
         return copy
 

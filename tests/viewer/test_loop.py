@@ -80,6 +80,30 @@ def test_save_takes_a_number_that_was_just_typed(view, write):
     assert stored(path, "ball")["rig.sim.rigidbody"] == {"mass": 0.5}
 
 
+@pytest.mark.parametrize("is_refused_already", [False, True])
+def test_save_does_not_pass_over_a_refused_number(view, write, is_refused_already):
+    path = write(drop())
+    viewer = view(path)
+    inputs = [("click", "ball"), ("mass", "-3"), ("gravity_scale", "2")]
+    if is_refused_already:
+        send(viewer, *inputs)
+        until(viewer, lambda: viewer.editor.refusal)
+        inputs = []
+    send(viewer, *inputs, "Save")
+    assert "must be above 0" in viewer.panel.status.content
+    assert stored(path, "ball")["rig.sim.rigidbody"] == {}
+    send(viewer, "Save")
+    assert stored(path, "ball")["rig.sim.rigidbody"] == {"gravityScale": 2}
+
+
+def test_a_save_that_cannot_run_says_that_an_earlier_one_is_shown(view, write):
+    viewer = view(write(drop()), seconds=None)
+    viewer.turn()
+    write(drop(checks=[{"touches": "floor", "by": 1e12}]))
+    until(viewer, lambda: "limit-exceeded" in viewer.panel.results.content)
+    assert "an earlier version" in viewer.panel.results.content
+
+
 def test_scene_text_is_escaped_in_the_panel(view, write):
     viewer = view(write(drop(HOSTILE, height=0.1, checks=[{"name": HOSTILE, "touches": "floor"}])))
     send(viewer, ("click", HOSTILE), "Duplicate")

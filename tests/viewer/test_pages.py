@@ -55,14 +55,19 @@ def test_a_scene_is_picked_edited_saved_and_reloaded(tab, view_process, write):
     tab.click_body_until(page.get_by_text("sphere, radius 0.5 m").count)
     page.locator("div").get_by_text(HOSTILE, exact=True).first.wait_for()
 
-    tip = tab.until(lambda: tip_of_x_arrow(tab))
+    tip = tab.steady(lambda: tip_of_x_arrow(tab))
     drag(tab, tip, (tip[0] + 50, tip[1]))
     page.get_by_text("Unsaved edits.").wait_for()
+    tab.until(lambda: not page.get_by_text("[0, 1, 0] m").count())
+    arc = tab.steady(lambda: middle_of_z_arc(tab))
+    drag(tab, arc, (arc[0] - 30, arc[1] - 15))
     page.locator("input[value='2']").fill("4.5")
     page.get_by_text("4.5 kg").wait_for()
     page.get_by_role("button", name="Save", exact=True).click()
     page.get_by_text("Saved ").first.wait_for()
     saved = stored(path, HOSTILE)
+    assert saved["rig.spatial.transform"]["rotation"][:2] == [0, 0]
+    assert saved["rig.spatial.transform"]["rotation"][2] > 0.1  # anticlockwise about z
     x, y, z = saved["rig.spatial.transform"]["position"]
     assert (x > 0.05, y, z, saved["rig.sim.rigidbody"]) == (True, 1, 0, {"mass": 4.5})
 
@@ -85,3 +90,13 @@ def tip_of_x_arrow(tab):
     rows, columns = np.nonzero((red > 200) & (green < 90) & (blue > green + 20))
     head = columns > columns.max(initial=0) - 14
     return (float(columns[head].mean()), float(rows[head].mean())) if len(rows) > 20 else None
+
+
+def middle_of_z_arc(tab):
+    """The blue pixel that is furthest up and to the right."""
+    red, green, blue = tab.pixels()[:, :500].transpose(2, 0, 1)
+    rows, columns = np.nonzero((blue > 180) & (red < 110) & (green < 170))
+    if len(rows) < 20:
+        return None
+    outermost = (columns - rows).argmax()
+    return float(columns[outermost] - 1), float(rows[outermost] + 1)

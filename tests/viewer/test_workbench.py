@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 
@@ -149,6 +150,16 @@ def test_edits_to_a_scenario_go_to_a_copy(write):
     editor.set_field("mass", "3")
     editor.save_copy()
     assert stored(path.with_name("test.edited.json"), "ball")["rig.sim.rigidbody"] == {"mass": 3}
+
+
+def test_edits_outlive_a_folder_that_cannot_be_written_to(write, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    path = write(drop(), "levels/one.json")
+    bench, editor = editing(path, "ball")
+    editor.set_field("mass", "3")
+    path.parent.rename(tmp_path / "moved")
+    path.parent.touch()  # permissions would not stop root
+    assert stored(Path(bench.save_copy()), "ball")["rig.sim.rigidbody"] == {"mass": 3}
 
 
 def test_a_pipe_is_refused():

@@ -17,7 +17,7 @@ _FAR = ((-1e9, 1e9),) * 3
 _FILE_BUTTONS = ("Save", "Save a copy", "Undo", "Discard edits")
 #: The editor's fields, by name, and their labels.
 _CHOICES = {"handle": "Entity", "body": "Body type", "shape": "Shape type", "material": "Material"}
-_NUMBERS = {"mass": "Mass (kg)", "gravity_scale": "Gravity scale"}
+NUMBERS = {"mass": "Mass (kg)", "gravity_scale": "Gravity scale"}
 
 
 class Input(NamedTuple):
@@ -25,11 +25,6 @@ class Input(NamedTuple):
 
     name: str
     value: Any = None
-
-
-class Field(NamedTuple):
-    value: str
-    options: Sequence[str] = ()
 
 
 class Panel:
@@ -46,18 +41,20 @@ class Panel:
         gui.add_button_group("", ("Restart", "Back", "Step", "Reframe")).on_click(self._forward(None))
         self.status = gui.add_html("")
         self._file_buttons = {label: self._button(label, visible=False) for label in _FILE_BUTTONS}
-        self._selection = gui.add_folder("Selection", visible=False)
-        with self._selection:
-            self._values = gui.add_html("")
-            self._choices = {name: gui.add_dropdown(label, [""]) for name, label in _CHOICES.items()}
-            self._numbers = {name: gui.add_text(label, "") for name, label in _NUMBERS.items()}
-            self._actions = gui.add_button_group("", ("Duplicate", "Delete"))
-        for name in self._choices:
-            self._choices[name].on_update(self._forward(name))
-        for name in self._numbers:
-            self._numbers[name].on_update(self._forward(name))
-        self._actions.on_click(self._forward(None))
         self.results = gui.add_html("")
+        # In a panel of its own, the fields stay under the pointer as notices and findings come and go.
+        selection = gui.add_panel()
+        with selection.add_tab("Selection"):
+            self._choices = {name: gui.add_dropdown(label, [""]) for name, label in _CHOICES.items()}
+            self._numbers = {name: gui.add_text(label, "") for name, label in NUMBERS.items()}
+            self._actions = gui.add_button_group("", ("Duplicate", "Delete"))
+            self.values = gui.add_html("")
+        selection.dock_below(gui.main_panel)
+        for name, choice in self._choices.items():
+            choice.on_update(self._forward(name))
+        for name, number in self._numbers.items():
+            number.on_update(self._forward(name))
+        self._actions.on_click(self._forward(None))
         self._gizmo: viser.TransformControlsHandle | None = None
         window.on_click(lambda click: self.inputs.put(Input("click", click and click.id)))
 
@@ -70,21 +67,19 @@ class Panel:
         for label, button in self._file_buttons.items():
             button.visible = label in labels
 
-    def show_values(self, html: str) -> None:
-        self._values.content, self._selection.visible = html, bool(html)
-
-    def show_fields(self, fields: Mapping[str, Field]) -> None:
-        """Those that are left out are hidden."""
+    def show_fields(self, fields: Mapping[str, tuple[str, Sequence[str]]]) -> None:
+        """Takes the value and the options of each field. Those that are left out are hidden."""
         self._actions.visible = "handle" in fields
         for name, choice in self._choices.items():
             choice.visible = name in fields
             if name in fields:
-                choice.options = tuple(fields[name].options)
-                _put(choice, fields[name].value)
+                value, options = fields[name]
+                choice.options = tuple(options)
+                _put(choice, value)
         for name, number in self._numbers.items():
             number.visible = name in fields
-            if name in fields and not _is_same_number(number.value, fields[name].value):
-                _put(number, fields[name].value)
+            if name in fields and not _is_same_number(number.value, fields[name][0]):
+                _put(number, fields[name][0])
 
     def show_gizmo(self, pose: Pose | None) -> None:
         if pose is None:
@@ -92,13 +87,14 @@ class Panel:
                 self._gizmo.remove()
                 self._gizmo = None
             return
-        if self._gizmo is None:
-            self._gizmo = self._window.server.scene.add_transform_controls(
-                "/gizmo", _GIZMO_SIZE, fixed=True, depth_test=False, line_width=4, translation_limits=_FAR
-            )
-            self._gizmo.on_update(self._dragged)
-        self._gizmo.position = self._window.to_page(np.array(pose.position))
-        self._gizmo.wxyz = np.roll(pose.rotation, 1)
+        with self._window.server.atomic():  # or a new gizmo shows at the origin first
+            if self._gizmo is None:
+                self._gizmo = self._window.server.scene.add_transform_controls(
+                    "/gizmo", _GIZMO_SIZE, fixed=True, depth_test=False, line_width=4, translation_limits=_FAR
+                )
+                self._gizmo.on_update(self._dragged)
+            self._gizmo.position = self._window.to_page(np.array(pose.position))
+            self._gizmo.wxyz = np.roll(pose.rotation, 1)
 
     def _button(self, label: str, visible: bool = True) -> viser.GuiButtonHandle:
         button = self._window.server.gui.add_button(label, visible=visible)
