@@ -107,7 +107,8 @@ class Viewer:
     def _handle(self, input: Input) -> None:
         name, value = input
         if name in NUMBERS:
-            self._typed[name], self._typing_ends = value, time.monotonic() + _TYPING
+            self._typed[name] = self.panel.texts[name] = value
+            self._typing_ends = time.monotonic() + _TYPING
         elif name == "time":
             self.playhead.seek(value if math.isfinite(value) else 0.0)
         elif name == "drag":

@@ -96,6 +96,17 @@ def test_save_does_not_pass_over_a_refused_number(view, write, is_refused_alread
     assert stored(path, "ball")["rig.sim.rigidbody"] == {"gravityScale": 2}
 
 
+def test_a_refresh_leaves_typing_that_is_still_on_its_way(view, write):
+    viewer = view(write(drop(body={"mass": 2})))
+    send(viewer, ("click", "ball"))
+    field = viewer.panel._numbers["mass"]
+    field.value = "4.5"  # viser stores it before the viewer hears of it
+    send(viewer, "Restart")
+    assert field.value == "4.5"
+    send(viewer, ("mass", "heavy"), "Restart")
+    assert field.value == "2"
+
+
 def test_a_save_that_cannot_run_says_that_an_earlier_one_is_shown(view, write):
     viewer = view(write(drop()), seconds=None)
     viewer.turn()

@@ -30,6 +30,8 @@ class Input(NamedTuple):
 class Panel:
     def __init__(self, window: Window, title: str) -> None:
         self.inputs: SimpleQueue[Input] = SimpleQueue()
+        # The number fields as of the inputs taken so far, so that newer typing is not written over.
+        self.texts = dict.fromkeys(NUMBERS, "")
         self._window = window
         gui = window.server.gui
         gui.set_panel_label(plain(title))
@@ -78,7 +80,8 @@ class Panel:
                 _put(choice, value)
         for name, number in self._numbers.items():
             number.visible = name in fields
-            if name in fields and not _is_same_number(number.value, fields[name][0]):
+            if name in fields and not _is_same_number(self.texts[name], fields[name][0]):
+                self.texts[name] = fields[name][0]
                 _put(number, fields[name][0])
 
     def show_gizmo(self, pose: Pose | None) -> None:
@@ -126,4 +129,4 @@ def _is_same_number(typed: str, stored: str) -> bool:
     try:
         return float(typed) == float(stored)
     except ValueError:
-        return False
+        return typed == stored
