@@ -17,7 +17,7 @@ from rig.engine.conversions import SolverError
 from rig.errors import RigError
 from rig.findings import RULES, Finding, finding
 from rig.model.components import DOMAIN, WORLD
-from rig.model.hosts import HOSTS, REFERENCE, Host
+from rig.model.hosts import REFERENCE, Host, host_named
 from rig.model.model import Model
 from rig.model.units import number_text
 from rig.rules.folding import fold
@@ -61,8 +61,7 @@ def simulate(
 
     `seed` draws the scene's `rig.sim.domain` ranges. `preview`, `trace` and `save` name files to write.
     """
-    if not isinstance(host, str) or host not in HOSTS:
-        raise RigError(f"there is no host profile {host!r}: use one of {', '.join(HOSTS)}")
+    profile = host_named(host)
     if seed is not None and (not isinstance(seed, Integral) or isinstance(seed, bool)):
         raise RigError(f"seed must be a whole number, not {seed!r}")
     seed = None if seed is None else int(seed)
@@ -75,7 +74,7 @@ def simulate(
         document,
         seconds=seconds,
         step=step,
-        host=HOSTS[host],
+        host=profile,
         seed=seed,
         observers=outputs.observers(),
         save=outputs.save,
