@@ -28,6 +28,7 @@ _ROUNDING = 1 - 1e-6
 _ONE_BLOW = 0.02
 
 _linvel, _angvel = attrgetter("linvel"), attrgetter("angvel")
+_pair, _started = attrgetter("collider1.index", "collider2.index"), attrgetter("started")
 
 
 class _Motion(NamedTuple):
@@ -56,6 +57,7 @@ class Impacts:
         self._collector = rp.ChannelEventCollector()
         world.event_handler = self._collector  # type: ignore[assignment]  # the stub leaves this class out
         self._lowest_speed = math.inf
+        self._balls: set[int] = set()  # by handle index
         self._solids: dict[str, list[LiveCollider]] = {}
         self._mobility: dict[str, float] = {}  # the most speed² that a point can have per joule
         self._levers: dict[str, float] = {}
@@ -77,6 +79,8 @@ class Impacts:
         for collider in solids:
             self._lowest_speed = min(self._lowest_speed, collider.model.surface.min_event_speed)
             self._has_hollows |= isinstance(collider.model.shape, Concave | Decomposed)
+            is_ball = isinstance(collider.model.shape, Sphere)
+            (self._balls.add if is_ball else self._balls.discard)(collider.handle.index)
         model = body.model
         if model.type == "static":
             return
@@ -109,10 +113,10 @@ class Impacts:
 
     def after_step(self) -> list[Happening]:
         collector = self._collector
-        pairs = {
-            (e.collider1.index, e.collider2.index) for e in collector.drain_collision_events() if e.started
-        }
-        pairs.update((e.collider1.index, e.collider2.index) for e in collector.drain_contact_force_events())
+        pairs = set(map(_pair, filter(_started, collector.drain_collision_events())))
+        pushed = map(_pair, collector.drain_contact_force_events())
+        # A ball meets a convex shape at one point, so it cannot strike one that it already touches.
+        pairs.update(pushed if self._has_hollows else filter(self._balls.isdisjoint, pushed))
         impacts = []
         self._motions.clear()
         self._time += self._dt
@@ -171,7 +175,7 @@ class Impacts:
         ):
             return 0.0
         pair = self._world.narrow_phase.contact_pair(a.handle, b.handle)
-        if pair is None or not pair.total_impulse_magnitude():
+        if pair is None:
             return 0.0
         fastest, relative = 0.0, sub(first.velocity, second.velocity)
         for manifold in pair.manifolds:
@@ -183,12 +187,12 @@ class Impacts:
                 within = PREDICTION + (closing + swing) * self._dt
                 points = [point for point in manifold.points if point.dist <= within]
             speeds = [closing] * len(points)
-            if first.swing:
+            if first.swing and points:
                 speeds = _with_spin(speeds, a, first.spin, manifold.local_n1, [p.local_p1 for p in points])
-            if second.swing:
+            if second.swing and points and max(speeds) + second.swing >= lowest:
                 speeds = _with_spin(speeds, b, second.spin, manifold.local_n2, [p.local_p2 for p in points])
             fastest = max([fastest, *speeds])
-        return fastest
+        return fastest if fastest >= lowest and pair.total_impulse_magnitude() else 0.0
 
 
 def _with_spin(

@@ -19,7 +19,7 @@ from rig.engine.joints.system import Joints
 from rig.engine.rolling import Rolling
 from rig.engine.seams import Seams
 from rig.engine.sensors import Sensors
-from rig.engine.tuning import is_small_scene, stiffen_for, threads_for, tune
+from rig.engine.tuning import SMALL_SCENE, is_small_scene, stiffen_for, threads_for, tune
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.model import Model
@@ -57,6 +57,7 @@ class World:
         self.teleported: set[str] = set()
         self._awake: list[LiveBody] = []
         self._awake_indices: list[int] | None = None
+        self._looks_to_skip = 0
         self._awake_raws: list[rp.RigidBody] = []
         self._energies: NDArray[np.float64] | None = None  # None once a step has made the above stale
         self._queries_are_stale = True
@@ -91,9 +92,7 @@ class World:
     def awake(self) -> Sequence[LiveBody]:
         """The bodies that may be moving. The same list is returned for as long as they stay the same."""
         if self._energies is None or self.stirred:
-            indices = list(map(_index, self.raw.active_bodies()))
-            if self.stirred:
-                indices += sorted({self.bodies[id].handle.index for id in self.stirred}.difference(indices))
+            indices = self._active_indices()
             if indices != self._awake_indices:
                 bodies = (self._body_at.get(index) for index in indices)
                 self._awake_indices = indices
@@ -101,6 +100,20 @@ class World:
                 self._awake_raws = [body.raw for body in self._awake]
             self._energies = np.fromiter(map(rp.RigidBody.kinetic_energy, self._awake_raws), np.float64)
         return self._awake
+
+    def _active_indices(self) -> list[int]:
+        """In a large scene where nearly all move, it is cheaper to take them all for a while than to ask."""
+        if self._looks_to_skip and self._awake_indices is not None and not self.stirred:
+            self._looks_to_skip -= 1
+            return self._awake_indices
+        indices = list(map(_index, self.raw.active_bodies()))
+        is_bustling = len(indices) > max(SMALL_SCENE, 0.9 * len(self._body_at))
+        self._looks_to_skip = 15 if is_bustling else 0
+        if is_bustling:
+            return list(self._body_at)
+        if self.stirred:
+            indices += sorted({self.bodies[id].handle.index for id in self.stirred}.difference(indices))
+        return indices
 
     def kinetic_energies(self) -> NDArray[np.float64]:
         """Of the bodies that `awake` last gave."""

@@ -4,7 +4,6 @@ import math
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from html import escape
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from rig.net.link import Link
 from rig.net.mirror import Mirror
 from rig.net.playback import Playback
 from rig.preview.live.figures import Figure, Look
+from rig.preview.live.markup import block, line
 from rig.preview.live.picking import Click
 from rig.preview.live.window import Window, open_window
 
@@ -101,5 +101,4 @@ def _figures(mirror: Mirror) -> list[Figure]:
 
 
 def _paragraph(text: str) -> str:
-    safe = escape(text.encode(errors="replace").decode())
-    return f'<p style="margin: 0.4em 0.9em; font-size: 0.85em">{safe}</p>'
+    return block(line(text))

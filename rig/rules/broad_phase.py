@@ -9,6 +9,8 @@ Rows = NDArray[np.int64]
 
 #: Once a level has this many pairs, and as many again for each node, crowds are thinned.
 _MANY_PAIRS, _PAIRS_PER_NODE = 200_000, 6
+#: Up to this many boxes, comparing them all at once is cheaper than building the tree.
+_FEW_BOXES = 100
 
 
 class _Level(NamedTuple):
@@ -29,6 +31,26 @@ def overlapping_pairs(
     rows = np.flatnonzero(seekers | targets)
     if len(rows) < 2 or not seekers.any() or not targets.any():
         return rows[:0], rows[:0]
+    a, b = (_all_at_once if len(rows) <= _FEW_BOXES else _by_tree)(bounds, rows, seekers, targets)
+    in_order = seekers[a] & targets[b]
+    a, b = np.where(in_order, a, b), np.where(in_order, b, a)
+    order = np.argsort(a * len(bounds) + b)
+    return a[order], b[order]
+
+
+def _all_at_once(
+    bounds: NDArray[np.float64], rows: Rows, seekers: NDArray[np.bool_], targets: NDArray[np.bool_]
+) -> tuple[Rows, Rows]:
+    reaches = (bounds[rows, None, 0] < bounds[rows, 1]).all(axis=2)
+    wanted = seekers[rows, None] & targets[rows]
+    a, b = np.nonzero(np.triu(reaches & reaches.T & (wanted | wanted.T), 1))
+    return rows[a], rows[b]
+
+
+def _by_tree(
+    bounds: NDArray[np.float64], rows: Rows, seekers: NDArray[np.bool_], targets: NDArray[np.bool_]
+) -> tuple[Rows, Rows]:
+    """The lower row of each pair, and the higher."""
     places = _tree_order(bounds[rows].sum(axis=1))
     leaves, is_real = rows[places % len(rows)], places < len(rows)
     low, high = np.ascontiguousarray(bounds[leaves].transpose(1, 2, 0))
@@ -41,11 +63,7 @@ def overlapping_pairs(
         siblings = np.arange(0, len(level.seekers), 2)
         parts = [(siblings, siblings + 1), *((2 * a + i, 2 * b + j) for i in (0, 1) for j in (0, 1))]
         a, b = np.concatenate([_meeting(level, *part) for part in parts], axis=1)
-    a, b = np.minimum(leaves[a], leaves[b]), np.maximum(leaves[a], leaves[b])
-    in_order = seekers[a] & targets[b]
-    a, b = np.where(in_order, a, b), np.where(in_order, b, a)
-    order = np.argsort(a * len(bounds) + b)
-    return a[order], b[order]
+    return np.minimum(leaves[a], leaves[b]), np.maximum(leaves[a], leaves[b])
 
 
 def _tree_order(centres: NDArray[np.float64]) -> Rows:
