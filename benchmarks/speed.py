@@ -13,6 +13,7 @@ from benchmarks import workloads
 
 PROGRAMS = Path(sys.executable).parent
 RIG = PROGRAMS / "rig"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "play-scene.json"
 ROUNDS = 5
 #: A row is not repeated once it has taken this many seconds.
 PATIENCE = 30
@@ -127,6 +128,12 @@ def main(words):
             ratio = f"{ours / theirs:.2f}" + (" (missed)" if ours / theirs > aim else "")
             times, peaks = f"{ours:.2f} / {theirs:.2f}", f"{peak:.0f} / {their_peak:.0f}"
             print(f"| {work} | {beside} | {times} | {ratio} | {aim} | {peaks} |", flush=True)
+        if not words or "preview" in words:
+            png, gif = (
+                [RIG, "simulate", EXAMPLE, "--preview", f"{folder}/run.{kind}"] for kind in ("png", "gif")
+            )
+            png_seconds, _, gif_seconds, _ = compare(png, gif)
+            print(f"\n{EXAMPLE.name} with a preview: PNG {png_seconds:.1f} s, GIF {gif_seconds:.1f} s")
 
 
 def write(path):

@@ -91,7 +91,8 @@ class Impacts:
         moment = max(min(principal(model.inertia)[0]), 1e-30)
         is_dynamic = model.type == "dynamic"
         self._mobility[body.id] = 2 * (1 / model.mass + lever**2 / moment) if is_dynamic else math.inf
-        self._follow(())
+        if self._awake:
+            self._follow(())
 
     def forget(self, body: LiveBody) -> None:
         self._follow(())
