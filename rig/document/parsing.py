@@ -32,6 +32,8 @@ _ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
 _ONE_DIGIT = bytes.maketrans(b"123456789E", b"000000000e")
 #: With an exponent of two digits, a number needs more digits than this to overflow.
 _LONG_NUMBER = b"0" * 200
+#: Scanning in overlapping blocks of this size spares a copy of a large file.
+_BLOCK = 1 << 16
 _LONG_EXPONENT = re.compile(rb"e(?<=0e)\+?000+[\s,\]}]")
 
 
@@ -104,9 +106,13 @@ def _parse_text(source: Source, text: str, utf8: bytes) -> Parsed:
 
 def _number_risks(utf8: bytes) -> tuple[bool, bool]:
     """Whether the text may hold a number of very many digits, and whether one that overflows."""
-    shapes = utf8.translate(_ONE_DIGIT)
-    has_long_number = _LONG_NUMBER in shapes
-    return has_long_number, has_long_number or bool(_LONG_EXPONENT.search(shapes))
+    has_long_exponent = False
+    for start in range(0, len(utf8), _BLOCK):
+        shapes = utf8[start : start + _BLOCK + len(_LONG_NUMBER)].translate(_ONE_DIGIT)
+        if _LONG_NUMBER in shapes:
+            return True, True
+        has_long_exponent = has_long_exponent or bool(_LONG_EXPONENT.search(shapes))
+    return False, has_long_exponent
 
 
 def _integer_or_infinity(digits: str) -> float:

@@ -68,7 +68,8 @@ def _read_file(path: str, chain: tuple[str, ...]) -> Document:
 def _read_stream(file: BinaryIO, path: str, size: int, chain: tuple[str, ...]) -> Document:
     """`size` is 0 for a pipe, whose length shows only as it is read."""
     try:
-        chunks = [file.read(_CHUNK)]
+        # In one piece where that is allowed, since joining would copy it all.
+        chunks = [file.read(size if 0 < size <= MAX_JSON_BYTES else _CHUNK)]
         limit = sys.maxsize if size and _is_package(chunks[0], path) else MAX_JSON_BYTES
         length = len(chunks[0])
         while max(size, length) <= limit and (chunk := file.read(max(_CHUNK, size - length))):
