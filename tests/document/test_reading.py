@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rig.document import reading
-from rig.document.parsing import _BLOCK, parse
+from rig.document.parsing import _BLOCK
 from rig.document.reading import document_from_value, parse_document, read_document
 from rig.errors import RigError
 from tests.document.json_text import documents, texts_of
@@ -230,5 +230,5 @@ def test_any_damage_gives_located_findings(start, length, patch):
 @pytest.mark.parametrize("number", ["1e999", "9" * 400])
 def test_an_overflowing_number_is_found_where_two_scanned_blocks_meet(number):
     for before in range(_BLOCK - len(number) - 2, _BLOCK + 1, max(len(number) // 10, 1)):
-        found = parse(("[" + " " * before + number + "]").encode(), "a.json").findings
+        found = parse("[" + " " * before + number + "]").findings
         assert [each.rule for each in found] == ["non-finite-number"]
