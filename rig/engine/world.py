@@ -1,6 +1,7 @@
 """The solver's world: built from models, stepped, and changed by entity id."""
 
 import math
+import weakref
 from collections.abc import Callable, Collection, Sequence
 from operator import attrgetter
 from types import SimpleNamespace
@@ -266,11 +267,14 @@ class World:
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._bounce.watch(colliders)
         self._seams.watch(colliders if self._is_small else ())
-        if self._bounce.is_needed or self._seams.is_needed or self.joints.ghosts:
+        is_needed = self._bounce.is_needed or self._seams.is_needed or self.joints.ghosts
+        if is_needed and self.raw.physics_hooks is None:
             self.raw.set_num_threads(1)  # threads would only queue for the interpreter
+            # The garbage collector cannot see into the solver, so a strong reference would never be freed.
+            world = weakref.proxy(self)
             self.raw.physics_hooks = SimpleNamespace(
-                modify_solver_contacts=self._modify_contacts,
-                filter_contact_pair=self.joints.ghosts.filter_contact_pair,
+                modify_solver_contacts=lambda context: world._modify_contacts(context),
+                filter_contact_pair=lambda context: world.joints.ghosts.filter_contact_pair(context),
             )
 
     def _modify_contacts(self, context: rp.ContactModificationContext) -> None:
