@@ -64,9 +64,6 @@ class Walker:
         self._upright = turn_between(Y_AXIS, character.up)
         self.surroundings = Surroundings(world, character.capsule, blocks)
         self._passed: set[LiveBody] = set()  # casts go through these for now
-        self._not_passed = rp.QueryFilter(
-            predicate=lambda handle, _: self.surroundings.original_of(handle).body not in self._passed
-        )
         self.skin = min(_SKIN, _SKIN_SHARE * character.capsule.radius)
 
     def is_floor(self, normal: Vec3) -> bool:
@@ -219,6 +216,11 @@ class Walker:
                 return add(position, scaled(direction, free)), scaled(direction, distance - free), found[1]
         return add(position, motion), ZERO, None
 
+    def _not_passed(self) -> rp.QueryFilter:
+        """Never kept: the garbage collector cannot see a cycle through the solver's objects."""
+        original_of = self.surroundings.original_of
+        return rp.QueryFilter(predicate=lambda handle, _: original_of(handle).body not in self._passed)
+
     def _cast(
         self, position: Vec3, direction: Vec3, distance: float, margin: float | None = None
     ) -> tuple[float, Touch] | None:
@@ -226,7 +228,7 @@ class Walker:
         options = rp.ShapeCastOptions(distance + 1e-9, margin or 0.0, stop_at_penetration=margin is not None)
         pose = to_isometry(Pose(position, self._upright))
         found = self.surroundings.queries(position, distance).cast_shape(
-            pose, direction, self._shape, options, self._not_passed if self._passed else None
+            pose, direction, self._shape, options, self._not_passed() if self._passed else None
         )
         if found is None:
             return None

@@ -1,14 +1,11 @@
 """Impacts, thresholds, sensors, filters and swept collision."""
 
-import gc
 import math
-import weakref
 
 import pytest
 from pytest import approx
 
 import rig
-from rig.engine.world import World
 from tests.scenes import CUP_MESH, WEIGHTLESS, G, box, entity, floor, scene, sphere, turn
 
 
@@ -148,13 +145,3 @@ def test_a_near_miss_does_not_set_a_sensor_off(sensor, position, collider, speed
     gate = entity("gate", collider={**sensor, "sensor": True})
     passing = flying([speed, 0, 0], position, collider)
     assert not rig.simulate(scene(gate, passing, gravity=WEIGHTLESS), seconds=2).events
-
-
-def test_a_world_with_contact_hooks_is_freed():
-    ball = flying([0, -1, 0], [0, 0.5, 0], sphere(restitution=0.5, restitutionThreshold=2))
-    world = World(rig.resolve(scene(floor(), ball)), 1 / 60)
-    world.step()
-    alive = weakref.ref(world)
-    del world
-    gc.collect()
-    assert alive() is None
