@@ -6,7 +6,7 @@ from typing import NamedTuple
 import rapier3d as rp
 
 from rig.engine.colliders import LiveCollider
-from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.engine.conversions import collecting, guarded, to_isometry, to_shape
 from rig.engine.world import World
 from rig.model.shapes import Shape
 from rig.model.vectors import Pose, Vec3, add, dot, scaled
@@ -42,14 +42,9 @@ def cast_ray(
 def overlapping(world: World, shape: Shape, pose: Pose, accept: Accept) -> list[str]:
     """The accepted colliders that `shape` overlaps at `pose`, in the order in which they were added."""
     found: list[int] = []
-
-    def collect(handle: rp.ColliderHandle) -> bool:
-        found.append(handle.index)
-        return True
-
     with guarded():
         world.queries().intersect_shape(
-            to_isometry(pose), to_shape(shape), collect, _filter_by(world, accept)
+            to_isometry(pose), to_shape(shape), collecting(found), _filter_by(world, accept)
         )
     return [world.collider_at[index].id for index in sorted(found)]
 

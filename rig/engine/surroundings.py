@@ -11,7 +11,7 @@ import numpy as np
 import rapier3d as rp
 
 from rig.engine.colliders import LiveCollider
-from rig.engine.conversions import to_isometry, to_shape
+from rig.engine.conversions import collecting, to_isometry, to_shape
 from rig.engine.proximity import part_of_box
 from rig.engine.queries import Accept
 from rig.engine.world import World
@@ -78,14 +78,9 @@ class Surroundings:
 
     def _near(self) -> list[LiveCollider]:
         indices: list[int] = []
-
-        def collect(handle: rp.ColliderHandle) -> bool:
-            indices.append(handle.index)
-            return True
-
         corner = (self._radius, self._radius, self._radius)
         window = rp.Aabb(sub(self._centre, corner), add(self._centre, corner))
-        self._world.queries().intersect_aabb_conservative(window, collect)
+        self._world.queries().intersect_aabb_conservative(window, collecting(indices))
         colliders = (self._world.collider_at.get(index) for index in sorted(indices))
         return [collider for collider in colliders if collider and self._blocks(collider)]
 

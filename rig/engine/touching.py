@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rig.engine.bodies import LiveBody
 from rig.engine.colliders import LiveCollider
-from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.engine.conversions import collecting, guarded, to_isometry, to_shape
 from rig.engine.proximity import ShapePair, rank_by_size
 from rig.engine.world import World
 from rig.model.colliders import Collider
@@ -197,14 +197,9 @@ class Meetings:
 def around(world: World, collider: LiveCollider, margin: float) -> list[int]:
     """The handle indices of the colliders whose bounds come within `margin` of this one's."""
     found: list[int] = []
-
-    def collect(handle: rp.ColliderHandle) -> bool:
-        found.append(handle.index)
-        return True
-
     bounds, slack = collider.raw.compute_aabb(), rp.Vec3(margin, margin, margin)
     widened = rp.Aabb(bounds.mins.coords - slack, bounds.maxs.coords + slack)
-    world.queries().intersect_aabb_conservative(widened, collect)
+    world.queries().intersect_aabb_conservative(widened, collecting(found))
     return found
 
 
