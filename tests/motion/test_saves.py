@@ -255,19 +255,7 @@ def test_packages_and_scenarios(write, tmp_path):
         assert "rig" in json.loads((tmp_path / "save.json").read_text())
 
 
-FROZEN = Path(__file__).with_name("save-version-1.json")
-
-
-def test_a_version_1_save_continues():
-    """Saved at 1 s. The puck has 1 m/s and a push of 1 m/s² until 2 s; the weight hangs on a spring."""
-    sim = Simulation(FROZEN)
-    events = run(sim, 2)
-    assert outline(events) == [(1.5, "spawn", "spout#2", "spout")]
-    assert sim.body("puck").velocity == near([3, 0, 0], 1e-3)
-    assert sim.body("spout#2").velocity == near([1, 0, 0])
-    assert sim.body("lift").position[1] == near(2.5)
-    assert sim.body("weight").position[1] == near(-1 - 2 * G / 100, 0.002)
-    assert sim.joint("weld").broken
+FROZEN = Path(__file__).parents[1] / "compatibility/stored/save-version-1.json"
 
 
 def frozen_with(**members):
