@@ -9,30 +9,30 @@ from typing import TYPE_CHECKING, Any
 __version__ = "0.1.0"
 
 if TYPE_CHECKING:
-    from rig.api.exporting import export as export
-    from rig.api.importing import Conversion as Conversion
-    from rig.api.importing import import_model as import_model
-    from rig.api.joining import join as join
-    from rig.api.resolving import resolve as resolve
-    from rig.api.scene import Scene as Scene
-    from rig.api.scene import load as load
-    from rig.api.scene_entity import Entity as Entity
-    from rig.api.simulating import simulate as simulate
-    from rig.api.stepping import Simulation as Simulation
-    from rig.api.stepping import State as State
-    from rig.api.validation import Report as Report
-    from rig.api.validation import load_materials as load_materials
-    from rig.api.validation import validate as validate
+    from rig.authoring.entity import Entity as Entity
+    from rig.authoring.exporting import export as export
+    from rig.authoring.importing import Conversion as Conversion
+    from rig.authoring.importing import import_model as import_model
+    from rig.authoring.scene import Scene as Scene
+    from rig.authoring.scene import load as load
     from rig.errors import InvalidActionError as InvalidActionError
     from rig.errors import InvalidSceneError as InvalidSceneError
     from rig.errors import RigError as RigError
     from rig.findings import Finding as Finding
+    from rig.lint.resolving import resolve as resolve
+    from rig.lint.validation import Report as Report
+    from rig.lint.validation import load_materials as load_materials
+    from rig.lint.validation import validate as validate
     from rig.materials.material import Material as Material
     from rig.materials.registry import MaterialTable as MaterialTable
     from rig.model.model import Model as Model
     from rig.net.client import Client as Client
     from rig.net.errors import DisconnectedError as DisconnectedError
     from rig.net.errors import RefusedError as RefusedError
+    from rig.net.joining import join as join
+    from rig.runner.simulating import simulate as simulate
+    from rig.runner.stepping import Simulation as Simulation
+    from rig.runner.stepping import State as State
     from rig.simulation.probing import Hit as Hit
     from rig.simulation.results import BodyState as BodyState
     from rig.simulation.results import CheckResult as CheckResult
@@ -44,15 +44,15 @@ if TYPE_CHECKING:
 _MODULES = {
     name: module
     for module, names in {
-        "api.exporting": "export",
-        "api.importing": "Conversion import_model",
-        "api.joining": "join",
-        "api.resolving": "resolve",
-        "api.scene": "Scene load",
-        "api.scene_entity": "Entity",
-        "api.simulating": "simulate",
-        "api.stepping": "Simulation State",
-        "api.validation": "Report load_materials validate",
+        "authoring.exporting": "export",
+        "authoring.importing": "Conversion import_model",
+        "net.joining": "join",
+        "lint.resolving": "resolve",
+        "authoring.scene": "Scene load",
+        "authoring.entity": "Entity",
+        "runner.simulating": "simulate",
+        "runner.stepping": "Simulation State",
+        "lint.validation": "Report load_materials validate",
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
         "materials.material": "Material",

@@ -1,9 +1,9 @@
 """`Finding`, severities and rule names: what every layer reports in."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 from enum import Enum
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 Severity = Literal["error", "warning", "note"]
 
@@ -68,8 +68,29 @@ class Fix:
 
 
 @dataclass(frozen=True, slots=True)
+class Excerpt:
+    """The source line of a finding, clipped if it is long, and the slice of it to underline."""
+
+    text: str
+    start: int
+    end: int
+
+
+class Location(NamedTuple):
+    """Where a value stands in a file. Lines and columns count characters from 1; the end is one past it."""
+
+    path: str
+    pointer: str = ""  # within that file
+    line: int | None = None
+    column: int | None = None
+    end_line: int | None = None
+    end_column: int | None = None
+    excerpt: Excerpt | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Finding:
-    """One fault, and where it is. Lines and columns count characters from 1."""
+    """One fault. Until it is given a `Location`, only `pointer` says where it is."""
 
     rule: str
     severity: Severity
@@ -84,17 +105,34 @@ class Finding:
     column: int | None = None
     time: float | None = None  # of a finding made during a run
     at_key: bool = field(default=False, repr=False)  # the key is wrong, not its value
-    excerpt: "Excerpt | None" = field(default=None, repr=False)
+    excerpt: Excerpt | None = field(default=None, repr=False)
     fix: Fix | None = field(default=None, repr=False)
+    end_line: int | None = None
+    end_column: int | None = None
+    #: Tells apart the different faults that one rule reports. Only repeats of one variant are folded.
+    variant: str = field(default="", repr=False)
+
+    def at(self, location: Location) -> "Finding":
+        return replace(self, **location._asdict())
 
 
-@dataclass(frozen=True, slots=True)
-class Excerpt:
-    """The source line of a finding, clipped if it is long, and the slice of it to underline."""
+@dataclass(frozen=True, eq=False)
+class Rule:
+    """One kind of fault. Its name is a promise: add freely, never rename.
 
-    text: str
-    start: int
-    end: int
+    `page` is a summary line, some paragraphs of Markdown, and examples under `Bad:` and `Good:`.
+    A rule without a `check` is reported by the code beside it, such as a parser.
+    """
+
+    name: str
+    severity: Severity
+    page: str = field(repr=False)
+    check: Callable[[Any], Iterable[Finding]] | None = field(default=None, repr=False)
+    during_run: bool = False  # whether only a simulation shows the fault
+
+    def finding(self, message: str, **details: Any) -> Finding:
+        """`details` are the other fields of a `Finding`, and may give another `severity`."""
+        return Finding(self.name, details.pop("severity", self.severity), message, **details)
 
 
 def finding(rule: str, message: str, **details: Any) -> Finding:
@@ -111,11 +149,3 @@ def fails(findings: Iterable[Finding], fail_on: Severity = "error") -> bool:
 def pointer_to(*tokens: str | int) -> str:
     """The JSON Pointer made of `tokens`."""
     return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens)
-
-
-def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
-    """The choices that `word` is most likely a misspelling of, best first."""
-    from difflib import get_close_matches
-
-    by_folded = {choice.casefold(): choice for choice in choices}
-    return [by_folded[match] for match in get_close_matches(word[:200].casefold(), by_folded, count)]

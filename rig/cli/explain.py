@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from rig.api.settings import rule_names
 from rig.findings import RULES
+from rig.lint.settings import rule_names
 from rig.report.console import show, wants_colour
 from rig.rules.manual import page, summary
 

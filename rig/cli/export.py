@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from rig.api.exporting import export_with
+from rig.authoring.exporting import export_with
 from rig.cli import options
 from rig.errors import InvalidSceneError
 from rig.report.console import show, wants_colour

@@ -4,8 +4,8 @@ from typing import Any, get_args
 
 import click
 
-from rig.api.importing import UP_AXES, import_model
-from rig.exchange.shaping import BodyChoice, ShapeChoice
+from rig.authoring.importing import UP_AXES, import_model
+from rig.formats.shaping import BodyChoice, ShapeChoice
 from rig.report.console import show
 from rig.report.conversion import conversion_text
 

@@ -4,8 +4,8 @@ import shlex
 
 import click
 
-from rig.api.templates import TEMPLATES
-from rig.exchange.files import require_new, require_scene_name
+from rig.authoring.templates import TEMPLATES
+from rig.formats.files import require_new, require_scene_name
 from rig.report.console import printable, show
 
 _LISTING = "\n".join(f"  {name:<10}{build.__doc__}" for name, build in TEMPLATES.items())

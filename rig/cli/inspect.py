@@ -4,10 +4,10 @@ from typing import Any
 
 import click
 
-from rig.api.loading import Loader, as_document
-from rig.api.resolving import collider_named, filter_groups, pick
 from rig.cli import options
-from rig.model.vectors import scaled
+from rig.geometry.vectors import scaled
+from rig.lint.linter import Linter, as_document
+from rig.lint.resolving import collider_named, filter_groups, pick
 from rig.report.console import json_text, show, wants_colour
 from rig.report.data import finding_json
 from rig.report.inspection_data import NO_MODEL, hit_json, layers_json, model_json, pair_json
@@ -34,7 +34,7 @@ def command(
     **flags: Any,
 ) -> None:
     """Show the colliders, bodies and joints that a scene resolves to."""
-    checked = Loader(options.settings_from(**flags)).check(as_document(scene))
+    checked = Linter(options.settings_from(**flags)).lint(as_document(scene))
     model = checked.model if checked.runnable else None
     found: dict[str, Any] = {"version": 1, "ok": model is not None, "path": checked.document.path}
     found |= model_json(model) if model else NO_MODEL

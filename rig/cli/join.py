@@ -5,12 +5,12 @@ from contextlib import suppress
 
 import click
 
-from rig.api.joining import open_link
 from rig.cli import options
 from rig.errors import require_extra
 from rig.net.access import read_token
 from rig.net.client import Client
 from rig.net.errors import RefusedError
+from rig.net.joining import open_link
 from rig.net.link import Link
 from rig.report.console import json_text, printable, show
 from rig.report.run_data import bodies_json
@@ -59,8 +59,8 @@ def command(
 
 
 def _watch(link: Link, seconds: float | None) -> None:
-    from rig.net.window import watch
-    from rig.preview.live.opening import open_in_browser
+    from rig.viewer.opening import open_in_browser
+    from rig.viewer.remote import watch
 
     def announce(url: str) -> None:
         show(url)

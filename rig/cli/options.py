@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 
 import click
 
-from rig.api.settings import FAIL_ON, Settings, find_settings, rule_names
 from rig.findings import Severity
+from rig.lint.settings import FAIL_ON, Settings, find_settings, rule_names
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 

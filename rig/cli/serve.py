@@ -6,13 +6,13 @@ from typing import Any
 
 import click
 
-from rig.api.loading import Loader, as_document
-from rig.api.serving import Serving
 from rig.cli import options
 from rig.errors import RigError
+from rig.lint.linter import Linter, as_document
 from rig.net.access import read_token
 from rig.net.listening import check_address
 from rig.net.protocol import DEFAULT_PORT
+from rig.net.serving import Serving
 from rig.report.console import printable, show
 from rig.report.text import render_findings
 
@@ -45,7 +45,7 @@ def command(scene: str, bind: str, port: int, token_file: str | None, save: str 
     """
     token = None if token_file is None else read_token(token_file)
     check_address(bind, token)
-    serving = Serving(Loader(options.settings_from(**flags)), as_document(scene), bind, port, token, save)
+    serving = Serving(Linter(options.settings_from(**flags)), as_document(scene), bind, port, token, save)
     early = serving.findings
 
     def announce() -> None:

@@ -55,13 +55,13 @@ def command(
     A PATH is a scene, a scenario, a .rigz package, a folder, or - for standard input. With several runs,
     put {scene}, {host} or {seed} in the name of each FILE.
     """
-    from rig.api.outputs import Outputs
-    from rig.api.selection import select_files
-    from rig.api.simulating import Clock
-    from rig.api.sweeps import Plan, simulate_files
+    from rig.lint.selection import select_files
     from rig.report.console import show
     from rig.report.progress import ProgressLine
     from rig.report.runs import RunReport
+    from rig.runner.outputs import Outputs
+    from rig.runner.simulating import Clock
+    from rig.runner.sweeps import Plan, simulate_files
 
     if flags["jobs"] and flags["scheduler"] is not None:
         raise click.UsageError("use --jobs or --scheduler, not both: a cluster has its own workers")

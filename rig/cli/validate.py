@@ -5,12 +5,13 @@ from typing import Any
 
 import click
 
-from rig.api import batch
-from rig.api.selection import select_files
 from rig.cli import options
-from rig.document.reading import STDIN
-from rig.report.console import counted, printable, show
+from rig.formats.reading import STDIN
+from rig.lint import batch
+from rig.lint.selection import select_files
+from rig.report.console import printable, show
 from rig.report.validation import report
+from rig.text import counted
 
 
 @click.command("validate")

@@ -32,11 +32,11 @@ def command(
     The first line of output is the page's URL.
     """
     require_extra("view", "viser", "rig view")
-    from rig.api.simulating import Clock
-    from rig.api.viewing import Viewer
-    from rig.api.workbench import Workbench
-    from rig.preview.live.opening import open_in_browser
-    from rig.preview.live.window import open_window
+    from rig.preview.web.window import open_window
+    from rig.runner.simulating import Clock
+    from rig.viewer.loop import Viewer
+    from rig.viewer.opening import open_in_browser
+    from rig.viewer.workbench import Workbench
 
     clock = Clock(seconds)
     bench = Workbench(scene, options.settings_from(schemas=schemas, materials=materials))

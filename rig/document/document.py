@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from rig.document.overlay import Overlay
-from rig.document.source import Source
+from rig.document.source import SourceFile
 from rig.document.values import without_gc
 from rig.findings import Finding
 
@@ -14,7 +14,7 @@ from rig.findings import Finding
 class Document:
     """A parsed scene with its text. It needs no file once read, so it can be sent to another machine."""
 
-    source: Source  # the scene's own file
+    source: SourceFile  # the scene's own file
     value: Any = field(repr=False)  # with scenarios merged in; None when it cannot be read
     findings: tuple[Finding, ...]  # of reading, located
     is_scene: bool
@@ -23,7 +23,7 @@ class Document:
     overlays: tuple[Overlay, ...] = ()  # the scenarios over the scene, outermost first
 
     @property
-    def sources(self) -> tuple[Source, ...]:
+    def sources(self) -> tuple[SourceFile, ...]:
         return (*(overlay.source for overlay in self.overlays), self.source)
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from rig.document.document import Document
 from rig.document.formatting import format_json
-from rig.document.source import Source
+from rig.document.source import SourceFile
 from rig.document.splicing import apply_edits, edit_value
 from rig.errors import RigError
 from rig.findings import Edit, Fix
@@ -64,7 +64,7 @@ class _Claims:
         return True
 
 
-def _file_bytes(source: Source, text: str, *, reencode: bool = False) -> bytes:
+def _file_bytes(source: SourceFile, text: str, *, reencode: bool = False) -> bytes:
     data = text.encode() if reencode else ("\ufeff" * source.has_bom + text).encode(source.codec)
     if source.package is None:
         return data

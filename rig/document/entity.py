@@ -9,7 +9,7 @@ from rig.findings import pointer_to
 Fields = Mapping[str, Any]
 
 
-class Entity(NamedTuple):
+class AuthoredEntity(NamedTuple):
     """One entry of `entities`, with only the values that passed their schema.
 
     `damaged` names, for each component with a fault that is already reported, the fields at fault:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rig.document.pointers import index_of, tokens_of
-from rig.document.source import Source
+from rig.document.source import SourceFile
 from rig.findings import pointer_to
 
 
@@ -22,7 +22,7 @@ class Patch:
 class Overlay:
     """A scenario's file, and its patches by the entity's place in the merged scene."""
 
-    source: Source
+    source: SourceFile
     patches: Mapping[int, Patch]
 
     def own_pointer(self, pointer: str) -> str | None:

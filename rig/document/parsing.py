@@ -16,7 +16,7 @@ from rig.document import syntax
 from rig.document.limits import MAX_NESTING
 from rig.document.pointers import Tokens, tokens_of
 from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
-from rig.document.source import Source, place
+from rig.document.source import SourceFile, place
 from rig.document.values import numbers_beyond, shown, without_gc
 from rig.findings import Finding, Fix, finding, pointer_to
 
@@ -38,7 +38,7 @@ _LONG_EXPONENT = re.compile(rb"e(?<=0e)\+?000+[\s,\]}]")
 
 
 class Parsed(NamedTuple):
-    source: Source
+    source: SourceFile
     value: Any
     findings: list[Finding]
     is_scene: bool
@@ -50,7 +50,7 @@ def parse(data: bytes, path: str) -> Parsed:
         text = data[bom:].decode(codec)
     except UnicodeDecodeError as error:
         return _undecodable(error, codec, path)
-    source = Source(path, text, codec, bool(bom))
+    source = SourceFile(path, text, codec, bool(bom))
     try:
         with without_gc():
             return _parse_text(source, text, data if codec == "utf-8" else text.encode())
@@ -68,7 +68,7 @@ def encoding_of(data: bytes) -> tuple[str, int]:
     return json.detect_encoding(data) if any(data[:4]) else "utf-8", 0
 
 
-def _parse_text(source: Source, text: str, utf8: bytes) -> Parsed:
+def _parse_text(source: SourceFile, text: str, utf8: bytes) -> Parsed:
     has_long_number, may_overflow = _number_risks(utf8)
     constants: list[float] = []
     member_count = 0
@@ -199,7 +199,7 @@ def _entity_at(value: Any, path: Tokens) -> str | None:
     return entry["id"] if isinstance(entry, dict) and isinstance(entry.get("id"), str) else None
 
 
-def _encoding_warning(source: Source) -> Finding:
+def _encoding_warning(source: SourceFile) -> Finding:
     state = "starts with a byte order mark" if source.codec == "utf-8" else f"is {source.codec[:6].upper()}"
     return finding(
         "encoding",
@@ -219,4 +219,4 @@ def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Parsed:
 
 def _unreadable(rule: str, cause: syntax.Cause, text: str, path: str) -> Parsed:
     findings = place([finding(rule, cause.message, hint=cause.hint)], [(cause.start, cause.end)], text, path)
-    return Parsed(Source(path), None, findings, path.lower().endswith(".rig") or looks_like_scene(text))
+    return Parsed(SourceFile(path), None, findings, path.lower().endswith(".rig") or looks_like_scene(text))

@@ -12,7 +12,8 @@ from rig.document.limits import MAX_SCENARIO_CHAIN
 from rig.document.overlay import Overlay, merge
 from rig.document.values import is_number, shown
 from rig.errors import RigError
-from rig.findings import Finding, finding, nearest, pointer_to
+from rig.findings import Finding, finding, pointer_to
+from rig.text import nearest
 
 VERSION = 1
 

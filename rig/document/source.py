@@ -11,7 +11,7 @@ _BEFORE, _AFTER = 80, 100
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     """One file as it was read. `text` is None for a Python value, and for a file that does not parse."""
 
     path: str

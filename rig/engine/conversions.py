@@ -9,10 +9,10 @@ import numpy as np
 import rapier3d as rp
 
 from rig.errors import RigError
+from rig.geometry.meshes import Mesh, Points
+from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
+from rig.geometry.vectors import Pose, Quat
 from rig.model.hosts import Host
-from rig.model.meshes import Mesh, Points
-from rig.model.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
-from rig.model.vectors import Pose, Quat
 
 #: A cylinder's rims are rounded by this share of its size. A sharp one's noisy normals brake rolling.
 _CYLINDER_RIM = 0.002

@@ -3,11 +3,12 @@
 import re
 from dataclasses import replace
 
-from rig.findings import Finding, nearest
+from rig.findings import Finding
 from rig.materials.material import BUILT_INS
 from rig.materials.packs import DECLARE, stage_of
 from rig.materials.records import REQUIRED, Record, read_records
 from rig.materials.source import Source
+from rig.text import nearest
 
 _ID_IN_BROKEN_TEXT = re.compile(r'\bid\s*:\s*r?#*"([^"\s]+)"')
 _MAX_SUGGESTIONS = 100  # each one compares against every id

@@ -4,7 +4,6 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rig.findings import nearest
 from rig.materials.ron_scalars import (
     NUMBER_START,
     QUOTE_START,
@@ -14,6 +13,7 @@ from rig.materials.ron_scalars import (
     read_quoted,
     skip_blanks,
 )
+from rig.text import nearest
 
 MAX_DEPTH = 128
 EXTENSIONS = ("implicit_some", "unwrap_newtypes", "unwrap_variant_newtypes", "explicit_struct_names")

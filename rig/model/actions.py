@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from rig.document.entity import Fields
 from rig.errors import InvalidActionError
-from rig.findings import nearest
+from rig.geometry.vectors import ZERO, Quat, Vec3, scaled, unit_quat
 from rig.model.bodies import body_type
 from rig.model.components import CLIP, COLLIDER
 from rig.model.frames import is_unit_quaternion
 from rig.model.nodes import Node
-from rig.model.vectors import ZERO, Quat, Vec3, scaled, unit_quat
+from rig.text import nearest
 
 #: In SI units. Past these, one step would leave the range of the solver's 32-bit floats.
 _MOST_MOTION, _MOST_EFFORT = 1e9, 1e12

@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from rig.findings import Finding, finding
+from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame
+from rig.geometry.vectors import IDENTITY, ZERO, Pose, length
 from rig.model.actuators import Actuator, read_actuator
 from rig.model.bodies import Body, body_type, read_body
 from rig.model.characters import Character, capsule_collider, read_character
 from rig.model.colliders import Collider, read_collider
 from rig.model.components import ACTUATOR, BODY, CHARACTER, COLLIDER, JOINT
 from rig.model.context import Context
-from rig.model.frames import ORIGIN, UNSTRETCHED, Frame
 from rig.model.joints import Attachment, Joint, read_joint, with_mimic_units
 from rig.model.nodes import Node
 from rig.model.shape_reading import LARGEST_SIZE, SizeOutOfRangeError
-from rig.model.vectors import IDENTITY, ZERO, Pose, length
 
 #: Masses, in kg, that the solver's 32-bit floats can invert and multiply.
 _LIGHTEST, _HEAVIEST = 1e-25, 1e25

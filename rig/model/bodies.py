@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from rig.document.entity import Fields
+from rig.geometry.frames import Frame
+from rig.geometry.inertia import Inertia, combined, times
+from rig.geometry.shapes import Concave, Sphere
+from rig.geometry.vectors import ZERO, Pose, Vec3, scaled
 from rig.model.colliders import Collider
 from rig.model.components import BODY, CHARACTER
-from rig.model.frames import Frame
-from rig.model.inertia import Inertia, combined, times
 from rig.model.nodes import Node
-from rig.model.shapes import Concave, Sphere
-from rig.model.vectors import ZERO, Pose, Vec3, scaled
 
 BodyType = Literal["static", "dynamic", "kinematic", "character"]
 

@@ -3,13 +3,13 @@
 import math
 from dataclasses import dataclass
 
+from rig.geometry.frames import Frame
+from rig.geometry.shapes import Capsule
+from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, normalized, scaled, turn_between
 from rig.model.colliders import ALL_LAYERS, Collider
 from rig.model.components import CHARACTER, MATERIAL
 from rig.model.context import Context
-from rig.model.frames import Frame
 from rig.model.nodes import Node
-from rig.model.shapes import Capsule
-from rig.model.vectors import Y_AXIS, ZERO, Pose, Vec3, normalized, scaled, turn_between
 
 
 @dataclass(frozen=True, slots=True)

@@ -3,13 +3,13 @@
 from typing import NamedTuple
 
 from rig.document.entity import Fields
+from rig.geometry.frames import Frame
+from rig.geometry.shapes import Shape
+from rig.geometry.vectors import IDENTITY, Pose, scaled
 from rig.model.components import CHARACTER, COLLIDER, MATERIAL, SHAPE
 from rig.model.context import Context
-from rig.model.frames import Frame
 from rig.model.nodes import Node
-from rig.model.shapes import Shape
 from rig.model.surfaces import Surface
-from rig.model.vectors import IDENTITY, Pose, scaled
 
 LAYER_COUNT = 32
 ALL_LAYERS = 2**LAYER_COUNT - 1

@@ -2,121 +2,15 @@
 
 import math
 from collections.abc import Mapping, MutableMapping
-from typing import NamedTuple
 
 from rig.document.entity import Fields
+from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
+from rig.geometry.vectors import NO_TURN, ZERO, Pose, unit_quat
 from rig.model.components import RELATIONSHIP, TRANSFORM
 from rig.model.nodes import Node
-from rig.model.vectors import (
-    IDENTITY,
-    NO_TURN,
-    ZERO,
-    Pose,
-    Vec3,
-    across,
-    cross,
-    dot,
-    from_axes,
-    multiply,
-    normalized,
-    rotate,
-    scaled,
-    unit_quat,
-)
 
 #: How far from unit length a stated quaternion may be.
 QUATERNION_SLACK = 0.01
-
-#: Relative differences below this are rounding, not shear or uneven scale.
-_ROUNDING = 1e-6
-
-
-class Stretch(NamedTuple):
-    """Shear × scale: an upper-triangular matrix whose diagonal is signed."""
-
-    xx: float = 1.0
-    yy: float = 1.0
-    zz: float = 1.0
-    xy: float = 0.0
-    xz: float = 0.0
-    yz: float = 0.0
-
-    def apply(self, v: Vec3) -> Vec3:
-        xx, yy, zz, xy, xz, yz = self
-        return (xx * v[0] + xy * v[1] + xz * v[2], yy * v[1] + yz * v[2], zz * v[2])
-
-    def undo(self, v: Vec3) -> Vec3:
-        """The inverse of `apply`. An axis squashed to nothing gives 0."""
-        xx, yy, zz, xy, xz, yz = self
-        z = v[2] / zz if zz else 0.0
-        y = (v[1] - yz * z) / yy if yy else 0.0
-        return ((v[0] - xy * y - xz * z) / xx if xx else 0.0, y, z)
-
-    @property
-    def columns(self) -> tuple[Vec3, Vec3, Vec3]:
-        return ((self.xx, 0.0, 0.0), (self.xy, self.yy, 0.0), (self.xz, self.yz, self.zz))
-
-    @property
-    def magnitudes(self) -> Vec3:
-        """How much longer each local axis gets."""
-        return (abs(self.xx), math.hypot(self.xy, self.yy), math.hypot(self.xz, self.yz, self.zz))
-
-    @property
-    def is_flat(self) -> bool:
-        return not (self.xx and self.yy and self.zz)
-
-    @property
-    def is_mirrored(self) -> bool:
-        return self.xx * self.yy * self.zz < 0
-
-    @property
-    def is_sheared(self) -> bool:
-        return abs(self.xy) > _ROUNDING * abs(self.yy) or math.hypot(self.xz, self.yz) > _ROUNDING * abs(
-            self.zz
-        )
-
-    def as_fields(self) -> dict[str, list[float]]:
-        """The `scale` and `shear` of a transform with this stretch; defaults are left out."""
-        fields = {} if self[:3] == (1, 1, 1) else {"scale": list(self[:3])}
-        if self.is_sheared and not self.is_flat:
-            fields["shear"] = [self.xy / self.yy, self.xz / self.zz, self.yz / self.zz]
-        return fields
-
-
-UNSTRETCHED = Stretch()
-
-
-class Frame(NamedTuple):
-    """Where an entity's local space lies. Lengths are in metres on both sides."""
-
-    pose: Pose = IDENTITY
-    stretch: Stretch = UNSTRETCHED
-
-    def apply(self, point: Vec3) -> Vec3:
-        return self.pose.apply(point if self.stretch is UNSTRETCHED else self.stretch.apply(point))
-
-    def local(self, point: Vec3) -> Vec3:
-        """The inverse of `apply`."""
-        return self.stretch.undo(self.pose.local(point))
-
-    def direction(self, vector: Vec3) -> Vec3:
-        return normalized(rotate(self.pose.rotation, self.stretch.apply(vector)))
-
-    def compose(self, inner: "Frame") -> "Frame":
-        """Where `inner`, given in this frame, is outside it."""
-        if self.stretch is UNSTRETCHED:
-            return Frame(self.pose.compose(inner.pose), inner.stretch)
-        x, y, z = (self.stretch.apply(rotate(inner.pose.rotation, c)) for c in inner.stretch.columns)
-        # Gram-Schmidt, with each axis flipped as often as the two scales flip it.
-        ex = scaled(normalized(x), math.copysign(1, self.stretch.xx * inner.stretch.xx))
-        ey = scaled(normalized(across(y, ex)), math.copysign(1, self.stretch.yy * inner.stretch.yy))
-        ez = cross(ex, ey)
-        turn = inner.pose.rotation if ez == ZERO else from_axes(ex, ey, ez)
-        pose = Pose(self.apply(inner.pose.position), multiply(self.pose.rotation, turn))
-        return Frame(pose, Stretch(dot(ex, x), dot(ey, y), dot(ez, z), dot(ex, y), dot(ex, z), dot(ey, z)))
-
-
-ORIGIN = Frame()
 
 
 def local_frame(transform: Fields, metres: float) -> Frame:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.model.components import (
     ACTUATOR,
     AGENT,
@@ -46,7 +46,7 @@ _CHECK_TARGETS = ("distanceTo", "touches", "overlaps")
 class Hierarchy:
     """The authored entities. Of two with one id, the first counts. Nothing here recurses."""
 
-    def __init__(self, entities: Iterable[Entity]) -> None:
+    def __init__(self, entities: Iterable[AuthoredEntity]) -> None:
         self.nodes: dict[str, Node] = {}
         self.sources: dict[str, str] = {}  # by instance
         self._prototypes: list[str] = []

@@ -6,10 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 from rig.document.entity import Fields
-from rig.model.components import JOINT
-from rig.model.frames import Frame
-from rig.model.nodes import Node
-from rig.model.vectors import (
+from rig.geometry.frames import Frame
+from rig.geometry.vectors import (
     X_AXIS,
     Y_AXIS,
     ZERO,
@@ -23,6 +21,8 @@ from rig.model.vectors import (
     sub,
     turn_between,
 )
+from rig.model.components import JOINT
+from rig.model.nodes import Node
 
 JointKind = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.document.entity import Fields
-from rig.model.meshes import Mesh, Points, Triangles
+from rig.geometry.meshes import Mesh, Points, Triangles
 
 
 class MeshFault(NamedTuple):

@@ -10,19 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.findings import Finding
+from rig.geometry.bounds import world_bounds
+from rig.geometry.frames import Frame
+from rig.geometry.vectors import Vec3
 from rig.model.actuators import Actuator
 from rig.model.articulations import Articulation
 from rig.model.bodies import Body, BodyType
-from rig.model.bounds import world_bounds
 from rig.model.characters import Character
 from rig.model.colliders import Collider
 from rig.model.context import Context
-from rig.model.frames import Frame
 from rig.model.hosts import Host
 from rig.model.joints import Joint
 from rig.model.nodes import Node
 from rig.model.units import Unit
-from rig.model.vectors import Vec3
 
 #: Why two colliders never meet.
 Barrier = Literal[

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 
 
 class Node(NamedTuple):
@@ -14,7 +14,7 @@ class Node(NamedTuple):
     """
 
     id: str
-    entity: Entity
+    entity: AuthoredEntity
     parent: str | None
     components: Mapping[str, Fields]
 

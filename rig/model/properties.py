@@ -5,10 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, Literal, NamedTuple
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
+from rig.geometry.vectors import unit_quat
 from rig.model.components import ACTUATOR, BODY, CHARACTER, COLLIDER, JOINT, TRANSFORM
 from rig.model.model import Model
-from rig.model.vectors import unit_quat
 from rig.schema.catalogue import Schemas
 
 #: "opaque" is a part of something nested or without a schema; "other" holds no numbers.
@@ -133,8 +133,8 @@ def implied_value(model: Model, id: str, property: Property) -> Sequence[float] 
 
 
 def with_property(
-    entity: Entity, key: str, value: float, model: Model | None = None, schemas: Schemas | None = None
-) -> Entity:
+    entity: AuthoredEntity, key: str, value: float, model: Model | None = None, schemas: Schemas | None = None
+) -> AuthoredEntity:
     """`entity` with one number changed; as it is if `key` names no number.
 
     `model`, the scene as authored, supplies the other elements of an unstated gravity, inertia or centre.

@@ -2,9 +2,11 @@
 
 from collections.abc import Iterable, Mapping
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import MAX_ENTITIES
 from rig.findings import Finding, finding
+from rig.geometry.frames import ORIGIN, Frame
+from rig.geometry.vectors import Pose, scaled
 from rig.materials.material import BUILT_INS, Material
 from rig.model.articulations import read_articulations
 from rig.model.assembly import Assembly
@@ -20,17 +22,16 @@ from rig.model.components import (
     WORLD,
 )
 from rig.model.context import Context
-from rig.model.frames import ORIGIN, Frame, add_world_frames
+from rig.model.frames import add_world_frames
 from rig.model.hierarchy import Hierarchy
 from rig.model.hosts import REFERENCE, Host
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.units import METRE, unit_named
-from rig.model.vectors import Pose, scaled
 
 
 def resolve(
-    entities: Iterable[Entity],
+    entities: Iterable[AuthoredEntity],
     header: Fields,
     materials: Mapping[str, Material] = BUILT_INS,
     host: Host = REFERENCE,

@@ -1,32 +1,23 @@
 """From a collider's fields and its entity's stretch to a shape."""
 
 from collections.abc import Mapping
-from itertools import product
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from rig.document.entity import Fields
+from rig.geometry.frames import UNSTRETCHED, Stretch
+from rig.geometry.meshes import Mesh
+from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
+from rig.geometry.tessellation import box_mesh
+from rig.geometry.vectors import IDENTITY, Y_AXIS, ZERO, Pose, normalized, scaled, turn_between
 from rig.model.components import CAD_CUBOID, CAD_CYLINDER, CAD_SOLIDS, COLLIDER, MESH, SHAPE
-from rig.model.frames import UNSTRETCHED, Stretch
 from rig.model.mesh_reading import MeshReader
-from rig.model.meshes import Mesh
 from rig.model.nodes import Node
-from rig.model.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
-from rig.model.vectors import IDENTITY, Y_AXIS, ZERO, Pose, Vec3, normalized, scaled, turn_between
 
 #: The fields that each kind of collider needs.
 SHAPE_FIELDS = {"sphere": ("radius",), "box": ("halfExtents",), "capsule": ("radius", "height"), "mesh": ()}
 
 #: Sizes, in metres, whose squares a 32-bit float still holds.
 SMALLEST_SIZE, LARGEST_SIZE = 1e-15, 1e15
-
-_CUBE = Mesh(
-    np.array(list(product((-1.0, 1.0), repeat=3))),
-    np.array([(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)])[
-        :, [0, 1, 2, 0, 2, 3]
-    ].reshape(-1, 3),
-)
 
 
 class Placed(NamedTuple):
@@ -36,10 +27,6 @@ class Placed(NamedTuple):
 
 class SizeOutOfRangeError(Exception):
     """A shape is too large or too small to compute with, once scale and unit apply."""
-
-
-def box_mesh(half_extents: Vec3) -> Mesh:
-    return Mesh(_CUBE.vertices * half_extents, _CUBE.triangles)
 
 
 def is_too_short(radius: float, height: float) -> bool:

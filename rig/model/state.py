@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.errors import RigError
+from rig.geometry.vectors import Pose, scaled, unit_quat
 from rig.model.components import INSTANCE, STATE
 from rig.model.joints import Joint
 from rig.model.model import Model
 from rig.model.resolve import resolve
-from rig.model.vectors import Pose, scaled, unit_quat
 
 VERSION = 1
 
@@ -70,7 +70,7 @@ def as_authored(model: Model, state: Fields) -> Model:
     if not authored:
         return model
     unfolded = tuple(f"{id}/" for id, components in authored.items() if INSTANCE in components)
-    entities: list[Entity] = [
+    entities: list[AuthoredEntity] = [
         node.entity._replace(components={**node.components, **authored.get(id, {})})
         for id, node in model.context.hierarchy.nodes.items()
         if not id.startswith(unfolded)

@@ -8,6 +8,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rig.document.entity import Fields
+from rig.geometry.vectors import slerp, unit_quat
 from rig.model.bodies import body_type
 from rig.model.components import (
     ACTIONS,
@@ -31,7 +32,6 @@ from rig.model.components import (
 )
 from rig.model.nodes import Node
 from rig.model.properties import Property, find_property
-from rig.model.vectors import slerp, unit_quat
 from rig.schema.catalogue import Schemas
 
 VELOCITY_FIELDS = ("velocity", "angularVelocityDegrees")

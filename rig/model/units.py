@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from rig.model.vectors import Vec3
+from rig.geometry.vectors import Vec3
+from rig.text import number_text
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,11 +26,6 @@ class Unit:
     def vector_text(self, value: Vec3) -> str:
         noise = max(1e-9, 1e-6 * max(map(abs, value))) / self.metres
         return "[" + ", ".join(number_text(v if abs(v) > noise else 0) for v in self.vector(value)) + "]"
-
-
-def number_text(value: float) -> str:
-    """Four significant digits, with no exponent at everyday sizes."""
-    return f"{value:.0f}" if 1e4 <= abs(value) < 1e9 else f"{value + 0.0:.4g}"
 
 
 METRE = Unit("m", 1.0)

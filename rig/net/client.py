@@ -6,8 +6,8 @@ from numbers import Real
 from typing import Any, Self
 
 from rig.errors import InvalidActionError, RigError
+from rig.geometry.vectors import Vec3
 from rig.model.actions import read_action
-from rig.model.vectors import Vec3
 from rig.net.link import Link
 from rig.net.mirror import Mirror
 from rig.net.protocol import MOST_MESSAGE_BYTES, encode

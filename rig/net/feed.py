@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Sequence
 
-from rig.engine.bodies import LiveBody
-from rig.engine.colliders import LiveCollider
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.colliders import LiveCollider
+from rig.geometry.meshes import Mesh
+from rig.geometry.vectors import Pose
 from rig.model.components import REPLICA
-from rig.model.meshes import Mesh
-from rig.model.vectors import Pose
 from rig.net.protocol import Message, encode, pack_update
 from rig.net.shapes import mesh_json, pose_json, shape_json
 from rig.net.states import States

@@ -5,10 +5,10 @@ from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
+from rig.geometry.shapes import Shape
+from rig.geometry.vectors import Pose, scaled
 from rig.model.bodies import BodyType
-from rig.model.shapes import Shape
 from rig.model.units import Unit
-from rig.model.vectors import Pose, scaled
 from rig.net.protocol import POSITION, RECORD, ROTATION, SPIN, VELOCITY, Message, Records, Update
 from rig.net.shapes import finite, read_mesh, read_pose, read_shape
 from rig.simulation.results import BodyState, Event

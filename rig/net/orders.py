@@ -2,9 +2,9 @@
 
 from rig.document.entity import Fields
 from rig.errors import InvalidActionError
+from rig.geometry.inertia import principal
+from rig.geometry.vectors import cross, length, sub
 from rig.model.actions import Action, check_target, read_action
-from rig.model.inertia import principal
-from rig.model.vectors import cross, length, sub
 from rig.net.authority import check_authority
 from rig.simulation.stage import Stage
 

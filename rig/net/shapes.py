@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rig.model.meshes import Mesh
-from rig.model.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
-from rig.model.vectors import Pose, scaled, unit_quat
+from rig.geometry.meshes import Mesh
+from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
+from rig.geometry.vectors import Pose, scaled, unit_quat
 from rig.net.protocol import Message
 
 _MESH_SHAPES = {shape.kind: shape for shape in (Convex, Concave, Decomposed)}

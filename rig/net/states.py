@@ -6,7 +6,7 @@ from itertools import chain
 
 import numpy as np
 
-from rig.engine.bodies import LiveBody
+from rig.engine.rapier.bodies import LiveBody
 from rig.net.protocol import RECORD, Records
 from rig.simulation.stage import Stage
 

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from rig.document.writing import write_file
-from rig.exchange.gltf_writer import Channel, GltfWriter
-from rig.exchange.tessellation import triangles_of
-from rig.model.shapes import Shape
-from rig.model.vectors import Pose, scaled, unit_quat
+from rig.formats.gltf.writer import Channel, GltfWriter
+from rig.geometry.shapes import Shape
+from rig.geometry.tessellation import triangles_of
+from rig.geometry.vectors import Pose, scaled, unit_quat
 from rig.preview.palette import COLOURS, Kind, opacity_of
 from rig.preview.recording import WORLD, Recording
 

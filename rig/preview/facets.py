@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.exchange.tessellation import triangles_of
-from rig.model.bounds import rotation_matrices
-from rig.model.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
+from rig.geometry.bounds import rotation_matrices
+from rig.geometry.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
+from rig.geometry.tessellation import triangles_of
 from rig.preview.raster import Indices, spread
 from rig.preview.recording import Floats
 

@@ -7,11 +7,11 @@ import numpy as np
 from rig.document.writing import write_file
 from rig.preview import palette
 from rig.preview.captions import title_of, verdict_of
-from rig.preview.live import markup
-from rig.preview.live.reel import Reel
-from rig.preview.live.server import CONTENT_POLICY
-from rig.preview.live.window import open_window
 from rig.preview.recording import Recording
+from rig.preview.web import markup
+from rig.preview.web.reel import Reel
+from rig.preview.web.server import CONTENT_POLICY
+from rig.preview.web.window import open_window
 
 _FRAME_RATE = 60
 _FEWEST_FRAMES = 120

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.engine.bodies import LiveBody
-from rig.engine.colliders import LiveCollider
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.colliders import LiveCollider
+from rig.geometry.vectors import IDENTITY, Pose, length
 from rig.model.bodies import Body
 from rig.model.joints import Joint
-from rig.model.vectors import IDENTITY, Pose, length
 from rig.preview.palette import Kind
 from rig.preview.recording import WORLD, Link, Mount, Mover, Part, Recording
 from rig.simulation.results import Event, Run

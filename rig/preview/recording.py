@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.geometry.bounds import pose_arrays, rotation_matrices
+from rig.geometry.shapes import Shape
+from rig.geometry.vectors import Pose
 from rig.model.bodies import Body
-from rig.model.bounds import pose_arrays, rotation_matrices
 from rig.model.colliders import Collider
 from rig.model.joints import Joint
 from rig.model.model import Model
-from rig.model.shapes import Shape
-from rig.model.vectors import Pose
 from rig.preview.palette import Kind
 from rig.simulation.results import Run
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.model.bounds import rotation_matrices, world_bounds
-from rig.model.shapes import Concave
-from rig.model.vectors import Pose
+from rig.geometry.bounds import rotation_matrices, world_bounds
+from rig.geometry.shapes import Concave
+from rig.geometry.vectors import Pose
 from rig.preview.palette import SERIES
 from rig.preview.recording import WORLD, Floats, Recording
 

@@ -1,8 +1,8 @@
 """What an import or an export did, as text."""
 
-from rig.api.importing import Conversion
+from rig.authoring.importing import Conversion
 from rig.document.values import shown
-from rig.exchange.naming import listed
+from rig.formats.naming import listed
 from rig.report.console import printable
 
 _SHOWN_IDS = 3

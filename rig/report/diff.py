@@ -3,12 +3,12 @@
 import re
 from difflib import unified_diff
 
-from rig.api.settings import relative_path
-from rig.document.source import Source
+from rig.document.source import SourceFile
+from rig.lint.settings import relative_path
 from rig.report.console import printable
 
 
-def diff_text(before: Source, after: Source) -> str:
+def diff_text(before: SourceFile, after: SourceFile) -> str:
     path = relative_path(before.path)
     lines = [] if before.codec == after.codec else [f"# {path}: {before.codec} becomes {after.codec}\n"]
     for line in unified_diff(_lines(before), _lines(after), f"a/{path}", f"b/{path}"):
@@ -17,6 +17,6 @@ def diff_text(before: Source, after: Source) -> str:
     return "".join(re.sub(r"[^\t\r\n]+", lambda run: printable(run[0]), line) for line in lines)[:-1]
 
 
-def _lines(source: Source) -> list[str]:
+def _lines(source: SourceFile) -> list[str]:
     mark = "\ufeff" if source.has_bom and source.codec == "utf-8" else ""
     return re.findall(r"[^\n]*\n|[^\n]+", mark + (source.text or ""))

@@ -2,8 +2,8 @@
 
 import os
 
-from rig.api.settings import relative_path
 from rig.findings import Finding, Severity
+from rig.lint.settings import relative_path
 from rig.report.console import printable
 from rig.report.text import headline
 

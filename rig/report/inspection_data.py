@@ -3,19 +3,20 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rig.api.resolving import FilterGroup
+from rig.geometry.inertia import times
+from rig.geometry.shapes import Box, Capsule, Cylinder, Shape, Sphere
+from rig.lint.resolving import FilterGroup
 from rig.model.bodies import Body
 from rig.model.colliders import LAYER_COUNT, Collider
 from rig.model.components import MATERIAL
 from rig.model.hosts import Combine
-from rig.model.inertia import times
 from rig.model.model import Barrier, Model
-from rig.model.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from rig.model.surfaces import contact_between
-from rig.model.units import Unit, number_text
+from rig.model.units import Unit
+from rig.text import number_text
 
 if TYPE_CHECKING:
-    from rig.engine.queries import RayHit
+    from rig.engine.collision.queries import RayHit
 
 _BARRIERS: dict[Barrier, str] = {
     "same body": "they are parts of one body",

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from rig.model.units import METRE, number_text
-from rig.report.console import counted, printable
+from rig.model.units import METRE
+from rig.report.console import printable
 from rig.report.inspection_data import layers_text
 from rig.report.run_text import table
+from rig.text import counted, number_text
 
 Values = dict[str, Any]
 

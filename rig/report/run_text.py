@@ -7,10 +7,11 @@ from collections.abc import Iterator, Sequence
 import click
 
 from rig.findings import Finding
-from rig.model.units import UNITS, number_text
-from rig.model.vectors import Vec3, length
-from rig.report.console import counted, encodable, printable, width
+from rig.geometry.vectors import Vec3, length
+from rig.model.units import UNITS
+from rig.report.console import encodable, printable, width
 from rig.simulation.results import BodyState, CheckResult, Draw, Event, JointState, Run
+from rig.text import counted, number_text
 
 #: How many rows a list gets before the rest are only counted.
 MAX_ROWS = 20

@@ -5,9 +5,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from rig.api.sweeps import SceneResult, exit_status, fault_place, passes
 from rig.findings import Finding, Severity
-from rig.report.console import counted, printable, show, wants_colour
+from rig.report.console import printable, show, wants_colour
 from rig.report.github import annotation, finding_annotation
 from rig.report.run_data import json_lines, run_json
 from rig.report.run_text import as_finding, check_label, draws_text, run_summary, title
@@ -20,8 +19,9 @@ from rig.report.sweeps import (
     sweep_text,
 )
 from rig.report.text import render_finding, render_findings, tally
-from rig.rules.wording import listed
+from rig.runner.sweeps import SceneResult, exit_status, fault_place, passes
 from rig.simulation.results import Run
+from rig.text import counted, listed
 
 if TYPE_CHECKING:
     from rig.report.junit import Case

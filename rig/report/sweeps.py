@@ -5,16 +5,15 @@ import shlex
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from rig.api.sweeps import SceneResult, passes
 from rig.findings import Severity, fails
-from rig.model.units import number_text
-from rig.report.console import counted, printable
+from rig.report.console import printable
 from rig.report.run_text import MAX_ROWS, check_label, draws_text, more, table
-from rig.rules.wording import listed
+from rig.runner.sweeps import SceneResult, passes
 from rig.simulation.results import CheckResult, Run
+from rig.text import counted, listed, number_text
 
 if TYPE_CHECKING:
-    from rig.api.comparison import Comparison, Difference
+    from rig.runner.comparison import Comparison, Difference
 
 _MOST_FAILURES = 10
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import click
 
 from rig.findings import SEVERITIES, Excerpt, Finding
-from rig.report.console import counted, encodable, printable, width
+from rig.report.console import encodable, printable, width
+from rig.text import counted
 
 #: How many findings of one rule are shown for one file.
 MAX_PER_RULE = 20

@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rig.api.batch import FileResult, exit_status
 from rig.findings import Finding, Severity
-from rig.report.console import counted, json_text, printable, show, wants_colour
+from rig.lint.batch import FileResult, exit_status
+from rig.report.console import json_text, printable, show, wants_colour
 from rig.report.data import finding_json
 from rig.report.github import annotation, finding_annotation
 from rig.report.text import render_findings, tally
+from rig.text import counted
 
 
 def report(results: Iterable[FileResult], output_format: str, fail_on: Severity) -> int:

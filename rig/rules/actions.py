@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from rig.analysis.subject import Subject
 from rig.findings import Finding
 from rig.model.actions import ActionError, check_target, read_action
 from rig.model.components import ACTIONS, BODY
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
 from rig.rules.wording import about
 
 

@@ -4,12 +4,12 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from rig.analysis.subject import Subject
 from rig.findings import Finding
 from rig.model.components import ACTIONS, BODY, CLIP, TRANSFORM, TWEEN
 from rig.model.model import Model
 from rig.model.tracks import Animation, Channel, clip_timeline, tween_timeline, waits_for_play
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
 from rig.rules.unsimulated import BLEND, animation_of, blended_clips
 from rig.rules.wording import about, setting
 

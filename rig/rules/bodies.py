@@ -6,14 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from rig.findings import Finding, finding, nearest
+from rig.analysis.subject import Subject
+from rig.findings import Finding, finding
+from rig.geometry.vectors import length
 from rig.model.bodies import Body
 from rig.model.components import TRANSFORM
 from rig.model.model import Model
 from rig.model.units import UNITS, Unit
-from rig.model.vectors import length
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
+from rig.text import nearest
 
 _SMALLEST, _LARGEST = 0.005, 100.0  # m
 _FARTHEST = 2000.0  # m

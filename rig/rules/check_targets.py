@@ -4,17 +4,17 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from rig.analysis.subject import Subject
 from rig.findings import Finding
+from rig.geometry.vectors import IDENTITY
 from rig.model.checks import Check, Parts, target_text
 from rig.model.components import COLLIDER, SPAWNER, TAGS
 from rig.model.model import Model
 from rig.model.resolve import clone
 from rig.model.state import removed_ids
-from rig.model.vectors import IDENTITY
 from rig.rules.checks import about_check, live_checks
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import suggestion
+from rig.text import suggestion
 
 _CLONE_NUMBER = re.compile(r"#[1-9]\d*(?=/|$)")
 _MOST_SUGGESTIONS = 25

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from rig.analysis.subject import Subject
 from rig.findings import Finding, finding
 from rig.model.checks import (
     BOUNDS,
@@ -16,8 +17,7 @@ from rig.model.checks import (
 from rig.model.components import BODY, COLLIDER, EXPECT, JOINT, RELATIONSHIP, TRANSFORM
 from rig.model.state import removed_ids
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import listed, suggestion
+from rig.text import listed, suggestion
 
 #: The field at fault (empty: the whole check), what is wrong, and what to do.
 Fault = tuple[str, str, str]

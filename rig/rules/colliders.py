@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from rig.document.entity import Entity
+from rig.analysis.subject import Subject
+from rig.document.entity import AuthoredEntity
 from rig.findings import Finding
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
 from rig.model.components import (
@@ -20,10 +21,9 @@ from rig.model.components import (
     SPAWNER,
 )
 from rig.model.shape_reading import SHAPE_FIELDS, is_too_short
-from rig.model.units import number_text
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import about, listed, rounded, setting, suggestion
+from rig.rules.wording import about, setting
+from rig.text import listed, number_text, rounded, suggestion
 
 _ABOVE_ZERO = {
     CAD_CUBOID: ("sizeX", "sizeY", "sizeZ"),
@@ -42,7 +42,7 @@ _AT_LEAST_ZERO = {
 _EXAMPLES = {"radius": "0.5", "height": "2", "halfExtents": "[0.5, 0.5, 0.5]"}
 
 
-def _unbuilt_colliders(subject: Subject) -> list[Entity]:
+def _unbuilt_colliders(subject: Subject) -> list[AuthoredEntity]:
     """The only ones that can have a fault that keeps a collider from being built."""
     built, entities = subject.model.colliders, subject.having(COLLIDER)
     if len(subject.model.context.hierarchy.nodes) < len(subject.entities):
@@ -109,7 +109,7 @@ def non_positive_value(subject: Subject) -> Iterator[Finding]:
 
 
 def _too_low(
-    entity: Entity, component: str, names: tuple[str, ...], *, allows_zero: bool = False
+    entity: AuthoredEntity, component: str, names: tuple[str, ...], *, allows_zero: bool = False
 ) -> Iterator[Finding]:
     fields = entity.components[component]
     for name in (name for name in names if name in fields):

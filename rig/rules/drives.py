@@ -2,16 +2,17 @@
 
 from collections.abc import Iterator
 
+from rig.analysis.loads import Load, joint_loads
+from rig.analysis.subject import Subject
 from rig.findings import Finding, finding
 from rig.model.actuators import Actuator
 from rig.model.components import ACTUATOR, JOINT
 from rig.model.joints import DRIVEN_KINDS, Joint
-from rig.model.units import Unit, number_text
+from rig.model.units import Unit
 from rig.rules.joints import LIMITED_KINDS, beyond_limits, coordinate_text, ends_of, intact_joints
-from rig.rules.loads import Load, joint_loads
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import about, listed
+from rig.rules.wording import about
+from rig.text import listed, number_text
 
 _ROUNDING = 1e-6
 

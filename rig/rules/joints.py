@@ -4,18 +4,19 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 
+from rig.analysis.graphs import cycle_text, cycles
+from rig.analysis.subject import Subject
+from rig.analysis.varied import varied_fields
 from rig.document.entity import Fields
 from rig.findings import Edit, Finding, Fix, finding
+from rig.geometry.vectors import length, sub
 from rig.model.components import CHARACTER, JOINT
 from rig.model.joints import Joint
 from rig.model.state import broken_ids
-from rig.model.units import Unit, number_text
-from rig.model.vectors import length, sub
-from rig.rules.graphs import cycle_text, cycles
+from rig.model.units import Unit
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.varied import varied_fields
-from rig.rules.wording import about, listed, rounded
+from rig.rules.wording import about
+from rig.text import listed, number_text, rounded
 
 #: The kinds that have a position, and so limits.
 LIMITED_KINDS = ("hinge", "slider", "distance", "spring")
@@ -270,7 +271,11 @@ def _anchor_fix(copies: list[Joint], subject: Subject) -> Fix | None:
             continue
         if any(length(sub(joint.local_anchors[end], anchor)) > 1e-9 for joint in copies):
             return None
-        edits.append(Edit(first.node.pointer(JOINT, name), [rounded(value) for value in unit.vector(anchor)]))
+        edits.append(
+            Edit(
+                first.node.pointer(JOINT, name), [rounded(round(value, 12)) for value in unit.vector(anchor)]
+            )
+        )
     # An omitted anchor follows a body that a sweep moves; a written one would not.
     varied = subject.shared(varied_fields)
     placing = ("position", "rotation", "scale")

@@ -4,17 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rig.analysis.broad_phase import overlapping_pairs
+from rig.analysis.filters import Filters, Group
+from rig.analysis.pairs import RESTING_GAP, grown
+from rig.analysis.subject import Subject
+from rig.analysis.table import Flags, Rows, Table
 from rig.findings import Finding, finding
 from rig.model.colliders import LAYER_COUNT, Collider
 from rig.model.components import COLLIDER
 from rig.model.model import Model
-from rig.rules.broad_phase import overlapping_pairs
-from rig.rules.filters import Filters, Group
-from rig.rules.pairs import RESTING_GAP, grown
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.table import Flags, Rows, Table
-from rig.rules.wording import listed
+from rig.text import listed
 
 _HAIR = 1e-4  # m: things that only touch sideways are not beneath each other
 

@@ -4,21 +4,22 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
+from rig.analysis.subject import Subject
+from rig.analysis.table import Table
 from rig.findings import Finding, finding
+from rig.geometry.inertia import Inertia, principal, times
+from rig.geometry.vectors import dot, normalized, scaled
 from rig.model.bodies import Body, body_type, mass_properties
 from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
-from rig.model.inertia import Inertia, principal, times
 from rig.model.model import Model
-from rig.model.units import Unit, number_text
-from rig.model.vectors import dot, normalized, scaled
+from rig.model.units import Unit
 from rig.rules.bodies import about_body
 from rig.rules.joints import intact_joints
-from rig.rules.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.table import Table
 from rig.rules.wording import about, removal
+from rig.text import number_text
 
 _THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
 _INERTIA_SLACK = 1.01

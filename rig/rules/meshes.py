@@ -6,16 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rig.analysis.subject import Subject
 from rig.findings import Finding, Fix, finding
+from rig.geometry.meshes import Mesh
+from rig.geometry.shapes import Concave, Convex
 from rig.model.colliders import Collider
 from rig.model.components import CAD_SOLIDS, COLLIDER, MESH, SHAPE
-from rig.model.meshes import Mesh
 from rig.model.nodes import Node
-from rig.model.shapes import Concave, Convex
-from rig.model.units import number_text
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
 from rig.rules.wording import about, setting
+from rig.text import number_text
 
 _GEOMETRY = ("mode", "positions", "indices", "loops", "loopSizes")
 _MOST_HULL_GROWTH = 1.5

@@ -5,20 +5,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rig.analysis.extents import width
+from rig.analysis.pairs import deeper_than, near_pairs, shapes_for
+from rig.analysis.subject import Subject
+from rig.analysis.table import Flags, Table
 from rig.findings import Finding, finding
+from rig.geometry.shapes import Box
+from rig.geometry.vectors import Vec3, add, dot, normalized, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.model import Model
-from rig.model.shapes import Box
-from rig.model.vectors import Vec3, add, dot, normalized, scaled, sub
 from rig.rules.bodies import position_pointer
-from rig.rules.extents import width
-from rig.rules.pairs import deeper_than, near_pairs, shapes_for
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.table import Flags, Table
 
 if TYPE_CHECKING:
-    from rig.engine.overlaps import Shapes, Touch
+    from rig.engine.collision.overlaps import Shapes, Touch
 
 _DEEPEST = 0.005  # m
 _SHARE_OF_SHAPE = 0.1

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rig.document.entity import Entity
+from rig.analysis.subject import Subject
+from rig.document.entity import AuthoredEntity
 from rig.findings import Finding, finding
 from rig.model.components import (
     ACTUATOR,
@@ -25,8 +26,8 @@ from rig.model.components import (
     TRACK,
 )
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import about, listed, suggestion
+from rig.rules.wording import about
+from rig.text import listed, suggestion
 
 #: For a component and the last name in a field's path: the target needs one of these.
 _NEEDS: dict[tuple[str, str], tuple[str, ...]] = {
@@ -59,7 +60,7 @@ _MOST_SUGGESTIONS = 25
 
 
 class Reference(NamedTuple):
-    entity: Entity
+    entity: AuthoredEntity
     path: tuple[str | int, ...]  # the component first
     target: str
 
@@ -106,7 +107,7 @@ def duplicate_id(subject: Subject) -> Iterator[Finding]:
             message = f'the id "{entity.id}" is already that of entity number {first.number + 1}'
             hint, pointer = "give each entity an id of its own", entity.pointer() + "/id"
             yield finding("duplicate-id", message, hint=hint, entity=entity.id, pointer=pointer)
-    holders: dict[str, Entity] = {}
+    holders: dict[str, AuthoredEntity] = {}
     for entity in subject.stating(NAMED, "stableId"):
         stable_id = entity.components[NAMED]["stableId"]
         if stable_id and (first := holders.setdefault(stable_id, entity)) is not entity:
@@ -184,7 +185,7 @@ def wrong_reference(subject: Subject) -> Iterator[Finding]:
         yield about("wrong-reference", reference.entity, reference.path, message, hint, related=related)
 
 
-def _is_mesh_collider(entity: Entity) -> bool:
+def _is_mesh_collider(entity: AuthoredEntity) -> bool:
     return entity.components[COLLIDER].get("kind") == "mesh"
 
 

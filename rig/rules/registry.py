@@ -11,8 +11,8 @@ from importlib import import_module
 from typing import NamedTuple
 
 import rig.rules
+from rig.analysis.subject import Subject
 from rig.findings import Finding
-from rig.rules.subject import Subject
 
 Check = Callable[[Subject], Iterable[Finding]]
 

@@ -1,37 +1,39 @@
 """Runs the rules on a scene."""
 
-from collections.abc import Callable, Set
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from rig.document.values import without_gc
+from rig.analysis.subject import Subject
+from rig.document.document import Document
+from rig.document.entity import AuthoredEntity
 from rig.findings import RULES, Finding, fails, finding
-from rig.model.components import IGNORE
-from rig.rules.folding import fold
+from rig.materials.registry import MaterialTable
+from rig.model.model import Model
 from rig.rules.registry import checks
-from rig.rules.silencing import is_ignored
-from rig.rules.subject import Subject
+from rig.schema.catalogue import Schemas
 
 
 def run_rules(
-    subject: Subject, skip: Set[str] = frozenset(), keep: Callable[[Finding], bool] | None = None
+    document: Document,
+    entities: Sequence[AuthoredEntity],
+    schemas: Schemas,
+    materials: MaterialTable,
+    model: Model,
+    skips: Callable[[str], bool],
 ) -> list[Finding]:
-    """The findings of the model and of the rules, folded and not yet located.
+    """Every finding of the model and of the rules, not yet located.
 
-    `skip` spares only warnings and notes: errors guard the solver, so they are always returned.
-    `keep` sees each finding before it is folded, errors too.
+    `skips` spares only rules that report warnings and notes, since errors guard the engine.
     """
+    subject = Subject(document, entities, schemas, materials, model)
     # Extreme numbers overflow to infinity, which compares as it should.
-    with without_gc(), np.errstate(all="ignore"):
+    with np.errstate(all="ignore"):
         findings = list(subject.whole.findings)
         for name, check in checks():
-            if name not in skip or RULES[name] == "error":
+            if RULES[name] == "error" or not skips(name):
                 findings += check(subject)
-        findings += _unexplained(subject, findings)
-        findings = [found for found in findings if found.severity == "error" or found.rule not in skip]
-        if subject.having(IGNORE):
-            findings = [found for found in findings if not is_ignored(found, subject.model)]
-        return fold(filter(keep, findings))
+        return findings + _unexplained(subject, findings)
 
 
 def _unexplained(subject: Subject, findings: list[Finding]) -> list[Finding]:

@@ -2,40 +2,11 @@
 
 from collections.abc import Iterator
 
-from rig.findings import RULES, Finding, finding, nearest
-from rig.model.components import IGNORE, SPAWNER
-from rig.model.model import Model
+from rig.analysis.subject import Subject
+from rig.findings import RULES, Finding, finding
+from rig.model.components import IGNORE
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-
-
-def is_ignored(found: Finding, model: Model) -> bool:
-    """Whether an entity that `found` involves silences its rule. Errors cannot be silenced."""
-    if found.severity == "error":
-        return False
-    authored = model.context.hierarchy.nodes
-    return any(
-        name in authored and found.rule in authored[name].components.get(IGNORE, {}).get("rules", ())
-        for id in (found.entity, *found.related)
-        if id is not None
-        for name in _speakers(id, model)
-    )
-
-
-def _speakers(id: str, model: Model) -> Iterator[str]:
-    """The ids that speak for an entity: itself, its body, and for a copy, its original and its makers."""
-    authored = model.context.hierarchy.nodes
-    for name in {id, model.owners.get(id) or id}:
-        if name in authored:
-            yield name
-            continue
-        if name in model.nodes:
-            yield model.nodes[name].entity.id
-        for part in name.split("/"):
-            maker = part.rpartition("#")[0] or part
-            yield maker
-            if maker != part and maker == name.rpartition("#")[0] and maker in authored:
-                yield authored[maker].components.get(SPAWNER, {}).get("prototype") or maker
+from rig.text import nearest
 
 
 def _silenced_names(subject: Subject) -> Iterator[tuple[str, str, str]]:

@@ -4,13 +4,14 @@ import posixpath
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from rig.analysis.graphs import Ancestry, cycle_text, cycles
+from rig.analysis.subject import Subject
 from rig.findings import Finding
 from rig.model.components import ASSET, BODY, CHARACTER, COLLIDER, INSTANCE, RELATIONSHIP, WORLD
 from rig.model.nodes import Node
-from rig.rules.graphs import Ancestry, cycle_text, cycles
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import about, suggestion
+from rig.rules.wording import about
+from rig.text import suggestion
 
 _CAMERA = "rig.spatial.camera"
 _VERTEX = "rig.spatial.vertex"

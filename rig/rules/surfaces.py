@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 
+from rig.analysis.filters import Filters, Group, of_two_owners
+from rig.analysis.subject import Subject
+from rig.analysis.varied import varied_fields
 from rig.findings import Finding, finding
 from rig.model.colliders import Collider
 from rig.model.components import COLLIDER, MATERIAL
 from rig.model.hosts import Combine
 from rig.model.model import Model
 from rig.model.surfaces import COMBINE, contact_between
-from rig.model.units import number_text
-from rig.rules.filters import Filters, Group, of_two_owners
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.varied import varied_fields
+from rig.text import number_text
 
 _NUDGE = 1e-6
 

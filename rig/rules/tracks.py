@@ -4,8 +4,9 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from rig.document.entity import Entity
-from rig.findings import Finding, nearest
+from rig.analysis.subject import Subject
+from rig.document.entity import AuthoredEntity
+from rig.findings import Finding
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
 from rig.model.components import AGENT, CHARACTER, CLIP, COLLIDER, DOMAIN, JOINT, SPAWNER, TRACK, TWEEN
 from rig.model.frames import is_unit_quaternion
@@ -13,8 +14,8 @@ from rig.model.properties import Property, find_property, property_keys
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.tracks import PLAYABLE
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import about, listed
+from rig.rules.wording import about
+from rig.text import listed, nearest
 
 #: Bounds that the format's schemas leave to other rules.
 _MORE_BOUNDS: dict[tuple[str, str], dict[str, float]] = {
@@ -28,7 +29,7 @@ _MORE_BOUNDS: dict[tuple[str, str], dict[str, float]] = {
 }
 
 
-def _property_of(subject: Subject, entity: Entity, component: str) -> Property | None:
+def _property_of(subject: Subject, entity: AuthoredEntity, component: str) -> Property | None:
     fields = entity.components[component]
     target = subject.find(fields.get("target"))
     if target is None or "propertyKey" not in fields:
@@ -78,7 +79,7 @@ def invalid_track(subject: Subject) -> Iterator[Finding]:
 
 
 def _track_faults(
-    entity: Entity, property: Property | None
+    entity: AuthoredEntity, property: Property | None
 ) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
     fields = entity.components[TRACK]
     times, values, stride, key = fields["times"], fields["values"], fields["stride"], fields["propertyKey"]
@@ -168,7 +169,9 @@ def unknown_property(subject: Subject) -> Iterator[Finding]:
                 yield about("unknown-property", entity, path, message, fault[1], related=related)
 
 
-def _key_fault(subject: Subject, target: Entity, key: str, *, is_one_number: bool) -> tuple[str, str] | None:
+def _key_fault(
+    subject: Subject, target: AuthoredEntity, key: str, *, is_one_number: bool
+) -> tuple[str, str] | None:
     if property := find_property(target.components, key, subject.schemas):
         if property.kind == "other":
             return "which is not a number", "name a number, a switch or a vector"

@@ -3,19 +3,21 @@
 import math
 from collections.abc import Iterator
 
+from rig.analysis.graphs import Ancestry
+from rig.analysis.subject import Subject
 from rig.findings import Finding, Fix, finding
+from rig.geometry.frames import UNSTRETCHED
+from rig.geometry.shapes import Capsule, Cylinder, MeshShape, Sphere
+from rig.geometry.vectors import NO_TURN, Vec3, unit_quat
 from rig.model.colliders import Collider
 from rig.model.components import BODY, CHARACTER, COLLIDER, TRANSFORM
-from rig.model.frames import UNSTRETCHED, is_unit_quaternion
+from rig.model.frames import is_unit_quaternion
 from rig.model.model import Model
 from rig.model.nodes import Node
-from rig.model.shapes import Capsule, Cylinder, MeshShape, Sphere
-from rig.model.units import UNITS, number_text, unit_named
-from rig.model.vectors import NO_TURN, Vec3, unit_quat
-from rig.rules.graphs import Ancestry
+from rig.model.units import UNITS, unit_named
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.wording import about, listed, rounded, setting, suggestion
+from rig.rules.wording import about, setting
+from rig.text import listed, number_text, rounded, suggestion
 
 _PHYSICAL = (COLLIDER, BODY, CHARACTER)
 #: Exporters leave scales this far from even.

@@ -5,24 +5,24 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rig.analysis.extents import width
+from rig.analysis.flights import Leg, slide
+from rig.analysis.pairs import RESTING_GAP, grown
+from rig.analysis.projectiles import Projectile, projectiles
+from rig.analysis.subject import Subject
+from rig.analysis.table import Floats, Table
 from rig.findings import Finding, finding
+from rig.geometry.shapes import Concave, MeshShape
+from rig.geometry.vectors import ZERO, Vec3, across, add, dot, length, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.components import BODY
 from rig.model.model import Model
-from rig.model.shapes import Concave, MeshShape
 from rig.model.surfaces import contact_between
-from rig.model.vectors import ZERO, Vec3, across, add, dot, length, scaled, sub
-from rig.rules.extents import width
-from rig.rules.flights import Leg, slide
-from rig.rules.pairs import RESTING_GAP, grown
-from rig.rules.projectiles import Projectile, projectiles
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.table import Floats, Table
 from rig.rules.wording import setting
 
 if TYPE_CHECKING:
-    from rig.engine.overlaps import Hit, Obstacles
+    from rig.engine.collision.overlaps import Hit, Obstacles
 
 #: Up to this many flights, obstacles are gathered along each; beyond, in one box round them all.
 _FEW_FLIGHTS = 8
@@ -64,7 +64,7 @@ def _obstacles(table: Table, flights: Sequence[Projectile]) -> "Obstacles | None
     solids = [table.colliders[row] for row in rows.tolist()]
     if len({solid.owner for solid in solids} | {each.body.id for each in flights}) < 2:
         return None
-    from rig.engine.overlaps import Obstacles, Shapes
+    from rig.engine.collision.overlaps import Obstacles, Shapes
 
     places = [(table.colliders[row], box) for row in rows[table.is_mesh[rows]].tolist() for box in boxes]
     places += [

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rig.analysis.prototypes import with_prototypes
+from rig.analysis.subject import Subject
 from rig.findings import Finding, finding
 from rig.model.components import (
     ACTIONS,
@@ -20,9 +22,7 @@ from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import VERSION, newer_version_message, removed_ids
 from rig.model.tracks import Animation, Channel, Obstacle
-from rig.rules.prototypes import with_prototypes
 from rig.rules.registry import documented, rule
-from rig.rules.subject import Subject
 from rig.rules.wording import about
 from rig.schema.catalogue import Schemas
 

@@ -4,7 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
-from rig.document.entity import Entity, Fields
+from rig.analysis.subject import Subject
+from rig.analysis.varied import varied_fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.findings import Finding
 from rig.model.bodies import body_type
 from rig.model.components import (
@@ -20,9 +22,8 @@ from rig.model.components import (
 from rig.model.shape_reading import SHAPE_FIELDS
 from rig.rules.joints import LIMITED_KINDS
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.varied import varied_fields
-from rig.rules.wording import about, listed, removal
+from rig.rules.wording import about, removal
+from rig.text import listed
 
 _USED_BY_KIND = SHAPE_FIELDS | {"mesh": ("mesh",)}
 _SHAPE_FIELDS = {name for names in _USED_BY_KIND.values() for name in names}
@@ -86,7 +87,7 @@ def unused_shape_field(subject: Subject) -> Iterator[Finding]:
             yield about("unused-shape-field", entity, (SHAPE,), message, hint, at_key=True, fix=fix)
 
 
-def _why_shapeless(entity: Entity, subject: Subject) -> str | None:
+def _why_shapeless(entity: AuthoredEntity, subject: Subject) -> str | None:
     if COLLIDER not in entity.components:
         return "which has no collider"
     fields = entity.components[COLLIDER]
@@ -97,7 +98,9 @@ def _why_shapeless(entity: Entity, subject: Subject) -> str | None:
     return "whose CAD solid is used exactly" if is_exact else None
 
 
-def _ignored(subject: Subject, entity: Entity, component: str, name: str, why: str) -> Iterator[Finding]:
+def _ignored(
+    subject: Subject, entity: AuthoredEntity, component: str, name: str, why: str
+) -> Iterator[Finding]:
     if (entity.id, name) not in subject.shared(varied_fields):
         message, path = f'{name} of "{entity.id}" has no effect {why}', (component, name)
         yield about(
@@ -195,7 +198,7 @@ def limit_that_does_not_hold(subject: Subject) -> Iterator[Finding]:
 
 @rule("ignored-field", page=False)
 def ignored_component(subject: Subject) -> Iterator[Finding]:
-    def ignored(entity: Entity, component: str, why: str, hint: str) -> Finding:
+    def ignored(entity: AuthoredEntity, component: str, why: str, hint: str) -> Finding:
         message = f'{component} has no effect on "{entity.id}", {why}'
         return about("ignored-field", entity, (component,), message, hint, at_key=True)
 

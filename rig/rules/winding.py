@@ -5,17 +5,17 @@ from itertools import accumulate
 
 import numpy as np
 
+from rig.analysis.subject import Subject
+from rig.analysis.table import Floats, Rows, Table
 from rig.findings import Finding, Fix
+from rig.geometry.meshes import Mesh
+from rig.geometry.shapes import Concave
+from rig.geometry.vectors import ZERO, conjugate, normalized, rotate, scaled
 from rig.model.colliders import Collider
 from rig.model.components import MESH
-from rig.model.meshes import Mesh
 from rig.model.nodes import Node
-from rig.model.shapes import Concave
-from rig.model.vectors import ZERO, conjugate, normalized, rotate, scaled
 from rig.rules.meshes import MeshUse, mesh_uses
 from rig.rules.registry import rule
-from rig.rules.subject import Subject
-from rig.rules.table import Floats, Rows, Table
 from rig.rules.wording import about, setting
 
 #: A sheet faces down when its triangles do, on average, by this cosine.

@@ -5,11 +5,11 @@ from functools import lru_cache
 from typing import Any
 
 from rig.document.values import is_number, shown
-from rig.findings import nearest
 from rig.schema.catalogue import Schemas
 from rig.schema.library import Schema
 from rig.schema.subject import Subject
 from rig.schema.violations import Violation
+from rig.text import nearest
 
 _TRANSFORM, _BODY, _COLLIDER = "rig.spatial.transform", "rig.sim.rigidbody", "rig.sim.collider"
 #: Where a field that is out of place most often belongs.

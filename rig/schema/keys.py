@@ -4,10 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rig.document.values import shown
-from rig.findings import Finding, nearest
+from rig.findings import Finding
 from rig.schema.catalogue import Schemas
 from rig.schema.library import COMPONENT_KEY
 from rig.schema.subject import Subject
+from rig.text import nearest
 
 _OURS = "x.rigsim."
 _FORM = "a key is rig.<domain>.<name> or x.<vendor>.<name>, in lower case"

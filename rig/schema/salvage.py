@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.document.pointers import Tokens
 from rig.document.values import numbers_beyond, shown
 from rig.findings import Finding
@@ -44,7 +44,7 @@ class Salvager:
             if all(path[:2] != ("document", name) for path in wrong)
         }
 
-    def entity(self, entry: Any, number: int) -> Entity | None:
+    def entity(self, entry: Any, number: int) -> AuthoredEntity | None:
         """None for an entry without a usable id."""
         id, stated = entry_id(entry), components_of(entry)
         self._check(entry | {"components": {}} if stated else entry, None, Subject(number, id))
@@ -53,7 +53,7 @@ class Salvager:
             components[key], wrong = self._component(fields, key, Subject(number, id, key))
             if wrong is not None:
                 damaged[key] = wrong
-        return None if id is None else Entity(id, number, components, damaged or None)
+        return None if id is None else AuthoredEntity(id, number, components, damaged or None)
 
     def _component(self, fields: Any, key: str, subject: Subject) -> tuple[Fields, frozenset[str] | None]:
         if key in self._schemas.components:

@@ -7,7 +7,7 @@ from itertools import chain, count, repeat
 from operator import itemgetter
 from typing import Any
 
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import MAX_ENTITIES
 from rig.document.recognition import is_scene, not_a_scene
 from rig.document.values import shown, without_gc
@@ -23,7 +23,7 @@ CATALOGUE_VERSION = "1.10.0"
 @dataclass(frozen=True, slots=True)
 class Screened:
     findings: list[Finding] = field(default_factory=list)  # with pointers, not yet located
-    entities: list[Entity] = field(default_factory=list)  # each entry with a usable id, in file order
+    entities: list[AuthoredEntity] = field(default_factory=list)  # each entry with a usable id, in file order
     header: Fields = field(default_factory=dict)  # the sound fields of `document`
 
 
@@ -61,20 +61,24 @@ def _component_keys(entries: list[Any]) -> set[str]:
         return set(chain.from_iterable(map(components_of, entries)))
 
 
-def _entities(entries: list[Any], keys: set[str], schemas: Schemas, salvager: Salvager) -> list[Entity]:
+def _entities(
+    entries: list[Any], keys: set[str], schemas: Schemas, salvager: Salvager
+) -> list[AuthoredEntity]:
     if all(sound := list(map(schemas.entry_test(keys), entries))):
         rows = zip(
             map(itemgetter("id"), entries), count(), map(itemgetter("components"), entries), repeat(None)
         )
-        return list(map(tuple.__new__, repeat(Entity), rows))  # spares a Python call for each entity
+        return list(map(tuple.__new__, repeat(AuthoredEntity), rows))  # spares a Python call for each entity
     entities = (
-        Entity(entry["id"], number, entry["components"]) if sound[number] else salvager.entity(entry, number)
+        AuthoredEntity(entry["id"], number, entry["components"])
+        if sound[number]
+        else salvager.entity(entry, number)
         for number, entry in enumerate(entries)
     )
     return [entity for entity in entities if entity is not None]
 
 
-def _make_integers(entities: list[Entity], keys: set[str], schemas: Schemas) -> None:
+def _make_integers(entities: list[AuthoredEntity], keys: set[str], schemas: Schemas) -> None:
     routes = {key: route for key in keys if (route := schemas.integer_route(key))}
     for key, route in routes.items():
         names = route.fields.keys()

@@ -6,10 +6,10 @@ from heapq import heapify, heappop, heappush
 from itertools import count
 from typing import TYPE_CHECKING, NamedTuple
 
+from rig.geometry.vectors import ZERO, Pose, Vec3, add, cross, sub
 from rig.model.actions import Action, read_action
 from rig.model.components import ACTIONS
 from rig.model.model import Model
-from rig.model.vectors import ZERO, Pose, Vec3, add, cross, sub
 from rig.simulation.changes import set_velocity
 from rig.simulation.removal import remove
 

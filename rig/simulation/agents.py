@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rig.document.entity import Fields
-from rig.engine.walking import Walker
+from rig.engine.collision.character import CharacterController
 from rig.findings import finding
+from rig.geometry.meshes import Mesh
+from rig.geometry.vectors import ZERO, Vec3, across, add, axes_of, dot, length, normalized, scaled, sub
 from rig.model.characters import Character
 from rig.model.components import AGENT
-from rig.model.meshes import Mesh
-from rig.model.vectors import ZERO, Vec3, across, add, axes_of, dot, length, normalized, scaled, sub
 from rig.simulation.navmesh import Navmesh
 
 if TYPE_CHECKING:
@@ -45,7 +45,9 @@ class Navmeshes:
 
 
 class Agent:
-    def __init__(self, stage: "Stage", character: Character, walker: Walker, navmeshes: Navmeshes) -> None:
+    def __init__(
+        self, stage: "Stage", character: Character, walker: CharacterController, navmeshes: Navmeshes
+    ) -> None:
         self._stage = stage
         self._character = character
         self._walker = walker

@@ -5,13 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from rig.geometry.frames import ORIGIN
+from rig.geometry.vectors import IDENTITY, Vec3, scaled, unit_quat
 from rig.model.actuators import read_actuator
 from rig.model.components import ACTUATOR, BODY, CHARACTER, COLLIDER, JOINT, TRANSFORM, WORLD
-from rig.model.frames import ORIGIN
 from rig.model.joints import Attachment, read_joint, with_mimic_units
 from rig.model.properties import Property, implied_value, with_value
 from rig.model.tracks import VELOCITY_FIELDS
-from rig.model.vectors import IDENTITY, Vec3, scaled, unit_quat
 
 if TYPE_CHECKING:
     from rig.simulation.stage import Stage

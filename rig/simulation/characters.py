@@ -3,14 +3,11 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from rig.engine.bodies import LiveBody
-from rig.engine.colliders import LiveCollider
+from rig.engine.collision.character import CharacterController, Touch, along_surfaces, is_head_on
 from rig.engine.conversions import guarded
-from rig.engine.walking import Touch, Walker, along_surfaces, is_head_on
-from rig.model.characters import Character
-from rig.model.components import AGENT, CHARACTER
-from rig.model.model import Model, masks_agree
-from rig.model.vectors import (
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.colliders import LiveCollider
+from rig.geometry.vectors import (
     ZERO,
     Pose,
     Vec3,
@@ -27,6 +24,9 @@ from rig.model.vectors import (
     to_rotation_vector,
     unit_quat,
 )
+from rig.model.characters import Character
+from rig.model.components import AGENT, CHARACTER
+from rig.model.model import Model, masks_agree
 from rig.simulation.agents import Agent, Navmeshes
 
 if TYPE_CHECKING:
@@ -105,7 +105,7 @@ class _LiveCharacter:
         self._character = character
         self._body = stage.world.bodies[character.id]
         self._joined = joined
-        self.walker = Walker(stage.world, character, self._is_blocked_by)
+        self.walker = CharacterController(stage.world, character, self._is_blocked_by)
         self.agent: Agent | None = None
         self.pose = self._body.model.pose
         velocity = self._body.model.velocity

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from rig.document.document import Document
-from rig.document.entity import Entity, Fields
+from rig.document.entity import AuthoredEntity, Fields
 from rig.findings import Finding, finding
 from rig.model.components import DOMAIN
 from rig.model.model import Model
@@ -26,7 +26,7 @@ class Drawn(NamedTuple):
 def draw(document: Document, model: Model, schemas: Schemas, seed: int) -> Drawn:
     """A domain in a template draws once, for all of the template's copies and clones."""
     authored = model.context.hierarchy.nodes
-    changed: dict[str, Entity] = {}
+    changed: dict[str, AuthoredEntity] = {}
     draws, findings = [], []
     for node in authored.values():
         if (fields := node.components.get(DOMAIN)) is None:
@@ -59,7 +59,7 @@ def _not_drawn(domain: Node, is_copy: bool) -> Finding:
 
 
 def _with_entities(
-    document: Document, changed: Mapping[str, Entity], authored: Mapping[str, Node]
+    document: Document, changed: Mapping[str, AuthoredEntity], authored: Mapping[str, Node]
 ) -> Document:
     if not changed:
         return document

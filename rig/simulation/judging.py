@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from rig.engine.conversions import SolverError
 from rig.findings import Finding, finding
-from rig.model.units import number_text
 from rig.simulation.checks.suite import Checks
+from rig.simulation.monitors.suite import Watches
 from rig.simulation.results import Event, Run
 from rig.simulation.running import DEFAULT_SECONDS, Observer, advance, steps_in, with_state
 from rig.simulation.stage import Stage
-from rig.simulation.watches.suite import Watches
+from rig.text import number_text
 
 
 def run_failure(reason: str, time: float | None = None) -> Finding:

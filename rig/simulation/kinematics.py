@@ -5,13 +5,10 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from rig.engine.bodies import LiveBody
-from rig.engine.sweeps import first_block
-from rig.model.components import TRANSFORM
-from rig.model.frames import UNSTRETCHED, Frame, local_frame
-from rig.model.model import Model
-from rig.model.properties import Property
-from rig.model.vectors import (
+from rig.engine.collision.casts import first_block
+from rig.engine.rapier.bodies import LiveBody
+from rig.geometry.frames import UNSTRETCHED, Frame
+from rig.geometry.vectors import (
     IDENTITY,
     ZERO,
     Pose,
@@ -28,6 +25,10 @@ from rig.model.vectors import (
     to_rotation_vector,
     unit_quat,
 )
+from rig.model.components import TRANSFORM
+from rig.model.frames import local_frame
+from rig.model.model import Model
+from rig.model.properties import Property
 
 if TYPE_CHECKING:
     from rig.simulation.stage import Stage

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rig.model.meshes import Mesh, Points
-from rig.model.vectors import Y_AXIS, Vec3, axes_of, scaled, turn_between
+from rig.geometry.meshes import Mesh, Points
+from rig.geometry.vectors import Y_AXIS, Vec3, axes_of, scaled, turn_between
 
 #: Vertices closer than this share of the mesh's size are one.
 _WELD = 1e-5

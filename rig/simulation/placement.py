@@ -4,13 +4,14 @@ from collections import defaultdict
 from collections.abc import Collection
 from typing import TYPE_CHECKING
 
-from rig.engine.refitting import refit
+from rig.engine.rapier.refitting import refit
+from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
+from rig.geometry.vectors import IDENTITY, X_AXIS, Y_AXIS, Z_AXIS, Pose
 from rig.model.bodies import read_body
 from rig.model.colliders import read_collider
 from rig.model.components import TRANSFORM
-from rig.model.frames import ORIGIN, UNSTRETCHED, Frame, Stretch, local_frame
+from rig.model.frames import local_frame
 from rig.model.model import Model
-from rig.model.vectors import IDENTITY, X_AXIS, Y_AXIS, Z_AXIS, Pose
 from rig.simulation.kinematics import is_same_turn
 
 if TYPE_CHECKING:

@@ -4,10 +4,10 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from rig.engine.queries import Accept, cast_ray, overlapping
+from rig.engine.collision.queries import Accept, cast_ray, overlapping
+from rig.geometry.shapes import Box, Sphere
+from rig.geometry.vectors import ZERO, Pose, Vec3, normalized
 from rig.model.actions import ActionError, read_number, read_rotation, read_vector
-from rig.model.shapes import Box, Sphere
-from rig.model.vectors import ZERO, Pose, Vec3, normalized
 from rig.simulation.stage import Stage
 
 

@@ -4,7 +4,7 @@ import hashlib
 import math
 import struct
 
-from rig.model.vectors import scaled
+from rig.geometry.vectors import scaled
 from rig.simulation.results import BodyState, JointState
 from rig.simulation.stage import Stage
 

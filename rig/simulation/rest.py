@@ -5,10 +5,10 @@ from collections.abc import Collection, Sequence
 
 import numpy as np
 
-from rig.engine.bodies import LiveBody
-from rig.engine.world import World
-from rig.model.inertia import principal
-from rig.model.vectors import length
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.world import World
+from rig.geometry.inertia import principal
+from rig.geometry.vectors import length
 
 REST_SPEED = 0.05  # m/s
 REST_SPIN = math.radians(5)  # per second

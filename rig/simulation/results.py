@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from rig.findings import Excerpt, Finding, fails
-from rig.model.vectors import Quat, Vec3
+from rig.geometry.vectors import Quat, Vec3
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from rig.document.limits import MAX_ENTITIES
-from rig.findings import nearest
+from rig.geometry.vectors import Pose
 from rig.model.actions import ActionError
 from rig.model.components import SPAWNER
 from rig.model.model import Model
 from rig.model.resolve import clone
 from rig.model.state import as_authored
-from rig.model.vectors import Pose
+from rig.text import nearest
 
 if TYPE_CHECKING:
     from rig.simulation.stage import Stage

@@ -5,29 +5,30 @@ from functools import cached_property
 from typing import Any
 
 from rig.document.entity import Fields
-from rig.engine.events import Happening
-from rig.engine.world import World
-from rig.findings import Finding, finding, nearest
+from rig.engine.protocol import EngineEvent
+from rig.engine.rapier.world import World
+from rig.findings import Finding, finding
+from rig.geometry.frames import Frame
+from rig.geometry.vectors import NO_TURN, ZERO, Pose, Vec3
 from rig.model.actions import ActionError, check_target, read_action, read_rotation, read_vector
 from rig.model.actuators import Actuator
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
-from rig.model.frames import Frame
 from rig.model.joints import Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import removed_ids, saved_state, with_saved_joints
-from rig.model.vectors import NO_TURN, ZERO, Pose, Vec3
 from rig.rules.unsimulated import not_simulated
 from rig.simulation.actions import Actions
 from rig.simulation.characters import Characters
-from rig.simulation.continuing import restore
 from rig.simulation.kinematics import Kinematics
 from rig.simulation.placement import Placement
 from rig.simulation.rest import Rest
 from rig.simulation.results import Event
+from rig.simulation.saves.continuing import restore
 from rig.simulation.spawners import Spawners
 from rig.simulation.tracks import Tracks
+from rig.text import nearest
 
 
 class Stage:
@@ -235,7 +236,7 @@ class Stage:
         for part in self._parts:
             part.add(model)
 
-    def _record(self, happening: Happening) -> None:
+    def _record(self, happening: EngineEvent) -> None:
         kind, a, b, speed = happening
         if kind == "exploded":
             self.exploded.append(a)

@@ -7,11 +7,11 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rig.geometry.vectors import unit_quat
 from rig.model.components import CLIP, TRACK, TRANSFORM, TWEEN
 from rig.model.model import Model
 from rig.model.properties import Property
 from rig.model.tracks import Animation, Channel, Timeline, clip_timeline, tween_timeline, waits_for_play
-from rig.model.vectors import unit_quat
 from rig.simulation.changes import change
 
 if TYPE_CHECKING:

@@ -1,7 +1,7 @@
 import pytest
 
 import rig
-from rig.api.templates import TEMPLATES
+from rig.authoring.templates import TEMPLATES
 
 
 @pytest.mark.parametrize("template", TEMPLATES)

@@ -5,10 +5,10 @@ import zipfile
 import numpy as np
 import pytest
 
-from rig.api.scene import Scene, load
-from rig.api.validation import validate
+from rig.authoring.scene import Scene, load
 from rig.document.package import build_package
 from rig.errors import InvalidSceneError, RigError
+from rig.lint.validation import validate
 from tests.scenes import turn
 
 TEXT = """{ "rig":"1.10.0",

@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from rig.document.editing import edited_bytes, fixed_bytes
 from rig.document.formatting import format_json
-from rig.document.reading import document_from_value, parse_document
 from rig.document.splicing import apply_edits, edit_value
 from rig.findings import REMOVE, Edit, Fix
+from rig.formats.reading import document_from_value, parse_document
 from tests.document.json_text import documents, places_in, texts_of, values
 
 

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 from rig.document import package
 from rig.document.editing import edited_bytes
 from rig.document.package import build_package
-from rig.document.reading import parse_document
 from rig.errors import RigError
 from rig.findings import Edit
+from rig.formats.reading import parse_document
 from tests.scenes import scene
 
 TEXT = json.dumps(scene(), indent=2)

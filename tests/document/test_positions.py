@@ -3,8 +3,8 @@ import json
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.document.reading import parse_document
 from rig.findings import finding
+from rig.formats.reading import parse_document
 from tests.document.json_text import documents, places_in, texts_of
 
 

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.document import reading
 from rig.document.parsing import _BLOCK
-from rig.document.reading import document_from_value, parse_document, read_document
 from rig.errors import RigError
+from rig.formats import reading
+from rig.formats.reading import document_from_value, parse_document, read_document
 from tests.document.json_text import documents, texts_of
 from tests.scenes import entity, scene, sphere
 

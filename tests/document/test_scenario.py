@@ -4,8 +4,8 @@ import pickle
 import pytest
 
 from rig.document.editing import edited_bytes, fixed_bytes
-from rig.document.reading import read_document
 from rig.findings import REMOVE, Edit, Fix, finding
+from rig.formats.reading import read_document
 from tests.scenes import entity, scene, sphere
 
 BODY, COLLIDER = "rig.sim.rigidbody", "rig.sim.collider"

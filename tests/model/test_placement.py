@@ -9,9 +9,10 @@ from pytest import approx
 from scipy.spatial.transform import Rotation
 
 import rig
-from rig.model.frames import ORIGIN, local_frame
+from rig.geometry.frames import ORIGIN
+from rig.geometry.vectors import Pose
+from rig.model.frames import local_frame
 from rig.model.resolve import clone
-from rig.model.vectors import Pose
 from tests.scenes import CUBE_MESH, HIDDEN_GROUP, box, capsule, entity, scene, sphere, turn
 
 

@@ -10,8 +10,8 @@ import sys
 import pytest
 
 from rig import join
-from rig.api.simulating import simulate
 from rig.net.errors import DisconnectedError
+from rig.runner.simulating import simulate
 from tests.net.talking import ADRIFT, DROP, plain_socket, until
 from tests.scenes import entity, scene, sphere
 
@@ -47,7 +47,7 @@ FRAIL = """
 import numpy as np
 import rapier3d as rp
 from rig.cli.main import main
-from rig.engine.world import World
+from rig.engine.rapier.world import World
 
 def substep(world, dt, substep=World._substep):
     if world.teleported:

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import pytest
 
-from rig.api.resolving import resolve
 from rig.errors import InvalidActionError
+from rig.lint.resolving import resolve
 from rig.model.actions import VERBS
 from rig.net.orders import MOST_UNFINISHED, obey
 from rig.simulation.stage import Stage

@@ -1,14 +1,14 @@
 """Runs scenes with a recorder or a trace looking on."""
 
-from rig.api.loading import Loader, as_document
-from rig.api.settings import Settings
-from rig.api.simulating import run_document
+from rig.lint.linter import Linter, as_document
+from rig.lint.settings import Settings
 from rig.preview.recorder import Recorder
+from rig.runner.simulating import run_document
 from tests.scenes import HIDDEN_GROUP, entity, floor, scene, sphere
 
 
 def observed(document, seconds, *observers):
-    run = run_document(Loader(Settings()), as_document(document), seconds=seconds, observers=observers)
+    run = run_document(Linter(Settings()), as_document(document), seconds=seconds, observers=observers)
     assert run.state_hash, run.findings
     return run
 

@@ -2,15 +2,15 @@
 
 import json
 
-from rig.api.fixing import fix_document
-from rig.api.loading import Loader, as_document
-from rig.document.reading import parse_document
+from rig.formats.reading import parse_document
+from rig.lint.fixing import fix_document
+from rig.lint.linter import Linter, as_document
 
-LOADER = Loader()
+LINTER = Linter()
 
 
 def check(scene):
-    return LOADER.check(as_document(scene))
+    return LINTER.lint(as_document(scene))
 
 
 def rules(scene):
@@ -29,5 +29,5 @@ def only(rule, scene):
 
 def fixed(scene, unsafe=False):
     document = parse_document(json.dumps(scene).encode(), "scene.json")
-    data = fix_document(LOADER, document, unsafe=unsafe).data
+    data = fix_document(LINTER, document, unsafe=unsafe).data
     return scene if data is None else json.loads(data)

@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pytest
 
-from rig.rules.broad_phase import overlapping_pairs
+from rig.analysis.broad_phase import overlapping_pairs
 from tests.rules.judging import check, only, rules
 from tests.scenes import (
     CUBE_MESH,

@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import rig
 from rig.document.package import build_package
+from rig.geometry.vectors import IDENTITY
 from rig.model.resolve import clone
-from rig.model.vectors import IDENTITY
 from tests.rules.judging import check, errors, fixed, only, rules
 from tests.scenes import CUBE_MESH, HIDDEN_GROUP, box, capsule, entity, floor, scene, sphere
 

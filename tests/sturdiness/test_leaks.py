@@ -3,7 +3,7 @@ import gc
 import pytest
 
 import rig
-from rig.engine.world import World
+from rig.engine.rapier.world import World
 from tests.sturdiness.mutations import ONE_OF_EACH
 
 

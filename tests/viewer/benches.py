@@ -2,9 +2,9 @@
 
 import json
 
-from rig.api.editor import Editor
-from rig.api.settings import Settings
-from rig.api.workbench import Workbench
+from rig.lint.settings import Settings
+from rig.viewer.editor import Editor
+from rig.viewer.workbench import Workbench
 from tests.scenes import entity, floor, scene, sphere
 
 HOSTILE = '</script><img src=x onerror="window.hit=1">**a**/[b](c){1+1}'

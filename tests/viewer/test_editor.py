@@ -1,6 +1,6 @@
 import pytest
 
-from rig.model.vectors import Pose, add, dot, rotate, unit_quat
+from rig.geometry.vectors import Pose, add, dot, rotate, unit_quat
 from tests.scenes import HIDDEN_GROUP, block_mesh, box, entity, floor, scene, sphere, turn
 from tests.viewer.benches import drop, editing, stored
 

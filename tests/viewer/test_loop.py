@@ -4,15 +4,15 @@ import time
 import numpy as np
 import pytest
 
-from rig.api.simulating import Clock, simulate
-from rig.api.viewing import Viewer
-from rig.model.shapes import Box, Sphere
-from rig.preview.live.figures import Figure
-from rig.preview.live.panel import Input
-from rig.preview.live.picking import pick
-from rig.preview.live.playhead import HOLD, Playhead
-from rig.preview.live.readout import readout
-from rig.preview.live.window import open_window
+from rig.geometry.shapes import Box, Sphere
+from rig.preview.web.figures import Figure
+from rig.preview.web.picking import pick
+from rig.preview.web.window import open_window
+from rig.runner.simulating import Clock, simulate
+from rig.viewer.loop import Viewer
+from rig.viewer.panel import Input
+from rig.viewer.playhead import HOLD, Playhead
+from rig.viewer.readout import readout
 from tests.scenes import HIDDEN_GROUP, G, box, entity, scene, sphere
 from tests.viewer.benches import HOSTILE, bench_for, drop, stored
 

@@ -8,7 +8,7 @@ import viser
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
-from rig.preview.live.window import open_window
+from rig.preview.web.window import open_window
 from tests.viewer.benches import drop
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
+from rig.geometry.vectors import Vec3, length
 from rig.model.checks import Check, Parts
-from rig.model.units import number_text
-from rig.model.vectors import Vec3, length
 from rig.simulation.checks.gauges import gauge_for
 from rig.simulation.checks.regions import Value, blend, telling_shares
 from rig.simulation.rest import REST_SECONDS, REST_SPEED, REST_SPIN
 from rig.simulation.stage import Stage
+from rig.text import number_text
 
 
 class Sighting(NamedTuple):

@@ -4,9 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any, Literal, NamedTuple
 
-from rig.model.checks import POSE_PROPERTIES, Check
-from rig.model.units import number_text
-from rig.model.vectors import (
+from rig.geometry.vectors import (
     Y_AXIS,
     ZERO,
     Quat,
@@ -22,9 +20,11 @@ from rig.model.vectors import (
     turn_between,
     unit_quat,
 )
+from rig.model.checks import POSE_PROPERTIES, Check
 from rig.simulation.checks.regions import Between, Region, Shell, Value
 from rig.simulation.readings import joint_state
 from rig.simulation.stage import Stage
+from rig.text import number_text
 
 _DEGREES = 180 / math.pi
 _TOLERANCE_METRES, _TOLERANCE_DEGREES = 0.01, 1.0

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 from functools import partial
 
-from rig.engine.touching import Approach, Meetings, Touch
+from rig.engine.collision.touching import Approach, Meetings, Touch
 from rig.model.checks import Check, Parts, target_text
 from rig.simulation.checks.conditions import Condition, Sighting, Step, time_text
 from rig.simulation.stage import Stage

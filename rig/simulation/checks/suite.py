@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from rig.geometry.vectors import Y_AXIS, normalized, rotate, scaled
 from rig.model.checks import Check, Parts, checks_of
 from rig.model.components import EXPECT
-from rig.model.vectors import Y_AXIS, normalized, rotate, scaled
 from rig.simulation.checks.conditions import Sighting, Step
 from rig.simulation.checks.trials import Trial
 from rig.simulation.results import CheckResult

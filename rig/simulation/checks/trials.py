@@ -3,8 +3,8 @@
 import math
 from dataclasses import replace
 
+from rig.geometry.vectors import Vec3
 from rig.model.checks import Check
-from rig.model.vectors import Vec3
 from rig.simulation.checks.conditions import Broken, Condition, Measured, Resting, Sighting, Step, time_text
 from rig.simulation.checks.meetings import Met
 from rig.simulation.results import CheckResult

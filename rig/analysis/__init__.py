@@ -1,0 +1,1 @@
+"""What rules compute with. Nothing here makes a finding."""

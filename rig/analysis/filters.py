@@ -1,0 +1,125 @@
+"""Who can meet whom, worked out for groups of colliders that filter alike."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+
+import numpy as np
+
+from rig.analysis.subject import Subject
+from rig.analysis.table import Flags, Rows, Table
+from rig.model.bodies import BodyType
+from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider
+from rig.model.components import CHARACTER, COLLIDER
+
+
+@dataclass(frozen=True, eq=False)
+class Group:
+    """Colliders with one layer, one mask and one role."""
+
+    table: Table
+    rows: Rows
+    layer: int
+    mask: int
+    sensor: bool
+    type: BodyType
+
+    @cached_property
+    def members(self) -> list[Collider]:
+        return [self.table.colliders[row] for row in self.rows.tolist()]
+
+    @cached_property
+    def samples(self) -> list[Collider]:
+        return of_two_owners(self.table.colliders[row] for row in self.rows)
+
+    def pushes(self, other: "Group") -> bool:
+        """Whether the two would collide if their masks allowed."""
+        has_mover = self.type in ("dynamic", "character") or other.type in ("dynamic", "character")
+        return has_mover and not self.sensor and not other.sensor
+
+    def senses(self, other: "Group") -> bool:
+        return self.sensor and not other.sensor and (self.type, other.type) != ("static", "static")
+
+
+Relation = Callable[[Group, Group], bool]
+
+
+class Filters:
+    """Get it with `subject.shared(Filters)`."""
+
+    def __init__(self, subject: Subject) -> None:
+        self.table = table = subject.table
+        keys = ((table.mask * LAYER_COUNT + table.layer) * 4 + table.type) * 2 + table.solid
+        order = np.argsort(keys, kind="stable")
+        runs = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
+        self.groups = [self._group(rows) for rows in sorted(runs, key=lambda rows: int(rows[0]))]
+        self.layers: dict[int, list[Group]] = defaultdict(list)
+        for group in self.groups:
+            self.layers[group.layer].append(group)
+        self._accepting: dict[tuple[int, int], list[Group]] = {}
+
+    def accepting(self, group: Group, layers: int) -> Iterator[Group]:
+        """The groups on `layers`, a mask, whose own masks hold the layer of `group`."""
+        for layer, groups in self.layers.items():
+            if layers >> layer & 1:
+                if (layer, group.layer) not in self._accepting:
+                    self._accepting[layer, group.layer] = [g for g in groups if g.mask >> group.layer & 1]
+                yield from self._accepting[layer, group.layer]
+
+    def partners(self, group: Group, relation: Relation) -> Iterator[Group]:
+        return (other for other in self.accepting(group, group.mask) if relation(group, other))
+
+    def partnered(self, relation: Relation) -> tuple[Flags, Flags]:
+        """For each row: whether it is in `relation` to another owner's collider, and to one it meets."""
+        exists, meets = np.zeros((2, len(self.table.colliders)), np.bool_)
+        by_role: dict[tuple[bool, str], list[Collider]] = {}
+        for group in self.groups:
+            role = (group.sensor, group.type)
+            if role not in by_role:
+                by_role[role] = _samples(other for other in self.groups if relation(group, other))
+            if by_role[role]:
+                exists[group.rows] = _has_stranger(group, by_role[role])
+                meets[group.rows] = _has_stranger(group, _samples(self.partners(group, relation)))
+        return exists, meets
+
+    def may_meet_unbuilt(self, collider: Collider) -> bool:
+        """Whether a collider that is broken may be a partner: a rule about all partners must then wait."""
+        return any(layers & collider.mask and mask >> collider.layer & 1 for layers, mask in self._unbuilt)
+
+    @cached_property
+    def _unbuilt(self) -> set[tuple[int, int]]:
+        model, filters = self.table.model, set()
+        for node in (model.nodes[id] for id in model.unresolved if id in model.nodes):
+            if COLLIDER in node.components or CHARACTER in node.components:
+                fields = node.components.get(COLLIDER, {})
+                layer = -1 if node.entity.is_damaged(COLLIDER, "layer") else fields.get("layer", 0)
+                filters.add(
+                    (1 << layer if 0 <= layer < LAYER_COUNT else ALL_LAYERS, fields.get("mask", ALL_LAYERS))
+                )
+        return filters
+
+    def _group(self, rows: Rows) -> Group:
+        first = self.table.colliders[rows[0]]
+        return Group(self.table, rows, first.layer, first.mask, first.sensor, self.table.model.type_of(first))
+
+
+def of_two_owners(colliders: Iterable[Collider]) -> list[Collider]:
+    """The first, and the first of another owner: for anyone, one of them is someone else."""
+    remaining = iter(colliders)
+    first = next(remaining, None)
+    if first is None:
+        return []
+    return [first, *islice((other for other in remaining if other.owner != first.owner), 1)]
+
+
+def _samples(groups: Iterable[Group]) -> list[Collider]:
+    return of_two_owners(collider for group in groups for collider in group.samples)
+
+
+def _has_stranger(group: Group, samples: list[Collider]) -> bool | list[bool]:
+    """For each member, whether one of `samples` has another owner."""
+    return (
+        [member.owner != samples[0].owner for member in group.members] if len(samples) == 1 else bool(samples)
+    )

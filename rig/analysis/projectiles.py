@@ -1,0 +1,117 @@
+"""The bodies that fly freely, and could be fast enough to step over the thinnest solid of the scene."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Set
+from typing import NamedTuple
+
+import numpy as np
+
+from rig.analysis.flights import Leg, flight
+from rig.analysis.prototypes import spawned
+from rig.analysis.subject import Subject
+from rig.analysis.table import Flags, Floats, Table
+from rig.geometry.vectors import length
+from rig.model.bodies import Body
+from rig.model.colliders import Collider
+from rig.model.components import BODY
+from rig.model.model import Model
+
+
+class Projectile(NamedTuple):
+    body: Body
+    members: Set[str]  # the body, and those that are jointed to it
+    solids: list[Collider]  # of them all
+    bounds: Floats
+    room: float  # how far it can go before it has left everything behind
+    legs: list[Leg]
+    spawner: str | None
+
+
+def projectiles(subject: Subject) -> Iterator[Projectile]:
+    """Those of the scene, and those of each spawner's clone under their authored ids."""
+    table = subject.table
+    if not (obstacles := table.solid & table.placed).any() or not table.of_type("dynamic").any():
+        return
+    thinnest = float(table.thickness[obstacles].min())
+    is_thrown = "velocity" in subject.stated_fields(BODY)
+    yield from _fast(table, obstacles, table.extent, thinnest, None, is_thrown)
+    for spawner, clone in spawned(subject.whole):
+        # The clone shares its ids with the scene's model, which must know them all.
+        if clone.colliders and clone.bodies.keys() <= table.model.bodies.keys():
+            parts = Table(clone)
+            yield from _fast(parts, parts.solid, table.extent, thinnest, spawner, is_thrown)
+
+
+def _fast(
+    table: Table, solids: Flags, extent: Floats, thinnest: float, spawner: str | None, is_thrown: bool
+) -> Iterator[Projectile]:
+    """Takes the thinnest solid to be at the far end of the scene."""
+    model, free = table.model, solids & table.of_type("dynamic")
+    thickness = np.zeros(len(table.bodies))
+    np.maximum.at(thickness, table.body[free], table.thickness[free])
+    numbers = np.flatnonzero(thickness)
+    falls, corners = table.accelerations[numbers], table.body_bounds[numbers]
+    low = np.minimum(extent[0], corners[:, 0]) - corners[:, 1]
+    high = np.maximum(extent[1], corners[:, 1]) - corners[:, 0]
+    energies = np.maximum(falls * low, falls * high).sum(axis=1)  # per kg, to be gained
+    squares = 2 * energies
+    if is_thrown:
+        squares += np.array([length(body.velocity) for body in table.bodies])[numbers] ** 2
+    places = np.flatnonzero(np.sqrt(squares) * model.step > thickness[numbers] + thinnest).tolist()
+    links, seen = _links(model) if places else {}, set[str | None]()
+    for place in places:
+        body = table.bodies[numbers[place]]
+        if body.id in seen:
+            continue
+        ends = _mechanism(body.id, links)
+        seen |= ends
+        gravity, room = (
+            body.acceleration(model.gravity),
+            length(np.maximum(-low[place], high[place]).tolist()),
+        )
+        reach = float(energies[place]) / length(gravity) if any(gravity) else room
+        if all(_flies_like(body, id, table) for id in ends) and (legs := list(flight(body, gravity, reach))):
+            members = set(filter(None, ends))
+            ids = [id for member in sorted(members) for id in model.bodies[member].colliders]
+            parts = [model.colliders[id] for id in ids if not model.colliders[id].sensor]
+            bounds = corners[place] if len(members) == 1 else _bounds(parts, table)
+            yield Projectile(body, members, parts, bounds, room, legs, spawner)
+
+
+def _links(model: Model) -> dict[str | None, list[str | None]]:
+    links = defaultdict(list)
+    for joint in model.joints.values():
+        links[joint.a].append(joint.b)
+        links[joint.b].append(joint.a)
+    return links
+
+
+def _mechanism(id: str, links: Mapping[str | None, list[str | None]]) -> set[str | None]:
+    """All that joints lead to from `id`; None is the world."""
+    reached: set[str | None] = {id}
+    waiting = list(reached)
+    while waiting:
+        new = set(links.get(waiting.pop(), ())) - reached
+        reached |= new
+        waiting += new
+    return reached
+
+
+def _flies_like(body: Body, id: str | None, table: Table) -> bool:
+    model = table.model
+    other = model.bodies.get(id or "")
+    if (
+        other is None
+        or other.type != "dynamic"
+        or other.continuous
+        or id in model.pinned
+        or id in table.doubtful
+    ):
+        return False
+    falls_alike = other.acceleration(model.gravity) == body.acceleration(model.gravity)
+    return falls_alike and (other.velocity, other.drag) == (body.velocity, body.drag)
+
+
+def _bounds(colliders: list[Collider], table: Table) -> Floats:
+    bounds = table.model.bounds[[table.row_of[collider.id] for collider in colliders]]
+    return np.array([bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)])

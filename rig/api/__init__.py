@@ -1,1 +1,0 @@
-"""The functions and classes that join the layers. `rig` exports the public ones."""

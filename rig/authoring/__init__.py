@@ -1,0 +1,1 @@
+"""Builds and edits scenes from Python, and imports and exports them."""

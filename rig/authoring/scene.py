@@ -1,0 +1,208 @@
+"""`Scene` and `load`: build a scene in Python, or change one and keep the rest of its file."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from rig.authoring.draft import Draft
+from rig.authoring.entity import Entity, require_entity
+from rig.authoring.fields import JointFields, Vector, WorldFields, as_fields, as_json
+from rig.authoring.links import copied_with, copy_of, links_to, with_descendants, without
+from rig.document.document import Document
+from rig.document.editing import edited_bytes, edited_text
+from rig.document.values import shown
+from rig.document.writing import write_file
+from rig.errors import RigError
+from rig.formats.naming import Ids, listed
+from rig.formats.reading import document_from_value, parse_document, read_document
+from rig.model import components as keys
+from rig.model.units import UNITS, unit_named
+
+#: The version of the Rig catalogue that new scenes name.
+FORMAT_VERSION = "1.10.0"
+
+_SHOWN_LINKS = 5
+
+
+class Scene:
+    """A scene to build or edit. `scene[id]` is one of its entities, and iterating gives them all."""
+
+    def __init__(self, *, unit: str | None = None) -> None:
+        """An empty scene. `unit` is the length unit of its numbers, the metre by default."""
+        if unit is not None and unit_named(unit) is None:
+            raise RigError(f"there is no unit {shown(unit)}: use {', '.join(each.name for each in UNITS)}")
+        header = {"document": {"defaultUnit": unit}} if unit else {}
+        self._draft = Draft(document_from_value({"rig": FORMAT_VERSION, **header, "entities": []}))
+        self._path: str | None = None
+        self._real_path = ""
+        self._on_disk: dict[str, bytes] = {}  # what each file held when it was last read or written
+
+    @property
+    def path(self) -> str | None:
+        """The file that it was loaded from or last saved to."""
+        return self._path
+
+    def __getitem__(self, id: str) -> Entity:
+        return Entity(self._draft, require_entity(self._draft, id))
+
+    def __contains__(self, id: object) -> bool:
+        return id in self._draft.entities
+
+    def __iter__(self) -> Iterator[Entity]:
+        return iter([Entity(self._draft, id) for id in self._draft.entities])
+
+    def __len__(self) -> int:
+        return len(self._draft.entities)
+
+    def add(
+        self,
+        id: str,
+        position: Vector | None = None,
+        rotation: Vector | None = None,
+        scale: Vector | None = None,
+        *,
+        parent: str | None = None,
+    ) -> Entity:
+        """A new entity. See `Entity.place` for the transform."""
+        self._require_free(id)
+        above = {} if parent is None else {keys.RELATIONSHIP: {"parent": require_entity(self._draft, parent)}}
+        self._draft.entities[id] = above
+        try:
+            return self[id].place(position, rotation, scale)
+        except RigError:
+            del self._draft.entities[id]
+            raise
+
+    def joint(
+        self,
+        id: str,
+        kind: Literal["fixed", "hinge", "slider", "ball", "distance", "spring"],
+        a: str | None,
+        b: str | None = None,
+        **fields: Unpack[JointFields],
+    ) -> Entity:
+        """Joins the bodies `a` and `b`, where None is the world. An entity `id` that exists is changed."""
+        ends = {end: named and require_entity(self._draft, named) for end, named in (("a", a), ("b", b))}
+        changes = as_json(as_fields(fields, JointFields))
+        entity = self[id] if id in self else self.add(id)
+        joint = (entity.get(keys.JOINT) or {}) | {"kind": kind, **ends}
+        return entity.set(keys.JOINT, joint).update(keys.JOINT, changes)
+
+    def world(self, **fields: Unpack[WorldFields]) -> Entity:
+        """Sets gravity or the step, on the entity that has them or else on a new one."""
+        changes = as_json(as_fields(fields, WorldFields))
+        holder = next((id for id, held in self._draft.entities.items() if keys.WORLD in held), None)
+        entity = self.add(Ids(self._draft.entities).claim("world")) if holder is None else self[holder]
+        return entity.update(keys.WORLD, changes)
+
+    def duplicate(self, id: str, new_id: str | None = None) -> Entity:
+        """Copies an entity in place, with its children and the joints that hold nothing else."""
+        entities = self._draft.entities
+        members = copied_with(entities, require_entity(self._draft, id))
+        if new_id is not None:
+            self._require_free(new_id)
+        ids = Ids([*entities, new_id or id])
+        names = {old: new_id if old == id and new_id else ids.claim(old) for old in members}
+        entities.update({names[old]: copy_of(entities[old], names) for old in members})
+        return self[names[id]]
+
+    def remove(self, id: str, *, cascade: bool = False) -> tuple[str, ...]:
+        """Removes an entity with its children, and returns the ids that are gone.
+
+        Raises if something else refers to them, unless `cascade` is set: then the joints, checks and
+        other parts that need them go too.
+        """
+        entities = self._draft.entities
+        removed = with_descendants(entities, require_entity(self._draft, id))
+        if not cascade and (links := links_to(entities, set(removed))):
+            users = list(dict.fromkeys(f"{shown(link.holder)} ({link.component})" for link in links))
+            raise RigError(
+                f"{shown(id)} is still used by {listed(users, _SHOWN_LINKS)}:"
+                " change those first, or pass cascade=True to remove what depends on it"
+            )
+        self._draft.entities = without(entities, removed)
+        return tuple(old for old in entities if old not in self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """A copy of the scene as JSON values."""
+        copy: dict[str, Any] = as_json(self._draft.value())
+        return copy
+
+    def to_document(self) -> Document:
+        """The scene in the form that rig's own functions read. Its type is private."""
+        return self._draft.document()
+
+    def save(self, path: str | os.PathLike[str] | None = None) -> None:
+        """Writes the scene, by default to its own file. Text that was not edited stays as it was.
+
+        Raises rather than replace a file that has changed since this scene read or wrote it.
+        """
+        if path is None and self._path is None:
+            raise RigError('this scene has no file yet: name one, as in scene.save("level.json")')
+        target = self._own_file() if path is None else os.fspath(path)
+        real = os.path.realpath(target)
+        if self._draft.base.overlays and real in self._on_disk:
+            raise RigError(
+                f"{self._path} is a scenario over {self._draft.base.source.path}: load that scene to"
+                " change it, or save the merged scene under a new name"
+            )
+        data = self._bytes_for(target)
+        current = _contents(real)
+        if real in self._on_disk and current not in (None, self._on_disk[real], data):
+            raise RigError(
+                f"{target} has changed on disk since it was read: load it again, or save under another name"
+            )
+        if current != data:
+            write_file(target, data)
+        self._on_disk[real] = data
+        self._path, self._real_path = self._path if path is None else target, real
+        self._draft.start_from(parse_document(data, self._path or target))
+
+    def _own_file(self) -> str:
+        """The scene's file, even if the working folder has changed since."""
+        return (
+            self._path if self._path and os.path.realpath(self._path) == self._real_path else self._real_path
+        )
+
+    def _bytes_for(self, target: str) -> bytes:
+        base, edits = self._draft.base, self._draft.edits()
+        was_packed = base.source.package is not None
+        suffix = Path(target).suffix.lower()
+        if suffix == ".rigz" and (base.overlays or not was_packed):
+            from rig.formats.packing import packed
+
+            package, missing = packed(self.to_document(), edited_text(base, edits))
+            if missing:
+                raise RigError(f"cannot pack {target}: the asset {shown(missing[0])} was not found")
+            return package
+        if suffix in (".glb", ".gltf"):
+            raise RigError(f"{target} is the name of a model: rig.export writes those")
+        if was_packed and suffix in (".json", ".rig"):
+            return edited_text(base, edits).encode()
+        return edited_bytes(base, edits)
+
+    def _require_free(self, id: str) -> None:
+        if not isinstance(id, str) or not as_json(id):
+            raise RigError(f"an id is text that is not empty, and {id!r} is not")
+        if id in self:
+            raise RigError(f"the scene already has an entity {shown(id)}: choose another id")
+
+
+def load(path: str | os.PathLike[str]) -> Scene:
+    """Opens a `.json`, `.rig` or `.rigz` scene, or a scenario. It need not be free of errors."""
+    document = read_document(path)
+    scene = Scene()
+    scene._draft = Draft(document)
+    scene._path, scene._real_path = document.path, os.path.realpath(document.path)
+    for source in document.sources:
+        data = source.package or ("\ufeff" * source.has_bom + (source.text or "")).encode(source.codec)
+        scene._on_disk[os.path.realpath(source.path)] = data
+    return scene
+
+
+def _contents(path: str) -> bytes | None:
+    try:
+        return Path(path).read_bytes() if Path(path).is_file() else None
+    except OSError as error:
+        raise RigError(f"cannot read {path}: {error.strerror}") from error

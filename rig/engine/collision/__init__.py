@@ -1,0 +1,1 @@
+"""Sensors, rays, casts and characters, which mean the same on every engine."""

@@ -1,0 +1,123 @@
+"""How far a body can go in a straight line."""
+
+import math
+from collections.abc import Collection
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+import rapier3d as rp
+
+from rig.engine.collision.surroundings import Surroundings
+from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.colliders import LiveCollider
+from rig.engine.rapier.world import World
+from rig.geometry.bounds import reach_of
+from rig.geometry.meshes import Mesh
+from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
+from rig.geometry.vectors import Pose, Vec3, add, conjugate, dot, length, normalized, rotate, scaled
+from rig.model.model import masks_agree
+
+#: The shape that is cast is this much thinner (m), or it would catch on every seam of the floor it rests on.
+_SKIN = 0.002
+#: The gap (m) that a blocked body leaves.
+_GAP = 2e-4
+#: A surface that leans against the motion by less than this sine is grazed, not hit.
+_GRAZING = 0.02
+#: A long way is cast in legs, so that each meets only what is near.
+_LEG_PER_REACH, _MOST_LEGS = 10, 32
+
+
+class Block(NamedTuple):
+    distance: float  # that is free
+    collider: str  # of the moving body
+    obstacle: str
+
+
+def first_block(
+    world: World, body: LiveBody, start: Pose, motion: Vec3, passed: Collection[str]
+) -> Block | None:
+    """The first solid that `body` meets on its way from `start`. The bodies in `passed` do not count."""
+    solids = [collider for collider in world.colliders_of(body) if not collider.model.sensor]
+    with guarded():
+        blocks = [_block_of(world, solid, start, motion, passed) for solid in solids if any(motion)]
+    return min(filter(None, blocks), default=None)
+
+
+def _block_of(
+    world: World, own: LiveCollider, start: Pose, motion: Vec3, passed: Collection[str]
+) -> Block | None:
+    def is_solid(other: LiveCollider) -> bool:
+        if other.model.sensor or other.body is own.body or other.body.id in passed:
+            return False
+        return masks_agree(own.model, other.model, world.model.host)
+
+    shape, pose, direction = own.model.shape, start.compose(own.local), normalized(motion)
+    caster = _Caster(Surroundings(world, shape, is_solid), shape, pose, direction)
+    way = length(motion) + caster.skin / _GRAZING
+    legs = min(math.ceil(way / (_LEG_PER_REACH * reach_of(shape))), _MOST_LEGS)
+    for leg in range(legs):
+        if found := caster.first_hit(way * leg / legs, way / legs):
+            free, other = found
+            return Block(max(free - _GAP, 0.0), own.id, other.id) if free < length(motion) else None
+    return None
+
+
+class _Caster:
+    """Casts a shape along parts of one line."""
+
+    def __init__(self, near: Surroundings, shape: Shape, start: Pose, direction: Vec3) -> None:
+        self.skin = min(_SKIN, shape.half_size / 10) or _SKIN
+        self._near, self._start, self._direction = near, start, direction
+        self._shape = _thinned(shape, self.skin)
+        self._is_round = isinstance(shape, Sphere | Capsule)
+        self._passed: set[LiveCollider] = set()
+
+    def first_hit(self, done: float, leg: float) -> tuple[float, LiveCollider] | None:
+        """How far from the start the whole shape meets a solid, and which."""
+        near, here = self._near, self._pose_at(done)
+        queries = near.queries(here.translation.to_tuple(), leg + 3 * self.skin)
+        options = rp.ShapeCastOptions(max_time_of_impact=leg + self.skin, stop_at_penetration=False)
+        wanted = rp.QueryFilter(predicate=lambda handle, _: near.original_of(handle) not in self._passed)
+        while found := queries.cast_shape(here, self._direction, self._shape, options, wanted):
+            other, reached = near.original_of(found[0]), done + found[1].time_of_impact
+            normal = found[1].normal1.to_tuple()
+            lean = -dot(normal, self._direction)
+            is_leaving = reached == done and lean <= _GRAZING  # it starts deep inside, and goes no deeper
+            if not is_leaving and self._is_real(queries, other, reached):
+                turned = rotate(conjugate(self._start.rotation), normal)
+                thinning = self.skin * (1.0 if self._is_round else sum(map(abs, turned)))
+                return reached - thinning / max(lean, _GRAZING), other
+            self._passed.add(other)
+        return None
+
+    def _is_real(self, queries: rp.QueryPipeline, other: LiveCollider, reached: float) -> bool:
+        """A cast also stops at a box or hull that it would pass with millimetres to spare."""
+        if not isinstance(other.model.shape, Box | Convex):
+            return True
+        met: list[rp.ColliderHandle] = []
+        only = rp.QueryFilter(predicate=lambda handle, _: self._near.original_of(handle) is other)
+        beyond = self._pose_at(reached + 2 * self.skin)
+        queries.intersect_shape(beyond, self._shape, lambda handle: bool(met.append(handle)), only)  # type: ignore[func-returns-value]
+        return bool(met)
+
+    def _pose_at(self, distance: float) -> rp.Isometry3:
+        return to_isometry(
+            Pose(add(self._start.position, scaled(self._direction, distance)), self._start.rotation)
+        )
+
+
+@lru_cache(maxsize=256)
+def _thinned(shape: Shape, skin: float) -> rp.SharedShape:
+    match shape:
+        case Sphere():
+            return to_shape(Sphere(shape.radius - skin))
+        case Box():
+            x, y, z = shape.half_extents
+            return to_shape(Box((x - skin, y - skin, z - skin)))
+        case Capsule() | Cylinder():
+            return to_shape(type(shape)(shape.radius - skin, shape.height - 2 * skin))
+    low, high = np.array(shape.mesh.extremes)
+    centre, shares = (low + high) / 2, 1 - skin / np.maximum((high - low) / 2, 2 * skin)
+    return to_shape(type(shape)(Mesh(centre + (shape.mesh.vertices - centre) * shares, shape.mesh.triangles)))

@@ -1,0 +1,165 @@
+"""Who is inside which sensor at the end of each step, and who passed through during it."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+import rapier3d as rp
+
+from rig.engine.collision.proximity import ShapePair, rank_by_size
+from rig.engine.conversions import to_groups
+from rig.engine.protocol import EngineEvent
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.colliders import LiveCollider
+from rig.model.hosts import Host
+
+_STILL = rp.Vec3.zeros()
+_WHOLE_WAY = rp.ShapeCastOptions(max_time_of_impact=1.0, stop_at_penetration=True)
+#: A straight move shorter than this (m) cannot hide a visit worth reporting.
+_NEGLIGIBLE_TRAVEL = 1e-3
+
+
+class Sensors:
+    """Asks the solver's queries, because its own sensor events come a step late and miss fast bodies."""
+
+    def __init__(self, world: rp.PhysicsWorld, colliders: Mapping[int, LiveCollider], host: Host) -> None:
+        self._world = world
+        self._colliders = colliders  # by handle index
+        self._host = host
+        self._inside: dict[LiveCollider, set[LiveCollider]] = {}  # by sensor
+        self._occupied: set[LiveCollider] = set()
+        self._parts: dict[LiveBody, list[LiveCollider]] = {}
+        self._starts: list[rp.Vec3] = []
+        self._moving: Sequence[LiveBody] = ()
+        self._exits: list[EngineEvent] = []
+        self._look_everywhere = False
+        #: Sensors that a track moves. They report static colliders, as those on a moving body do.
+        self.animated: set[LiveCollider] = set()
+
+    def watch(self, body: LiveBody, colliders: list[LiveCollider]) -> None:
+        """Takes in a new, changed or teleported body."""
+        self._parts[body] = colliders
+        for collider in colliders:
+            if collider.model.sensor:
+                self._inside.setdefault(collider, set())
+        self._look_everywhere = True
+
+    def forget(self, collider: LiveCollider) -> None:
+        """Whatever it was in, or was in it, exits."""
+        pairs = [(collider, other) for other in self._inside.pop(collider, ())]
+        self._occupied.discard(collider)
+        self.animated.discard(collider)
+        for sensor in self._occupied:
+            if collider in self._inside[sensor]:
+                self._inside[sensor].remove(collider)
+                pairs.append((sensor, collider))
+        self._exits += sorted(EngineEvent("exit", sensor.id, other.id) for sensor, other in pairs)
+        self._parts[collider.body].remove(collider)
+        if not self._parts[collider.body]:
+            del self._parts[collider.body]
+
+    def overlaps(self) -> list[tuple[str, str]]:
+        """Each (sensor, collider) that overlapped when they were last looked at."""
+        return sorted((sensor.id, other.id) for sensor in self._occupied for other in self._inside[sensor])
+
+    def before_step(self, awake: Sequence[LiveBody]) -> None:
+        self._moving = awake
+        self._starts = [body.raw.translation for body in awake] if self._inside else []
+
+    def after_step(self) -> list[EngineEvent]:
+        happenings, self._exits = self._exits, []
+        if not self._inside:
+            return happenings
+        travels = {b: b.raw.translation - start for b, start in zip(self._moving, self._starts, strict=True)}
+        farthest = max(map(rp.Vec3.norm, travels.values()), default=0.0)
+        for sensor in self._sensors_to_look_at(travels):
+            before, now = self._inside[sensor], self._overlapping(sensor)
+            passed = self._passed_through(sensor, travels, farthest, before | now)
+            for kind, others in (("enter", (now - before) | passed), ("exit", (before - now) | passed)):
+                happenings += sorted(EngineEvent(kind, sensor.id, other.id) for other in others)
+            self._settle(sensor, now)
+        return happenings
+
+    def look(self) -> list[EngineEvent]:
+        """Brings the overlaps up to date between steps."""
+        self._moving, self._starts, self._look_everywhere = (), [], True
+        return self.after_step()
+
+    def _settle(self, sensor: LiveCollider, inside: set[LiveCollider]) -> None:
+        self._inside[sensor] = inside
+        (self._occupied.add if inside else self._occupied.discard)(sensor)
+
+    def _sensors_to_look_at(self, travels: Mapping[LiveBody, rp.Vec3]) -> list[LiveCollider]:
+        everywhere, self._look_everywhere = self._look_everywhere, False
+        if everywhere or len(self._inside) <= len(travels):
+            return list(self._inside)
+        near = set(self._occupied) if travels else set()
+        only_sensors = rp.QueryFilter().exclude_solids()
+        for body, travel in travels.items():
+            for collider in self._parts.get(body, ()):
+                near.update(self._around(collider, travel.norm(), only_sensors))
+        return sorted(near, key=lambda sensor: sensor.handle.index)
+
+    def _filter(self, sensor: LiveCollider) -> rp.QueryFilter:
+        groups = to_groups(sensor.model.layer, sensor.model.mask, self._host)
+        flags = rp.QueryFilterFlags.EXCLUDE_SENSORS
+        if sensor.body.model.type == "static" and sensor not in self.animated:
+            flags |= rp.QueryFilterFlags.EXCLUDE_FIXED
+        return rp.QueryFilter(flags, groups, exclude_rigid_body=sensor.body.handle)
+
+    def _collect(self, into: set[LiveCollider]) -> Callable[[rp.ColliderHandle], bool]:
+        def found(handle: rp.ColliderHandle) -> bool:
+            if handle.index in self._colliders:
+                into.add(self._colliders[handle.index])
+            return True
+
+        return found
+
+    def _overlapping(self, sensor: LiveCollider) -> set[LiveCollider]:
+        found: set[LiveCollider] = set()
+        raw = sensor.raw
+        self._world.query_pipeline.intersect_shape(
+            raw.position, raw.shape, self._collect(found), self._filter(sensor)
+        )
+        return found
+
+    def _around(self, collider: LiveCollider, margin: float, wanted: rp.QueryFilter) -> set[LiveCollider]:
+        found: set[LiveCollider] = set()
+        bounds, slack = collider.raw.compute_aabb(), rp.Vec3(margin, margin, margin)
+        widened = rp.Aabb(bounds.mins.coords - slack, bounds.maxs.coords + slack)
+        self._world.query_pipeline.intersect_aabb_conservative(widened, self._collect(found), wanted)
+        return found
+
+    def _passed_through(
+        self,
+        sensor: LiveCollider,
+        travels: Mapping[LiveBody, rp.Vec3],
+        farthest: float,
+        known: set[LiveCollider],
+    ) -> set[LiveCollider]:
+        """Those outside both before and after the step whose straight path between led through the sensor."""
+        if 2 * farthest < _NEGLIGIBLE_TRAVEL:
+            return set()
+        own = travels.get(sensor.body, _STILL)
+        passed = set()
+        for other in self._around(sensor, farthest + own.norm(), self._filter(sensor)) - known:
+            back = travels.get(other.body, _STILL) - own
+            if back.norm() >= _NEGLIGIBLE_TRAVEL and self._meets(sensor, back, other):
+                passed.add(other)
+        return passed
+
+    def _meets(self, sensor: LiveCollider, move: rp.Vec3, other: LiveCollider) -> bool:
+        only_other = rp.QueryFilter(predicate=lambda handle, _: handle == other.handle)
+        raw = sensor.raw
+        hit = self._world.query_pipeline.cast_shape(raw.position, move, raw.shape, _WHOLE_WAY, only_other)
+        # A touch at either end of the path belongs to the overlap test of that moment.
+        return (
+            hit is not None and 1e-3 < hit[1].time_of_impact < 1 - 1e-3 and _really_meets(sensor, move, other)
+        )
+
+
+def _really_meets(sensor: LiveCollider, move: rp.Vec3, other: LiveCollider) -> bool:
+    """A cast also finds what passes by: within millimetres, or centimetres on a very large shape."""
+    poses = [rp.Isometry3(shift) * sensor.raw.position for shift in (_STILL, move)]
+    seen = [other.raw.position.inverse() * pose for pose in poses]
+    small, large = sorted((sensor, other), key=lambda collider: rank_by_size(collider.model.shape))
+    start, end = seen if small is sensor else [pose.inverse() for pose in seen]
+    return ShapePair(small.model.shape, large.model.shape, 0.0).passage(start, end) is not None

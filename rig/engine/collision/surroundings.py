@@ -1,0 +1,126 @@
+"""The solids near a moving shape, in a small world of their own.
+
+A shape cast against something hundreds of times larger errs by centimetres in 32-bit floats: on a wide
+floor, a character would stumble over nothing. So large boxes and triangles are cut down to what is near.
+"""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+import rapier3d as rp
+
+from rig.engine.collision.proximity import part_of_box
+from rig.engine.collision.queries import Accept
+from rig.engine.conversions import collecting, to_isometry, to_shape
+from rig.engine.rapier.colliders import LiveCollider
+from rig.engine.rapier.world import World
+from rig.geometry.bounds import reach_of
+from rig.geometry.meshes import Mesh, Points
+from rig.geometry.shapes import Box, Concave, Convex, Shape
+from rig.geometry.vectors import IDENTITY, Pose, Vec3, add, sub
+
+#: Casts are precise against features up to this many times the shape's half thickness.
+_LONGEST_FEATURE = 40
+
+Piece = tuple[rp.SharedShape, Pose]  # relative to its collider
+
+
+class Surroundings:
+    def __init__(self, world: World, shape: Shape, blocks: Accept) -> None:
+        self._world = world
+        self._blocks = blocks
+        self._body_reach = reach_of(shape) + shape.half_size
+        self._longest = _LONGEST_FEATURE * max(shape.half_size, reach_of(shape) / 10)
+        self._raw = rp.PhysicsWorld()
+        self._raw.set_num_threads(1)
+        self._centre: Vec3 = (math.inf, 0.0, 0.0)
+        self._radius = 0.0
+        self._is_stale = True
+        self._copies: dict[LiveCollider, tuple[Pose, list[rp.ColliderHandle]]] = {}
+        self._originals: dict[int, LiveCollider] = {}  # by the handle index of a copy
+
+    def expire(self) -> None:
+        """Call it when solids may have moved, come or gone."""
+        self._is_stale = True
+
+    def original_of(self, handle: rp.ColliderHandle) -> LiveCollider:
+        return self._originals[handle.index]
+
+    def queries(self, position: Vec3, distance: float) -> rp.QueryPipeline:
+        """Holds whatever the shape can touch within `distance` of `position`."""
+        needed = distance + self._body_reach
+        has_left = math.dist(position, self._centre) + needed > self._radius
+        if has_left:
+            self._centre, self._radius = position, needed + self._body_reach
+        if has_left or self._is_stale:
+            self._update(keeps_copies=not has_left)
+        return self._raw.query_pipeline
+
+    def _update(self, *, keeps_copies: bool) -> None:
+        self._is_stale = False
+        poses = {collider: collider.pose for collider in self._near()}
+        old = [c for c, (pose, _) in self._copies.items() if not keeps_copies or poses.get(c) != pose]
+        for collider in old:
+            for handle in self._copies.pop(collider)[1]:
+                del self._originals[handle.index]
+                self._raw.remove_collider(handle)
+        new = [collider for collider in poses if collider not in self._copies]
+        for collider in new:
+            pose = poses[collider]
+            pieces = _cut(collider.model.shape, pose.local(self._centre), self._radius, self._longest)
+            placed = (rp.Collider.new(shape).position(to_isometry(pose.compose(at))) for shape, at in pieces)
+            handles = [self._raw.add_collider(builder) for builder in placed]
+            self._copies[collider] = pose, handles
+            self._originals.update((handle.index, collider) for handle in handles)
+        if old or new:
+            self._raw.step()  # nothing in it moves; this files the changes
+
+    def _near(self) -> list[LiveCollider]:
+        indices: list[int] = []
+        corner = (self._radius, self._radius, self._radius)
+        window = rp.Aabb(sub(self._centre, corner), add(self._centre, corner))
+        self._world.queries().intersect_aabb_conservative(window, collecting(indices))
+        colliders = (self._world.collider_at.get(index) for index in sorted(indices))
+        return [collider for collider in colliders if collider and self._blocks(collider)]
+
+
+def _cut(shape: Shape, centre: Vec3, radius: float, longest: float) -> list[Piece]:
+    """Stands for `shape` within `radius` of a local point."""
+    if isinstance(shape, Box) and 2 * reach_of(shape) > longest:
+        part = part_of_box(shape, centre, 1.1 * radius)
+        return [] if part is None else [(part[0], Pose(part[1]))]
+    if isinstance(shape, Concave | Convex) and (parts := _by_size(shape.mesh, longest)):
+        small, large = parts
+        pieces = [(to_shape(small), IDENTITY)] if len(small.mesh.triangles) else []
+        near = _subdivided_near(large - centre, radius, longest).reshape(-1, 3).astype(np.float32)
+        if len(near):
+            triangles = np.arange(len(near), dtype=np.uint32).reshape(-1, 3)
+            pieces.append((rp.SharedShape.trimesh(near, triangles), Pose(centre)))
+        return pieces
+    return [(to_shape(shape), IDENTITY)]
+
+
+@lru_cache(maxsize=32)
+def _by_size(mesh: Mesh, longest: float) -> tuple[Concave, Points] | None:
+    """The small triangles as a shape and the corners of the large ones; None if there are no large ones."""
+    corners = mesh.vertices[mesh.triangles]
+    is_large = np.ptp(corners, axis=1).max(axis=1) > longest
+    if not is_large.any():
+        return None
+    return Concave(Mesh(mesh.vertices, mesh.triangles[~is_large])), corners[is_large]
+
+
+def _subdivided_near(corners: Points, radius: float, longest: float) -> Points:
+    """Halves the longest edges of (n, 3, 3) triangles, and keeps the parts within `radius` of the origin."""
+    done = []
+    while len(corners):
+        corners = corners[((corners.min(axis=1) <= radius) & (corners.max(axis=1) >= -radius)).all(axis=1)]
+        edges = np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)
+        is_large = edges.max(axis=1) > max(longest, radius)
+        done.append(corners[~is_large])
+        large, first = corners[is_large], edges[is_large].argmax(axis=1)
+        a, b, c = (large[np.arange(len(large)), (first + offset) % 3] for offset in range(3))
+        middle = (a + b) / 2
+        corners = np.concatenate([np.stack([a, middle, c], axis=1), np.stack([middle, b, c], axis=1)])
+    return np.concatenate(done)

@@ -1,1 +1,0 @@
-"""Joints and their drives inside the solver."""

@@ -1,0 +1,1 @@
+"""The reference engine: Rapier, with corrections."""

@@ -1,0 +1,1 @@
+"""What rig changes in Rapier to make it agree with mechanics."""

@@ -1,0 +1,62 @@
+"""Keeps the contact points of rolling capsules and cylinders fresh."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+
+import rapier3d as rp
+
+from rig.engine.conversions import to_isometry
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.colliders import LiveCollider
+from rig.geometry.shapes import Capsule, Cylinder
+from rig.geometry.vectors import Y_AXIS, ZERO, Pose, dot, from_rotation_vector, length, rotate
+
+_TWIST = Pose(ZERO, from_rotation_vector((0.0, 0.06, 0.0)))
+#: Turning slower than this (rad/s), a body is left in peace to fall asleep.
+_LEAST_SPIN = 0.005
+#: A body that turns this far (rad) in a step has its contacts found anew in any case.
+_FRESH_TURN = math.radians(1.1)
+#: Every so many steps, look again at which shapes are rolling.
+_LOOK_EVERY = 8
+
+_Twists = tuple[rp.Collider, rp.Isometry3, rp.Isometry3]
+
+
+class Rolling:
+    """The solver reuses a contact until its shapes have turned by 1°.
+
+    Under a round shape that point trails behind the true one, so a barrel on a level floor would roll ever
+    faster. Twisting the shape to and fro about its own axis changes nothing, but has the contact found anew.
+    """
+
+    def __init__(self, dt: float) -> None:
+        self._most_spin = _FRESH_TURN / dt
+        self._round: dict[LiveBody, list[_Twists]] = {}
+        self._rolling: list[_Twists] | None = None
+        self._steps = 0
+
+    def watch(self, body: LiveBody, colliders: Iterable[LiveCollider]) -> None:
+        """Takes in a new or changed body. Without colliders, forgets it."""
+        self._rolling = None
+        self._round.pop(body, None)
+        for each in colliders if body.model.type == "dynamic" else ():
+            if isinstance(each.model.shape, Capsule | Cylinder) and not each.model.sensor:
+                twists = to_isometry(each.local), to_isometry(each.local.compose(_TWIST))
+                self._round.setdefault(body, []).append((each.raw, *twists))
+
+    def before_step(self, awake: Sequence[LiveBody]) -> None:
+        if not self._round:
+            return
+        self._steps += 1
+        if self._rolling is None or self._steps % _LOOK_EVERY == 0:
+            self._rolling = [each for body in awake if body in self._round for each in self._rolling_on(body)]
+        for raw, straight, twisted in self._rolling:
+            raw.position_wrt_parent = twisted if self._steps % 2 else straight
+
+    def _rolling_on(self, body: LiveBody) -> Iterator[_Twists]:
+        """The shapes that turn slowly, and mostly about their own axis."""
+        spin = body.angular_velocity
+        rate = length(spin)
+        for twists in self._round[body] if _LEAST_SPIN < rate < self._most_spin else ():
+            if abs(dot(spin, rotate(twists[0].rotation.to_tuple(), Y_AXIS))) > 0.8 * rate:
+                yield twists

@@ -1,0 +1,1 @@
+"""Joints and their drives inside Rapier."""

@@ -1,0 +1,177 @@
+"""The control laws of actuators and mimic joints."""
+
+import math
+from typing import NamedTuple
+
+from rig.engine.rapier.joints.motors import RIGID, SATURATED, Command
+from rig.model.actuators import Actuator
+
+#: Near its goal, a servo closes this share of its error in each solver step.
+_CLOSING = 0.5
+#: A servo picks the acceleration that finishes a move in this time (s), but not less than the least.
+_MOVE_SECONDS = 0.5
+_LEAST_ACCELERATION = 5.0
+#: A servo plans to brake with this share of its effort, and keeps the rest for its load.
+_BRAKING_SHARE = 0.6
+_SETTLED = 1e-3
+#: How hard a mimic joint that starts out of place catches up (rad/s² or m/s²).
+_CATCH_UP = 500.0
+_SPARE_ACCELERATION = 20.0
+_EFFORT_GROWTH = 1.5
+_WARY_SECONDS = 0.2
+_WARY_SHARE = 0.2
+#: In effort mode, a speed that is never reached.
+_FLAT_OUT = 1e9
+#: A drive at its top speed counts as being this share short of it.
+_LEAST_HEADROOM = 0.01
+
+
+class Situation(NamedTuple):
+    position: float
+    rate: float
+    effort: float
+    low: float
+    high: float
+    inertia: float
+    dt: float
+
+    def within_limits(self, speed: float) -> float:
+        """A motor that does not give way must stop short of a limit, or the two would fight."""
+        room = _CLOSING / self.dt
+        least, most = (self.low - self.position) * room, (self.high - self.position) * room
+        return min(max(speed, least), most)
+
+
+def _clamp(value: float, bound: float) -> float:
+    return min(max(value, -bound), bound)
+
+
+def _approach(error: float, braking: float, dt: float) -> float:
+    """The fastest speed towards a goal from which `braking` still stops on it."""
+    return math.copysign(min(abs(error) * _CLOSING / dt, math.sqrt(2 * braking * abs(error))), error)
+
+
+class Follower:
+    """Keeps a mimic joint in step with its leader, which feels nothing of it.
+
+    A follower that pushes on its leader, as in a gripper, must not bat it away. So its effort takes a few
+    solver steps to build up, and once something has held it back it stops first and catches up gently.
+    """
+
+    def __init__(self) -> None:
+        self._last_rate: float | None = None
+        self._last_cap = math.inf
+        self._wary_for = 0.0
+
+    def command(self, goal: float, rate: float, now: Situation) -> Command:
+        before, self._last_rate = rate if self._last_rate is None else self._last_rate, rate
+        is_held_back = abs(now.effort) > SATURATED * self._last_cap
+        self._wary_for = _WARY_SECONDS if is_held_back else self._wary_for - now.dt
+        catching_up = _approach(goal - now.position, _CATCH_UP, now.dt)
+        if self._wary_for > 0:
+            rate = _clamp(rate, abs(before)) if rate * before > 0 else 0.0
+            catching_up *= _WARY_SHARE
+        else:
+            rate = (rate + before) / 2
+        speed = now.within_limits(rate + catching_up)
+        if is_held_back and now.rate * now.effort < 0 < speed * now.effort:
+            command = Command(speed=0.0)
+        else:
+            acceleration = 2 * abs(speed - now.rate) / now.dt + _SPARE_ACCELERATION
+            command = Command(speed=speed, cap=_EFFORT_GROWTH * abs(now.effort) + now.inertia * acceleration)
+        self._last_cap = command.cap
+        return command
+
+
+class Drive:
+    """Turns an actuator into one command for each solver step."""
+
+    def __init__(self, actuator: Actuator, position: float, step: float) -> None:
+        self.actuator = actuator
+        self._start = position
+        self._step = step  # of the scene: tracks move the target once in each
+        self._sampled = self.target
+        self._age = 0.0  # of that sample
+        self._trend = self._last_change = 0.0
+        self._acceleration = _LEAST_ACCELERATION
+        self._speed: float | None = None
+
+    @property
+    def target(self) -> float:
+        if self.actuator.target is not None:
+            return self.actuator.target
+        return self._start if self.actuator.mode == "position" else 0.0
+
+    @property
+    def is_servo(self) -> bool:
+        return self.actuator.mode == "position" and self.actuator.stiffness is None
+
+    def plan(self) -> list[float]:
+        """What a servo remembers of the move that it is making."""
+        kept = (self._sampled, self._last_change, self._acceleration, self._speed or 0.0)
+        return [_clamp(value, RIGID) for value in kept]
+
+    def resume(self, plan: list[float]) -> None:
+        self._sampled, self._last_change, self._acceleration, self._speed = plan
+
+    def damping(self, inertia: float) -> float:
+        """How hard it resists being moved off its speed."""
+        actuator = self.actuator
+        if actuator.mode == "effort":
+            return 0.0
+        if actuator.mode == "velocity":
+            return RIGID if actuator.damping is None else max(actuator.damping, 0.0)
+        if actuator.stiffness is None:
+            return RIGID
+        critical = 2 * math.sqrt(max(actuator.stiffness, 0.0) * inertia)
+        return critical if actuator.damping is None else max(actuator.damping, 0.0)
+
+    def command(self, now: Situation) -> Command:
+        actuator, target = self.actuator, self.target
+        cap = math.inf if actuator.effort is None else max(actuator.effort, 0.0)
+        top = math.inf if actuator.max_speed is None else max(actuator.max_speed, 0.0)
+        damping = self.damping(now.inertia)
+        if actuator.mode == "effort":
+            return Command(speed=math.copysign(min(top, _FLAT_OUT), target), cap=min(abs(target), cap))
+        if actuator.mode == "velocity":
+            return Command(speed=now.within_limits(_clamp(target, top)), damping=damping, cap=cap)
+        if actuator.stiffness is None:
+            return Command(speed=now.within_limits(self._servo(now, cap, top)), cap=cap)
+        return _with_top_speed(Command(target, max(actuator.stiffness, 0.0), 0.0, damping, cap), top, now)
+
+    def _servo(self, now: Situation, cap: float, top: float) -> float:
+        """The speed of a drive without gains: up to speed, then braking so as to stop on the target."""
+        self._follow_target(now.dt)
+        goal = self._sampled - self._trend * (self._step - self._age + now.dt)
+        error = min(max(goal, now.low), now.high) - now.position
+        needed = 4 * abs(error) / _MOVE_SECONDS**2
+        self._acceleration = max(needed, self._acceleration if abs(error) > _SETTLED else _LEAST_ACCELERATION)
+        braking = min(self._acceleration, _BRAKING_SHARE * cap / now.inertia)
+        speed = _approach(error, braking, now.dt)
+        if top == math.inf:
+            last = now.rate if self._speed is None else self._speed
+            fastest = max(last * math.copysign(1, speed), 0.0) + self._acceleration * now.dt
+            speed = self._speed = _clamp(speed, fastest)
+        return _clamp(self._trend + speed, top)
+
+    def _follow_target(self, dt: float) -> None:
+        """A target that moves the same way twice running is on a track; one that moves once has jumped."""
+        if self._age == 0.0 or self._age > self._step - dt / 2:
+            change, self._sampled = (self.target - self._sampled) / self._step, self.target
+            is_steady = change * self._last_change > 0
+            self._trend = _clamp(change, 2 * abs(self._last_change)) if is_steady else 0.0
+            self._last_change, self._age = change, 0.0
+        self._age += dt
+
+
+def _with_top_speed(command: Command, top: float, now: Situation) -> Command:
+    """Where the gains would drive it too fast: the same effort now, fading to none at the top speed."""
+    error = command.goal - now.position
+    pull = command.stiffness * abs(error)
+    if top == math.inf or pull <= (command.damping + command.stiffness * now.dt) * top:
+        return command
+    rate = now.rate * math.copysign(1, error)
+    headroom = max(top - rate, _LEAST_HEADROOM * top, 1e-12)
+    damping = max((pull - command.damping * rate) / headroom, command.damping)
+    cap = min(command.cap, pull + command.damping * abs(rate))
+    return Command(speed=math.copysign(top, error), damping=damping, cap=cap)

@@ -1,0 +1,78 @@
+"""How hard bodies are to move, as matrices. A twist is a velocity followed by a spin."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.joints.ends import Ends
+from rig.geometry.inertia import Inertia, to_matrix
+
+Array = NDArray[np.float64]
+
+
+def crossing(v: Array) -> Array:
+    """The matrices that take the cross product with each vector of `v`."""
+    x, y, z = np.moveaxis(v, -1, 0)
+    matrix = np.zeros((*v.shape, 3))
+    matrix[..., 0, 1], matrix[..., 0, 2], matrix[..., 1, 2] = -z, y, -x
+    return matrix - np.swapaxes(matrix, -1, -2)
+
+
+def mass_matrix(body: LiveBody) -> Array:
+    """From the twist at the centre of mass to the momentum, in the world's axes."""
+    axes = np.asarray(body.raw.rotation.to_matrix(), np.float64).reshape(3, 3)
+    matrix = np.eye(6) * body.model.mass
+    matrix[3:, 3:] = axes @ to_matrix(body.model.inertia) @ axes.T
+    return matrix
+
+
+def mass_matrix_about(body: LiveBody, point: Array) -> Array:
+    shift = np.eye(6)
+    shift[:3, 3:] = crossing(point - np.array(body.center_of_mass))
+    return shift.T @ mass_matrix(body) @ shift
+
+
+def inverse_inertia(body: LiveBody) -> Array:
+    """In the body's own axes."""
+    if body.model.lock_rotation:
+        return np.zeros((3, 3))
+    return _inverted(body.model.inertia)
+
+
+@lru_cache(maxsize=1024)
+def _inverted(inertia: Inertia) -> Array:
+    return np.asarray(np.linalg.pinv(to_matrix(inertia), hermitian=True), np.float64)
+
+
+def twist_of(ends: Ends, point: Array) -> Array:
+    """The twist at `point` that a unit rate of the joint gives to `a`."""
+    direction = np.array(ends.direction().to_tuple())
+    if ends.kind not in ("hinge", "ball"):
+        return np.concatenate([direction, np.zeros(3)])
+    arm = np.array(ends.a.placed().translation.to_tuple()) - point
+    return np.concatenate([crossing(arm) @ direction, direction])
+
+
+def mobility(ends: Ends) -> float:
+    """The rate that a unit impulse along the coordinate would give the two bodies, if nothing held them."""
+    direction, anchor = ends.direction(), ends.a.placed().translation
+    total = 0.0
+    for body in filter(None, (ends.a.mover, ends.b.mover)):
+        torque = direction
+        if ends.kind not in ("hinge", "ball"):
+            torque = (anchor - body.raw.center_of_mass.coords).cross(direction)
+            total += 1 / body.model.mass
+        local = np.array(body.raw.rotation.inverse().transform_vector(torque).to_tuple())
+        total += float(local @ inverse_inertia(body) @ local)
+    return total
+
+
+def inertia_between(twist: Array, sides: Iterable[Array]) -> float:
+    """The inertia of a joint that moves one rigid lump, or two that float."""
+    first, *others = sides
+    for second in others:
+        first = first @ np.linalg.pinv(first + second, hermitian=True) @ second
+    return max(float(twist @ first @ twist), 1e-30)

@@ -1,1 +1,0 @@
-"""glTF and mesh files, in and out."""

@@ -1,0 +1,1 @@
+"""Reads every format as a Rig document, and converts models in and out."""

@@ -1,0 +1,87 @@
+"""Numbers, poses and meshes as a scene's fields, and meshes made fit to collide with."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.geometry.hulls import coarsened, hull_of
+from rig.geometry.meshes import Mesh
+from rig.geometry.tessellation import frustum_mesh
+from rig.geometry.vectors import NO_TURN, ZERO, Pose, axes_of
+from rig.model.components import CAD_CYLINDER, MESH
+
+#: Parts of a vector below this share of its largest are rounding.
+_NOISE = 1e-12
+
+
+def tidy(value: float) -> float:
+    """`value` without the digits that only rounding put there."""
+    rounded = float(f"{value:.12g}")
+    return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
+
+
+def tidy_vector(values: Iterable[float], size: float = 0.0) -> list[float]:
+    """`size` is that of the numbers that the vector was computed from, if they may be larger."""
+    parts = list(values)
+    noise = _NOISE * max(size, *map(abs, parts))
+    return [tidy(part) if abs(part) > noise else 0 for part in parts]
+
+
+def transform_fields(pose: Pose) -> dict[str, list[float]]:
+    """Defaults are left out."""
+    position = tidy_vector(pose.position, 1.0)
+    rotation = tidy_vector(part if pose.rotation[3] >= 0 else -part for part in pose.rotation)
+    parts = (("position", position, ZERO), ("rotation", rotation, NO_TURN))
+    return {key: value for key, value, default in parts if tuple(value) != default}
+
+
+def mesh_fields(mesh: Mesh) -> dict[str, Any]:
+    """Each position has the fewest digits that give the same 32-bit float, which is what solvers hold."""
+    positions = _stored_vertices(mesh).ravel().astype(str).astype(np.float64)
+    return {"mode": "triangles", "positions": positions.tolist(), "indices": mesh.triangles.ravel().tolist()}
+
+
+def cylinder_components(radius: float, height: float) -> dict[str, Any]:
+    """The exact solid, and a mesh of it for hosts that read only meshes."""
+    solid = {"radius": radius, "height": height}
+    return {CAD_CYLINDER: solid, MESH: mesh_fields(frustum_mesh(radius, radius, height))}
+
+
+def moved(mesh: Mesh, pose: Pose) -> Mesh:
+    return Mesh(mesh.vertices @ np.array(axes_of(pose.rotation)) + pose.position, mesh.triangles)
+
+
+def joined(meshes: Sequence[Mesh]) -> Mesh:
+    if len(meshes) == 1:
+        return meshes[0]
+    firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
+    triangles = [mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)]
+    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(triangles))
+
+
+def welded(mesh: Mesh) -> Mesh:
+    """The triangles that have an area once stored, over one vertex for each place that they use."""
+    if len(mesh.triangles):
+        mesh = Mesh(_stored_vertices(mesh).astype(np.float64), mesh.triangles)
+    triangles = mesh.triangles[mesh.area_normals.any(axis=1)]
+    used = np.unique(triangles)
+    rows = np.ascontiguousarray(mesh.vertices[used] + 0.0).view("V24").ravel()
+    _, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
+    order = np.argsort(firsts)
+    numbers = np.zeros(len(mesh.vertices), dtype=np.int64)
+    numbers[used] = np.argsort(order)[places]
+    return Mesh(mesh.vertices[used[firsts[order]]], numbers[triangles])
+
+
+def hulls_of(mesh: Mesh) -> list[Mesh]:
+    """A few hulls that together fill `mesh`, which is not flat, and leave its hollows open."""
+    from rig.engine.conversions import convex_parts
+
+    hulls = [hull for points in convex_parts(mesh) if (hull := hull_of(points))]
+    return [coarsened(hull) for hull in hulls or [mesh.hull or mesh]]
+
+
+def _stored_vertices(mesh: Mesh) -> NDArray[np.float32]:
+    return np.where(np.abs(mesh.vertices) > _NOISE * mesh.size, mesh.vertices, 0).astype(np.float32)

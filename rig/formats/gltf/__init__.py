@@ -1,0 +1,1 @@
+"""glTF, with the OMI physics extensions."""

@@ -1,0 +1,118 @@
+"""Reads the JSON of a glTF file, whose every value may be of the wrong type."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from rig.document.values import is_number, shown
+from rig.formats.files import FileFaultError
+from rig.geometry.vectors import Vec3, scaled
+
+#: No size, mass or speed comes near this, and products of such numbers stay finite.
+_LARGEST = 1e30
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    """A JSON object and its place in the file. An absent one is empty."""
+
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    place: str = ""
+
+    def __contains__(self, key: str) -> bool:
+        return self.fields.get(key) is not None
+
+    def fault(self, key: str, wanted: str) -> FileFaultError:
+        found = f"is {shown(self.fields[key])}" if key in self else "is missing"
+        return FileFaultError(f"it is damaged: {self.place}/{key} {found}, but must be {wanted}")
+
+    def record(self, key: str) -> "Record":
+        return Record(self._typed(key, dict, "an object", {}), f"{self.place}/{key}")
+
+    def records(self, key: str) -> list["Record"]:
+        items = self._list_of(key, dict, "an array of objects")
+        return [Record(item, f"{self.place}/{key}/{number}") for number, item in enumerate(items)]
+
+    def extension(self, name: str) -> "Record":
+        return self.record("extensions").record(name)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        text: str = self._typed(key, str, "text", default)
+        return text.encode(errors="replace").decode()
+
+    def texts(self, key: str) -> list[str]:
+        return self._list_of(key, str, "an array of text")
+
+    def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
+        if (text := self.text(key, default)) not in choices:
+            raise self.fault(key, "one of " + ", ".join(choices))
+        return text
+
+    def flag(self, key: str) -> bool:
+        return bool(self._typed(key, bool, "true or false", False))
+
+    def number(self, key: str, default: float | None = None) -> float:
+        if key not in self and default is not None:
+            return default
+        if not _is_sound(self.fields.get(key)):
+            raise self.fault(key, "a finite number")
+        return float(self.fields[key])
+
+    def size(self, key: str, default: float) -> float:
+        if (value := self.number(key, default)) < 0:
+            raise self.fault(key, "0 or more")
+        return value
+
+    def optional(self, key: str) -> float | None:
+        return self.number(key) if key in self else None
+
+    def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
+        """As many as `default` has."""
+        values = self.fields[key] if key in self else list(default)
+        if not isinstance(values, list) or len(values) != len(default) or not all(map(_is_sound, values)):
+            raise self.fault(key, f"{len(default)} finite numbers")
+        return tuple(map(float, values))
+
+    def vector(self, key: str, default: Vec3 = (0.0, 0.0, 0.0)) -> Vec3:
+        return scaled(self.numbers(key, default), 1.0)
+
+    def count(self, key: str, default: int | None = None) -> int:
+        value = self.number(key, default)
+        if value < 0 or value != int(value):
+            raise self.fault(key, "a whole number, 0 or more")
+        return int(value)
+
+    def index(self, key: str, length: int) -> int:
+        if not _is_index(self.fields.get(key), length):
+            raise self.fault(key, f"an index below {length}")
+        return int(self.fields[key])
+
+    def optional_index(self, key: str, length: int) -> int | None:
+        """The physics extensions also write -1 for none."""
+        return self.index(key, length) if key in self and self.fields[key] != -1 else None
+
+    def indices(self, key: str, length: int) -> list[int]:
+        values = self._typed(key, list, "an array of indices", [])
+        if not all(_is_index(value, length) for value in values):
+            raise self.fault(key, f"indices below {length}")
+        return [int(value) for value in values]
+
+    def _typed(self, key: str, kind: type, wanted: str, default: Any) -> Any:
+        value = self.fields[key] if key in self else default
+        if not isinstance(value, kind):
+            raise self.fault(key, wanted)
+        return value
+
+    def _list_of(self, key: str, kind: type, wanted: str) -> list[Any]:
+        items: list[Any] = self._typed(key, list, wanted, [])
+        if not all(isinstance(item, kind) for item in items):
+            raise self.fault(key, wanted)
+        return items
+
+
+def _is_sound(value: Any) -> bool:
+    return is_number(value) and abs(value) <= _LARGEST
+
+
+def _is_index(value: Any, length: int) -> bool:
+    return is_number(value) and 0 <= value < length and value == int(value)

@@ -1,0 +1,1 @@
+"""OBJ, STL and PLY files."""

@@ -1,0 +1,1 @@
+"""Vectors, shapes, meshes and their mass. Knows no scene and no engine."""

@@ -1,0 +1,62 @@
+"""Inertia tensors, and the mass properties of several solids together."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.geometry.vectors import NO_TURN, ZERO, Pose, Quat, Vec3, axes_of, cross, from_axes, scaled
+
+#: The tensor's entries ixx, iyy, izz, ixy, ixz, iyz.
+Inertia = tuple[float, float, float, float, float, float]
+
+
+class Solid(NamedTuple):
+    """The mass properties of a shape of even density, in its own frame."""
+
+    volume: float  # m³
+    centroid: Vec3
+    inertia: Inertia  # per kg, about the centroid
+
+
+def symmetric_solid(volume: float, xx: float, yy: float, zz: float) -> Solid:
+    return Solid(volume, ZERO, (xx, yy, zz, 0.0, 0.0, 0.0))
+
+
+def times(inertia: Sequence[float], factor: float) -> Inertia:
+    xx, yy, zz, xy, xz, yz = inertia
+    return (xx * factor, yy * factor, zz * factor, xy * factor, xz * factor, yz * factor)
+
+
+def to_matrix(inertia: Inertia) -> NDArray[np.float64]:
+    xx, yy, zz, xy, xz, yz = inertia
+    return np.array([[xx, xy, xz], [xy, yy, yz], [xz, yz, zz]], dtype=np.float64)
+
+
+def from_matrix(matrix: NDArray[np.float64]) -> Inertia:
+    (xx, xy, xz), (_, yy, yz), (_, _, zz) = matrix.tolist()
+    return (xx, yy, zz, xy, xz, yz)
+
+
+def principal(inertia: Inertia) -> tuple[Vec3, Quat]:
+    """The principal moments, and the rotation from their axes to the tensor's."""
+    if not any(inertia[3:]):
+        return inertia[:3], NO_TURN
+    moments, axes = np.linalg.eigh(to_matrix(inertia))
+    x, y, _ = (scaled(axis, 1) for axis in axes.T.tolist())
+    return scaled(moments.tolist(), 1), from_axes(x, y, cross(x, y))
+
+
+def combined(parts: Sequence[tuple[float, Pose, Solid]]) -> tuple[Vec3, Inertia]:
+    """The centre of mass and the inertia about it, of solids given with their mass and pose."""
+    masses = np.array([mass for mass, _, _ in parts])
+    centres = np.array([pose.apply(solid.centroid) for _, pose, solid in parts])
+    centre = masses @ centres / masses.sum()
+    arms = centres - centre
+    spread = (arms.T * masses) @ arms
+    tensor = np.trace(spread) * np.eye(3) - spread
+    for mass, pose, solid in parts:
+        axes = np.array(axes_of(pose.rotation))
+        tensor += mass * axes.T @ to_matrix(solid.inertia) @ axes
+    return scaled(centre.tolist(), 1), from_matrix(tensor)

@@ -1,0 +1,144 @@
+"""Triangle meshes: their bounds, mass properties and hulls."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.geometry.frames import Stretch
+from rig.geometry.inertia import Inertia, Solid, from_matrix
+from rig.geometry.vectors import Vec3, scaled
+
+Points = NDArray[np.float64]  # (n, 3)
+Triangles = NDArray[np.int64]  # (m, 3), counter-clockwise seen from outside
+
+#: A mesh thinner than this share of its size is flat: 32-bit floats could not tell its sides apart.
+_FLATNESS = 1e-6
+#: Up to this many vertex and face pairs, testing for convexity is cheaper than importing SciPy.
+_CONVEXITY_TEST_SIZE = 200_000
+#: This many triangles at a time stay in the processor's cache.
+_BLOCK = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class Mesh:
+    vertices: Points
+    triangles: Triangles
+
+    def stretched(self, stretch: Stretch) -> "Mesh":
+        """This mesh through `stretch`, still facing outwards if that mirrors it."""
+        triangles = self.triangles[:, ::-1] if stretch.is_mirrored else self.triangles
+        return Mesh(self.vertices @ np.array(stretch.columns), triangles)
+
+    @cached_property
+    def used_vertices(self) -> Points:
+        used = np.zeros(len(self.vertices), dtype=bool)
+        used[self.triangles] = True
+        return self.vertices if used.all() else self.vertices[used]
+
+    @cached_property
+    def extremes(self) -> tuple[Vec3, Vec3]:
+        """The lowest and highest corner of the local bounding box."""
+        columns = self.used_vertices.T
+        return scaled((float(c.min()) for c in columns), 1), scaled((float(c.max()) for c in columns), 1)
+
+    @cached_property
+    def size(self) -> float:
+        return max(high - low for low, high in zip(*self.extremes, strict=True))
+
+    @cached_property
+    def area_normals(self) -> Points:
+        """Each triangle's normal, as long as twice its area."""
+        normals = np.empty((len(self.triangles), 3))
+        for start in range(0, len(normals), _BLOCK):
+            a, b, c = (
+                self.vertices.take(corner, axis=0) for corner in self.triangles[start : start + _BLOCK].T
+            )
+            normals[start : start + _BLOCK] = np.cross(b - a, c - a)
+        return normals
+
+    @cached_property
+    def is_closed(self) -> bool:
+        """Whether every edge is walked as often one way as the other, with coincident vertices as one."""
+        # The normals of a closed mesh cancel, which spares a large terrain the exact test.
+        if max(abs(column.sum()) for column in self.area_normals.T) > 1e-4 * self.size**2:
+            return False
+        # An antisymmetric hash of each edge's ends then sums to zero, which needs no sorting.
+        cell = (self.size or 1.0) * _FLATNESS
+        grid = np.rint(np.clip((self.vertices - self.extremes[0]) / cell, -1e9, 1e9)).astype(np.int64)
+        x, y, z = grid.view(np.uint64).T
+        first = _scrambled(_scrambled(_scrambled(x) + y) + z)
+        g, h = first[self.triangles], _scrambled(first)[self.triangles]
+        return not (g * (h[:, [1, 2, 0]] - h[:, [2, 0, 1]])).sum()
+
+    @cached_property
+    def signed_volume(self) -> float:
+        """Of a closed mesh; below zero when it is inside out."""
+        corners = self.vertices[self.triangles[:, 0]] - self.extremes[0]
+        return float(np.einsum("ij,ij->", corners, self.area_normals)) / 6
+
+    @cached_property
+    def solid(self) -> Solid | None:
+        """What the mesh encloses, if it is closed and has volume."""
+        if not self.is_closed or abs(self.signed_volume) <= (_FLATNESS * self.size) ** 2 * self.size:
+            return None
+        # A sum over the tetrahedra between each triangle and a point near the mesh.
+        apex = np.mean(self.extremes, axis=0)
+        corners = self.vertices[self.triangles] - apex
+        shares = np.einsum("ij,ij->i", corners[:, 0], self.area_normals) / (6 * self.signed_volume)
+        sums = corners.sum(axis=1)
+        centre = shares @ sums / 4
+        spread = np.einsum("t,tci,tcj->ij", shares, corners, corners) + (sums.T * shares) @ sums
+        spread = spread / 20 - np.outer(centre, centre)
+        inertia: Inertia = from_matrix(np.trace(spread) * np.eye(3) - spread)
+        return Solid(abs(self.signed_volume), scaled((apex + centre).tolist(), 1), inertia)
+
+    @cached_property
+    def thickness(self) -> float:
+        """The extent along the direction in which the vertices spread least."""
+        points = self.used_vertices - self.used_vertices.mean(axis=0)
+        directions = np.linalg.eigh(points.T @ points).eigenvectors
+        sides = (high - low for low, high in zip(*self.extremes, strict=True))
+        return min(float(np.ptp(points @ directions[:, 0])), *sides)
+
+    @property
+    def is_flat(self) -> bool:
+        return self.thickness <= _FLATNESS * self.size
+
+    @cached_property
+    def hull(self) -> "Mesh | None":
+        """The convex hull, with only its own vertices. A flat mesh has none."""
+        if self.is_flat:
+            return None
+        points = self.used_vertices
+        if self._is_plainly_convex():
+            return self
+        from scipy.spatial import ConvexHull, QhullError
+
+        try:
+            hull = ConvexHull((points - self.extremes[0]) / self.size)
+        except QhullError:
+            return None
+        kept, triangles = np.unique(hull.simplices, return_inverse=True)
+        unwound = Mesh(points[kept], triangles.reshape(-1, 3).astype(np.int64))
+        inwards = np.einsum("ij,ij->i", unwound.area_normals, hull.equations[:, :3]) < 0
+        return Mesh(
+            unwound.vertices, np.where(inwards[:, None], unwound.triangles[:, ::-1], unwound.triangles)
+        )
+
+    def _is_plainly_convex(self) -> bool:
+        """Whether this is one closed, outward surface with every vertex behind every face."""
+        count = len(self.vertices)
+        if count * len(self.triangles) > _CONVEXITY_TEST_SIZE or len(self.triangles) != 2 * count - 4:
+            return False
+        normals = self.area_normals
+        heights = np.einsum("tvi,ti->tv", self.vertices - self.vertices[self.triangles[:, :1]], normals)
+        behind = heights.max(axis=1) < 1e-9 * self.size * np.linalg.norm(normals, axis=1)
+        return bool(behind.all()) and len(self.used_vertices) == count and self.is_closed
+
+
+def _scrambled(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+    values = (values ^ values >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
+    return values ^ values >> np.uint64(29)

@@ -1,0 +1,1 @@
+"""The linter: which files and rules, and what becomes of the findings."""

@@ -1,0 +1,132 @@
+"""Validates many files: each gives one result, whatever goes wrong with it."""
+
+import os
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from rig.document.document import Document
+from rig.document.source import SourceFile
+from rig.document.values import without_gc
+from rig.document.writing import write_file
+from rig.errors import RigError
+from rig.findings import Finding, Severity, fails
+from rig.lint.baseline import Baseline, Fault, fault_of, read_baseline
+from rig.lint.linter import LintedScene, Linter
+from rig.lint.selection import Selection, Unreadable, select_files
+from rig.lint.settings import Settings
+from rig.materials.packs import pack_of
+
+
+@dataclass(frozen=True, slots=True)
+class Fixing:
+    action: Literal["write", "preview"]
+    unsafe: bool
+
+
+@dataclass(frozen=True, slots=True)
+class FileResult:
+    path: str
+    findings: tuple[Finding, ...] = ()
+    error: str | None = None  # why the file could not be checked or written
+    fixed: bool = False
+    preview: tuple[SourceFile, SourceFile] | None = None  # the file as it is, and as fixes would leave it
+
+
+def exit_status(results: Iterable[FileResult], fail_on: Severity) -> int:
+    return max((2 if result.error else int(fails(result.findings, fail_on)) for result in results), default=0)
+
+
+def check_files(
+    selection: Selection, settings: Settings, fixing: Fixing | None = None
+) -> Iterator[FileResult]:
+    """Material files come first, since a fault in one affects every scene."""
+    linter = Linter(settings, silences_errors=True)
+    yield from _material_results(selection.material_files, linter)
+    scenes = _scenarios_last(selection) if fixing and fixing.action == "write" else selection.scenes()
+    while result := _next_result(scenes, linter, fixing):
+        yield result
+
+
+def _scenarios_last(selection: Selection) -> Iterator[Document | Unreadable]:
+    """Reads them again at the end, so that they do not report what has been fixed in their scenes."""
+    scenarios = []
+    for scene in selection.scenes():
+        if isinstance(scene, Document) and scene.overlays:
+            scenarios.append(scene.path)
+        else:
+            yield scene
+    yield from select_files(scenarios, Settings()).scenes()
+
+
+def write_baseline(selection: Selection, settings: Settings, path: str) -> int:
+    """Records and counts the faults of the selected scenes. Those of other files stay on record."""
+    stored = read_baseline(path) if os.path.isfile(path) and Path(path).stat().st_size else Baseline(path)  # noqa: PTH113
+    linter = Linter(replace(settings, baseline=None), silences_errors=True)
+    faults: dict[str, set[Fault]] = {}
+    for scene in selection.scenes():
+        if isinstance(scene, Document) and scene.value is not None:
+            linted = linter.lint(scene)
+            faults[scene.path] = set(map(fault_of, [*linted.form_faults, *linted.rule_faults]))
+    stored.updated(faults).write()
+    return sum(map(len, faults.values()))
+
+
+def _material_results(files: Iterable[str], linter: Linter) -> Iterator[FileResult]:
+    """A result for each of `files`, and for any other file with an error that is loaded with them."""
+    results = {os.path.realpath(file): FileResult(file) for file in files}
+    named = set(results)
+    packs = {pack_of(result.path) or "": result.path for result in results.values()}
+    findings = list(linter.pack_errors)
+    for pack, file in packs.items():
+        try:
+            findings += linter.lint_pack(pack)
+        except RigError as error:
+            results[os.path.realpath(file)] = FileResult(file, error=str(error))
+    by_file: dict[str, list[Finding]] = {}
+    for found in dict.fromkeys(findings):
+        by_file.setdefault(found.path or "", []).append(found)
+    for file, own in by_file.items():
+        identity = os.path.realpath(file)
+        if identity in named or fails(own):
+            results[identity] = replace(results.get(identity, FileResult(file)), findings=tuple(own))
+    return iter(results.values())
+
+
+def _next_result(
+    scenes: Iterator[Document | Unreadable], linter: Linter, fixing: Fixing | None
+) -> FileResult | None:
+    """Reads and checks a scene, and lets go of it before the collector runs again."""
+    with without_gc():
+        scene = next(scenes, None)
+        if not isinstance(scene, Document):
+            return scene and FileResult(scene.path, error=scene.message)
+        try:
+            return _fixed(scene, linter, fixing) if fixing else _result(linter.lint(scene))
+        except RigError as error:
+            return FileResult(scene.path, error=str(error))
+        except MemoryError:
+            return FileResult(scene.path, error=f"cannot check {scene.path}: there is not enough memory")
+
+
+def _result(checked: LintedScene) -> FileResult:
+    """Without the findings of material files, which have results of their own."""
+    return FileResult(
+        checked.document.path, tuple(found for found in checked.findings if not pack_of(found.path or ""))
+    )
+
+
+def _fixed(document: Document, linter: Linter, fixing: Fixing) -> FileResult:
+    from rig.lint.fixing import fix_document
+
+    before, after, data = fix_document(linter, document, unsafe=fixing.unsafe)
+    if data is None:
+        return _result(before)
+    if fixing.action == "preview":
+        return replace(_result(before), preview=(document.sources[0], after.document.sources[0]))
+    try:
+        write_file(document.path, data)
+    except RigError as error:
+        return replace(_result(before), error=str(error))
+    return replace(_result(after), fixed=True)

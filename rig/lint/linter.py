@@ -1,0 +1,141 @@
+"""From a document to a linted scene: the way in that every command shares."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from rig.document.document import Document
+from rig.document.entity import AuthoredEntity, Fields
+from rig.document.recognition import not_a_scene
+from rig.document.values import without_gc
+from rig.errors import InvalidSceneError
+from rig.findings import Finding, fails
+from rig.formats.reading import document_from_value, read_document
+from rig.lint.baseline import read_baseline
+from rig.lint.folding import fold, fold_floods
+from rig.lint.policy import Policy
+from rig.lint.settings import Settings
+from rig.materials.registry import load_materials
+from rig.model.hosts import REFERENCE, Host
+from rig.model.model import Model
+from rig.model.resolve import resolve
+from rig.rules.running import run_rules
+from rig.schema.catalogue import Schemas
+from rig.schema.screening import screen
+
+#: One folder, or several in order.
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def path_names(paths: Paths) -> tuple[str, ...]:
+    return tuple(os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths))
+
+
+def as_document(source: Any) -> Document:
+    """`source` is a path, a `Document`, an object with a `to_document` method, or a scene as a dict."""
+    if isinstance(source, Document):
+        return source
+    if isinstance(source, str | os.PathLike):
+        return read_document(source)
+    if hasattr(source, "to_document"):
+        return as_document(source.to_document())
+    return document_from_value(source)
+
+
+@dataclass(frozen=True)
+class LintedScene:
+    """Every finding takes one way from here to a report: it is kept or hidden, folded, graded and located."""
+
+    document: Document
+    policy: Policy
+    entities: Sequence[AuthoredEntity] = ()
+    header: Fields = field(default_factory=dict)
+    model: Model | None = None  # None if the document cannot be read
+    runnable: bool = False  # free of errors, whatever the settings hide or promote
+    pack_errors: Sequence[Finding] = ()  # of the material files
+    refusal: Sequence[Finding] = ()  # never hidden: nothing was checked, so silence would pass for clean
+    form_faults: Sequence[Finding] = ()  # of reading and the schemas, as far as `policy` keeps them
+    rule_faults: Sequence[Finding] = ()
+
+    @cached_property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.report(folded=True)
+
+    def report(self, *, folded: bool) -> tuple[Finding, ...]:
+        """The findings in the order of the files. Folded, the repeats of one fault are one finding."""
+        faults = [*self.form_faults, *self.rule_faults]
+        if folded:
+            faults = [*fold_floods(self.form_faults), *fold(self.rule_faults)]
+        order = {path: number for number, path in enumerate(self.document.files)}
+
+        def place(found: Finding) -> tuple[int, int, int]:
+            return order.get(found.path or "", len(order)), found.line or 0, found.column or 0
+
+        located = self.document.locate([*self.refusal, *map(self.policy.graded, faults)])
+        return (*self.pack_errors, *sorted(located, key=place))
+
+    def report_run(self, findings: Iterable[Finding], *, folded: bool) -> tuple[Finding, ...]:
+        """The same for what a run of the scene found, which stays in its own order."""
+        faults = self.policy.kept(findings, self.model)
+        return tuple(self.document.locate(map(self.policy.graded, fold(faults) if folded else faults)))
+
+    def valid_model(self) -> Model:
+        """Raises `InvalidSceneError` if the scene has errors."""
+        if self.model is None or not self.runnable:
+            raise InvalidSceneError(self.findings)
+        return self.model
+
+
+class Linter:
+    """Lints any number of scenes with one set of schemas and materials. It can be pickled."""
+
+    def __init__(self, settings: Settings | None = None, *, silences_errors: bool = False) -> None:
+        self.settings = settings or Settings()
+        self.schemas = Schemas(self.settings.schemas)
+        self.table = load_materials(self.settings.materials)
+        self.pack_errors = [found for found in self.table.findings if found.severity == "error"]
+        self._baseline = read_baseline(self.settings.baseline) if self.settings.baseline else None
+        self._silences_errors = silences_errors
+
+    def lint(self, document: Document, host: Host = REFERENCE, *, errors_only: bool = False) -> LintedScene:
+        """Errors depend on no file beside the scene, so `errors_only` works on any machine."""
+        policy = Policy(self.settings, document.files, self._baseline, self._silences_errors)
+        if document.value is None or not document.is_scene:
+            refusal = document.findings if fails(document.findings) else [not_a_scene(document.value)]
+            return LintedScene(document, policy, pack_errors=self.pack_errors, refusal=refusal)
+
+        def skips(rule: str) -> bool:
+            return errors_only or policy.is_off(rule)
+
+        with without_gc():
+            strict = self.settings.strict and not skips("unknown-component")
+            screened = screen(document.value, self.schemas, strict=strict)
+            model = resolve(screened.entities, screened.header, self.table.materials, host)
+            form_faults = [*document.findings, *screened.findings]
+            rule_faults = run_rules(document, screened.entities, self.schemas, self.table, model, skips)
+            return LintedScene(
+                document,
+                policy,
+                screened.entities,
+                screened.header,
+                model,
+                runnable=self.table.ok and not fails(form_faults) and not fails(rule_faults),
+                pack_errors=self.pack_errors,
+                form_faults=policy.kept(form_faults, model),
+                rule_faults=policy.kept(rule_faults, model),
+            )
+
+    def lint_pack(self, pack: str) -> tuple[Finding, ...]:
+        """The findings of the material files when `pack` loads after the configured packs."""
+        findings: list[Finding] = []
+        for found in load_materials([*self.settings.materials, pack]).findings:
+            policy = Policy(self.settings, [found.path])
+            findings += map(policy.graded, policy.kept([found]))
+        return tuple(findings)
+
+
+def linter_for(schemas: Paths, materials: Paths) -> Linter:
+    """For the public functions, which read no settings file."""
+    return Linter(Settings(path_names(schemas), path_names(materials)))

@@ -1,0 +1,78 @@
+"""`resolve`, and the questions that `rig inspect` asks of its model."""
+
+from collections import defaultdict
+from itertools import combinations_with_replacement
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from rig.errors import RigError
+from rig.geometry.vectors import ZERO, Vec3, length, normalized, scaled
+from rig.lint.linter import Paths, as_document, linter_for
+from rig.model.colliders import Collider
+from rig.model.components import SELECTABLE
+from rig.model.model import Model, masks_agree
+from rig.model.shape_reading import LARGEST_SIZE
+from rig.text import nearest
+
+if TYPE_CHECKING:
+    from rig.engine.collision.queries import RayHit
+
+
+def resolve(source: Any, *, schemas: Paths = (), materials: Paths = ()) -> Model:
+    """The colliders, bodies and joints of a scene, given as a path, a dict or a `Scene`, in SI units.
+
+    Raises `InvalidSceneError` if the scene has errors.
+    """
+    return linter_for(schemas, materials).lint(as_document(source)).valid_model()
+
+
+def collider_named(model: Model, id: str) -> Collider:
+    """A body stands for its collider, if it has just one."""
+    parts = model.bodies[id].colliders if id in model.bodies else ()
+    if id in model.colliders or len(parts) == 1:
+        return model.colliders[id if id in model.colliders else parts[0]]
+    if parts:
+        raise RigError(f'"{id}" has {len(parts)} colliders: name one, such as "{parts[0]}"')
+    guess = "".join(f'; did you mean "{name}"?' for name in nearest(id, model.colliders))
+    raise RigError(f'"{id}" has no collider{guess}' if id in model.nodes else f'there is no "{id}"{guess}')
+
+
+def pick(model: Model, origin: Vec3, direction: Vec3) -> "RayHit | None":
+    """The nearest collider along a ray that is not switched off. `origin` is in the scene's unit."""
+    from rig.engine.collision.queries import cast_ray
+    from rig.engine.rapier.world import World
+
+    origin = scaled(origin, model.unit.metres)
+    if not (length(origin) <= LARGEST_SIZE and length(direction) <= 1e300) or direction == ZERO:
+        raise RigError("a ray needs a finite origin and a direction that is not zero")
+
+    def is_selectable(collider: Collider) -> bool:
+        """The collider's own entity decides, or else its body."""
+        marks = (model.nodes[id].components.get(SELECTABLE) for id in (collider.id, collider.owner))
+        return bool(next((mark for mark in marks if mark is not None), {}).get("enabled", True))
+
+    return cast_ray(World(model, model.step), origin, normalized(direction), lambda c: is_selectable(c.model))
+
+
+class FilterGroup(NamedTuple):
+    """The colliders that share a layer and a mask."""
+
+    layer: int
+    mask: int
+    colliders: list[str]
+    meets: list[int]  # the groups, by their place in the list, whose masks and this one's agree
+    one_sided: list[int]  # those that this group accepts in vain
+
+
+def filter_groups(model: Model) -> list[FilterGroup]:
+    members = defaultdict(list)
+    for collider in model.colliders.values():
+        members[collider.layer, collider.mask].append(collider.id)
+    groups = [FilterGroup(*key, ids, [], []) for key, ids in sorted(members.items())]
+    samples = [model.colliders[group.colliders[0]] for group in groups]
+    for first, second in combinations_with_replacement(range(len(groups)), 2):
+        for one, other in dict.fromkeys([(first, second), (second, first)]):
+            if masks_agree(samples[one], samples[other], model.host):
+                groups[one].meets.append(other)
+            elif samples[one].accepts(samples[other]):
+                groups[one].one_sided.append(other)
+    return groups

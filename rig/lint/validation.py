@@ -1,0 +1,57 @@
+"""`validate` and `load_materials`, for programs. Neither reads a settings file."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from rig.findings import Finding, fails
+from rig.lint.linter import Linter, Paths, as_document, path_names
+from rig.lint.settings import Settings, rule_names
+from rig.materials import registry
+from rig.materials.packs import pack_of
+from rig.materials.registry import MaterialTable
+
+
+@dataclass(frozen=True, slots=True)
+class Report:
+    """What `validate` found, in the order of the file."""
+
+    path: str
+    findings: tuple[Finding, ...]
+
+    @property
+    def ok(self) -> bool:
+        """Whether no finding is an error."""
+        return not fails(self.findings)
+
+
+def validate(
+    source: Any,
+    *,
+    schemas: Paths = (),
+    materials: Paths = (),
+    strict: bool = False,
+    select: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+) -> Report:
+    """Checks a scene, given as a path, a dict or a `Scene`, or the path of a material file.
+
+    A fault in it is a finding. Raises `RigError` only for a file that cannot be read or an unknown rule.
+    """
+    settings = Settings(
+        path_names(schemas),
+        path_names(materials),
+        strict,
+        select=rule_names(select),
+        ignore=rule_names(ignore),
+    )
+    if isinstance(source, str | os.PathLike) and os.path.isfile(source) and (pack := pack_of(source)):  # noqa: PTH113
+        return Report(os.fspath(source), Linter(settings).lint_pack(pack))
+    checked = Linter(settings, silences_errors=True).lint(as_document(source))
+    return Report(checked.document.path, checked.findings)
+
+
+def load_materials(packs: Paths = ()) -> MaterialTable:
+    """The built-in materials with `packs` applied in order. Faults in their files are in its `findings`."""
+    return registry.load_materials(path_names(packs))

@@ -1,1 +1,0 @@
-"""Scenes in the browser. These modules need the `view` extra."""

@@ -1,0 +1,1 @@
+"""Draws scenes in a browser. These modules need the `view` extra."""

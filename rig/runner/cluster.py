@@ -1,0 +1,82 @@
+"""Runs jobs on a Dask cluster. Its workers need rig, and none of the caller's files."""
+
+import logging
+import pickle
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from rig import __version__
+from rig.document.writing import write_file
+from rig.errors import RigError, require_extra
+from rig.lint.linter import Linter
+from rig.runner.jobs import Job, Outcome, failed, perform
+
+_PATIENCE = 10  # s, for the scheduler to answer
+_WORKER_PATIENCE = 60  # s, for a first worker to join
+
+
+class Cluster:
+    def __init__(self, linter: Linter, address: str) -> None:
+        require_extra("cluster", "distributed", "--scheduler")
+        import distributed
+
+        logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported as findings
+        self._linter = linter
+        try:
+            self._client: Any = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            reason = str(error).partition("\n")[0]
+            raise RigError(f"cannot reach a Dask scheduler at {address}: {reason}") from error
+        try:
+            self._client.wait_for_workers(1, timeout=_WORKER_PATIENCE)
+        except TimeoutError as error:
+            self.close()
+            raise RigError(f"the Dask scheduler at {address} has no workers: start some") from error
+        self.width: int = sum(self._client.nthreads().values())  # type: ignore[no-untyped-call]
+
+    def submit(self, job: Job) -> Callable[[], Outcome]:
+        # As bytes, since Dask would otherwise take the scene apart in search of futures.
+        parcel = pickle.dumps((self._linter, job))
+        try:
+            return partial(_collect, job, self._client.submit(_work, __version__, parcel, pure=False))
+        except Exception as error:  # such as a scheduler that has gone
+            return partial(failed, job, _reason(error))
+
+    def close(self) -> None:
+        self._client.close()
+
+
+def _work(version: str, parcel: bytes) -> tuple[Outcome, dict[str, bytes]]:
+    """Runs on a worker. The files that the job writes go back with its outcome, by their names."""
+    if version != __version__:
+        raise RigError(f"a worker has rig {__version__}, and this machine has {version}")
+    linter, job = pickle.loads(parcel)
+    with tempfile.TemporaryDirectory() as top:
+        folders = {name: Path(top, str(number)) for number, name in enumerate(job.outputs.names)}
+        outputs = job.outputs.renamed(lambda name: str(folders[name] / Path(name).name))
+        outcome = perform(linter, replace(job, outputs=outputs))
+        written = ((name, file) for name, folder in folders.items() for file in folder.glob("*"))
+        return outcome, {str(Path(name).with_name(file.name)): file.read_bytes() for name, file in written}
+
+
+def _collect(job: Job, future: Any) -> Outcome:
+    try:
+        result: tuple[Outcome, dict[str, bytes]] = future.result()
+    except Exception as error:  # whatever a worker or the network can raise
+        return failed(job, _reason(error))
+    outcome, files = result
+    try:
+        for name, data in files.items():
+            write_file(name, data)
+    except RigError as error:
+        return replace(outcome, error=str(error))
+    return outcome
+
+
+def _reason(error: BaseException) -> str:
+    first_line = str(error).partition("\n")[0]
+    return f"on the cluster: {type(error).__name__}: {first_line:.300}"

@@ -1,0 +1,106 @@
+"""What differs between the runs of one scene under each host profile, and which default is to blame."""
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from rig.analysis.prototypes import with_prototypes
+from rig.geometry.shapes import Sphere
+from rig.geometry.vectors import conjugate, length, multiply, to_rotation_vector
+from rig.lint.linter import LintedScene, Linter
+from rig.model.hosts import HOSTS, REFERENCE
+from rig.model.model import Model
+from rig.runner.advice import ASPECTS, Advice, Departure, advice_from, departures
+from rig.runner.jobs import Job, Outcome, perform
+from rig.runner.simulating import Clock
+from rig.simulation.results import Run
+
+#: A body differs if it ends this far (m) from its place under the reference, and this share of its way.
+_LEAST_DISTANCE, _LEAST_SHARE = 0.01, 0.02
+_LEAST_DEGREES = 10.0
+#: Up to this many steps times bodies, a suspected default is tried on its own.
+_MOST_WORK = 30_000
+
+
+@dataclass(frozen=True, slots=True)
+class Difference:
+    """From the same body under the reference. The distance is infinite if only one run has the body."""
+
+    distance: float
+    degrees: float
+
+
+@dataclass(frozen=True, slots=True)
+class Comparison:
+    hosts: Sequence[str]
+    checks: Sequence[int]  # the places in `Run.checks` of those whose verdict differs
+    bodies: Mapping[str, Mapping[str, Difference]]  # by id, for the hosts under which it differs
+    advice: Sequence[Advice]
+
+
+def compare(
+    linter: Linter, checked: Mapping[str, LintedScene], outcomes: Sequence[Outcome], clock: Clock
+) -> Comparison | None:
+    """None unless the scene ran under every host. The first outcome is the reference's."""
+    base, *others = runs = [outcome.run for outcome in outcomes]
+    models = {
+        name: with_prototypes(each.model) for name, each in checked.items() if each.model and each.runnable
+    }
+    if any(run.state_hash is None for run in runs):
+        return None
+    model = models[base.host]
+    checks = sorted({number for run in others for number in _differing_checks(base, run)})
+    bodies: dict[str, dict[str, Difference]] = {}
+    for run in others:
+        for id, difference in _differing_bodies(base, run, model).items():
+            bodies.setdefault(id, {})[run.host] = difference
+    odd = [run.host for run in others if _differs(base, run, model)]
+
+    def matters(aspect: str, host: str) -> bool:
+        if base.steps * len(base.bodies) > _MOST_WORK:
+            return True
+        alone = replace(REFERENCE, **{name: getattr(HOSTS[host], name) for name in ASPECTS[aspect]})
+        job = Job(checked[base.host].document, alone, base.seed, replace(clock, seconds=base.seconds))
+        return _differs(base, perform(linter, job).run, model)
+
+    involved = {*bodies, *(model.owners.get(base.checks[number].entity) or "" for number in checks)}
+    pairs = sorted({pair for outcome in outcomes for pair in outcome.pairs})
+    suspects = [
+        each
+        for each in departures(models, odd, pairs, involved)
+        if each.aspect != "step" or clock.step is None
+    ]
+    return Comparison([run.host for run in runs], checks, bodies, advice_from(_confirmed(suspects, matters)))
+
+
+def _confirmed(suspects: Sequence[Departure], matters: Callable[[str, str], bool]) -> list[Departure]:
+    """Where no default of a host makes the difference on its own, several do together."""
+    guilty = {trial for trial in dict.fromkeys(each[:2] for each in suspects) if matters(*trial)}
+    explained = {host for _, host in guilty}
+    return [each for each in suspects if each[:2] in guilty or each.host not in explained]
+
+
+def _differs(base: Run, run: Run, model: Model) -> bool:
+    return bool(_differing_checks(base, run) or _differing_bodies(base, run, model))
+
+
+def _differing_checks(base: Run, run: Run) -> list[int]:
+    verdicts = enumerate(zip(base.checks, run.checks, strict=False))
+    return [number for number, (a, b) in verdicts if a.passed != b.passed]
+
+
+def _differing_bodies(base: Run, run: Run, model: Model) -> dict[str, Difference]:
+    differences = {}
+    for id in {**base.bodies, **run.bodies}:
+        if id not in base.bodies or id not in run.bodies:
+            differences[id] = Difference(math.inf, 0.0)
+            continue
+        a, b, body = base.bodies[id], run.bodies[id], model.bodies.get(id)
+        distance = math.dist(a.position, b.position)
+        way = math.dist(a.position, model.unit.vector(body.pose.position)) if body else length(a.position)
+        degrees = math.degrees(length(to_rotation_vector(multiply(a.rotation, conjugate(b.rotation)))))
+        shapes = [model.colliders[part].shape for part in body.colliders] if body else []
+        looks_turned = degrees > _LEAST_DEGREES and not (len(shapes) == 1 and isinstance(shapes[0], Sphere))
+        if looks_turned or distance > max(_LEAST_DISTANCE / model.unit.metres, _LEAST_SHARE * way):
+            differences[id] = Difference(distance, degrees)
+    return differences

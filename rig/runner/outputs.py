@@ -1,0 +1,99 @@
+"""The files that runs write, and the names that keep them apart."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+
+from rig.document.document import Document
+from rig.errors import RigError
+from rig.formats.discovery import SUFFIXES
+from rig.simulation.running import Observer
+
+_PLACEHOLDER = re.compile(r"\{(\w*)\}")
+_PLACEHOLDERS = ("scene", "host", "seed")
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    """The names may hold `{scene}`, `{host}` and `{seed}`."""
+
+    previews: tuple[str, ...] = ()
+    trace: str | None = None
+    save: str | None = None
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (*dict.fromkeys(self.previews), self.trace, self.save) if name is not None]
+
+    def renamed(self, rename: Callable[[str], str]) -> "Outputs":
+        trace, save = (name and rename(name) for name in (self.trace, self.save))
+        return Outputs(tuple(map(rename, self.previews)), trace, save)
+
+    def of_run(self, scene: str, host: str, seed: int | None) -> "Outputs":
+        stem = "scene" if scene == "-" or scene.startswith("<") else Path(scene).stem
+        values = {"scene": stem, "host": host, "seed": str(seed)}
+        return self.renamed(lambda name: _PLACEHOLDER.sub(lambda match: values[match[1]], name))
+
+    def observers(self) -> list[Observer]:
+        if not self.previews and self.trace is None:
+            return []
+        from rig.preview.outputs import observers_for
+
+        return observers_for(self.previews, self.trace)
+
+    def check(self, documents: Sequence[Document], hosts: Sequence[str], seeds: Sequence[int | None]) -> None:
+        """Raises, before anything runs, if a file cannot be written or would take the place of another."""
+        if not self.names:
+            return
+        self._check_names(seeds[0] is not None)
+        inputs = {_identity(file): document for document in documents for file in document.files}
+        writers: dict[str, tuple[str, str, int | None]] = {}
+        for document, host, seed in product(documents, hosts, seeds):
+            run, own = (document.path, host, seed), self.of_run(document.path, host, seed)
+            for name in own._files():
+                identity = _identity(name)
+                if identity in writers:
+                    raise RigError(_collision(name, writers[identity], run))
+                writers[identity] = run
+                if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a bad name)
+                    raise RigError(f"cannot write {name}: it is a folder")
+                is_own_scene = name == own.save and not document.overlays and inputs.get(identity) is document
+                if identity in inputs and not (is_own_scene and len(hosts) * len(seeds) == 1):
+                    raise RigError(f"writing {name} would overwrite a file that is read: choose another name")
+
+    def _check_names(self, has_seed: bool) -> None:
+        for name in self.names:
+            for word in _PLACEHOLDER.findall(name):
+                if word not in _PLACEHOLDERS:
+                    raise RigError(f"{name} holds {{{word}}}: use {{scene}}, {{host}} or {{seed}}")
+                if word == "seed" and not has_seed:
+                    raise RigError(f"{name} holds {{seed}}, but there is none: add --seed or --runs")
+        if self.save is not None and not self.save.lower().endswith(SUFFIXES):
+            raise RigError(f"cannot write the save {self.save}: end its name in .json, .rig or .rigz")
+        if self.previews or self.trace is not None:
+            from rig.preview.outputs import check_output_names
+
+            check_output_names(self.previews, self.trace)
+
+    def _files(self) -> Iterator[str]:
+        yield from self.names
+        if self.trace and self.trace.lower().endswith(".csv"):
+            from rig.preview.traces import joints_path
+
+            yield str(joints_path(self.trace))
+
+
+def _identity(path: str) -> str:
+    return os.path.normcase(os.path.realpath(path))
+
+
+def _collision(name: str, first: tuple[str, str, int | None], second: tuple[str, str, int | None]) -> str:
+    differing = [word for word, a, b in zip(_PLACEHOLDERS, first, second, strict=True) if a != b]
+    if not differing:
+        return f"{name} is named twice: give each output a name of its own"
+    if differing[0] == "scene" and Path(first[0]).stem == Path(second[0]).stem:
+        return f"{first[0]} and {second[0]} would both write {name}: rename one, or run them apart"
+    return f"several runs would write {name}: put {{{differing[0]}}} in the name"

@@ -1,0 +1,200 @@
+"""`simulate`: validates a scene, then runs it."""
+
+import math
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
+
+from rig.document.document import Document
+from rig.document.limits import MAX_STEPS
+from rig.engine.conversions import SolverError
+from rig.errors import RigError
+from rig.findings import Finding, finding
+from rig.lint.linter import LintedScene, Linter, Paths, as_document, linter_for, path_names
+from rig.model.components import DOMAIN, WORLD
+from rig.model.hosts import REFERENCE, Host, host_named
+from rig.model.model import Model
+from rig.runner.outputs import Outputs
+from rig.simulation.domains import draw
+from rig.simulation.judging import Judges, run_failure
+from rig.simulation.results import CheckResult, Draw, Run
+from rig.simulation.running import DEFAULT_SECONDS, Observer, steps_in
+from rig.simulation.stage import Stage
+from rig.text import number_text
+
+_LONGEST_STEP = 3600.0  # s
+
+
+@dataclass(frozen=True, slots=True)
+class Clock:
+    """How long to run, and in what steps. None leaves it to the scene."""
+
+    seconds: float | None = None
+    step: float | None = None
+
+    def __post_init__(self) -> None:
+        if self.seconds is not None and not (_is_number(self.seconds) and 0 <= self.seconds < math.inf):
+            raise RigError(f"seconds must be a number from 0 up, not {self.seconds!r}")
+        if self.step is not None and not (_is_number(self.step) and 0 < self.step <= _LONGEST_STEP):
+            raise RigError(f"step must be above 0 and at most {_LONGEST_STEP:g} seconds, not {self.step!r}")
+
+
+def simulate(
+    source: Any,
+    *,
+    seconds: float | None = None,
+    step: float | None = None,
+    host: str = "reference",
+    seed: int | None = None,
+    preview: Paths = (),
+    trace: str | os.PathLike[str] | None = None,
+    save: str | os.PathLike[str] | None = None,
+    schemas: Paths = (),
+    materials: Paths = (),
+) -> Run:
+    """Runs a scene, given as a path, a dict or a `Scene`. One with errors is not run: see `Run.findings`.
+
+    `seed` draws the scene's `rig.sim.domain` ranges. `preview`, `trace` and `save` name files to write.
+    """
+    profile = host_named(host)
+    if seed is not None and (not isinstance(seed, Integral) or isinstance(seed, bool)):
+        raise RigError(f"seed must be a whole number, not {seed!r}")
+    seed = None if seed is None else int(seed)
+    outputs = Outputs(path_names(preview), *(None if p is None else os.fspath(p) for p in (trace, save)))
+    linter, document = linter_for(schemas, materials), as_document(source)
+    outputs.check([document], [host], [seed])
+    outputs = outputs.of_run(document.path, host, seed)
+    return run_document(
+        linter,
+        document,
+        seconds=seconds,
+        step=step,
+        host=profile,
+        seed=seed,
+        observers=outputs.observers(),
+        save=outputs.save,
+    )
+
+
+def run_document(
+    linter: Linter,
+    document: Document,
+    *,
+    seconds: float | None = None,
+    step: float | None = None,
+    host: Host = REFERENCE,
+    seed: int | None = None,
+    observers: Sequence[Observer] = (),
+    save: str | None = None,
+) -> Run:
+    clock = Clock(seconds, step)
+    return run_checked(linter, linter.lint(document, host), host, seed, clock, observers, save)
+
+
+def with_validation(linter: Linter, checked: LintedScene, run: Run) -> Run:
+    """Puts the scene's findings before the run's own, unless they are there, and sifts the run's own."""
+    count = len(checked.findings)
+    own = run.findings[count:] if run.findings[:count] == checked.findings else run.findings
+    return replace(run, findings=(*checked.findings, *checked.report_run(own, folded=True)))
+
+
+def run_checked(
+    linter: Linter,
+    checked: LintedScene,
+    host: Host,
+    seed: int | None,
+    clock: Clock,
+    observers: Sequence[Observer] = (),
+    save: str | None = None,
+) -> Run:
+    run, drawn = Run(checked.document.path, host.name, seed), checked
+    if checked.runnable and seed is not None:
+        drawn, run = _drawn(linter, checked, host, run, seed)
+    if drawn.model is None or not drawn.runnable:
+        return with_validation(linter, checked, run)
+    run = replace(run, unit=drawn.model.unit.name)
+    judges = _staged(
+        drawn.model, checked.document.seconds if clock.seconds is None else clock.seconds, clock.step
+    )
+    if isinstance(judges, Finding):
+        return with_validation(linter, checked, _with(run, judges))
+    run = with_validation(linter, checked, judges.run(run, observers))
+    run = replace(run, checks=_located(run.checks, checked.document))
+    for observer in observers:
+        observer.finish(judges.stage, run)
+    if save and not judges.early_end:
+        from rig.simulation.saves import saving
+
+        # Written as changes to the authored document, so it takes in the drawn values.
+        state = judges.checks.state()
+        saving.save(judges.stage, checked.document, save, {"checks": state} if state else {})
+    return run
+
+
+def _staged(model: Model, seconds: float | None, step: float | None) -> Judges | Finding:
+    """Ready to run, or why it cannot be."""
+    step = float(step or model.step)
+    least = DEFAULT_SECONDS if seconds is None else seconds
+    if steps_in(least, step) > MAX_STEPS:
+        return _too_long(model, least, step)
+    try:
+        judges = Judges(Stage(model, step), seconds)
+    except SolverError as error:
+        return run_failure(str(error))
+    return _too_long(model, judges.seconds, step) if steps_in(judges.seconds, step) > MAX_STEPS else judges
+
+
+def _drawn(linter: Linter, checked: LintedScene, host: Host, run: Run, seed: int) -> tuple[LintedScene, Run]:
+    assert checked.model is not None
+    document, draws, findings = draw(checked.document, checked.model, linter.schemas, seed)
+    run = replace(_with(run, *findings), draws=draws)
+    if not draws:
+        return checked, run
+    drawn = linter.lint(document, host, errors_only=True)
+    errors = [found for found in drawn.findings if found.severity == "error"]
+    return drawn, _with(run, *(_at_domain(error, draws, checked.model) for error in errors))
+
+
+def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
+    """The faulty value is in no file, so the range that gave it takes the blame."""
+    involved = (error.entity, *error.related)
+
+    def guilt(draw: Draw) -> tuple[bool, bool]:
+        return draw.target in involved, draw.property.partition(".")[0] in error.pointer.split("/")
+
+    draw = max(draws, key=guilt)
+    return finding(
+        error.rule,
+        error.message,
+        severity="error",
+        hint=f'"{draw.domain}" drew {number_text(draw.value)} for {draw.property}: narrow its min and max',
+        entity=error.entity,
+        related=(draw.domain,),
+        pointer=model.context.hierarchy.nodes[draw.domain].pointer(DOMAIN),
+    )
+
+
+def _too_long(model: Model, seconds: float, step: float) -> Finding:
+    message = f"{seconds:g} s in steps of {step:.4g} s is more than {MAX_STEPS:,} steps"
+    hint = "take fewer --seconds, a longer step, or earlier times in checks and actions"
+    is_stated = step == model.stated_step
+    pointer = model.having(WORLD)[0].pointer(WORLD, "stepSeconds") if is_stated else ""
+    return finding("limit-exceeded", message, hint=hint, pointer=pointer)
+
+
+def _located(checks: Sequence[CheckResult], document: Document) -> tuple[CheckResult, ...]:
+    places = document.locate(Finding("", "note", "", pointer=check.pointer) for check in checks)
+    return tuple(
+        replace(check, pointer=at.pointer, path=at.path, line=at.line, column=at.column, excerpt=at.excerpt)
+        for check, at in zip(checks, places, strict=True)
+    )
+
+
+def _with(run: Run, *findings: Finding) -> Run:
+    return replace(run, findings=(*run.findings, *findings))
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool)

@@ -1,0 +1,229 @@
+"""`Simulation`: a run that a program steps, steers and asks about."""
+
+import math
+import os
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from operator import index
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.errors import InvalidSceneError, RigError
+from rig.findings import Finding
+from rig.geometry.vectors import Pose, Quat, Vec3
+from rig.lint.linter import Paths, as_document, linter_for
+from rig.model.actions import ActionError, read_number, read_rotation
+from rig.model.components import ACTUATOR
+from rig.model.hosts import host_named
+from rig.model.properties import find_property
+from rig.runner.simulating import Clock
+from rig.simulation import probing
+from rig.simulation.changes import change
+from rig.simulation.probing import Hit
+from rig.simulation.readings import body_state, joint_state
+from rig.simulation.results import BodyState, Event, JointState
+from rig.simulation.saves.saving import save
+from rig.simulation.stage import Stage
+
+Vector = Sequence[float] | NDArray[Any]
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class State:
+    """Every body and character. Row `i` of each array belongs to `ids[i]`."""
+
+    ids: tuple[str, ...]
+    positions: NDArray[np.float64]  # (n, 3)
+    rotations: NDArray[np.float64]  # (n, 4): x, y, z, w
+    velocities: NDArray[np.float64]  # (n, 3), of the centres of mass
+    angular_velocities_degrees: NDArray[np.float64]  # (n, 3)
+
+
+class Simulation:
+    """Lengths are in the scene's unit, angles in degrees, and vectors in the world frame.
+
+    A verb on the wrong kind of entity, or with a bad value, raises `InvalidActionError` and does nothing.
+    """
+
+    def __init__(
+        self,
+        source: Any,
+        *,
+        step: float | None = None,
+        host: str = "reference",
+        schemas: Paths = (),
+        materials: Paths = (),
+    ) -> None:
+        """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
+        clock, profile = Clock(step=step), host_named(host)
+        self._linter = linter_for(schemas, materials)
+        self._checked = self._linter.lint(as_document(source), profile)
+        if self._checked.model is None or not self._checked.runnable:
+            raise InvalidSceneError(self._checked.findings)
+        self._stage = Stage(self._checked.model, clock.step and float(clock.step))
+
+    @property
+    def time(self) -> float:
+        """The clock, in seconds. A save goes on from its own."""
+        return self._stage.time
+
+    @property
+    def step_seconds(self) -> float:
+        return self._stage.step_seconds
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """The scene's warnings and notes, then those of the run so far."""
+        late = [*self._stage.world.joints.findings, *self._stage.findings]
+        return (*self._checked.findings, *self._checked.report_run(late, folded=False))
+
+    def step(self, n: int = 1) -> list[Event]:
+        """Takes `n` steps, and returns what happened in them."""
+        if index(n) < 0:
+            raise RigError(f"cannot take {n} steps: time only runs forward")
+        stage, events = self._stage, []
+        for _ in range(n):
+            events += [] if stage.exploded else stage.step()
+            if stage.exploded:
+                raise RigError(f'the state of "{stage.exploded[0]}" stopped being finite at {stage.time:g} s')
+        return events
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes a scene from which the run can be continued."""
+        save(self._stage, self._checked.document, path)
+
+    def state(self) -> State:
+        stage, metres = self._stage, self._stage.model.unit.metres
+        rows = [[*chain(*stage.pose_of(id), *stage.velocities_of(id))] for id in stage.bodies]
+        places, turns, velocities, spins = np.split(np.array(rows, float).reshape(-1, 13), [3, 7, 10], axis=1)
+        return State(
+            tuple(stage.bodies), places / metres, turns.copy(), velocities / metres, np.degrees(spins)
+        )
+
+    def body(self, id: str) -> BodyState:
+        return body_state(self._stage, self._one_of(self._stage.bodies, id, "body or character"))
+
+    def joint(self, id: str) -> JointState:
+        return joint_state(self._stage, self._one_of(self._stage.joints, id, "joint"))
+
+    def pose(self, id: str) -> tuple[Vec3, Quat]:
+        """The position and rotation of any entity, such as a tool tip on a link."""
+        position, rotation = self._stage.pose_of(self._stage.node(id).id)
+        return self._stage.model.unit.vector(position), rotation
+
+    def cast_ray(
+        self,
+        origin: Vector,
+        direction: Vector,
+        max_distance: float = math.inf,
+        *,
+        ignore: str | Collection[str] = (),
+        sensors: bool = False,
+    ) -> Hit | None:
+        """The nearest collider on the ray. `ignore` names colliders, or bodies with all their colliders."""
+        return probing.ray_hit(self._stage, origin, direction, max_distance, self._wanted(ignore, sensors))
+
+    def overlap_sphere(
+        self, center: Vector, radius: float, *, ignore: str | Collection[str] = (), sensors: bool = False
+    ) -> list[str]:
+        """The ids of the colliders that a ball there would overlap."""
+        return probing.in_sphere(self._stage, center, radius, self._wanted(ignore, sensors))
+
+    def overlap_box(
+        self,
+        center: Vector,
+        half_extents: Vector,
+        rotation: Vector = (0, 0, 0, 1),
+        *,
+        ignore: str | Collection[str] = (),
+        sensors: bool = False,
+    ) -> list[str]:
+        """The ids of the colliders that a box there would overlap."""
+        return probing.in_box(self._stage, center, half_extents, rotation, self._wanted(ignore, sensors))
+
+    def overlapping(self, id: str) -> list[str]:
+        """What a sensor reports now; or, for another collider or a body, the sensors that it is in."""
+        self._stage.node(id)
+        return probing.sensed_with(self._stage, id)
+
+    def force(
+        self, id: str, force: Vector, *, point: Vector | None = None, until: float | None = None
+    ) -> None:
+        """Pushes a dynamic body until the clock reads `until`, or for good. Forces add up."""
+        self._act(id, {"force": force}, point=point, until=until)
+
+    def torque(self, id: str, torque: Vector, *, until: float | None = None) -> None:
+        self._act(id, {"torque": torque}, until=until)
+
+    def impulse(self, id: str, impulse: Vector, *, point: Vector | None = None) -> None:
+        self._act(id, {"impulse": impulse}, point=point)
+
+    def angular_impulse(self, id: str, impulse: Vector) -> None:
+        self._act(id, {"angularImpulse": impulse})
+
+    def velocity(self, id: str, velocity: Vector) -> None:
+        """Sets the velocity of a dynamic or kinematic body."""
+        self._act(id, {"velocity": velocity})
+
+    def angular_velocity_degrees(self, id: str, velocity: Vector) -> None:
+        """Sets the spin of a dynamic or kinematic body."""
+        self._act(id, {"angularVelocityDegrees": velocity})
+
+    def teleport(self, id: str, position: Vector, rotation: Vector | None = None) -> None:
+        """Puts any body or static collider there, with no sweep. It keeps its velocities."""
+        turn = None if rotation is None else read_rotation(rotation)
+        self._act(id, {"teleport": position})
+        if turn is not None:
+            self._stage.placement.teleport(id, Pose(self._stage.pose_of(id).position, turn))
+
+    def move_and_collide(self, id: str, displacement: Vector) -> None:
+        """Shifts a kinematic body in the next step. The first solid stops it, with a `blocked` event."""
+        self._act(id, {"moveAndCollide": displacement})
+
+    def walk(self, id: str, velocity: Vector, *, until: float | None = None) -> None:
+        """Walks a character, in place of any earlier walk."""
+        self._act(id, {"walk": velocity}, until=until)
+
+    def jump(self, id: str) -> None:
+        """Makes a character jump in the next step, if it is on the ground."""
+        self._act(id, {"jump": True})
+
+    def play(self, id: str) -> None:
+        """Plays a clip from its beginning."""
+        self._act(id, {"play": True})
+
+    def stop(self, id: str) -> None:
+        self._act(id, {"stop": True})
+
+    def remove(self, id: str) -> None:
+        """Takes an entity out, with its children and the joints that hold them."""
+        self._act(id, {"remove": True})
+
+    def spawn(self, prototype: str, position: Vector, rotation: Vector | None = None) -> str:
+        """Clones an entity as it was authored, and returns the clone's id."""
+        return self._stage.spawn(prototype, position, rotation)
+
+    def set_target(self, id: str, target: float) -> None:
+        """Sets an actuator's target: a coordinate, a rate or an effort, as its mode says."""
+        node = self._stage.nodes[self._one_of(self._stage.actuators, id, "actuator")]
+        property = find_property({ACTUATOR: node.components[ACTUATOR]}, "target")
+        assert property is not None
+        change(self._stage, id, [(property, [read_number("target", target, 1e15)])])
+
+    def _act(self, id: str, verb: dict[str, Any], **options: Any) -> None:
+        self._stage.act(id, verb | {name: value for name, value in options.items() if value is not None})
+
+    def _one_of(self, ids: Collection[str], id: str, kind: str) -> str:
+        if self._stage.node(id).id not in ids:
+            some = ", ".join(f'"{other}"' for other, _ in zip(ids, range(5), strict=False))
+            raise ActionError(
+                f'"{id}" is no {kind}', f"name one such as {some}" if ids else "the run has none"
+            )
+        return id
+
+    def _wanted(self, ignore: str | Collection[str], sensors: bool) -> Callable[[Any], bool]:
+        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+        return lambda each: (sensors or not each.model.sensor) and ignored.isdisjoint((each.id, each.body.id))

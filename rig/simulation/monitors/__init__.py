@@ -1,0 +1,1 @@
+"""The rules that watch a run for what no check asked about."""

@@ -1,0 +1,85 @@
+"""`joint-separated`."""
+
+from rig.findings import Finding, finding
+from rig.geometry.bounds import world_bounds
+from rig.geometry.vectors import length, sub
+from rig.model.joints import Joint
+from rig.simulation.monitors.linkage import joined_groups
+from rig.simulation.stage import Stage
+from rig.text import number_text
+
+_SHARE = 0.1
+_SHAPELESS_SIZE = 1.0  # m
+_JOINTS_A_STEP = 4
+#: How long (s) a gap must last: a hard landing opens a joint for a step or two.
+_SECONDS = 0.1
+#: And how long if the scene itself puts the anchors apart.
+_SECONDS_IF_AUTHORED = 0.5
+
+
+class Separation:
+    """Takes the joints in turn, a few each step, and stays with those that are open."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._queue: list[str] = []
+        self._limits: dict[str, float] = {}
+        self._open: dict[str, float] = {}  # since when
+        self.findings: dict[str, Finding] = {}
+
+    def after_step(self) -> None:
+        stage = self._stage
+        if not self._queue:
+            self._queue = [id for id in stage.joints if id not in self.findings]
+            self._limits = {id: self._limits[id] for id in self._queue if id in self._limits}
+        before, self._open = self._open, {}
+        for id in dict.fromkeys([*before, *self._queue[-_JOINTS_A_STEP:]]):
+            if id in stage.joints and id not in self.findings:
+                self._look_at(stage.joints[id], before.get(id, stage.time))
+        del self._queue[-_JOINTS_A_STEP:]
+
+    def _look_at(self, joint: Joint, since: float) -> None:
+        joints, gap = self._stage.world.joints, self._stage.world.joints.separation(joint.id)
+        if joint.id not in self._limits:
+            self._limits[joint.id] = _SHARE * self._size(joint)
+        if not gap > self._limits[joint.id] or joints.state(joint.id).broken:
+            return
+        self._open[joint.id] = since
+        is_authored = joint.apart and length(sub(joint.anchor_a, joint.anchor_b)) > self._limits[joint.id]
+        if self._stage.time - since >= (_SECONDS_IF_AUTHORED if is_authored else _SECONDS) - 1e-6:
+            self.findings[joint.id] = self._finding(joint, since, gap)
+
+    def _finding(self, joint: Joint, time: float, gap: float) -> Finding:
+        ends = tuple(end for end in (joint.a, joint.b) if end)
+        width, later = self._stage.model.unit.length_text(gap), number_text(self._stage.time - time)
+        return finding(
+            "joint-separated",
+            f'at {number_text(time)} s, joint "{joint.id}" comes apart, and {later} s later is {width} open',
+            hint=self._cause(ends),
+            entity=joint.id,
+            related=ends,
+            pointer=joint.pointer(),
+            time=time,
+        )
+
+    def _size(self, joint: Joint) -> float:
+        """The longest side of the smaller of its bodies."""
+        world, sizes = self._stage.world, []
+        for body in (world.bodies[end] for end in (joint.a, joint.b) if end):
+            parts = [each for each in world.colliders_of(body) if not each.model.sensor]
+            if parts and body.model.type != "static":
+                bounds = world_bounds([each.model.shape for each in parts], [each.local for each in parts])
+                sizes.append(float((bounds[:, 1].max(axis=0) - bounds[:, 0].min(axis=0)).max()))
+        return min(sizes, default=_SHAPELESS_SIZE)
+
+    def _cause(self, ends: tuple[str, ...]) -> str:
+        stage, groups = self._stage, joined_groups(self._stage)
+        group = groups.get(ends[0]) or groups.get(ends[-1], set(ends))
+        bodies = [stage.world.bodies[id].model for id in sorted(id for id in group if id)]
+        masses = sorted((body.mass, body.id) for body in bodies if body.type == "dynamic")
+        if movers := [body.id for body in bodies if body.type == "kinematic"]:
+            return f'kinematic "{movers[0]}" may pull it farther than it can go: limit that move'
+        if masses and masses[-1][0] > 10 * masses[0][0]:
+            ratio = number_text(masses[-1][0] / masses[0][0])
+            return f'"{masses[-1][1]}" is {ratio} times as heavy as "{masses[0][1]}": bring the masses closer'
+        return "its load is too great, or a solid or another joint keeps it from closing: try a shorter step"

@@ -1,0 +1,60 @@
+"""All the watches of a stage. Each samples, and looks closely only at suspects, to stay all but free."""
+
+from rig.findings import Finding
+from rig.simulation.monitors.energy import EnergyGain, explosions
+from rig.simulation.monitors.falling import Falling
+from rig.simulation.monitors.joints import Separation
+from rig.simulation.monitors.sinking import Sinking
+from rig.simulation.monitors.survey import Survey
+from rig.simulation.monitors.tunnelling import Tunnelling
+from rig.simulation.running import jumped_in
+from rig.simulation.stage import Stage
+
+_SAMPLE_SECONDS = 0.1
+#: With more bodies awake than this, only one sample in so many surveys them all.
+_MULTITUDE, _SAMPLES_A_SURVEY = 200, 4
+
+
+class Watches:
+    """Make it before the first step, and call `after_step` after each. `findings` can be had at any time."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._period = max(round(_SAMPLE_SECONDS / stage.step_seconds), 1)
+        self._survey = Survey(stage)
+        self._energy = EnergyGain(stage, self._survey)
+        self._falling = Falling(stage, self._survey)
+        self._sinking = Sinking(stage, self._survey)
+        self._tunnelling = Tunnelling(stage, self._survey)
+        self._separation = Separation(stage)
+        self._jumped: set[str] = set()  # since the last survey
+
+    def after_step(self) -> None:
+        stage, jumped = self._stage, jumped_in(self._stage)
+        self._jumped.update(jumped)
+        self._energy.after_step()
+        self._tunnelling.after_step(jumped)
+        self._separation.after_step()
+        sample, rest = divmod(stage.steps, self._period)
+        if rest:
+            return
+        self._sinking.sample()
+        self._tunnelling.follow_deep(self._sinking.suspects)
+        if len(stage.world.awake()) <= _MULTITUDE or sample % _SAMPLES_A_SURVEY == 1:
+            self._survey.update()
+            self._energy.sample()
+            self._tunnelling.after_survey(self._falling.sample(), self._jumped)
+            self._jumped.clear()
+
+    def findings(self) -> list[Finding]:
+        """In the order of time. One fault is reported once, and not again for what comes of it."""
+        through, gains = self._tunnelling.findings, self._energy.findings
+        first_sample = self._stage.time_after(self._period)
+        sunk = [each for each in self._sinking.findings() if not (gains and each.time == first_sample)]
+        found = [*explosions(self._stage), *gains, *through.values(), *self._separation.findings.values()]
+        found += [
+            each
+            for each in (*sunk, *self._falling.findings())
+            if through.keys().isdisjoint((each.entity, *each.related))
+        ]
+        return sorted(found, key=lambda each: each.time or 0.0)

@@ -1,0 +1,1 @@
+"""Writes a run as a scene that continues it."""

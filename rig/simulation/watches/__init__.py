@@ -1,1 +1,0 @@
-"""Looks for what goes wrong in a run that no check asked about."""

@@ -1,0 +1,1 @@
+"""The live pages of `rig view` and `rig join`. They need the `view` extra."""

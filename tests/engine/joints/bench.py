@@ -1,0 +1,77 @@
+"""A world to try joints in, and the scenes that several tests share."""
+
+import math
+
+import numpy as np
+
+from rig.document.entity import AuthoredEntity
+from rig.engine.rapier.world import World
+from rig.model.resolve import resolve
+from tests.scenes import box, entity, scene, sphere
+
+MASS = 2
+RADIUS = 0.05
+#: Of the bob, about a pivot 1 m away.
+SWING_INERTIA = MASS * (1 + 0.4 * RADIUS**2)
+#: The bob is at (1, 0, 0) and turns about Z at the origin.
+LEVER = {"kind": "hinge", "axis": [0, 0, 1], "anchorA": [-1, 0, 0], "anchorB": [0, 0, 0]}
+
+
+class Bench(World):
+    def __init__(self, *entities, gravity=None, step=1 / 60, edit=lambda model: model):
+        listed = scene(*entities, gravity=gravity)["entities"]
+        model = resolve(
+            [AuthoredEntity(each["id"], row, each["components"]) for row, each in enumerate(listed)], {}
+        )
+        super().__init__(edit(model), step)
+        self.broken = []
+
+    def run(self, seconds):
+        self.watch(seconds, lambda: 0)
+        return self
+
+    def watch(self, seconds, measure):
+        """What `measure` gives after each step."""
+        values = []
+        for _ in range(round(seconds / self.step_seconds)):
+            self.broken += [happening.a for happening in self.step() if happening.kind == "break"]
+            values.append(measure())
+        return np.array(values)
+
+    def joint(self, id="j"):
+        return self.joints.state(id)
+
+    def degrees(self, id="j"):
+        return math.degrees(self.joint(id).position)
+
+    def place(self, id="bob"):
+        return self.bodies[id].pose.position
+
+    def widest_gap(self):
+        return max(map(self.joints.separation, self.joints.ids))
+
+    def momentum(self):
+        return sum(body.model.mass * np.array(body.velocity) for body in self.bodies.values())
+
+
+def bob(position=(1, 0, 0), id="bob", **body):
+    return entity(id, position, body={"mass": MASS, **body}, collider=sphere(RADIUS, mask=0))
+
+
+def joint(fields, id="j", a="bob", b=None, drive=None, **more):
+    parts = {} if drive is None else {"actuator": {"joint": id, **drive}}
+    return entity(id, joint={"a": a, "b": b, **fields, **more}, **parts)
+
+
+def arm(count, length=0.3, *, shape=None, base=None, masses=None, drive=None, **more):
+    """Links `link0`, `link1`, ... along X from the origin, on hinges `j0`, `j1`, ... about Z."""
+    entities = []
+    for n in range(count):
+        body = {"mass": masses[n] if masses else 1}
+        collider = shape or box(length / 2, 0.02, 0.02, mask=0)
+        anchors = {"anchorA": [-length / 2, 0, 0], "anchorB": [length / 2 if n else 0, 0, 0]}
+        entities += [
+            entity(f"link{n}", [(n + 0.5) * length, 0, 0], body=body, collider=collider),
+            joint(LEVER | anchors | more, f"j{n}", f"link{n}", f"link{n - 1}" if n else base, drive),
+        ]
+    return entities

@@ -1,0 +1,71 @@
+import math
+
+import pytest
+from pytest import approx
+
+from tests.engine.joints.bench import LEVER, MASS, Bench, bob, joint
+from tests.scenes import WEIGHTLESS, G, box, entity
+
+ASKEW = {"anchorA": [-0.6, 0.8, -0.3], "anchorB": [0, 0, 0]}
+#: Each holds the whole weight of a bob at its place.
+HOLDS = [
+    ((0.6, -0.8, 0.3), ASKEW | {"kind": "fixed"}, None),
+    ((0.6, -0.8, 0.3), ASKEW | {"kind": "hinge", "axis": [1, 0, 2], "min": 0, "max": 0}, None),
+    ((0.6, -0.8, 0.3), ASKEW | {"kind": "hinge"}, None),
+    ((0.6, -0.8, 0.3), ASKEW | {"kind": "slider", "axis": [1, 1, 0], "min": 0}, None),
+    ((0.6, -0.8, 0.3), ASKEW | {"kind": "slider", "axis": [1, 1, 0]}, {}),
+    ((1, 0, 0), LEVER, {}),
+    ((1, 0, 0), LEVER | {"kind": "ball", "axis": [1, 0, 0], "swingDegrees": 0.01}, None),
+    ((0, -1, 0), {"kind": "ball", "anchorA": [0, 1, 0]}, None),
+    ((0, -1, 0), {"kind": "distance"}, None),
+    ((0, -1, 0), {"kind": "distance", "max": 1}, None),
+    ((0, 1, 0), {"kind": "distance", "min": 1}, None),
+    ((0, -1, 0), {"kind": "spring", "stiffness": 1000, "damping": 1000}, None),
+]
+
+
+@pytest.mark.parametrize(("place", "fields", "drive"), HOLDS)
+@pytest.mark.parametrize(("margin", "breaks"), [(1.1, False), (0.95, True)])
+def test_a_joint_breaks_under_more_than_its_impulse(place, fields, drive, margin, breaks):
+    bench = Bench(bob(place), joint(fields, drive=drive, breakForce=margin * MASS * G / 60)).run(0.3)
+    assert bench.broken == ["j"] * breaks
+    assert bench.joint().broken == breaks
+
+
+@pytest.mark.parametrize("step", [1 / 500, 1 / 50, 0.2])
+@pytest.mark.parametrize("stated_step", [None, 0.1])
+@pytest.mark.parametrize(("margin", "breaks"), [(1.05, False), (0.95, True)])
+def test_the_window_is_the_scenes_own_step(step, stated_step, margin, breaks):
+    world = [entity("world", world={"stepSeconds": stated_step})] if stated_step else []
+    weld = joint(LEVER, kind="fixed", breakForce=margin * MASS * G * (stated_step or 1 / 60))
+    assert Bench(bob(), weld, *world, step=step).run(0.4).joint().broken == breaks
+
+
+@pytest.mark.parametrize("crowd", [0, 101])
+@pytest.mark.parametrize(("kick", "breaks"), [(4.7, False), (5.3, True)])
+def test_a_kick_counts_in_full(crowd, kick, breaks):
+    others = [bob((n, 5, 0), f"other{n}") for n in range(crowd)]
+    bench = Bench(bob(), joint(LEVER, kind="fixed", breakForce=5), *others, gravity=WEIGHTLESS).run(0.1)
+    bench.bodies["bob"].apply_impulse((0.6 * kick, 0, 0.8 * kick))
+    assert bench.run(0.1).joint().broken == breaks
+
+
+@pytest.mark.parametrize(("margin", "breaks"), [(1.05, False), (0.95, True)])
+def test_a_pendulum_pulls_three_times_its_weight_at_the_bottom(margin, breaks):
+    bench = Bench(bob(), joint(LEVER, breakForce=margin * 3 * MASS * G / 60)).run(1)
+    assert bench.joint().broken == breaks
+    assert (math.hypot(*bench.place()) > 1.1) == breaks
+
+
+def test_a_body_that_breaks_loose_lands_on_what_held_it():
+    shelf, crate = entity("shelf", collider=box()), entity("bob", [0, 2, 0], body={}, collider=box())
+    bench = Bench(shelf, crate, joint({"kind": "fixed"}, b="shelf", breakForce=0.01)).run(1.5)
+    assert bench.place() == approx((0, 1, 0), abs=0.005)
+    assert bench.joints.separation("j") == 0
+
+
+def test_a_link_that_breaks_off_collides_with_its_articulation():
+    base = entity("base", body={}, collider=box(), articulation={"fixedBase": True})
+    crate = entity("bob", [0, 2, 0], body={}, collider=box())
+    bench = Bench(base, crate, joint({"kind": "fixed"}, b="base", breakForce=0.01)).run(1.5)
+    assert bench.place() == approx((0, 1, 0), abs=0.005)

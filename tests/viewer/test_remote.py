@@ -1,0 +1,67 @@
+"""The live viewer of `rig join`."""
+
+import math
+import signal
+import subprocess
+import sys
+
+import pytest
+
+import rig
+from rig.net.protocol import HURRIED_UPDATE_SECONDS
+from rig.viewer.playback import Playback
+from tests.browser import chromium, tab  # noqa: F401
+from tests.net.following import RAIN, Follower
+from tests.net.talking import ADRIFT, replica
+from tests.scenes import WEIGHTLESS, box, entity, floor, scene, sphere
+
+
+def test_a_part_glides_round_its_body_between_updates():
+    spin = {"bodyType": "kinematic", "angularVelocityDegrees": [0, 900, 0], "centerOfMass": [0, 0, 0]}
+    tip = entity("tip", [100, 0, 0], parent="rotor", collider=sphere(10))
+    follower = Follower(scene(entity("rotor", body=spin), tip, gravity=WEIGHTLESS, unit="cm"))
+    playback = Playback(follower.mirror, 0)
+    follower.run(0.1)  # a quarter turn
+    playback.follow(follower.mirror, 10)
+    glide = 1.5 * HURRIED_UPDATE_SECONDS
+    for share, angle in [(0, 0), (0.5, math.pi / 4), (1, math.pi / 2), (5, math.pi / 2)]:
+        (position,), _ = playback.poses_at(10 + share * glide)
+        assert position == pytest.approx([math.cos(angle), 0, -math.sin(angle)], abs=1e-5)
+
+
+def test_a_clone_appears_where_it_is_and_others_do_not_jump():
+    follower = Follower(RAIN)
+    playback = Playback(follower.mirror, 0)
+    follower.run(0.9)
+    playback.follow(follower.mirror, 1)
+    first = follower.mirror.pose_of("cloud#1/rock").position
+    follower.run(0.2)
+    playback.follow(follower.mirror, 2)
+    _, old, new = playback.poses_at(2)[0]
+    assert old == pytest.approx(first)
+    assert new == pytest.approx(follower.mirror.pose_of("cloud#2/rock").position)
+
+
+@pytest.mark.parametrize("document", [ADRIFT, scene()])
+def test_the_viewer_leaves_after_its_seconds(serve, cli, document):
+    pytest.importorskip("viser")
+    assert cli("join", serve(document), "--seconds", 0.2).stdout.startswith("http://127.0.0.1:")
+
+
+def test_a_click_pushes_a_body(serve, tab):  # noqa: F811
+    crate = entity("<b>crate", [0, 0.5, 0], body={"mass": 40}, collider=box(), extra=replica(owner=1))
+    url = serve(scene(floor(), crate))
+    command = [sys.executable, "-m", "rig", "join", url, "--player", "1"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as viewer:
+        try:
+            tab.open(viewer.stdout.readline().strip())
+            tab.click(spot := tab.until(tab.dynamic_spot))
+            tab.page.get_by_text('Pushed "<b>crate".').wait_for()
+            with rig.join(url) as client:
+                tab.until(lambda: client.wait(0.1) == [] and client.bodies["<b>crate"].resting)
+                x, _, z = client.position("<b>crate")
+            assert math.hypot(x, z) > 0.5
+            tab.until(lambda: tab.dynamic_spot() != spot)
+        finally:
+            viewer.send_signal(signal.SIGINT)
+        assert (viewer.communicate(timeout=60)[1], viewer.returncode) == ("", 0)
