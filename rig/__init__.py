@@ -19,9 +19,9 @@ if TYPE_CHECKING:
     from rig.errors import InvalidSceneError as InvalidSceneError
     from rig.errors import RigError as RigError
     from rig.findings import Finding as Finding
-    from rig.lint.resolving import resolve as resolve
     from rig.lint.validation import Report as Report
     from rig.lint.validation import load_materials as load_materials
+    from rig.lint.validation import resolve as resolve
     from rig.lint.validation import validate as validate
     from rig.materials.material import Material as Material
     from rig.materials.registry import MaterialTable as MaterialTable
@@ -47,12 +47,11 @@ _MODULES = {
         "authoring.exporting": "export",
         "authoring.importing": "Conversion import_model",
         "net.joining": "join",
-        "lint.resolving": "resolve",
         "authoring.scene": "Scene load",
         "authoring.entity": "Entity",
         "runner.simulating": "simulate",
         "runner.stepping": "Simulation State",
-        "lint.validation": "Report load_materials validate",
+        "lint.validation": "Report load_materials resolve validate",
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
         "materials.material": "Material",

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from rig.lint.resolving import resolve
+from rig.lint.validation import resolve
 from rig.materials.registry import load_materials
 from rig.net.access import Gate
 from rig.net.listening import listen, url_of

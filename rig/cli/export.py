@@ -7,9 +7,9 @@ import click
 from rig.authoring.exporting import export_with
 from rig.cli import options
 from rig.errors import InvalidSceneError
-from rig.report.console import show, wants_colour
+from rig.report.console import show
 from rig.report.conversion import conversion_text
-from rig.report.text import render_findings
+from rig.report.text import render_errors
 
 
 @click.command("export")
@@ -23,7 +23,6 @@ def command(scene: str, output: str, force: bool, **flags: Any) -> None:
     try:
         show(conversion_text(export_with(options.settings_from(**flags), scene, output, force)))
     except InvalidSceneError as error:
-        errors = [found for found in error.findings if found.severity == "error"]
-        show(render_findings(errors, colour=wants_colour()))
+        show(render_errors(error.findings))
         show("error: the scene has errors, so nothing was written", err=True)
         raise SystemExit(1) from None

@@ -13,7 +13,7 @@ from rig.net.errors import RefusedError
 from rig.net.joining import open_link
 from rig.net.link import Link
 from rig.report.console import json_text, printable, show
-from rig.report.run_data import bodies_json
+from rig.report.data import bodies_json
 
 
 @click.command("join")

@@ -11,7 +11,7 @@ import click
 
 from rig import __version__
 from rig.errors import InvalidSceneError, RigError
-from rig.report.console import printable, show, wants_colour
+from rig.report.console import printable, show
 
 #: Each command lives in its own module as `command`, imported only when it is asked for.
 _MODULES = {
@@ -46,10 +46,9 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             ctx.exit(130)
         except InvalidSceneError as error:
-            from rig.report.text import render_findings
+            from rig.report.text import render_errors
 
-            errors = [found for found in error.findings if found.severity == "error"]
-            show(render_findings(errors, colour=wants_colour()), err=True)
+            show(render_errors(error.findings), err=True)
             ctx.exit(1)
         except (RigError, MemoryError) as error:
             reason = str(error) if isinstance(error, RigError) else "out of memory"

@@ -11,6 +11,9 @@ from rig.lint.settings import FAIL_ON, Settings, find_settings, rule_names
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+#: The formats that put a mark on each line at fault, so that repeats must keep their places.
+MARKS_LINES = ("github", "sarif")
+
 schemas = click.option(
     "--schemas", multiple=True, metavar="DIR", help="A folder of schemas that add to or replace rig's own."
 )

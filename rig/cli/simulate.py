@@ -48,7 +48,21 @@ _MOST_RUNS = 1_000_000
 @options.skip_non_scenes
 @options.with_dependents
 def command(
-    paths: tuple[str, ...], output_format: str, skip_non_scenes: bool, with_dependents: bool, **flags: Any
+    paths: tuple[str, ...],
+    output_format: str,
+    seconds: float | None,
+    step: float | None,
+    host: str,
+    runs: int | None,
+    seed: int | None,
+    jobs: int | None,
+    scheduler: str | None,
+    preview: tuple[str, ...],
+    trace: str | None,
+    save: str | None,
+    skip_non_scenes: bool,
+    with_dependents: bool,
+    **setting_flags: Any,
 ) -> None:
     """Run scenes, and fail if a check does.
 
@@ -63,25 +77,25 @@ def command(
     from rig.runner.simulating import Clock
     from rig.runner.sweeps import Plan, simulate_files
 
-    if flags["jobs"] and flags["scheduler"] is not None:
+    if jobs and scheduler is not None:
         raise click.UsageError("use --jobs or --scheduler, not both: a cluster has its own workers")
-    seeds = _seeds(flags["seed"], flags["runs"])
+    seeds: Sequence[int | None] = [seed] if runs is None else range(seed or 0, (seed or 0) + runs)
     plan = Plan(
-        Clock(flags["seconds"], flags["step"]),
-        list(HOSTS) if flags["host"] == "all" else [flags["host"]],
+        Clock(seconds, step),
+        list(HOSTS) if host == "all" else [host],
         seeds,
-        Outputs(flags["preview"], flags["trace"], flags["save"]),
-        flags["jobs"] or 1,
-        flags["scheduler"],
+        Outputs(preview, trace, save),
+        jobs or 1,
+        scheduler,
         is_brief=len(seeds) > 1 and output_format != "json",
+        every_place=output_format in options.MARKS_LINES,
     )
-    settings = options.settings_from(
-        **{key: flags[key] for key in ("schemas", "materials", "fail_on", "ignore")}
-    )
+    settings = options.settings_from(**setting_flags)
     selection = select_files(
         paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
     )
-    report, progress = RunReport(output_format, settings.fail_on, list(_replay_flags(flags))), ProgressLine()
+    replay_flags = list(_replay_flags({"seconds": seconds, "step": step, **setting_flags}))
+    report, progress = RunReport(output_format, settings.fail_on, replay_flags), ProgressLine()
     results = simulate_files(
         selection, settings, plan, progress if sys.stderr and sys.stderr.isatty() else None
     )
@@ -97,10 +111,6 @@ def command(
         show("interrupted", err=True)
         raise
     raise SystemExit(report.close())
-
-
-def _seeds(seed: int | None, runs: int | None) -> Sequence[int | None]:
-    return [seed] if runs is None else range(seed or 0, (seed or 0) + runs)
 
 
 def _replay_flags(flags: Mapping[str, Any]) -> Iterator[str]:

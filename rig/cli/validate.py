@@ -58,13 +58,14 @@ def command(
     selection = select_files(
         paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
     )
-    for path in () if skip_non_scenes else selection.other_ron_files:
-        show(f"skipped {printable(path)}: material files lie under data/physical-materials/", err=True)
+    if not skip_non_scenes:
+        for path in selection.other_ron_files:
+            show(f"skipped {printable(path)}: material files lie under data/physical-materials/", err=True)
     if write_baseline:
         count = batch.write_baseline(selection, settings, write_baseline)
         show(f"recorded {counted(count, 'finding')} in {printable(write_baseline)}", err=True)
         settings = replace(settings, baseline=write_baseline)
-    results = batch.check_files(selection, settings, fixing)
+    results = batch.lint_files(selection, settings, fixing, every_place=output_format in options.MARKS_LINES)
     raise SystemExit(
         report(results, "diff" if diff and output_format == "text" else output_format, settings.fail_on)
     )

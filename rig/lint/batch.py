@@ -38,14 +38,14 @@ def exit_status(results: Iterable[FileResult], fail_on: Severity) -> int:
     return max((2 if result.error else int(fails(result.findings, fail_on)) for result in results), default=0)
 
 
-def check_files(
-    selection: Selection, settings: Settings, fixing: Fixing | None = None
+def lint_files(
+    selection: Selection, settings: Settings, fixing: Fixing | None = None, *, every_place: bool = False
 ) -> Iterator[FileResult]:
     """Material files come first, since a fault in one affects every scene."""
     linter = Linter(settings, silences_errors=True)
     yield from _material_results(selection.material_files, linter)
     scenes = _scenarios_last(selection) if fixing and fixing.action == "write" else selection.scenes()
-    while result := _next_result(scenes, linter, fixing):
+    while result := _next_result(scenes, linter, fixing, every_place):
         yield result
 
 
@@ -95,38 +95,37 @@ def _material_results(files: Iterable[str], linter: Linter) -> Iterator[FileResu
 
 
 def _next_result(
-    scenes: Iterator[Document | Unreadable], linter: Linter, fixing: Fixing | None
+    scenes: Iterator[Document | Unreadable], linter: Linter, fixing: Fixing | None, every_place: bool
 ) -> FileResult | None:
-    """Reads and checks a scene, and lets go of it before the collector runs again."""
+    """Reads and lints a scene, and lets go of it before the collector runs again."""
     with without_gc():
         scene = next(scenes, None)
         if not isinstance(scene, Document):
             return scene and FileResult(scene.path, error=scene.message)
         try:
-            return _fixed(scene, linter, fixing) if fixing else _result(linter.lint(scene))
+            linted, result = (
+                _fix(scene, linter, fixing) if fixing else (linter.lint(scene), FileResult(scene.path))
+            )
+            # Material files have results of their own.
+            findings = replace(linted, pack_errors=()).report(every_place=every_place)
+            return replace(result, findings=findings)
         except RigError as error:
             return FileResult(scene.path, error=str(error))
         except MemoryError:
             return FileResult(scene.path, error=f"cannot check {scene.path}: there is not enough memory")
 
 
-def _result(checked: LintedScene) -> FileResult:
-    """Without the findings of material files, which have results of their own."""
-    return FileResult(
-        checked.document.path, tuple(found for found in checked.findings if not pack_of(found.path or ""))
-    )
-
-
-def _fixed(document: Document, linter: Linter, fixing: Fixing) -> FileResult:
+def _fix(document: Document, linter: Linter, fixing: Fixing) -> tuple[LintedScene, FileResult]:
+    """The scene as its file is left, and what was done to the file."""
     from rig.lint.fixing import fix_document
 
     before, after, data = fix_document(linter, document, unsafe=fixing.unsafe)
     if data is None:
-        return _result(before)
+        return before, FileResult(document.path)
     if fixing.action == "preview":
-        return replace(_result(before), preview=(document.sources[0], after.document.sources[0]))
+        return before, FileResult(document.path, preview=(document.sources[0], after.document.sources[0]))
     try:
         write_file(document.path, data)
     except RigError as error:
-        return replace(_result(before), error=str(error))
-    return replace(_result(after), fixed=True)
+        return before, FileResult(document.path, error=str(error))
+    return after, FileResult(document.path, fixed=True)

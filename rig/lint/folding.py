@@ -13,8 +13,8 @@ _MOST_LISTED = {"error": 20, "warning": 5, "note": 5}
 _PARTICULARS = re.compile(r'"[^"]*"|-?\d[\d.,e+-]*')
 
 
-def fold(findings: Iterable[Finding]) -> list[Finding]:
-    """Findings are of one kind when only their names and numbers differ. Those at one place always fold."""
+def fold(findings: Iterable[Finding], *, every_place: bool = False) -> list[Finding]:
+    """Repeats at one place always fold. Many at different places do too, unless `every_place` is wanted."""
     kinds: dict[Hashable, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for found in findings:
         kind = (found.rule, found.severity, _PARTICULARS.sub("", found.message), found.fix and found.fix.safe)
@@ -22,7 +22,7 @@ def fold(findings: Iterable[Finding]) -> list[Finding]:
     folded: list[Finding] = []
     for places in kinds.values():
         groups = list(places.values())
-        if len(groups) > _MOST_LISTED[groups[0][0].severity]:
+        if not every_place and len(groups) > _MOST_LISTED[groups[0][0].severity]:
             groups = [[found for group in groups for found in group]]
         folded += map(_merged, groups)
     return folded

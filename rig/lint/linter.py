@@ -1,10 +1,10 @@
 """From a document to a linted scene: the way in that every command shares."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Protocol
 
 from rig.document.document import Document
 from rig.document.entity import AuthoredEntity, Fields
@@ -33,14 +33,21 @@ def path_names(paths: Paths) -> tuple[str, ...]:
     return tuple(os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths))
 
 
-def as_document(source: Any) -> Document:
-    """`source` is a path, a `Document`, an object with a `to_document` method, or a scene as a dict."""
+class HasDocument(Protocol):
+    def to_document(self) -> Document: ...
+
+
+#: A path, a scene as a dict, or a `Scene`.
+SceneSource = str | os.PathLike[str] | Mapping[str, Any] | HasDocument
+
+
+def as_document(source: SceneSource | Document) -> Document:
     if isinstance(source, Document):
         return source
     if isinstance(source, str | os.PathLike):
         return read_document(source)
     if hasattr(source, "to_document"):
-        return as_document(source.to_document())
+        return source.to_document()
     return document_from_value(source)
 
 
@@ -61,13 +68,12 @@ class LintedScene:
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
-        return self.report(folded=True)
+        return self.report()
 
-    def report(self, *, folded: bool) -> tuple[Finding, ...]:
-        """The findings in the order of the files. Folded, the repeats of one fault are one finding."""
-        faults = [*self.form_faults, *self.rule_faults]
-        if folded:
-            faults = [*fold_floods(self.form_faults), *fold(self.rule_faults)]
+    def report(self, *, every_place: bool = False) -> tuple[Finding, ...]:
+        """The findings in the order of the files. Tools that mark lines want `every_place` of a fault."""
+        form_faults = self.form_faults if every_place else fold_floods(self.form_faults)
+        faults = [*form_faults, *fold(self.rule_faults, every_place=every_place)]
         order = {path: number for number, path in enumerate(self.document.files)}
 
         def place(found: Finding) -> tuple[int, int, int]:
@@ -76,10 +82,10 @@ class LintedScene:
         located = self.document.locate([*self.refusal, *map(self.policy.graded, faults)])
         return (*self.pack_errors, *sorted(located, key=place))
 
-    def report_run(self, findings: Iterable[Finding], *, folded: bool) -> tuple[Finding, ...]:
+    def report_run(self, findings: Iterable[Finding], *, every_place: bool = False) -> tuple[Finding, ...]:
         """The same for what a run of the scene found, which stays in its own order."""
-        faults = self.policy.kept(findings, self.model)
-        return tuple(self.document.locate(map(self.policy.graded, fold(faults) if folded else faults)))
+        faults = fold(self.policy.kept(findings, self.model), every_place=every_place)
+        return tuple(self.document.locate(map(self.policy.graded, faults)))
 
     def valid_model(self) -> Model:
         """Raises `InvalidSceneError` if the scene has errors."""

@@ -52,7 +52,8 @@ class Selection:
                 if not is_scene.get(identity):
                     scene = _read(file, target.must_be_a_scene)
                     is_scene[identity] = scene is not None
-                    yield from [scene] if scene else ()
+                    if scene:
+                        yield scene
                 has_scene |= is_scene[identity]
             if target.must_hold_a_scene and not has_scene:
                 reason = "it holds no .json, .rig or .rigz file that is a scene or scenario"

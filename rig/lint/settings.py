@@ -9,7 +9,7 @@ from typing import Any
 
 from rig.errors import RigError
 from rig.findings import RULES, SEVERITIES, Severity
-from rig.text import nearest
+from rig.text import suggestion
 
 #: In one folder, the first of these that holds settings is used.
 _FILE_NAMES = ("rig.toml", "pyproject.toml")
@@ -69,8 +69,7 @@ def rule_names(names: Iterable[str]) -> frozenset[str]:
     ]
     for rule in rules:
         if rule not in RULES:
-            close = nearest(rule, RULES)
-            remedy = f'did you mean "{close[0]}"?' if close else "rig explain lists the rules"
+            remedy = suggestion(rule, RULES, "rig explain lists the rules")
             raise RigError(f"there is no rule {rule!r}: {remedy}")
     return frozenset(rules)
 
@@ -139,8 +138,7 @@ def _settings_from(table: Any, folder: Path) -> Settings:
     for key, value in _table(table).items():
         reader = readers.get(key.replace("_", "-"))
         if reader is None:
-            close = nearest(key, readers)
-            remedy = f'did you mean "{close[0]}"?' if close else f"the settings are {', '.join(readers)}"
+            remedy = suggestion(key, readers, f"the settings are {', '.join(readers)}")
             raise RigError(f"there is no setting {key!r}: {remedy}")
         try:
             values[key.replace("-", "_")] = reader(value)

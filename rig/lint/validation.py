@@ -1,12 +1,18 @@
-"""`validate` and `load_materials`, for programs. Neither reads a settings file."""
+"""`validate`, `resolve` and `load_materials`, for programs. None reads a settings file."""
 
+from typing import TYPE_CHECKING
+
+from rig.lint.linter import Paths, SceneSource, as_document, linter_for
+from rig.model.model import Model
+
+if TYPE_CHECKING:
+    pass
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
 
 from rig.findings import Finding, fails
-from rig.lint.linter import Linter, Paths, as_document, path_names
+from rig.lint.linter import Linter, path_names
 from rig.lint.settings import Settings, rule_names
 from rig.materials import registry
 from rig.materials.packs import pack_of
@@ -27,7 +33,7 @@ class Report:
 
 
 def validate(
-    source: Any,
+    source: SceneSource,
     *,
     schemas: Paths = (),
     materials: Paths = (),
@@ -55,3 +61,11 @@ def validate(
 def load_materials(packs: Paths = ()) -> MaterialTable:
     """The built-in materials with `packs` applied in order. Faults in their files are in its `findings`."""
     return registry.load_materials(path_names(packs))
+
+
+def resolve(source: SceneSource, *, schemas: Paths = (), materials: Paths = ()) -> Model:
+    """The colliders, bodies and joints of a scene, given as a path, a dict or a `Scene`, in SI units.
+
+    Raises `InvalidSceneError` if the scene has errors.
+    """
+    return linter_for(schemas, materials).lint(as_document(source)).valid_model()

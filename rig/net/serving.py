@@ -39,7 +39,7 @@ class Serving:
     def findings(self) -> list[Finding]:
         """Validation's, and those of the run so far."""
         late = [*self.stage.world.joints.findings, *self.stage.findings]
-        return [*self._checked.findings, *self._checked.report_run(late, folded=False)]
+        return [*self._checked.findings, *self._checked.report_run(late, every_place=True)]
 
     def run(self, on_ready: Callable[[], None], tell: Callable[[str], None]) -> None:
         """Returns after Ctrl-C or SIGTERM, with the state saved. Only the main thread can call it."""

@@ -5,6 +5,7 @@ import json
 import os
 import sys
 import unicodedata
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 
@@ -74,3 +75,42 @@ def show(text: str, *, err: bool = False) -> None:
 def json_text(value: Any) -> str:
     """`value` as JSON that is pure ASCII and holds no CI command."""
     return json.dumps(value, indent=2).replace("##[", r"##\u005b")
+
+
+def json_lines(value: Any) -> str:
+    """Like `json_text`, with each body, event and check on one line: far shorter, and faster to write."""
+    return _indented(value, "\n", 4).replace("##[", r"##\u005b")
+
+
+def _indented(value: Any, margin: str, depth: int) -> str:
+    if not depth or not value or not isinstance(value, dict | list):
+        return json.dumps(value)
+    inner = margin + "  "
+    if isinstance(value, list):
+        return f"[{inner}{f',{inner}'.join(_indented(each, inner, depth - 1) for each in value)}{margin}]"
+    members = (f"{json.dumps(key)}: {_indented(each, inner, depth - 1)}" for key, each in value.items())
+    return f"{{{inner}{f',{inner}'.join(members)}{margin}}}"
+
+
+#: How many rows a list gets before the rest are only counted.
+MAX_ROWS = 20
+_MAX_CELL = 40  # a longer cell is left out of its column's width
+
+
+def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
+    """Rows of scene text, in aligned columns."""
+    cells = [[encodable(printable(cell)) for cell in row] for row in rows]
+    widths = [
+        max((size for size in map(width, column) if size <= _MAX_CELL), default=0)
+        for column in zip(*cells, strict=True)
+    ]
+    padded = (
+        (cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in cells
+    )
+    return [(indent + "  ".join(row)).rstrip() for row in padded]
+
+
+def more(count: int, what: str = "", shown: int = MAX_ROWS) -> list[str]:
+    """The line that stands for the rows of a list of `count` that are not shown."""
+    rest = count - shown
+    return [f"  ... and {rest:,} more{what}; --format json lists them all"] if rest > 0 else []

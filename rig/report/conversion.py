@@ -2,8 +2,8 @@
 
 from rig.authoring.importing import Conversion
 from rig.document.values import shown
-from rig.formats.naming import listed
 from rig.report.console import printable
+from rig.text import listed
 
 _SHOWN_IDS = 3
 
@@ -13,7 +13,7 @@ def conversion_text(done: Conversion, *, into: bool = False) -> str:
     count = len(done.entities)
     summary = f"{count:,} {'entity' if count == 1 else 'entities'} "
     if into:
-        summary += f"added to {done.path}: {listed([shown(id) for id in done.entities], _SHOWN_IDS)}"
+        summary += f"added to {done.path}: {listed(map(shown, done.entities), most=_SHOWN_IDS)}"
     else:
         summary += f"written to {done.path}"
     return "\n".join(map(printable, [*(f"warning: {warning}" for warning in done.warnings), summary]))

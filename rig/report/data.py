@@ -1,8 +1,11 @@
-"""Findings as JSON values."""
+"""Findings and runs as JSON values."""
 
+import math
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from rig.findings import Finding
+from rig.simulation.results import BodyState, CheckResult, Event, JointState, Run
 
 
 def finding_json(found: Finding) -> dict[str, Any]:
@@ -18,6 +21,85 @@ def finding_json(found: Finding) -> dict[str, Any]:
         "path": found.path,
         "line": found.line,
         "column": found.column,
+        "endLine": found.end_line,
+        "endColumn": found.end_column,
         "time": found.time,
         "fix": found.fix and {"description": found.fix.description, "safe": found.fix.safe},
     }
+
+
+def run_json(run: Run) -> dict[str, Any]:
+    return {
+        "path": run.path,
+        "host": run.host,
+        "seed": run.seed,
+        "unit": run.unit,
+        "startTime": run.start_time,
+        "seconds": run.seconds,
+        "steps": run.steps,
+        "stateHash": run.state_hash,
+        "draws": [
+            {"domain": draw.domain, "target": draw.target, "property": draw.property, "value": draw.value}
+            for draw in run.draws
+        ],
+        "findings": list(map(finding_json, run.findings)),
+        "bodies": bodies_json(run.bodies),
+        "joints": {id: _joint_json(joint) for id, joint in run.joints.items()},
+        "events": list(map(event_json, run.events)),
+        "checks": list(map(_check_json, run.checks)),
+        "notSimulated": list(run.not_simulated),
+    }
+
+
+def bodies_json(bodies: Mapping[str, BodyState]) -> dict[str, Any]:
+    return {
+        id: {
+            "type": body.type,
+            "position": _numbers(body.position),
+            "rotation": _numbers(body.rotation),
+            "velocity": _numbers(body.velocity),
+            "angularVelocityDegrees": _numbers(body.angular_velocity_degrees),
+            "resting": body.resting,
+            "restingSince": body.resting_since,
+        }
+        for id, body in bodies.items()
+    }
+
+
+def event_json(event: Event) -> dict[str, Any]:
+    data: dict[str, Any] = {"time": event.time, "kind": event.kind, "a": event.a, "b": event.b}
+    if event.speed is not None:
+        data |= {"speed": _number(event.speed), "sounds": list(event.sounds)}
+    return data
+
+
+def _joint_json(joint: JointState) -> dict[str, Any]:
+    return {
+        "position": _number(joint.position),
+        "velocity": _number(joint.velocity),
+        "effort": _number(joint.effort),
+        "broken": joint.broken,
+    }
+
+
+def _check_json(check: CheckResult) -> dict[str, Any]:
+    return {
+        "entity": check.entity,
+        "name": check.name,
+        "passed": check.passed,
+        "message": check.message,
+        "time": check.time,
+        "pointer": check.pointer,
+        "path": check.path,
+        "line": check.line,
+        "column": check.column,
+    }
+
+
+def _number(value: float) -> float | None:
+    """JSON has no NaN or infinity."""
+    return value + 0.0 if math.isfinite(value) else None
+
+
+def _numbers(values: Iterable[float]) -> list[float | None]:
+    return list(map(_number, values))

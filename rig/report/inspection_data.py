@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from rig.geometry.inertia import times
 from rig.geometry.shapes import Box, Capsule, Cylinder, Shape, Sphere
-from rig.lint.resolving import FilterGroup
+from rig.lint.inspection import FilterGroup, collider_named, filter_groups, pick
+from rig.lint.linter import LintedScene
 from rig.model.bodies import Body
 from rig.model.colliders import LAYER_COUNT, Collider
 from rig.model.components import MATERIAL
@@ -13,6 +14,7 @@ from rig.model.hosts import Combine
 from rig.model.model import Barrier, Model
 from rig.model.surfaces import contact_between
 from rig.model.units import Unit
+from rig.report.data import finding_json
 from rig.text import number_text
 
 if TYPE_CHECKING:
@@ -27,18 +29,35 @@ _BARRIERS: dict[Barrier, str] = {
     "articulation": "they are links of one articulation, and it does not set selfCollide",
 }
 
-#: The keys of `model_json`, for a scene that has errors.
-NO_MODEL: dict[str, Any] = {
-    "unit": None,
-    "gravity": None,
-    "stepSeconds": None,
-    "bodies": {},
-    "colliders": {},
-    "joints": {},
-}
+
+def inspection_json(
+    scene: LintedScene, pair: tuple[str, str] | None, layers: bool, ray: Sequence[float] | None
+) -> dict[str, Any]:
+    """The model, and the answer to each question that is asked. A scene with errors has the keys alone."""
+    model = scene.model if scene.runnable else None
+    found: dict[str, Any] = {"version": 1, "ok": model is not None, "path": scene.document.path}
+    if model:
+        found |= _model_json(model)
+    else:
+        found |= {
+            "unit": None,
+            "gravity": None,
+            "stepSeconds": None,
+            "bodies": {},
+            "colliders": {},
+            "joints": {},
+        }
+    if pair:
+        found["pair"] = model and _pair_json(model, *(collider_named(model, id) for id in pair))
+    if layers:
+        found["layers"] = _layers_json(filter_groups(model)) if model else []
+    if ray:
+        x, y, z, dx, dy, dz = ray
+        found["hit"] = model and _hit_json(pick(model, (x, y, z), (dx, dy, dz)), model.unit)
+    return found | {"findings": list(map(finding_json, scene.findings))}
 
 
-def model_json(model: Model) -> dict[str, Any]:
+def _model_json(model: Model) -> dict[str, Any]:
     unit = model.unit
     bounds = (model.bounds / unit.metres).tolist()
     return {
@@ -47,7 +66,7 @@ def model_json(model: Model) -> dict[str, Any]:
         "stepSeconds": model.step,
         "bodies": {id: _body_json(body, unit) for id, body in model.bodies.items()},
         "colliders": {
-            id: collider_json(collider, unit) | {"bounds": box}
+            id: _collider_json(collider, unit) | {"bounds": box}
             for (id, collider), box in zip(model.colliders.items(), bounds, strict=True)
         },
         "joints": {
@@ -77,7 +96,7 @@ def _body_json(body: Body, unit: Unit) -> dict[str, Any]:
     }
 
 
-def collider_json(collider: Collider, unit: Unit) -> dict[str, Any]:
+def _collider_json(collider: Collider, unit: Unit) -> dict[str, Any]:
     surface, solid = collider.surface, collider.shape.solid
     return {
         "shape": collider.shape.kind,
@@ -108,7 +127,7 @@ def _size_json(shape: Shape, unit: Unit) -> dict[str, Any]:
     return {"triangles": len(shape.mesh.triangles)}
 
 
-def pair_json(model: Model, a: Collider, b: Collider) -> dict[str, Any]:
+def _pair_json(model: Model, a: Collider, b: Collider) -> dict[str, Any]:
     """Whether two colliders meet, the coefficients that they get, and the reasons for each."""
     barrier = model.barrier(a, b)
     contact = contact_between(a.surface, b.surface, model.host)
@@ -172,7 +191,7 @@ def layers_text(mask: int) -> str:
     return f"{'' if listed is held else 'all but '}layer{'s' * (len(listed) > 1)} {', '.join(listed)}"
 
 
-def layers_json(groups: Sequence[FilterGroup]) -> list[dict[str, Any]]:
+def _layers_json(groups: Sequence[FilterGroup]) -> list[dict[str, Any]]:
     return [
         {
             "layer": g.layer,
@@ -185,7 +204,7 @@ def layers_json(groups: Sequence[FilterGroup]) -> list[dict[str, Any]]:
     ]
 
 
-def hit_json(hit: "RayHit | None", unit: Unit) -> dict[str, Any] | None:
+def _hit_json(hit: "RayHit | None", unit: Unit) -> dict[str, Any] | None:
     if hit is None:
         return None
     distance, point = hit.distance / unit.metres, unit.vector(hit.point)

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from rig.model.units import METRE
-from rig.report.console import printable
+from rig.report.console import more, printable, table
 from rig.report.inspection_data import layers_text
-from rig.report.run_text import table
-from rig.text import counted, number_text
+from rig.text import counted, listed, number_text
 
 Values = dict[str, Any]
 
@@ -34,9 +33,7 @@ def _text(value: float | Sequence[float]) -> str:
 
 
 def _rows(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> list[str]:
-    rest = len(rows) - _MOST_ROWS
-    more = [f"  ... and {rest:,} more; --format json lists them all"] * (rest > 0)
-    return table([heading, *rows[:_MOST_ROWS]]) + more if rows else []
+    return table([heading, *rows[:_MOST_ROWS]]) + more(len(rows), shown=_MOST_ROWS) if rows else []
 
 
 def _scene(found: Values) -> list[list[str]]:
@@ -65,7 +62,7 @@ def _scene(found: Values) -> list[list[str]]:
 def _body_row(id: str, body: Values) -> tuple[str, ...]:
     mass = (body["mass"], body["centerOfMass"], body["inertia"][:3])
     cells = map(_text, mass) if body["type"] == "dynamic" else ("", "", "")
-    return (id, body["type"], *cells, _names(body["colliders"]))
+    return (id, body["type"], *cells, listed(body["colliders"], most=_MOST_NAMES))
 
 
 def _collider_row(id: str, collider: Values) -> tuple[str, ...]:
@@ -98,11 +95,6 @@ def _collider_row(id: str, collider: Values) -> tuple[str, ...]:
     )
 
 
-def _names(ids: Sequence[str]) -> str:
-    rest = len(ids) - _MOST_NAMES
-    return ", ".join(ids[:_MOST_NAMES]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def _pair(pair: Values, unit: str) -> list[str]:
     verdict = "collide" if pair["collides"] else "overlap" if pair["senses"] else "do not collide"
     lines = [printable(f'"{pair["a"]}" and "{pair["b"]}" {verdict}: {pair["why"]["collides"]}')]
@@ -125,7 +117,7 @@ def _layers(groups: Sequence[Values]) -> list[str]:
             numbered([place]),
             str(group["layer"]),
             layers_text(group["mask"]),
-            _names(group["colliders"]),
+            listed(group["colliders"], most=_MOST_NAMES),
             numbered(group["meets"]) or "nothing",
             numbered(group["oneSided"]),
         )

@@ -40,13 +40,13 @@ class ProgressLine:
             self._write("")
             print(end="\r", file=sys.stderr, flush=True)
 
-    def _draw(self, share_of_run: float, clock: str) -> None:
+    def _draw(self, fraction_of_run: float, clock: str) -> None:
         if time.monotonic() < self._due:
             return
         self._due = time.monotonic() + _REDRAW
-        share = (self._number - 1 + share_of_run) / self._count
+        fraction = (self._number - 1 + fraction_of_run) / self._count
         run = f"run {self._number:,} of {self._count:,}" if self._count > 1 else ""
-        bar = f"[{'#' * int(share * _BAR):{_BAR}}] {share:4.0%}"
+        bar = f"[{'#' * int(fraction * _BAR):{_BAR}}] {fraction:4.0%}"
         line = "  ".join(filter(None, (bar, run, clock, encodable(printable(self._path), sys.stderr))))
         self._write(line[: shutil.get_terminal_size().columns - 1])
 

@@ -9,37 +9,16 @@ import click
 from rig.findings import Finding
 from rig.geometry.vectors import Vec3, length
 from rig.model.units import UNITS
-from rig.report.console import encodable, printable, width
+from rig.report.console import MAX_ROWS, more, printable, table
 from rig.simulation.results import BodyState, CheckResult, Draw, Event, JointState, Run
 from rig.text import counted, number_text
-
-#: How many rows a list gets before the rest are only counted.
-MAX_ROWS = 20
-_MAX_CELL = 40  # a longer cell is left out of its column's width
-
-
-def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
-    """Rows of scene text, in aligned columns."""
-    cells = [[encodable(printable(cell)) for cell in row] for row in rows]
-    widths = [
-        max((size for size in map(width, column) if size <= _MAX_CELL), default=0)
-        for column in zip(*cells, strict=True)
-    ]
-    padded = (
-        (cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in cells
-    )
-    return [(indent + "  ".join(row)).rstrip() for row in padded]
-
-
-def more(count: int, what: str = "") -> list[str]:
-    """The line that stands for the rows of a list of `count` that are not shown."""
-    rest = count - MAX_ROWS
-    return [f"  ... and {rest:,} more{what}; --format json lists them all"] if rest > 0 else []
 
 
 def title(run: Run) -> str:
     """What tells this run from the others of a command."""
-    marks = [f"host {run.host}"] * (run.host != "reference") + [f"seed {run.seed}"] * (run.seed is not None)
+    marks = [] if run.host == "reference" else [f"host {run.host}"]
+    if run.seed is not None:
+        marks.append(f"seed {run.seed}")
     return run.path + (f" ({', '.join(marks)})" if marks else "")
 
 
@@ -65,7 +44,7 @@ def as_finding(check: CheckResult) -> Finding:
 
 def draws_text(draws: Sequence[Draw]) -> str:
     shown = [f"{draw.target}.{draw.property} = {number_text(draw.value)}" for draw in draws[:MAX_ROWS]]
-    return ", ".join(shown + ["..."] * (len(draws) > MAX_ROWS))
+    return ", ".join(shown) + (", ..." if len(draws) > MAX_ROWS else "")
 
 
 def run_summary(run: Run, *, colour: bool = False) -> str:
@@ -138,14 +117,14 @@ def _joints(run: Run) -> list[str]:
 def _events(run: Run) -> list[str]:
     if not run.events:
         return []
-    shown = _fair_share(run.events)
+    shown = _fair_sample(run.events)
     left = Counter(event.kind for event in run.events) - Counter(event.kind for event in shown)
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in left.items())
     rows = [(f"{event.time:.3f} s", event.kind, _event_text(event, run.unit)) for event in shown]
     return table([("time", "event", ""), *rows]) + more(len(run.events), f" ({kinds})")
 
 
-def _fair_share(events: Sequence[Event]) -> list[Event]:
+def _fair_sample(events: Sequence[Event]) -> list[Event]:
     """Impacts, and each other kind of event of each entity, take turns: no flood crowds out the rest."""
     counts: Counter[tuple[str, str]] = Counter()
     turns = []

@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rig.findings import Finding, Severity
-from rig.report.console import printable, show, wants_colour
+from rig.report.console import json_lines, printable, show, wants_colour
+from rig.report.data import run_json
 from rig.report.github import annotation, finding_annotation
-from rig.report.run_data import json_lines, run_json
 from rig.report.run_text import as_finding, check_label, draws_text, run_summary, title
 from rig.report.sweeps import (
     by_host,

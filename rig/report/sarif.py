@@ -41,8 +41,8 @@ def _rule(rule: str) -> dict[str, Any]:
 def _result(found: Finding, rule_index: int) -> dict[str, Any]:
     # Code scanning drops a result without a line, so a fault of the whole file is put on the first.
     region = {"startLine": found.line or 1, "startColumn": found.column or 1}
-    if found.excerpt:
-        region["endColumn"] = region["startColumn"] + max(1, found.excerpt.end - found.excerpt.start)
+    if found.end_line and found.end_column:
+        region |= {"endLine": found.end_line, "endColumn": found.end_column}
     uri = quote(os.fsencode(repository_path(found.path or "")))
     location: dict[str, Any] = {"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}}
     if found.entity is not None:

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rig.findings import Severity, fails
-from rig.report.console import printable
-from rig.report.run_text import MAX_ROWS, check_label, draws_text, more, table
+from rig.report.console import MAX_ROWS, more, printable, table
+from rig.report.run_text import check_label, draws_text
 from rig.runner.sweeps import SceneResult, passes
 from rig.simulation.results import CheckResult, Run
 from rig.text import counted, listed, number_text
@@ -45,8 +45,8 @@ def checks_of(runs: Sequence[Run]) -> Sequence[CheckResult]:
 def replay_command(run: Run, flags: Sequence[str]) -> str:
     """`flags` are those of the command that bear on a run."""
     path = f"./{run.path}" if run.path.startswith("-") and run.path != "-" else run.path
-    host = ["--host", run.host] * (run.host != "reference")
-    seed = ["--seed", str(run.seed)] * (run.seed is not None)
+    host = [] if run.host == "reference" else ["--host", run.host]
+    seed = [] if run.seed is None else ["--seed", str(run.seed)]
     return shlex.join(["rig", "simulate", "-" if path == "<stdin>" else path, *seed, *host, *flags])
 
 
@@ -81,12 +81,11 @@ def _failures(failures: Sequence[Run], fail_on: Severity, names_host: bool) -> l
         causes = [check_label(check) for check in run.checks if not check.passed]
         causes += dict.fromkeys(found.rule for found in run.findings if fails([found], fail_on))
         cause = causes[0] + (f" (and {len(causes) - 1} more)" if len(causes) > 1 else "")
-        return [str(run.seed), *[run.host] * names_host, draws_text(run.draws), cause]
+        host = [run.host] if names_host else []
+        return [str(run.seed), *host, draws_text(run.draws), cause]
 
-    lines = table([["seed", *["host"] * names_host, "drawn", "failed"], *map(row, failures[:_MOST_FAILURES])])
-    if len(failures) > _MOST_FAILURES:
-        lines.append(f"  ... and {len(failures) - _MOST_FAILURES:,} more; --format json lists them all")
-    return lines
+    heading = ["seed", "host", "drawn", "failed"] if names_host else ["seed", "drawn", "failed"]
+    return table([heading, *map(row, failures[:_MOST_FAILURES])]) + more(len(failures), shown=_MOST_FAILURES)
 
 
 def _ranges(runs: Sequence[Run], fail_on: Severity) -> list[str]:
@@ -154,8 +153,8 @@ def _difference_text(difference: "Difference | None", id: str, run: Run) -> str:
         return "same"
     if math.isinf(difference.distance):
         return "extra" if id in run.bodies else "missing"
-    turn = f", {difference.degrees:.0f}°" if difference.degrees >= 1 else ""
-    return f"{round(difference.distance, 4):.3g} {run.unit}{turn}"
+    angle = f", {difference.degrees:.0f}°" if difference.degrees >= 1 else ""
+    return f"{round(difference.distance, 4):.3g} {run.unit}{angle}"
 
 
 def comparison_json(result: SceneResult, comparison: "Comparison") -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 import click
 
 from rig.findings import SEVERITIES, Excerpt, Finding
-from rig.report.console import encodable, printable, width
+from rig.report.console import encodable, printable, wants_colour, width
 from rig.text import counted
 
 #: How many findings of one rule are shown for one file.
@@ -73,6 +73,11 @@ def render_findings(findings: Iterable[Finding], *, colour: bool = False) -> str
         if count > MAX_PER_RULE
     ]
     return "\n\n".join(blocks)
+
+
+def render_errors(findings: Iterable[Finding]) -> str:
+    """Only what keeps a scene from being used."""
+    return render_findings((found for found in findings if found.severity == "error"), colour=wants_colour())
 
 
 def tally(findings: Sequence[Finding]) -> str:

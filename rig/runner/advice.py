@@ -11,7 +11,7 @@ from rig.model.components import COLLIDER, WORLD
 from rig.model.hosts import REFERENCE
 from rig.model.model import Model, masks_agree
 from rig.model.surfaces import contact_between
-from rig.text import listed
+from rig.text import listed, rounded
 
 #: What a scene can leave to the host, and the members of `Host` that then decide it.
 ASPECTS = {
@@ -39,7 +39,7 @@ _MOST_NAMED = 6
 Pair = tuple[Collider, Collider]
 
 
-class Setting(NamedTuple):
+class FieldValue(NamedTuple):
     entity: str | None  # None: any
     component: str
     field: str
@@ -52,7 +52,7 @@ class Departure(NamedTuple):
     aspect: str
     host: str
     pair: tuple[str, str] | None
-    settings: tuple[Setting, ...]  # with these, every host does what the reference does now; none: no way
+    settings: tuple[FieldValue, ...]  # with these, every host does what the reference does now; none: no way
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,7 +60,7 @@ class Advice:
     hosts: Sequence[str]
     reason: str
     remedy: str
-    settings: Sequence[Setting]
+    settings: Sequence[FieldValue]
 
 
 def departures(
@@ -75,26 +75,28 @@ def departures(
         name: {c.node.entity.id: c for c in model.colliders.values()} for name, model in models.items()
     }
     own = colliders[base.host.name]
-    wishes = {(a, b): _wishes(base, (own[a], own[b])) for a, b in pairs if a in own and b in own}
+    settling = {(a, b): _settling_fields(base, (own[a], own[b])) for a, b in pairs if a in own and b in own}
     values = defaultdict(set)
-    for setting in (each for wished in wishes.values() for settings in wished.values() for each in settings):
+    for setting in (
+        each for needed in settling.values() for settings in needed.values() for each in settings
+    ):
         values[setting[:3]].add(setting.value)
-    involved = [pair for pair in wishes if any(own[id].owner in bodies for id in pair)] or list(wishes)
+    involved = [pair for pair in settling if any(own[id].owner in bodies for id in pair)] or list(settling)
     for host in hosts:
         yield from _in_world(base, models[host])
         for a, b in involved:
             for aspect in _in_pair(
                 base, (own[a], own[b]), models[host], (colliders[host][a], colliders[host][b])
             ):
-                wished = [
-                    s for s in wishes[a, b][aspect] if own[str(s.entity)].stated.get(s.field) != s.value
+                needed = [
+                    s for s in settling[a, b][aspect] if own[str(s.entity)].stated.get(s.field) != s.value
                 ]
                 # A new value for one pair's sake must not change another pair.
                 upsets = any(
-                    len(values[s[:3]]) > 1 and not _is_in_force(s, own[str(s.entity)]) for s in wished
+                    len(values[s[:3]]) > 1 and not _is_in_force(s, own[str(s.entity)]) for s in needed
                 )
                 yield Departure(
-                    aspect, host, (a, b), () if upsets and aspect in _DEAD_ENDS else tuple(wished)
+                    aspect, host, (a, b), () if upsets and aspect in _DEAD_ENDS else tuple(needed)
                 )
 
 
@@ -115,7 +117,7 @@ def _advice(aspect: str, group: Sequence[Departure]) -> Advice:
     return Advice(list(dict.fromkeys(each.host for each in group)), reason, remedy, settings)
 
 
-def _remedy(settings: Sequence[Setting]) -> str:
+def _remedy(settings: Sequence[FieldValue]) -> str:
     places = defaultdict(list)
     for entity, component, field, value in settings:
         places[f'"{field}": {json.dumps(value)}'].append(
@@ -134,9 +136,9 @@ def _in_world(base: Model, other: Model) -> Iterator[Departure]:
     holder, host = next((node.id for node in base.having(WORLD)), None), other.host.name
     if other.gravity != base.gravity:
         gravity = tuple(map(_short, base.unit.vector(base.gravity)))
-        yield Departure("gravity", host, None, (Setting(holder, WORLD, "gravity", gravity),))
+        yield Departure("gravity", host, None, (FieldValue(holder, WORLD, "gravity", gravity),))
     if other.step != base.step:
-        yield Departure("step", host, None, (Setting(holder, WORLD, "stepSeconds", _short(base.step)),))
+        yield Departure("step", host, None, (FieldValue(holder, WORLD, "stepSeconds", _short(base.step)),))
 
 
 def _in_pair(base: Model, pair: Pair, other: Model, same: Pair) -> Iterator[str]:
@@ -153,15 +155,15 @@ def _in_pair(base: Model, pair: Pair, other: Model, same: Pair) -> Iterator[str]
         yield "threshold"
 
 
-def _wishes(base: Model, pair: Pair) -> dict[str, list[Setting]]:
+def _settling_fields(base: Model, pair: Pair) -> dict[str, list[FieldValue]]:
     """For each aspect, the fields with which every host would treat this pair as the reference does."""
 
-    def on(collider: Collider, field: str, value: Any) -> Setting:
-        return Setting(collider.node.entity.id, COLLIDER, field, value)
+    def on(collider: Collider, field: str, value: Any) -> FieldValue:
+        return FieldValue(collider.node.entity.id, COLLIDER, field, value)
 
     contact = contact_between(pair[0].surface, pair[1].surface, base.host)
     bouncy, dull = sorted(pair, key=lambda each: -each.surface.restitution)
-    keen, deaf = pair if pair[0].accepts(pair[1]) else pair[::-1]
+    accepting, refusing = pair if pair[0].accepts(pair[1]) else pair[::-1]
     # Every rule but a product leaves two equal frictions as they are.
     friction = [on(each, "friction", _short(contact.friction)) for each in pair]
     friction += [
@@ -169,20 +171,21 @@ def _wishes(base: Model, pair: Pair) -> dict[str, list[Setting]]:
     ]
     # The larger of two numbers and their sum agree when one is 0.
     restitution = [on(bouncy, "restitution", _short(contact.restitution)), on(dull, "restitution", 0)]
-    restitution += [on(bouncy, "restitutionCombine", "maximum")] * bool(contact.restitution)
+    if contact.restitution:
+        restitution.append(on(bouncy, "restitutionCombine", "maximum"))
     return {
         "friction": friction,
         "restitution": restitution,
         "threshold": [on(bouncy, "restitutionThreshold", 0)],
-        "masks": [on(keen, "mask", keen.mask & ~(1 << deaf.layer))],
+        "masks": [on(accepting, "mask", accepting.mask & ~(1 << refusing.layer))],
     }
 
 
-def _is_in_force(setting: Setting, collider: Collider) -> bool:
+def _is_in_force(setting: FieldValue, collider: Collider) -> bool:
     in_force = {"friction": collider.surface.friction, "restitution": collider.surface.restitution}
     return bool(in_force.get(setting.field) == setting.value)
 
 
-def _short(value: float) -> Any:
-    value = float(f"{value:.7g}") + 0.0
-    return int(value) if value.is_integer() else value
+def _short(value: float) -> float:
+    """As many digits as a 32-bit float holds."""
+    return rounded(value, 7)

@@ -13,7 +13,8 @@ from rig import __version__
 from rig.document.writing import write_file
 from rig.errors import RigError, require_extra
 from rig.lint.linter import Linter
-from rig.runner.jobs import Job, Outcome, failed, perform
+from rig.runner.jobs import Outcome, perform
+from rig.runner.simulating import Job
 
 _PATIENCE = 10  # s, for the scheduler to answer
 _WORKER_PATIENCE = 60  # s, for a first worker to join
@@ -42,9 +43,9 @@ class Cluster:
         # As bytes, since Dask would otherwise take the scene apart in search of futures.
         parcel = pickle.dumps((self._linter, job))
         try:
-            return partial(_collect, job, self._client.submit(_work, __version__, parcel, pure=False))
+            return partial(_collect, self._client.submit(_work, __version__, parcel, pure=False))
         except Exception as error:  # such as a scheduler that has gone
-            return partial(failed, job, _reason(error))
+            return partial(_crashed, error)
 
     def close(self) -> None:
         self._client.close()
@@ -63,11 +64,11 @@ def _work(version: str, parcel: bytes) -> tuple[Outcome, dict[str, bytes]]:
         return outcome, {str(Path(name).with_name(file.name)): file.read_bytes() for name, file in written}
 
 
-def _collect(job: Job, future: Any) -> Outcome:
+def _collect(future: Any) -> Outcome:
     try:
         result: tuple[Outcome, dict[str, bytes]] = future.result()
     except Exception as error:  # whatever a worker or the network can raise
-        return failed(job, _reason(error))
+        return _crashed(error)
     outcome, files = result
     try:
         for name, data in files.items():
@@ -77,6 +78,6 @@ def _collect(job: Job, future: Any) -> Outcome:
     return outcome
 
 
-def _reason(error: BaseException) -> str:
+def _crashed(error: BaseException) -> Outcome:
     first_line = str(error).partition("\n")[0]
-    return f"on the cluster: {type(error).__name__}: {first_line:.300}"
+    return Outcome(None, crash=f"on the cluster: {type(error).__name__}: {first_line:.300}")

@@ -11,12 +11,12 @@ from rig.lint.linter import LintedScene, Linter
 from rig.model.hosts import HOSTS, REFERENCE
 from rig.model.model import Model
 from rig.runner.advice import ASPECTS, Advice, Departure, advice_from, departures
-from rig.runner.jobs import Job, Outcome, perform
-from rig.runner.simulating import Clock
+from rig.runner.jobs import perform
+from rig.runner.simulating import Clock, Job
 from rig.simulation.results import Run
 
-#: A body differs if it ends this far (m) from its place under the reference, and this share of its way.
-_LEAST_DISTANCE, _LEAST_SHARE = 0.01, 0.02
+#: A body differs if it ends this far (m) from its place under the reference, and this fraction of its travel.
+_LEAST_DISTANCE, _LEAST_FRACTION = 0.01, 0.02
 _LEAST_DEGREES = 10.0
 #: Up to this many steps times bodies, a suspected default is tried on its own.
 _MOST_WORK = 30_000
@@ -39,15 +39,17 @@ class Comparison:
 
 
 def compare(
-    linter: Linter, checked: Mapping[str, LintedScene], outcomes: Sequence[Outcome], clock: Clock
+    linter: Linter,
+    scenes: Mapping[str, LintedScene],
+    runs: Sequence[Run],
+    pairs: Sequence[tuple[str, str]],
+    clock: Clock,
 ) -> Comparison | None:
-    """None unless the scene ran under every host. The first outcome is the reference's."""
-    base, *others = runs = [outcome.run for outcome in outcomes]
-    models = {
-        name: with_prototypes(each.model) for name, each in checked.items() if each.model and each.runnable
-    }
+    """None unless the scene ran under every host. The first run is the reference's."""
     if any(run.state_hash is None for run in runs):
         return None
+    base, *others = runs
+    models = {name: with_prototypes(scene.valid_model()) for name, scene in scenes.items()}
     model = models[base.host]
     checks = sorted({number for run in others for number in _differing_checks(base, run)})
     bodies: dict[str, dict[str, Difference]] = {}
@@ -60,11 +62,11 @@ def compare(
         if base.steps * len(base.bodies) > _MOST_WORK:
             return True
         alone = replace(REFERENCE, **{name: getattr(HOSTS[host], name) for name in ASPECTS[aspect]})
-        job = Job(checked[base.host].document, alone, base.seed, replace(clock, seconds=base.seconds))
-        return _differs(base, perform(linter, job).run, model)
+        job = Job(scenes[base.host].document, alone, base.seed, replace(clock, seconds=base.seconds))
+        run = perform(linter, job).run
+        return run is None or _differs(base, run, model)
 
     involved = {*bodies, *(model.owners.get(base.checks[number].entity) or "" for number in checks)}
-    pairs = sorted({pair for outcome in outcomes for pair in outcome.pairs})
     suspects = [
         each
         for each in departures(models, odd, pairs, involved)
@@ -101,6 +103,6 @@ def _differing_bodies(base: Run, run: Run, model: Model) -> dict[str, Difference
         degrees = math.degrees(length(to_rotation_vector(multiply(a.rotation, conjugate(b.rotation)))))
         shapes = [model.colliders[part].shape for part in body.colliders] if body else []
         looks_turned = degrees > _LEAST_DEGREES and not (len(shapes) == 1 and isinstance(shapes[0], Sphere))
-        if looks_turned or distance > max(_LEAST_DISTANCE / model.unit.metres, _LEAST_SHARE * way):
+        if looks_turned or distance > max(_LEAST_DISTANCE / model.unit.metres, _LEAST_FRACTION * way):
             differences[id] = Difference(distance, degrees)
     return differences

@@ -12,7 +12,8 @@ from functools import partial
 from multiprocessing.connection import Connection
 
 from rig.lint.linter import Linter
-from rig.runner.jobs import Job, Outcome, failed, perform
+from rig.runner.jobs import Outcome, perform
+from rig.runner.simulating import Job
 
 
 class Processes:
@@ -40,7 +41,7 @@ class Processes:
             return future.result()
         with closing(_Pool(1)) as alone, suppress(BrokenProcessPool):
             return alone.submit(self._linter, job).result()
-        return failed(job, "its process died, perhaps for want of memory")
+        return Outcome(None, crash="its process died, perhaps for want of memory")
 
 
 class _Pool:

@@ -3,7 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from numbers import Integral, Real
 from typing import Any
 
@@ -12,7 +12,7 @@ from rig.document.limits import MAX_STEPS
 from rig.engine.conversions import SolverError
 from rig.errors import RigError
 from rig.findings import Finding, finding
-from rig.lint.linter import LintedScene, Linter, Paths, as_document, linter_for, path_names
+from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, linter_for, path_names
 from rig.model.components import DOMAIN, WORLD
 from rig.model.hosts import REFERENCE, Host, host_named
 from rig.model.model import Model
@@ -41,8 +41,23 @@ class Clock:
             raise RigError(f"step must be above 0 and at most {_LONGEST_STEP:g} seconds, not {self.step!r}")
 
 
+@dataclass(frozen=True, slots=True)
+class Job:
+    """One run, with all that it needs on any machine."""
+
+    document: Document
+    host: Host = REFERENCE
+    seed: int | None = None
+    clock: Clock = field(default_factory=Clock)
+    outputs: Outputs = field(default_factory=Outputs)
+    findings: tuple[Finding, ...] = ()  # of validation, which may depend on files that a worker cannot see
+    every_place: bool = False  # repeats of a fault keep their own places
+    is_brief: bool = False  # bodies, joints and events are not wanted
+    notes_pairs: bool = False
+
+
 def simulate(
-    source: Any,
+    source: SceneSource,
     *,
     seconds: float | None = None,
     step: float | None = None,
@@ -65,72 +80,57 @@ def simulate(
     outputs = Outputs(path_names(preview), *(None if p is None else os.fspath(p) for p in (trace, save)))
     linter, document = linter_for(schemas, materials), as_document(source)
     outputs.check([document], [host], [seed])
-    outputs = outputs.of_run(document.path, host, seed)
-    return run_document(
-        linter,
+    scene = linter.lint(document, profile)
+    job = Job(
         document,
-        seconds=seconds,
-        step=step,
-        host=profile,
-        seed=seed,
-        observers=outputs.observers(),
-        save=outputs.save,
+        profile,
+        seed,
+        Clock(seconds, step),
+        outputs.of_run(document.path, host, seed),
+        scene.findings,
     )
+    return run_job(linter, job, scene)
 
 
-def run_document(
-    linter: Linter,
-    document: Document,
-    *,
-    seconds: float | None = None,
-    step: float | None = None,
-    host: Host = REFERENCE,
-    seed: int | None = None,
-    observers: Sequence[Observer] = (),
-    save: str | None = None,
-) -> Run:
-    clock = Clock(seconds, step)
-    return run_checked(linter, linter.lint(document, host), host, seed, clock, observers, save)
+def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Observer] = ()) -> Run:
+    """`scene` is the job's document, linted under its host. The job's files are written."""
 
+    def reported(run: Run) -> Run:
+        own = scene.report_run(run.findings, every_place=job.every_place)
+        return replace(run, findings=(*job.findings, *own), checks=_located(run.checks, job.document))
 
-def with_validation(linter: Linter, checked: LintedScene, run: Run) -> Run:
-    """Puts the scene's findings before the run's own, unless they are there, and sifts the run's own."""
-    count = len(checked.findings)
-    own = run.findings[count:] if run.findings[:count] == checked.findings else run.findings
-    return replace(run, findings=(*checked.findings, *checked.report_run(own, folded=True)))
-
-
-def run_checked(
-    linter: Linter,
-    checked: LintedScene,
-    host: Host,
-    seed: int | None,
-    clock: Clock,
-    observers: Sequence[Observer] = (),
-    save: str | None = None,
-) -> Run:
-    run, drawn = Run(checked.document.path, host.name, seed), checked
-    if checked.runnable and seed is not None:
-        drawn, run = _drawn(linter, checked, host, run, seed)
+    run, drawn = Run(job.document.path, job.host.name, job.seed), scene
+    if scene.runnable and job.seed is not None:
+        drawn, run = _drawn(linter, scene, job.host, run, job.seed)
     if drawn.model is None or not drawn.runnable:
-        return with_validation(linter, checked, run)
+        return reported(run)
     run = replace(run, unit=drawn.model.unit.name)
-    judges = _staged(
-        drawn.model, checked.document.seconds if clock.seconds is None else clock.seconds, clock.step
-    )
+    seconds = job.document.seconds if job.clock.seconds is None else job.clock.seconds
+    judges = _staged(drawn.model, seconds, job.clock.step)
     if isinstance(judges, Finding):
-        return with_validation(linter, checked, _with(run, judges))
-    run = with_validation(linter, checked, judges.run(run, observers))
-    run = replace(run, checks=_located(run.checks, checked.document))
+        return reported(_with(run, judges))
+    observers = [*observers, *job.outputs.observers()]
+    run = reported(judges.run(run, observers))
     for observer in observers:
         observer.finish(judges.stage, run)
-    if save and not judges.early_end:
+    if job.outputs.save and not judges.early_end:
         from rig.simulation.saves import saving
 
         # Written as changes to the authored document, so it takes in the drawn values.
         state = judges.checks.state()
-        saving.save(judges.stage, checked.document, save, {"checks": state} if state else {})
+        saving.save(judges.stage, job.document, job.outputs.save, {"checks": state} if state else {})
     return run
+
+
+def run_checked(  # TRANSITION
+    linter: Linter,
+    scene: LintedScene,
+    host: Host,
+    seed: int | None,
+    clock: Clock,
+    observers: Sequence[Observer] = (),
+) -> Run:
+    return run_job(linter, Job(scene.document, host, seed, clock, findings=scene.findings), scene, observers)
 
 
 def _staged(model: Model, seconds: float | None, step: float | None) -> Judges | Finding:
@@ -146,15 +146,15 @@ def _staged(model: Model, seconds: float | None, step: float | None) -> Judges |
     return _too_long(model, judges.seconds, step) if steps_in(judges.seconds, step) > MAX_STEPS else judges
 
 
-def _drawn(linter: Linter, checked: LintedScene, host: Host, run: Run, seed: int) -> tuple[LintedScene, Run]:
-    assert checked.model is not None
-    document, draws, findings = draw(checked.document, checked.model, linter.schemas, seed)
+def _drawn(linter: Linter, scene: LintedScene, host: Host, run: Run, seed: int) -> tuple[LintedScene, Run]:
+    assert scene.model is not None
+    document, draws, findings = draw(scene.document, scene.model, linter.schemas, seed)
     run = replace(_with(run, *findings), draws=draws)
     if not draws:
-        return checked, run
+        return scene, run
     drawn = linter.lint(document, host, errors_only=True)
     errors = [found for found in drawn.findings if found.severity == "error"]
-    return drawn, _with(run, *(_at_domain(error, draws, checked.model) for error in errors))
+    return drawn, _with(run, *(_at_domain(error, draws, scene.model) for error in errors))
 
 
 def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:

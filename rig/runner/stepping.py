@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.errors import InvalidSceneError, RigError
+from rig.errors import RigError
 from rig.findings import Finding
 from rig.geometry.vectors import Pose, Quat, Vec3
-from rig.lint.linter import Paths, as_document, linter_for
+from rig.lint.linter import Paths, SceneSource, as_document, linter_for
 from rig.model.actions import ActionError, read_number, read_rotation
 from rig.model.components import ACTUATOR
 from rig.model.hosts import host_named
@@ -50,7 +50,7 @@ class Simulation:
 
     def __init__(
         self,
-        source: Any,
+        source: SceneSource,
         *,
         step: float | None = None,
         host: str = "reference",
@@ -59,11 +59,8 @@ class Simulation:
     ) -> None:
         """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
         clock, profile = Clock(step=step), host_named(host)
-        self._linter = linter_for(schemas, materials)
-        self._checked = self._linter.lint(as_document(source), profile)
-        if self._checked.model is None or not self._checked.runnable:
-            raise InvalidSceneError(self._checked.findings)
-        self._stage = Stage(self._checked.model, clock.step and float(clock.step))
+        self._scene = linter_for(schemas, materials).lint(as_document(source), profile)
+        self._stage = Stage(self._scene.valid_model(), clock.step and float(clock.step))
 
     @property
     def time(self) -> float:
@@ -78,7 +75,7 @@ class Simulation:
     def findings(self) -> tuple[Finding, ...]:
         """The scene's warnings and notes, then those of the run so far."""
         late = [*self._stage.world.joints.findings, *self._stage.findings]
-        return (*self._checked.findings, *self._checked.report_run(late, folded=False))
+        return (*self._scene.findings, *self._scene.report_run(late, every_place=True))
 
     def step(self, n: int = 1) -> list[Event]:
         """Takes `n` steps, and returns what happened in them."""
@@ -93,7 +90,7 @@ class Simulation:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a scene from which the run can be continued."""
-        save(self._stage, self._checked.document, path)
+        save(self._stage, self._scene.document, path)
 
     def state(self) -> State:
         stage, metres = self._stage, self._stage.model.unit.metres

@@ -11,14 +11,15 @@ from typing import TYPE_CHECKING, Protocol
 from rig.document.document import Document
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
-from rig.lint.linter import LintedScene, Linter
+from rig.lint.linter import Linter
 from rig.lint.selection import Selection, Unreadable
 from rig.lint.settings import Settings
 from rig.model.hosts import HOSTS
-from rig.runner.jobs import Job, Outcome, perform
+from rig.runner.jobs import Outcome, perform
 from rig.runner.outputs import Outputs
-from rig.runner.simulating import Clock, with_validation
+from rig.runner.simulating import Clock, Job
 from rig.simulation.domains import draw
+from rig.simulation.judging import run_failure
 from rig.simulation.results import Run
 from rig.simulation.running import Observer
 
@@ -38,6 +39,7 @@ class Plan:
     jobs: int = 1
     scheduler: str | None = None
     is_brief: bool = False  # the runs of a sweep need no bodies, joints and events
+    every_place: bool = False  # repeats of a fault keep their own places
 
 
 @dataclass(frozen=True, slots=True)
@@ -113,8 +115,9 @@ class _Batch:
 
     def __init__(self, document: Document, linter: Linter, plan: Plan) -> None:
         self.path, self._linter, self._plan = document.path, linter, plan
-        self.checked: dict[str, LintedScene] = {
-            name: linter.lint(document, HOSTS[name]) for name in plan.hosts
+        self.scenes = {name: linter.lint(document, HOSTS[name]) for name in plan.hosts}
+        self._findings = {
+            name: each.report(every_place=plan.every_place) for name, each in self.scenes.items()
         }
         self.count = len(plan.hosts) * len(plan.seeds)
         self.outcomes: list[Outcome] = []
@@ -123,34 +126,46 @@ class _Batch:
     def jobs(self) -> Iterator[Job]:
         plan = self._plan
         for host, seed in product(plan.hosts, plan.seeds):
-            outputs = plan.outputs.of_run(self.path, host, seed)
-            document, findings = self.checked[host].document, self.checked[host].findings
             yield Job(
-                document, HOSTS[host], seed, plan.clock, outputs, self._compares, plan.is_brief, findings
+                self.scenes[host].document,
+                HOSTS[host],
+                seed,
+                plan.clock,
+                plan.outputs.of_run(self.path, host, seed),
+                self._findings[host],
+                every_place=plan.every_place,
+                is_brief=plan.is_brief,
+                notes_pairs=self._compares,
             )
 
     def result(self) -> SceneResult:
-        runs = [self._completed(outcome.run) for outcome in self.outcomes]
+        runs = [
+            outcome.run or self._lost_run(job, outcome.crash)
+            for job, outcome in zip(self.jobs(), self.outcomes, strict=True)
+        ]
         findings: list[Finding] = []
-        for checked in self.checked.values():
+        for own in self._findings.values():
             known = set(map(fault_place, findings))
-            findings += [found for found in checked.findings if fault_place(found) not in known]
+            findings += [found for found in own if fault_place(found) not in known]
         comparison = None
         if self._compares:
             from rig.runner.comparison import compare
 
-            comparison = compare(self._linter, self.checked, self.outcomes, self._plan.clock)
+            pairs = {pair for outcome in self.outcomes for pair in outcome.pairs}
+            comparison = compare(self._linter, self.scenes, runs, sorted(pairs), self._plan.clock)
         errors = dict.fromkeys(each.error for each in self.outcomes if each.error)
         return SceneResult(self.path, runs, findings, list(errors), comparison)
 
-    def _completed(self, run: Run) -> Run:
-        checked = self.checked[run.host]
-        if checked.model and checked.runnable and run.seed is not None and not run.draws:
-            # A run that crashed sends nothing back, and its values are what explains it.
-            run = replace(
-                run, draws=draw(checked.document, checked.model, self._linter.schemas, run.seed).draws
+    def _lost_run(self, job: Job, crash: str | None) -> Run:
+        """Stands for a run that sent nothing back. Its drawn values are what may explain that."""
+        scene = self.scenes[job.host.name]
+        failure = scene.report_run([run_failure(crash)] if crash else [])
+        run = Run(self.path, job.host.name, job.seed, findings=(*job.findings, *failure))
+        if scene.runnable and job.seed is not None:
+            return replace(
+                run, draws=draw(job.document, scene.valid_model(), self._linter.schemas, job.seed).draws
             )
-        return with_validation(self._linter, checked, run)
+        return run
 
 
 def _results(
@@ -180,9 +195,9 @@ def _results(
             waiting.append(batch)
             continue
         for job in batch.jobs():
-            checked = batch.checked[job.host.name]
-            here = partial(perform, linter, job, checked, [progress] if progress else [])
-            waiting.append((batch, workers.submit(job) if workers and checked.runnable else here))
+            linted = batch.scenes[job.host.name]
+            here = partial(perform, linter, job, linted, [progress] if progress else [])
+            waiting.append((batch, workers.submit(job) if workers and linted.runnable else here))
             while len(waiting) > (workers.width * _AHEAD if workers else 0):
                 yield from take()
     while waiting:

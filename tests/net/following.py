@@ -2,7 +2,7 @@
 
 import pytest
 
-from rig.lint.resolving import resolve
+from rig.lint.validation import resolve
 from rig.net.feed import Feed
 from rig.net.mirror import Mirror
 from rig.net.protocol import unpack_update

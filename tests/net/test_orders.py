@@ -7,7 +7,7 @@ from contextlib import suppress
 import pytest
 
 from rig.errors import InvalidActionError
-from rig.lint.resolving import resolve
+from rig.lint.validation import resolve
 from rig.model.actions import VERBS
 from rig.net.orders import MOST_UNFINISHED, obey
 from rig.simulation.stage import Stage

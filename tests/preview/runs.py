@@ -1,14 +1,14 @@
 """Runs scenes with a recorder or a trace looking on."""
 
 from rig.lint.linter import Linter, as_document
-from rig.lint.settings import Settings
 from rig.preview.recorder import Recorder
-from rig.runner.simulating import run_document
+from rig.runner.simulating import Clock, Job, run_job
 from tests.scenes import HIDDEN_GROUP, entity, floor, scene, sphere
 
 
 def observed(document, seconds, *observers):
-    run = run_document(Linter(Settings()), as_document(document), seconds=seconds, observers=observers)
+    linter, job = Linter(), Job(as_document(document), clock=Clock(seconds))
+    run = run_job(linter, job, linter.lint(job.document), observers)
     assert run.state_hash, run.findings
     return run
 

@@ -103,8 +103,8 @@ def test_a_process_that_dies_loses_one_run():
     jobs = [Job(document, REFERENCE, None, Clock(0.1), is_brief=flag) for flag in (False, Fatal(), False)]
     with closing(Processes(Linter(), 1)) as workers:
         outcomes = [wait() for wait in list(map(workers.submit, jobs))]
-    assert [outcome.run.steps for outcome in outcomes] == [6, 0, 6]
-    assert outcomes[1].run.findings[0].rule == "run-failed"
+    assert [outcome.run and outcome.run.steps for outcome in outcomes] == [6, None, 6]
+    assert "its process died" in outcomes[1].crash
 
 
 def test_a_cluster_needs_none_of_the_callers_files(report, write, tmp_path, tmp_path_factory):

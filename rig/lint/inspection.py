@@ -1,28 +1,19 @@
-"""`resolve`, and the questions that `rig inspect` asks of its model."""
+"""The questions that `rig inspect` asks of a model."""
 
 from collections import defaultdict
 from itertools import combinations_with_replacement
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from rig.errors import RigError
 from rig.geometry.vectors import ZERO, Vec3, length, normalized, scaled
-from rig.lint.linter import Paths, as_document, linter_for
 from rig.model.colliders import Collider
 from rig.model.components import SELECTABLE
 from rig.model.model import Model, masks_agree
 from rig.model.shape_reading import LARGEST_SIZE
-from rig.text import nearest
+from rig.text import suggestion
 
 if TYPE_CHECKING:
     from rig.engine.collision.queries import RayHit
-
-
-def resolve(source: Any, *, schemas: Paths = (), materials: Paths = ()) -> Model:
-    """The colliders, bodies and joints of a scene, given as a path, a dict or a `Scene`, in SI units.
-
-    Raises `InvalidSceneError` if the scene has errors.
-    """
-    return linter_for(schemas, materials).lint(as_document(source)).valid_model()
 
 
 def collider_named(model: Model, id: str) -> Collider:
@@ -32,8 +23,9 @@ def collider_named(model: Model, id: str) -> Collider:
         return model.colliders[id if id in model.colliders else parts[0]]
     if parts:
         raise RigError(f'"{id}" has {len(parts)} colliders: name one, such as "{parts[0]}"')
-    guess = "".join(f'; did you mean "{name}"?' for name in nearest(id, model.colliders))
-    raise RigError(f'"{id}" has no collider{guess}' if id in model.nodes else f'there is no "{id}"{guess}')
+    fault = f'"{id}" has no collider' if id in model.nodes else f'there is no "{id}"'
+    guess = suggestion(id, model.colliders)
+    raise RigError(f"{fault}; {guess}" if guess else fault)
 
 
 def pick(model: Model, origin: Vec3, direction: Vec3) -> "RayHit | None":
