@@ -1,11 +1,18 @@
 """Folds the repeats of one fault into one finding."""
 
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from rig.findings import Finding
+
+if TYPE_CHECKING:
+    pass
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import replace
+from collections.abc import Hashable
 
-from rig.findings import Edit, Finding, Fix
+from rig.findings import Edit, Fix
 
 #: Up to this many findings of one kind are each shown at their own place.
 _MOST_LISTED = {"error": 20, "warning": 5, "note": 5}
@@ -61,3 +68,13 @@ def _merged_fix(fixes: Sequence[Fix]) -> Fix | None:
     agreed = [fix for fix in fixes if disputed.isdisjoint(edit.pointer for edit in fix.edits)]
     edits = {edit.pointer: edit for fix in agreed for edit in fix.edits}
     return replace(agreed[0], edits=tuple(edits.values())) if agreed else None
+
+
+def finding_key(found: Finding) -> tuple[object, ...]:
+    """The same for a scene's finding in each scenario that shows it again."""
+    return *fault_place(found), found.line, found.column, found.message
+
+
+def fault_place(found: Finding) -> tuple[object, ...]:
+    """The same for one fault under every host and seed, though its message may differ."""
+    return found.path, found.pointer, found.rule, found.entity

@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from rig.findings import Finding, Severity
+from rig.lint.folding import fault_place, finding_key
 from rig.report.console import json_lines, printable, show, wants_colour
 from rig.report.data import run_json
 from rig.report.github import annotation, finding_annotation
@@ -19,7 +20,7 @@ from rig.report.sweeps import (
     sweep_text,
 )
 from rig.report.text import render_finding, render_findings, tally
-from rig.runner.sweeps import SceneResult, exit_status, fault_place, passes
+from rig.runner.sweeps import SceneResult, exit_status, passes
 from rig.simulation.results import Run
 from rig.text import counted, listed
 
@@ -76,13 +77,13 @@ class RunReport:
 
     def _faults(self, result: SceneResult) -> list[Finding]:
         """Each fault once, however many scenarios, hosts and seeds show it. Failed checks come last."""
-        faults = [found for found in result.findings if _key(found) not in self._findings]
+        faults = [found for found in result.findings if finding_key(found) not in self._findings]
         known = {fault_place(found) for found in result.findings}
         own = [
             (run, found) for run in result.runs for found in run.findings if fault_place(found) not in known
         ]
         faults += self._merged(own, result.runs)
-        self._findings |= {_key(found): found for found in faults}
+        self._findings |= {finding_key(found): found for found in faults}
         failed = [(run, as_finding(check)) for run in result.runs for check in run.checks if not check.passed]
         return faults + self._merged(failed, result.runs)
 
@@ -168,7 +169,3 @@ class RunReport:
 
 def _is_invalid(result: SceneResult) -> bool:
     return any(found.severity == "error" for found in result.findings) and not result.runs[0].state_hash
-
-
-def _key(found: Finding) -> tuple[object, ...]:
-    return *fault_place(found), found.message

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
-from rig.findings import Finding, Severity
+from rig.findings import Severity
 from rig.lint.batch import FileResult, exit_status
+from rig.lint.folding import finding_key
 from rig.report.console import json_text, printable, show, wants_colour
 from rig.report.data import finding_json
 from rig.report.github import annotation, finding_annotation
@@ -34,13 +35,11 @@ def report(results: Iterable[FileResult], output_format: str, fail_on: Severity)
 def _without_repeats(results: Iterable[FileResult]) -> Iterator[FileResult]:
     """A scene's fault shows again in each of its scenarios."""
     seen: set[tuple[object, ...]] = set()
-
-    def key(found: Finding) -> tuple[object, ...]:
-        return found.path, found.line, found.column, found.rule, found.message
-
     for result in results:
-        yield replace(result, findings=tuple(found for found in result.findings if key(found) not in seen))
-        seen.update(map(key, result.findings))
+        yield replace(
+            result, findings=tuple(found for found in result.findings if finding_key(found) not in seen)
+        )
+        seen.update(map(finding_key, result.findings))
 
 
 def _text(result: FileResult) -> str:

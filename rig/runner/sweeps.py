@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Protocol
 from rig.document.document import Document
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
+from rig.lint.folding import fault_place
 from rig.lint.linter import Linter
 from rig.lint.selection import Selection, Unreadable
 from rig.lint.settings import Settings
@@ -63,11 +64,6 @@ class Workers(Protocol):
         """The result waits for the job, and never raises."""
 
     def close(self) -> None: ...
-
-
-def fault_place(found: Finding) -> tuple[object, ...]:
-    """The same for one fault under every host and seed, though its message may differ."""
-    return found.path, found.pointer, found.rule, found.entity
 
 
 def passes(run: Run, fail_on: Severity) -> bool:

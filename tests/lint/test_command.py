@@ -140,7 +140,6 @@ def test_later_findings_are_sifted_like_the_rest(write):
     made = [("sinking", "quiet"), ("sinking", "loud"), ("left-world", "loud"), ("exploded", "quiet")]
     kept = checked.report_run(
         [finding(rule, "", entity=id, pointer="/entities") for rule, id in made],
-        folded=False,
     )
     assert [(found.rule, found.entity, found.severity, found.line) for found in kept] == [
         ("sinking", "loud", "error", 3),

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 from xml.etree import ElementTree
 
 import pytest
@@ -10,7 +11,7 @@ from rig.report.github import annotation
 from rig.report.junit import Case, junit_xml
 from rig.report.text import MAX_PER_RULE, render_finding, render_findings
 from tests.lint.samples import SOUND, misspelt, scenario, too_bouncy
-from tests.scenes import entity, scene
+from tests.scenes import entity, floor, scene, sphere
 
 UNRULY = "\x1b[2J\x9b\n::error::x\u202e##[error]<b>&%0A[red]\0"
 
@@ -107,3 +108,36 @@ def test_junit_is_well_formed_and_names_differ():
     case = Case(UNRULY + "\ud800\uffff", "failure", UNRULY, UNRULY)
     root = ElementTree.fromstring(junit_xml("rig", {UNRULY: [case, case]}))
     assert len({element.get("name") for element in root.iter("testcase")}) == 2
+
+
+def sunk_balls(count):
+    return scene(
+        floor(), *[entity(f"b{i}", [2 * i, 0.2, 0], body={}, collider=sphere()) for i in range(count)]
+    )
+
+
+def misspelt_many(count):
+    return scene(*[entity(f"b{i}", collider=sphere(friction="high")) for i in range(count)])
+
+
+@pytest.mark.parametrize(("make", "count"), [(sunk_balls, 7), (misspelt_many, 25)])
+def test_repeats_fold_for_people_and_keep_their_places_for_tools(write, cli, files, make, count):
+    path, status = write(make(count)), int(make is misspelt_many)
+    (found,) = files(path, status=status)[0]["findings"]
+    assert found["count"] == count
+    assert cli("validate", path, status=status).stdout.count("-->") == 1
+    (run,) = json.loads(cli("validate", path, "--format", "sarif", status=status).stdout)["runs"]
+    lines = {result["locations"][0]["physicalLocation"]["region"]["startLine"] for result in run["results"]}
+    assert len(lines) == count
+    for command in ("validate", "simulate"):
+        annotations = cli(
+            command, path, "--format", "github", "--ignore", "energy-gain", status=status
+        ).stdout
+        assert set(map(int, re.findall(r",line=(\d+)", annotations))) == lines
+
+
+def test_what_a_run_finds_keeps_its_places_for_tools(write, cli):
+    balls = [entity(f"b{i}", [100 + 2 * i, 1, 0], body={}, collider=sphere()) for i in range(7)]
+    path = write(scene(floor(), *balls))
+    assert cli("simulate", path, "--format", "github").stdout.count("title=left-world") == 7
+    assert cli("simulate", path).stdout.count("[left-world]") == 1
