@@ -1,6 +1,22 @@
 """Sizes past which rig stops at once with `limit-exceeded`."""
 
-from rig.findings import Finding, finding
+from rig.findings import Finding, Rule
+
+LIMIT_EXCEEDED = Rule(
+    "limit-exceeded",
+    "error",
+    """A file or a run is larger than rig accepts.
+
+    | What | At most |
+    |---|---|
+    | JSON, also when unpacked from a package | 512 MB |
+    | entries in a package | 10,000 |
+    | levels of nesting | 200 |
+    | entities, with the copies that instances make | 1,000,000 |
+    | scenarios that build on each other | 50 |
+    | steps in a run | 10,000,000 |
+    """,
+)
 
 MAX_JSON_BYTES = 512 * 1024 * 1024
 MAX_PACKAGE_ENTRIES = 10_000
@@ -12,4 +28,4 @@ MAX_SCENARIO_CHAIN = 50
 
 def too_much_json() -> Finding:
     message = f"the file holds more than {MAX_JSON_BYTES // 2**20} MB of JSON"
-    return finding("limit-exceeded", message, hint="split the scene, or simplify its meshes")
+    return LIMIT_EXCEEDED.finding(message, hint="split the scene, or simplify its meshes")

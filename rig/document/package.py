@@ -11,11 +11,21 @@ from copy import copy
 from shutil import copyfileobj
 from typing import NamedTuple
 
-from rig.document.limits import MAX_JSON_BYTES, MAX_PACKAGE_ENTRIES, too_much_json
+from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_PACKAGE_ENTRIES, too_much_json
 from rig.document.syntax import LFS_CAUSE, LFS_HINT, LFS_START
 from rig.document.values import shown
 from rig.errors import RigError
-from rig.findings import Finding, finding
+from rig.findings import Finding, Rule
+
+INVALID_PACKAGE = Rule(
+    "invalid-package",
+    "error",
+    """A `.rigz` file is not a sound package.
+
+    A package is a ZIP with exactly one `.rig` file at its top, and its assets under `data/`. Encrypted
+    entries, links and paths that lead out of the package are refused.
+    """,
+)
 
 _DATA = "data/"
 _LAYOUT = "a package is a ZIP with exactly one .rig file at its top, and its assets under data/"
@@ -34,7 +44,7 @@ class DamagedPackageError(RigError):
 def unpack(package: bytes) -> Unpacked:
     """The scene and the asset names of a package. Nothing is written to disk."""
     if package.startswith(LFS_START.encode()):
-        return _refused(finding("invalid-package", LFS_CAUSE, hint=LFS_HINT))
+        return _refused(INVALID_PACKAGE.finding(LFS_CAUSE, hint=LFS_HINT))
     try:
         with _opened(package) as archive:
             return _unpack(archive)
@@ -42,7 +52,7 @@ def unpack(package: bytes) -> Unpacked:
         hint = (
             "this is plain JSON: name it .rig or .json" if package[:99].lstrip().startswith(b"{") else _LAYOUT
         )
-        return _refused(finding("invalid-package", str(error), hint=hint))
+        return _refused(INVALID_PACKAGE.finding(str(error), hint=hint))
 
 
 def build_package(scene: str | bytes, assets: Mapping[str, bytes], name: str = "scene.rig") -> bytes:
@@ -91,7 +101,7 @@ def _unpack(archive: zipfile.ZipFile) -> Unpacked:
     entries = archive.infolist()
     if len(entries) > MAX_PACKAGE_ENTRIES:
         message = f"the package has {len(entries):,} entries; the limit is {MAX_PACKAGE_ENTRIES:,}"
-        return _refused(finding("limit-exceeded", message, hint="split it into several packages"))
+        return _refused(LIMIT_EXCEEDED.finding(message, hint="split it into several packages"))
     findings = list(_entry_faults(entries))
     scenes = [entry for entry in entries if _is_scene(entry)]
     if len(scenes) != 1:
@@ -101,7 +111,7 @@ def _unpack(archive: zipfile.ZipFile) -> Unpacked:
     if scenes[0].flag_bits & 1:
         return _refused(
             *findings,
-            finding("invalid-package", "the package is encrypted", hint="pack it without a password"),
+            INVALID_PACKAGE.finding("the package is encrypted", hint="pack it without a password"),
         )
     with archive.open(scenes[0]) as file:
         scene = file.read(scenes[0].file_size + 1)  # bounded, in case the stated size is a lie
@@ -112,24 +122,22 @@ def _entry_faults(entries: list[zipfile.ZipInfo]) -> Iterator[Finding]:
     for entry in entries:
         if _escapes(_path(entry)):
             message = f"the entry {shown(entry.filename)} leads out of the package"
-            yield finding("invalid-package", message, hint='use relative paths without ".."')
+            yield INVALID_PACKAGE.finding(message, hint='use relative paths without ".."')
         elif stat.S_ISLNK(entry.external_attr >> 16):
             message = (
                 f"the entry {shown(entry.filename)} is a symbolic link, which can lead out of the package"
             )
-            yield finding("invalid-package", message, hint="pack the file itself")
+            yield INVALID_PACKAGE.finding(message, hint="pack the file itself")
     for path, times in Counter(_path(entry) for entry in entries if not _is_scene(entry)).items():
         if times > 1 and not path.endswith("/"):
-            yield finding(
-                "invalid-package", f"the entry {shown(path)} appears {times} times", hint="keep one"
-            )
+            yield INVALID_PACKAGE.finding(f"the entry {shown(path)} appears {times} times", hint="keep one")
 
 
 def _not_one_scene(scenes: list[zipfile.ZipInfo], entries: list[zipfile.ZipInfo]) -> Finding:
     if scenes:
         names = ", ".join(shown(entry.filename) for entry in scenes[:3])
-        return finding(
-            "invalid-package", f"the package has {len(scenes)} .rig files at its top: {names}", hint=_LAYOUT
+        return INVALID_PACKAGE.finding(
+            f"the package has {len(scenes)} .rig files at its top: {names}", hint=_LAYOUT
         )
     deeper = next((entry.filename for entry in entries if entry.filename.lower().endswith(".rig")), None)
     hint = (
@@ -137,7 +145,7 @@ def _not_one_scene(scenes: list[zipfile.ZipInfo], entries: list[zipfile.ZipInfo]
         if deeper
         else _LAYOUT
     )
-    return finding("invalid-package", "the package has no .rig file at its top", hint=hint)
+    return INVALID_PACKAGE.finding("the package has no .rig file at its top", hint=hint)
 
 
 def _refused(*findings: Finding) -> Unpacked:

@@ -13,12 +13,67 @@ from dataclasses import replace
 from typing import Any, NamedTuple, cast
 
 from rig.document import syntax
-from rig.document.limits import MAX_NESTING
+from rig.document.limits import LIMIT_EXCEEDED, MAX_NESTING
 from rig.document.pointers import Tokens, tokens_of
 from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
-from rig.document.source import SourceFile, place
+from rig.document.source import ENCODING, SourceFile, place
 from rig.document.values import numbers_beyond, shown, without_gc
-from rig.findings import Finding, Fix, finding, pointer_to
+from rig.findings import Finding, Fix, Rule, pointer_to
+
+INVALID_JSON = Rule(
+    "invalid-json",
+    "error",
+    """A scene is not valid JSON.
+
+    The finding names the cause where it can: a comment, a trailing comma, a wrong encoding, a merge marker
+    or a Git LFS pointer. Nothing else in the file is checked until it can be read.
+
+    Bad:
+        ```json
+        {"rig": "1.10.0", "entities": [],}
+        ```
+
+    Good:
+        ```json
+        {"rig": "1.10.0", "entities": []}
+        ```
+    """,
+)
+
+DUPLICATE_KEY = Rule(
+    "duplicate-key",
+    "error",
+    """An object has the same key twice.
+
+    Most readers silently keep the last value, and some the first. It is often left by a merge.
+
+    Bad:
+        ```json
+        {"rig": "1.10.0", "entities": [
+          {"id": "earth", "components": {"rig.sim.world": {"stepSeconds": 0.01, "stepSeconds": 0.02}}}
+        ]}
+        ```
+
+    Good:
+        earth: world: {stepSeconds: 0.01}
+    """,
+)
+
+NON_FINITE_NUMBER = Rule(
+    "non-finite-number",
+    "error",
+    """A number is NaN or infinite, or is too large for the solver's 32-bit floats.
+
+    JSON has no `NaN` or `Infinity`, though some exporters write them. A size, a position or a mass is also
+    reported when it only leaves the range once scales and the unit apply.
+
+    Bad:
+        ball: position: [0, 1e39, 0], collider: {kind: sphere, radius: 0.5}
+
+    Good:
+        ball: position: [0, 1e3, 0], collider: {kind: sphere, radius: 0.5}
+    """,
+)
 
 _BOMS = {  # the UTF-32 marks first: one of them starts like a UTF-16 mark
     b"\xff\xfe\0\0": "utf-32-le",
@@ -55,9 +110,9 @@ def parse(data: bytes, path: str) -> Parsed:
         with without_gc():
             return _parse_text(source, text, data if codec == "utf-8" else text.encode())
     except json.JSONDecodeError as error:
-        return _unreadable("invalid-json", syntax.explain(error), text, path)
+        return _unreadable(INVALID_JSON, syntax.explain(error), text, path)
     except RecursionError:
-        return _unreadable("limit-exceeded", syntax.too_deep(text), text, path)
+        return _unreadable(LIMIT_EXCEEDED, syntax.too_deep(text), text, path)
 
 
 def encoding_of(data: bytes) -> tuple[str, int]:
@@ -88,9 +143,9 @@ def _parse_text(source: SourceFile, text: str, utf8: bytes) -> Parsed:
     ).decode(text)
     structure = _structure(utf8)
     if _nests_too_deep(structure):
-        return _unreadable("limit-exceeded", syntax.too_deep(text), text, source.path)
+        return _unreadable(LIMIT_EXCEEDED, syntax.too_deep(text), text, source.path)
     if b"\\" in utf8 and (half := syntax.lone_surrogate(text)):
-        return _unreadable("invalid-json", half, text, source.path)
+        return _unreadable(INVALID_JSON, half, text, source.path)
 
     findings = [] if source.is_plain_utf8 else [_encoding_warning(source)]
     if structure.count(b":") != member_count:
@@ -159,8 +214,7 @@ def _repeated_keys(text: str) -> Iterator[Finding]:
     )
     for [(path, _)] in numbers_beyond(value):
         key, times = cast(_Repeat, path[-1])
-        yield finding(
-            "duplicate-key",
+        yield DUPLICATE_KEY.finding(
             f"the key {shown(key)} appears {times} times in one object",
             hint="keep one: rig reads this last one, and another program may read the first",
             entity=_entity_at(value, (*path[:-1], key)),
@@ -180,12 +234,12 @@ def _non_finite_numbers(value: Any) -> Iterator[Finding]:
             if number != number
             else "an infinite number, or one too large to store"
         )
-        yield finding(
-            "non-finite-number",
+        yield NON_FINITE_NUMBER.finding(
             f"the field {shown(name)}{owner} holds {what}",
             hint="write a finite number; if a program wrote this one, look there for a division by zero",
             entity=entity,
             count=len(numbers),
+            variant="nan" if number != number else "infinite",
             pointer=pointer_to(*path),
         )
 
@@ -201,8 +255,7 @@ def _entity_at(value: Any, path: Tokens) -> str | None:
 
 def _encoding_warning(source: SourceFile) -> Finding:
     state = "starts with a byte order mark" if source.codec == "utf-8" else f"is {source.codec[:6].upper()}"
-    return finding(
-        "encoding",
+    return ENCODING.finding(
         f"the file {state}, which other programs may refuse",
         hint="save it as UTF-8 without a BOM",
         fix=Fix("re-encode as UTF-8", safe=True, reencode=True),
@@ -214,9 +267,9 @@ def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Parsed:
     message = f"wrong encoding: byte 0x{error.object[error.start]:02X} is not valid {codec[:6].upper()}"
     hint = "save the file as UTF-8; it may be in Windows-1252 or Latin-1 now, or not be text"
     cause = syntax.Cause(message, hint, start, start)
-    return _unreadable("invalid-json", cause, error.object.decode(codec, "replace"), path)
+    return _unreadable(INVALID_JSON, cause, error.object.decode(codec, "replace"), path)
 
 
-def _unreadable(rule: str, cause: syntax.Cause, text: str, path: str) -> Parsed:
-    findings = place([finding(rule, cause.message, hint=cause.hint)], [(cause.start, cause.end)], text, path)
+def _unreadable(rule: Rule, cause: syntax.Cause, text: str, path: str) -> Parsed:
+    findings = place([rule.finding(cause.message, hint=cause.hint)], [(cause.start, cause.end)], text, path)
     return Parsed(SourceFile(path), None, findings, path.lower().endswith(".rig") or looks_like_scene(text))

@@ -4,7 +4,23 @@ import re
 from typing import Any
 
 from rig.document.values import is_number, shown
-from rig.findings import Finding, finding
+from rig.findings import Finding, Rule
+
+SCHEMA = Rule(
+    "schema",
+    "error",
+    """A value does not fit its component's JSON Schema.
+
+    That covers unknown and missing fields, wrong types, and values outside their range. The finding
+    suggests the nearest field or value. `rig schema` prints the schemas for your editor.
+
+    Bad:
+        ball: collider: {kind: sphere, radius: 0.5, restitution: 1.5}
+
+    Good:
+        ball: collider: {kind: sphere, radius: 0.5, restitution: 1}
+    """,
+)
 
 _TELLING_KEY = r"""(?<![\w-])["'“]?(?:rig["'”]?\s*:\s*["'“]|entities["'”]?\s*:\s*\[|rigsim["'”]?\s*:\s*\d)"""
 _TOKEN = rf'(?P<key>{_TELLING_KEY})|"(?:[^"\\\n]|\\.)*+"?|//.*|(?P<open>[\[{{])|(?P<close>[\]}}])'
@@ -39,4 +55,4 @@ def not_a_scene(value: Any) -> Finding:
     if isinstance(value, dict) and "scene" in value and isinstance(value.get("entities"), dict):
         hint = 'if it is a scenario, add "rigsim": 1'
     reason = 'has no "rig" version or "entities" array' if isinstance(value, dict) else f"is {shown(value)}"
-    return finding("schema", f"this is not a Rig scene: its top level {reason}", hint=hint)
+    return SCHEMA.finding(f"this is not a Rig scene: its top level {reason}", hint=hint)

@@ -8,12 +8,27 @@ from pathlib import Path
 from typing import Any
 
 from rig.document.document import Document
-from rig.document.limits import MAX_SCENARIO_CHAIN
+from rig.document.limits import LIMIT_EXCEEDED, MAX_SCENARIO_CHAIN
 from rig.document.overlay import Overlay, merge
 from rig.document.values import is_number, shown
 from rig.errors import RigError
-from rig.findings import Finding, finding, pointer_to
+from rig.findings import Finding, Rule, pointer_to
 from rig.text import nearest
+
+INVALID_SCENARIO = Rule(
+    "invalid-scenario",
+    "error",
+    """A scenario cannot be applied to its scene.
+
+    A scenario has the key `rigsim`, names its `scene` by a path from its own folder, and lists under
+    `entities`, by id, the components to merge in.
+
+    Bad:
+        ```json
+        {"rigsim": 1, "entities": {}}
+        ```
+    """,
+)
 
 VERSION = 1
 
@@ -49,7 +64,7 @@ def _with_faults(scenario: Document, faults: list[Finding]) -> Document:
 
 
 def _fault(message: str, hint: str | None, *path: str, **details: Any) -> Finding:
-    return finding("invalid-scenario", message, hint=hint, pointer=pointer_to(*path), **details)
+    return INVALID_SCENARIO.finding(message, hint=hint, pointer=pointer_to(*path), **details)
 
 
 def _version_fault(version: Any) -> Finding | None:
@@ -96,7 +111,7 @@ def _entity_faults(entities: Any) -> Iterator[Finding]:
     for id, components in entities.items():
         if not isinstance(components, dict):
             message = f"{shown(id)} must be an object of components, not {shown(components)}"
-            yield _fault(message, example, "entities", id, entity=id)
+            yield _fault(message, example, "entities", id, entity=id, variant="not-an-object")
         elif "components" in components:
             message = f'a scenario has no "components" key: those of {shown(id)} go directly under its id'
             yield _fault(message, example, "entities", id, "components", entity=id, at_key=True)
@@ -125,7 +140,7 @@ def _read_scene(scenario: Document, read: Reader, chain: tuple[str, ...]) -> Doc
         )
     if len(chain) > MAX_SCENARIO_CHAIN:
         message = f"more than {MAX_SCENARIO_CHAIN} scenarios build on each other"
-        return finding("limit-exceeded", message, hint="name the scene itself", pointer="/scene")
+        return LIMIT_EXCEEDED.finding(message, hint="name the scene itself", pointer="/scene")
     if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
         return _fault(f"the scene {shown(name)} is missing: there is no file {path}", relative, "scene")
     try:

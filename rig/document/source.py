@@ -4,7 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from rig.document.scanning import find_members, short_value_end
-from rig.findings import Excerpt, Finding
+from rig.findings import Excerpt, Finding, Rule
+
+ENCODING = Rule(
+    "encoding",
+    "warning",
+    """A file starts with a byte order mark, or is in UTF-16.
+
+    rig reads it all the same, but JSON is plain UTF-8 and many other readers refuse it. Windows tools are
+    the usual source. The safe fix writes the file as UTF-8.
+    """,
+)
 
 #: How much of a long line an excerpt shows, in characters before and from the place it marks.
 _BEFORE, _AFTER = 80, 100

@@ -9,14 +9,15 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from rig.document.document import Document
-from rig.document.limits import MAX_JSON_BYTES, MAX_NESTING, too_much_json
-from rig.document.parsing import encoding_of, parse
+from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_NESTING, too_much_json
+from rig.document.package import INVALID_PACKAGE
+from rig.document.parsing import INVALID_JSON, NON_FINITE_NUMBER, encoding_of, parse
 from rig.document.pointers import Tokens
 from rig.document.recognition import is_scenario, looks_like_scene
 from rig.document.scenario import apply_scenario
 from rig.document.source import SourceFile
 from rig.errors import RigError
-from rig.findings import Finding, finding, pointer_to
+from rig.findings import Finding, pointer_to
 
 STDIN = "-"
 STDIN_NAME = "<stdin>"
@@ -46,7 +47,7 @@ def document_from_value(value: Any, path: str = "<scene>") -> Document:
     try:
         data = json.dumps(value, default=_as_json, ensure_ascii=False).encode()
     except (TypeError, ValueError, RecursionError) as error:
-        fault = _first_foreign_value(value, ()) or finding("invalid-json", f"this is not JSON: {error}")
+        fault = _first_foreign_value(value, ()) or INVALID_JSON.finding(f"this is not JSON: {error}")
         return _refused(path, fault, is_scene=True)
     parsed = _parse(data, path)
     findings = tuple(replace(found, line=None, column=None, excerpt=None) for found in parsed.findings)
@@ -112,8 +113,7 @@ def _parse_package(data: bytes, path: str) -> Document:
         return Document(SourceFile(path), None, tuple(findings), True, assets)
     source, value, more, _ = parse(scene, path)
     if is_scenario(value):
-        fault = finding(
-            "invalid-package",
+        fault = INVALID_PACKAGE.finding(
             "the package holds a scenario",
             hint="pack the scene, and keep scenarios beside it",
         )
@@ -144,22 +144,22 @@ def _first_foreign_value(value: Any, path: Tokens) -> Finding | None:
     if isinstance(value, Mapping | list | tuple):
         if len(path) >= MAX_NESTING:
             message = f"values are nested more than {MAX_NESTING} levels deep, or contain themselves"
-            return finding("limit-exceeded", message, pointer=pointer_to(*path))
+            return LIMIT_EXCEEDED.finding(message, pointer=pointer_to(*path))
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
             if not isinstance(key, str | int):
                 message = f"a key must be text, not a Python {type(key).__name__}"
-                return finding("invalid-json", message, pointer=pointer_to(*path))
+                return INVALID_JSON.finding(message, pointer=pointer_to(*path))
             if fault := _first_foreign_value(key, path) or _first_foreign_value(item, (*path, key)):
                 return fault
         return None
     try:
         json.dumps(value, default=_as_json, ensure_ascii=False).encode()
     except UnicodeError:
-        return finding("invalid-json", "the text holds half of a surrogate pair", pointer=pointer_to(*path))
+        return INVALID_JSON.finding("the text holds half of a surrogate pair", pointer=pointer_to(*path))
     except (TypeError, ValueError, RecursionError):
         if isinstance(value, int):
-            return finding("non-finite-number", "the number is too large to store", pointer=pointer_to(*path))
+            return NON_FINITE_NUMBER.finding("the number is too large to store", pointer=pointer_to(*path))
         message = f"JSON cannot hold a Python {type(value).__name__}"
         hint = "use a dict, list, str, int, float, bool or None"
-        return finding("invalid-json", message, hint=hint, pointer=pointer_to(*path))
+        return INVALID_JSON.finding(message, hint=hint, pointer=pointer_to(*path))
     return None

@@ -3,12 +3,31 @@
 import re
 from dataclasses import replace
 
-from rig.findings import Finding
-from rig.materials.material import BUILT_INS
+from rig.findings import Finding, Rule
+from rig.materials.material import BUILT_INS, UNKNOWN_MATERIAL
 from rig.materials.packs import DECLARE, stage_of
 from rig.materials.records import REQUIRED, Record, read_records
 from rig.materials.source import Source
 from rig.text import nearest
+
+DUPLICATE_MATERIAL = Rule(
+    "duplicate-material",
+    "error",
+    """A material is declared twice, or has the id of a built-in one.
+
+    To change a material that exists, name its id and the fields to change in a `*.update.ron` file.
+
+    Bad:
+        ```ron
+        (id: "manifold:wood", density: 750.0, friction: 0.5, restitution: 0.3)
+        ```
+
+    Good:
+        ```ron
+        (id: "shop:oak", density: 750.0, friction: 0.5, restitution: 0.3)
+        ```
+    """,
+)
 
 _ID_IN_BROKEN_TEXT = re.compile(r'\bid\s*:\s*r?#*"([^"\s]+)"')
 _MAX_SUGGESTIONS = 100  # each one compares against every id
@@ -37,7 +56,7 @@ class Layers:
         if id in BUILT_INS or id in self._declared_at:
             where = "is built in" if id in BUILT_INS else f"is already declared at {self._declared_at[id]}"
             hint = "give this one another id, or move it to a file named *.update.ron to change the first"
-            _blame_id(record, source, "duplicate-material", f'material "{id}" {where}', hint)
+            _blame_id(record, source, DUPLICATE_MATERIAL, f'material "{id}" {where}', hint)
             return
         self._declared_at[id] = f"{source.path}:{source.line_of(record.id.start)}"
         if all(field in record.values for field in REQUIRED[1:]):
@@ -55,8 +74,8 @@ class Layers:
             close = len(self.findings) + len(source.faults) < _MAX_SUGGESTIONS and nearest(id, self.materials)
             hint = "declare it in a plain *.ron file, or load the pack that does with --materials"
             hint = f'did you mean "{close[0]}"? Otherwise {hint}' if close else hint
-            _blame_id(record, source, "unknown-material", f'no material "{id}" exists to be patched', hint)
+            _blame_id(record, source, UNKNOWN_MATERIAL, f'no material "{id}" exists to be patched', hint)
 
 
-def _blame_id(record: Record, source: Source, rule: str, message: str, hint: str) -> None:
+def _blame_id(record: Record, source: Source, rule: Rule, message: str, hint: str) -> None:
     source.report(rule, message, record.id.start, record.id.end, hint=hint, pointer=f"{record.pointer}/id")

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from rig.findings import Rule
+
 DEFAULT_MIN_EVENT_SPEED = 1.0
 
 
@@ -32,3 +34,19 @@ BUILT_INS: dict[str, Material] = {
         ("ice", 917.0, 0.03, 0.05),
     ]
 }
+
+
+UNKNOWN_MATERIAL = Rule(
+    "unknown-material",
+    "error",
+    """`x.rigsim.material` names a material that is neither built in nor in a loaded pack.
+
+    `rig materials` lists the materials, and `--materials DIR` loads a pack.
+
+    Bad:
+        rock: collider: {kind: sphere, radius: 1}, material: {id: "manifold:stnoe"}
+
+    Good:
+        rock: collider: {kind: sphere, radius: 1}, material: {id: "manifold:stone"}
+    """,
+)

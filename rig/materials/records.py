@@ -8,10 +8,30 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from typing import Any
 
-from rig.findings import pointer_to
+from rig.findings import Rule, pointer_to
 from rig.materials.material import DEFAULT_MIN_EVENT_SPEED
 from rig.materials.ron_scalars import Node
 from rig.materials.source import Source
+
+INVALID_MATERIAL = Rule(
+    "invalid-material",
+    "error",
+    """A material lacks a field, has an unknown one, or has a value out of range.
+
+    A declaration needs an `id` of the form `<mod>:<name>`, a `density` above 0, a `friction` of at least 0
+    and a `restitution` from 0 to 1.
+
+    Bad:
+        ```ron
+        (id: "shop:rubber", density: 1100.0, friction: 0.9, restitution: 1.2)
+        ```
+
+    Good:
+        ```ron
+        (id: "shop:rubber", density: 1100.0, friction: 1.2, restitution: 0.9)
+        ```
+    """,
+)
 
 REQUIRED = ("id", "density", "friction", "restitution")
 _FIELDS = {"PhysicalMaterial": (*REQUIRED, "impact"), "ImpactProfile": ("min_event_speed", "sound")}
@@ -80,7 +100,7 @@ class _RecordReader:
 
     def fault(self, node: Node, pointer: str, message: str, hint: str | None = None, **details: Any) -> None:
         self.source.report(
-            "invalid-material", message, node.start, node.end, pointer=pointer, hint=hint, **details
+            INVALID_MATERIAL, message, node.start, node.end, pointer=pointer, hint=hint, **details
         )
 
     def spelling(self, node: Node) -> str:

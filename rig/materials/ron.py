@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from rig.findings import Rule
 from rig.materials.ron_scalars import (
     NUMBER_START,
     QUOTE_START,
@@ -194,3 +195,21 @@ class _Reader:
         seen.add(key.value)
         self.expect(":")
         return key, self.value()
+
+
+INVALID_RON = Rule(
+    "invalid-ron",
+    "error",
+    """A material file is not valid RON.
+
+    Bad:
+        ```ron
+        PhysicalMaterial(id: "shop:rubber" density: 1100.0, friction: 0.9, restitution: 0.8)
+        ```
+
+    Good:
+        ```ron
+        PhysicalMaterial(id: "shop:rubber", density: 1100.0, friction: 0.9, restitution: 0.8)
+        ```
+    """,
+)

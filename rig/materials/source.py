@@ -6,11 +6,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from rig.document.limits import LIMIT_EXCEEDED
 from rig.document.parsing import encoding_of
-from rig.document.source import place
+from rig.document.source import ENCODING, place
 from rig.errors import RigError
-from rig.findings import Finding, finding
-from rig.materials.ron import Ron, parse_ron
+from rig.findings import Finding, Rule
+from rig.materials.ron import INVALID_RON, Ron, parse_ron
 from rig.materials.ron_scalars import RonError
 
 MAX_BYTES = 16 * 1024 * 1024
@@ -27,7 +28,7 @@ class Source:
         """The file's value, or None with a finding that says why it has none."""
         data = self._read()
         if len(data) > MAX_BYTES:
-            self.report("limit-exceeded", f"the file is over {MAX_BYTES >> 20} MB", 0, 0, hint="split it")
+            self.report(LIMIT_EXCEEDED, f"the file is over {MAX_BYTES >> 20} MB", 0, 0, hint="split it")
             return None
         try:
             self._decode(data)
@@ -38,7 +39,7 @@ class Source:
             hint = error.hint
             if "//" in self.text and "\r" in self.text and "\n" not in self.text:
                 hint = "its lines end in CR alone, which does not end a // comment: save it with LF or CRLF"
-            self.report("invalid-ron", str(error), error.start, error.end, hint=hint)
+            self.report(INVALID_RON, str(error), error.start, error.end, hint=hint)
             return None
 
     def _read(self) -> bytes:
@@ -60,7 +61,7 @@ class Source:
             at = len(data[: error.start].decode(codec, "replace"))
             raise RonError(f"the file is not valid {name}", at, hint=hint) from None
         if codec != "utf-8":
-            self.report("encoding", f"the file is {name}, which other RON readers refuse", 0, 0, hint=hint)
+            self.report(ENCODING, f"the file is {name}, which other RON readers refuse", 0, 0, hint=hint)
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -69,9 +70,9 @@ class Source:
     def line_of(self, offset: int) -> int:
         return bisect_right(self._line_starts, offset)
 
-    def report(self, rule: str, message: str, start: int, end: int, **details: Any) -> None:
+    def report(self, rule: Rule, message: str, start: int, end: int, **details: Any) -> None:
         """Adds a finding about the text from `start` to `end`."""
-        self.faults.append(finding(rule, message, **details))
+        self.faults.append(rule.finding(message, **details))
         self._spans.append((start, end))
 
     def located(self) -> list[Finding]:

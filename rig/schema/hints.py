@@ -7,7 +7,7 @@ from typing import Any
 from rig.document.values import is_number, shown
 from rig.schema.catalogue import Schemas
 from rig.schema.library import Schema
-from rig.schema.subject import Subject
+from rig.schema.scope import Scope
 from rig.schema.violations import Violation
 from rig.text import nearest
 
@@ -54,10 +54,10 @@ _REMEDIES = {
 
 
 def stray_key(
-    key: str, owner: Violation, declared: Schema, missing: list[str], subject: Subject, schemas: Schemas
+    key: str, owner: Violation, declared: Schema, missing: list[str], scope: Scope, schemas: Schemas
 ) -> tuple[str | None, str]:
     """The field that `key` was meant to be, if that is plain, and the hint."""
-    component, plain = "" if owner.path else subject.component or "", key.casefold().replace("_", "")
+    component, plain = "" if owner.path else scope.component or "", key.casefold().replace("_", "")
     if hint := _FOREIGN_FIELDS.get((component, plain)) or _misplaced(key, component, schemas):
         return None, hint
     unused = tuple(name for name in declared if name not in owner.value)
@@ -94,13 +94,13 @@ def _closest(word: str, choices: tuple[str, ...]) -> str | None:
     return longer[0] if len(longer) == 1 else None
 
 
-def value_hint(violation: Violation, subject: Subject, schemas: Schemas) -> str | None:
+def value_hint(violation: Violation, scope: Scope, schemas: Schemas) -> str | None:
     path, keyword, value, schema, *_ = violation
     field = str(path[0]) if len(path) == 1 else ""
     return (
         _respelling(keyword, value, schema)
-        or _REMEDIES.get((subject.component or "", field, keyword))
-        or _description(violation, (schemas.fields(subject.component or "") or {}).get(field, schema))
+        or _REMEDIES.get((scope.component or "", field, keyword))
+        or _description(violation, (schemas.fields(scope.component or "") or {}).get(field, schema))
     )
 
 

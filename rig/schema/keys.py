@@ -3,12 +3,45 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from rig.document.recognition import SCHEMA
 from rig.document.values import shown
-from rig.findings import Finding
+from rig.findings import Finding, Rule
 from rig.schema.catalogue import Schemas
 from rig.schema.library import COMPONENT_KEY
-from rig.schema.subject import Subject
+from rig.schema.scope import Scope
 from rig.text import nearest
+
+UNKNOWN_COMPONENT = Rule(
+    "unknown-component",
+    "warning",
+    """A component key starts with `rig.` or `x.rigsim.`, but names no known component.
+
+    Every host skips it, so a misspelt collider is no collider. It is an error under `--strict`, and always
+    for `x.rigsim.*`, where a misspelt check would pass. `--schemas DIR` makes more components known.
+
+    Bad:
+        ball: "rig.sim.colider": {kind: sphere, radius: 0.5}
+
+    Good:
+        ball: collider: {kind: sphere, radius: 0.5}
+    """,
+)
+
+UNCHECKED_COMPONENT = Rule(
+    "unchecked-component",
+    "note",
+    """A component has no schema here, so its fields were not checked.
+
+    It is another vendor's, or one that rig knows only by name. It is kept as it is. `--schemas DIR` adds a
+    schema for it.
+
+    Bad:
+        chest: "x.acme.loot": {gold: 5}
+
+    Good:
+        chest: tags: {tags: [loot]}
+    """,
+)
 
 _OURS = "x.rigsim."
 _FORM = "a key is rig.<domain>.<name> or x.<vendor>.<name>, in lower case"
@@ -16,7 +49,7 @@ _FORM = "a key is rig.<domain>.<name> or x.<vendor>.<name>, in lower case"
 _MOST_SUGGESTED = 200
 
 
-def key_findings(uses: Iterable[Subject], schemas: Schemas, strict: bool) -> Iterator[Finding]:
+def key_findings(uses: Iterable[Scope], schemas: Schemas, strict: bool) -> Iterator[Finding]:
     """`uses` are the components without a schema. Those that are merely unchecked fold by key."""
     uses = list(uses)
     known = schemas.known
@@ -39,13 +72,13 @@ def key_findings(uses: Iterable[Subject], schemas: Schemas, strict: bool) -> Ite
             )
             severity = "error" if strict or key.startswith(_OURS) else "warning"
             message = f"{owner} has the unknown component {shown(key)}"
-            yield use.finding("unknown-component", message, hint, at_key=True, severity=severity)
+            yield use.finding(UNKNOWN_COMPONENT, message, hint, at_key=True, severity=severity)
         else:
             message = f"{shown(key)} on {owner} is not a component key"
-            yield use.finding("schema", message, hints[key] or _FORM, at_key=True)
+            yield use.finding(SCHEMA, message, hints[key] or _FORM, at_key=True, variant="key")
 
 
-def _unchecked(use: Subject, key: str, count: int, known: frozenset[str]) -> Finding:
+def _unchecked(use: Scope, key: str, count: int, known: frozenset[str]) -> Finding:
     reason = "rig has no schema for it" if key in known else "it is another vendor's"
     message = f"{shown(key)} is kept but not checked: {reason}" + (
         f" ({count:,} entities)" if count > 1 else ""
@@ -53,7 +86,7 @@ def _unchecked(use: Subject, key: str, count: int, known: frozenset[str]) -> Fin
     ours = _OURS + key.rpartition(".")[2]
     is_near_ours = ours in known and nearest(key.split(".")[1], ["rigsim"])
     hint = f'did you mean "{ours}"?' if is_near_ours else "to check it, give its schema with --schemas"
-    return use.finding("unchecked-component", message, hint, at_key=True, count=count)
+    return use.finding(UNCHECKED_COMPONENT, message, hint, at_key=True, count=count)
 
 
 def _suggestion(key: str, known: frozenset[str]) -> str | None:

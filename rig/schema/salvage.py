@@ -7,12 +7,14 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from rig.document.entity import AuthoredEntity, Fields
+from rig.document.parsing import NON_FINITE_NUMBER
 from rig.document.pointers import Tokens
+from rig.document.recognition import SCHEMA
 from rig.document.values import numbers_beyond, shown
 from rig.findings import Finding
 from rig.schema.catalogue import Schemas, Test
 from rig.schema.library import ENVELOPE, Schema, is_simulated, ref_to
-from rig.schema.subject import Subject
+from rig.schema.scope import Scope
 
 if TYPE_CHECKING:
     from rig.schema.violations import Explainer
@@ -34,7 +36,7 @@ class Salvager:
     def header(self, scene: dict[str, Any]) -> Fields:
         """Checks the top level, and gives the sound fields of `document`."""
         top = scene | {"entities": []} if isinstance(scene.get("entities"), list) else scene
-        wrong = self._check(top, ENVELOPE, Subject())
+        wrong = self._check(top, ENVELOPE, Scope())
         header = scene.get("document")
         if not isinstance(header, dict):
             return {}
@@ -47,19 +49,19 @@ class Salvager:
     def entity(self, entry: Any, number: int) -> AuthoredEntity | None:
         """None for an entry without a usable id."""
         id, stated = entry_id(entry), components_of(entry)
-        self._check(entry | {"components": {}} if stated else entry, None, Subject(number, id))
+        self._check(entry | {"components": {}} if stated else entry, None, Scope(number, id))
         components, damaged = {}, {}
         for key, fields in stated.items():
-            components[key], wrong = self._component(fields, key, Subject(number, id, key))
+            components[key], wrong = self._component(fields, key, Scope(number, id, key))
             if wrong is not None:
                 damaged[key] = wrong
         return None if id is None else AuthoredEntity(id, number, components, damaged or None)
 
-    def _component(self, fields: Any, key: str, subject: Subject) -> tuple[Fields, frozenset[str] | None]:
+    def _component(self, fields: Any, key: str, scope: Scope) -> tuple[Fields, frozenset[str] | None]:
         if key in self._schemas.components:
-            wrong = self._check(fields, key, subject)
+            wrong = self._check(fields, key, scope)
         else:
-            wrong = self._set_aside_numbers(fields, subject)
+            wrong = self._set_aside_numbers(fields, scope)
         if not wrong:  # a component without a schema may be any value, but later layers expect fields
             return fields if isinstance(fields, dict) else {}, None
         if () in wrong or not isinstance(fields, dict):
@@ -68,52 +70,46 @@ class Salvager:
         kept = {name: _sound_records(name, fields[name], wrong) for name in names.intersection(fields)}
         return {name: value for name, value in (fields | kept).items() if name not in names or value}, names
 
-    def _check(self, value: Any, name: str | None, subject: Subject) -> set[Tokens]:
+    def _check(self, value: Any, name: str | None, scope: Scope) -> set[Tokens]:
         """The paths at fault under the schema `name`, or under that of an entry if it is None."""
         schema = self._entry_schema if name is None else ref_to(name)
-        wrong = self._set_aside_numbers(value, subject)
+        wrong = self._set_aside_numbers(value, scope)
         if wrong:
             value = _with_zeros(value, (), wrong)
         if (name or "") not in self._tests:
             self._tests[name or ""] = self._schemas.test(schema)
-        return (
-            wrong if self._tests[name or ""](value) else wrong | self._explain(value, schema, subject, wrong)
-        )
+        return wrong if self._tests[name or ""](value) else wrong | self._explain(value, schema, scope, wrong)
 
-    def _explain(self, value: Any, schema: Schema, subject: Subject, reported: set[Tokens]) -> set[Tokens]:
+    def _explain(self, value: Any, schema: Schema, scope: Scope, reported: set[Tokens]) -> set[Tokens]:
         from rig.schema.wording import faults
 
         violations = [
             found for found in self._explainer.violations(schema, value) if found.path not in reported
         ]
-        found = list(faults(violations, subject, self._schemas))
+        found = list(faults(violations, scope, self._schemas))
         if not found and not reported:  # the two validators read a few patterns differently
             hint = "look for a stray line break or an unusual character"
-            self.findings.append(
-                subject.finding("schema", f"{subject.name()} does not match its schema", hint)
-            )
+            self.findings.append(scope.finding(SCHEMA, f"{scope.name()} does not match its schema", hint))
             return {()}
         self.findings += [fault.finding for fault in found]
         return {path for fault in found for path in fault.paths}
 
-    def _set_aside_numbers(self, value: Any, subject: Subject) -> set[Tokens]:
+    def _set_aside_numbers(self, value: Any, scope: Scope) -> set[Tokens]:
         """The paths of the numbers that nothing later may see."""
         if isinstance(value, float) and not math.isfinite(value):
             return {()}
         if self._schemas.is_ordinary(value):
             return set()
-        limit = FLOAT32_MAX if subject.component and is_simulated(subject.component) else _DOUBLE_MAX
+        limit = FLOAT32_MAX if scope.component and is_simulated(scope.component) else _DOUBLE_MAX
         paths: set[Tokens] = set()
         for numbers in numbers_beyond(value, limit):
             paths.update(path for path, _ in numbers)
             if large := [(path, number) for path, number in numbers if abs(number) <= _DOUBLE_MAX]:
                 path, number = large[0]
-                message = (
-                    f"{subject.name(path)} is {shown(number)}, too large for the solver's 32-bit numbers"
-                )
+                message = f"{scope.name(path)} is {shown(number)}, too large for the solver's 32-bit numbers"
                 hint = "stay far below 3.4e38; to mean no limit, leave the field out"
                 self.findings.append(
-                    subject.finding("non-finite-number", message, hint, path, count=len(large))
+                    scope.finding(NON_FINITE_NUMBER, message, hint, path, count=len(large), variant="float32")
                 )
         return paths
 

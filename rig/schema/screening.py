@@ -8,14 +8,34 @@ from operator import itemgetter
 from typing import Any
 
 from rig.document.entity import AuthoredEntity, Fields
-from rig.document.limits import MAX_ENTITIES
+from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
 from rig.document.recognition import is_scene, not_a_scene
 from rig.document.values import shown, without_gc
-from rig.findings import Finding, finding
+from rig.findings import Finding, Rule
 from rig.schema.catalogue import Schemas
 from rig.schema.keys import key_findings
 from rig.schema.salvage import Salvager, components_of, entry_id
-from rig.schema.subject import Subject
+from rig.schema.scope import Scope
+
+NEWER_VERSION = Rule(
+    "newer-version",
+    "warning",
+    """The scene is written for a later version of the format than rig knows.
+
+    Fields that were added since are reported as unknown. Update rig, or load the newer schemas with
+    `--schemas DIR`.
+
+    Bad:
+        ```json
+        {"rig": "1.99.0", "entities": []}
+        ```
+
+    Good:
+        ```json
+        {"rig": "1.2.0", "entities": []}
+        ```
+    """,
+)
 
 CATALOGUE_VERSION = "1.10.0"
 
@@ -40,7 +60,7 @@ def screen(value: Any, schemas: Schemas, *, strict: bool = False) -> Screened:
     if len(entries) > MAX_ENTITIES:
         message = f"the scene has {len(entries):,} entities; the limit is {MAX_ENTITIES:,}"
         return Screened(
-            [finding("limit-exceeded", message, hint="split it into several scenes", pointer="/entities")]
+            [LIMIT_EXCEEDED.finding(message, hint="split it into several scenes", pointer="/entities")]
         )
     with without_gc():
         salvager = Salvager(schemas)
@@ -90,11 +110,11 @@ def _make_integers(entities: list[AuthoredEntity], keys: set[str], schemas: Sche
                     entities[place] = entity._replace(components={**entity.components, key: whole})
 
 
-def _uses(entries: list[Any], keys: set[str]) -> Iterator[Subject]:
+def _uses(entries: list[Any], keys: set[str]) -> Iterator[Scope]:
     for number, entry in enumerate(entries):
         for key in components_of(entry):
             if key in keys:
-                yield Subject(number, entry_id(entry), key)
+                yield Scope(number, entry_id(entry), key)
 
 
 def _newer_version(version: Any) -> Iterator[Finding]:
@@ -103,4 +123,4 @@ def _newer_version(version: Any) -> Iterator[Finding]:
     if [*map(float, version.split("."))] > [*map(float, CATALOGUE_VERSION.split("."))]:
         message = f"the scene is written for Rig {shown(version)[1:-1]}, and rig knows {CATALOGUE_VERSION}"
         hint = "what is new will show as unknown: upgrade rig, or give the newer schemas with --schemas"
-        yield finding("newer-version", message, hint=hint, pointer="/rig")
+        yield NEWER_VERSION.finding(message, hint=hint, pointer="/rig")

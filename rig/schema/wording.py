@@ -5,12 +5,13 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from rig.document.pointers import Tokens
+from rig.document.recognition import SCHEMA
 from rig.document.values import shown
 from rig.findings import Finding
 from rig.schema.catalogue import Schemas
 from rig.schema.hints import stray_key, value_hint
 from rig.schema.library import Schema
-from rig.schema.subject import Subject
+from rig.schema.scope import NON_POSITIVE_VALUE, Scope
 from rig.schema.violations import Violation
 
 _TYPE_NAMES = {
@@ -36,17 +37,17 @@ class Fault(NamedTuple):
     paths: tuple[Tokens, ...]  # of what is wrong, missing or meant; an empty one is the whole value
 
 
-def faults(violations: Iterable[Violation], subject: Subject, schemas: Schemas) -> Iterator[Fault]:
+def faults(violations: Iterable[Violation], scope: Scope, schemas: Schemas) -> Iterator[Fault]:
     """At most one fault for each value, beside those about an object's keys."""
     by_path: dict[Tokens, list[Violation]] = {}
     for violation in violations:
         by_path.setdefault(violation.path, []).append(violation)
     for path, here in by_path.items():
         if about_keys := [found for found in here if found.keyword in ("required", "additionalProperties")]:
-            yield from _key_faults(about_keys, subject, schemas)
+            yield from _key_faults(about_keys, scope, schemas)
         elif not _is_inside_misshapen(path, by_path):
             first = next((found for found in here if found.keyword == "type"), here[0])
-            yield Fault(_value_finding(first, subject, schemas), (path,))
+            yield Fault(_value_finding(first, scope, schemas), (path,))
 
 
 def _is_inside_misshapen(path: Tokens, by_path: dict[Tokens, list[Violation]]) -> bool:
@@ -56,7 +57,7 @@ def _is_inside_misshapen(path: Tokens, by_path: dict[Tokens, list[Violation]]) -
     )
 
 
-def _key_faults(violations: list[Violation], subject: Subject, schemas: Schemas) -> Iterator[Fault]:
+def _key_faults(violations: list[Violation], scope: Scope, schemas: Schemas) -> Iterator[Fault]:
     path, value = violations[0].path, violations[0].value
     declared = {
         name: field for found in violations for name, field in found.schema.get("properties", {}).items()
@@ -65,15 +66,16 @@ def _key_faults(violations: list[Violation], subject: Subject, schemas: Schemas)
     missing = [name for name in dict.fromkeys(required) if name not in value]
     closed = [found.schema for found in violations if found.keyword == "additionalProperties"]
     for key in (key for key in value if any(not _declares(schema, key) for schema in closed)):
-        meant, hint = stray_key(key, violations[0], declared, missing, subject, schemas)
+        meant, hint = stray_key(key, violations[0], declared, missing, scope, schemas)
         missing = [name for name in missing if name != meant]
-        message = f"{subject.name(path)} has no field {shown(key)}"
-        found = subject.finding("schema", message, hint, (*path, key), at_key=True)
+        message = f"{scope.name(path)} has no field {shown(key)}"
+        found = scope.finding(SCHEMA, message, hint, (*path, key), at_key=True, variant="unknown")
         yield Fault(found, ((*path, key), (*path, meant or key)))
     for name in missing:
         schema = schemas.resolved(declared.get(name))
         advice = f"add {shown(name)}: {_expected(schema, schemas)}" if schema else None
-        found = subject.finding("schema", f"{subject.name(path)} needs the field {shown(name)}", advice, path)
+        message = f"{scope.name(path)} needs the field {shown(name)}"
+        found = scope.finding(SCHEMA, message, advice, path, variant="missing")
         yield Fault(found, ((*path, name),))
 
 
@@ -82,15 +84,15 @@ def _declares(schema: Schema, key: str) -> bool:
     return key in schema.get("properties", ()) or any(re.search(pattern, key) for pattern in patterns)
 
 
-def _value_finding(violation: Violation, subject: Subject, schemas: Schemas) -> Finding:
+def _value_finding(violation: Violation, scope: Scope, schemas: Schemas) -> Finding:
     path, keyword, _, schema, _, repeats = violation
     is_positive = keyword == "exclusiveMinimum" and schema[keyword] == 0
-    message = f"{subject.name(path)} {_complaint(violation, schemas)}"
+    message = f"{scope.name(path)} {_complaint(violation, schemas)}"
     if repeats > 1:
         message += f" ({repeats:,} elements of the array are wrong)"
-    hint = value_hint(violation, subject, schemas)
-    return subject.finding(
-        "non-positive-value" if is_positive else "schema", message, hint, path, count=repeats
+    hint = value_hint(violation, scope, schemas)
+    return scope.finding(
+        NON_POSITIVE_VALUE if is_positive else SCHEMA, message, hint, path, count=repeats, variant=keyword
     )
 
 

@@ -4,10 +4,28 @@ from typing import Any, NamedTuple
 
 from rig.document.pointers import Tokens
 from rig.document.values import shown
-from rig.findings import Finding, finding, pointer_to
+from rig.findings import Finding, Rule, pointer_to
+
+NON_POSITIVE_VALUE = Rule(
+    "non-positive-value",
+    "error",
+    """A size, mass, density, step or period is 0 or less, or a value that has no sign is negative.
+
+    The first kind includes the sizes of characters and CAD solids. The second, which may be 0, includes a
+    joint's `stiffness`, `damping` and `breakForce`, the limits of a distance joint, and a character's
+    `stepHeight`, `jumpSpeed` and `floorSnap`. For a body that never moves, use `"bodyType": "static"`,
+    not a mass of 0.
+
+    Bad:
+        floor: collider: {kind: box, halfExtents: [5, 0, 5]}
+
+    Good:
+        floor: collider: {kind: box, halfExtents: [5, 0.1, 5]}
+    """,
+)
 
 
-class Subject(NamedTuple):
+class Scope(NamedTuple):
     """The top level, an entry of `entities`, or one of an entry's components."""
 
     number: int | None = None
@@ -30,10 +48,10 @@ class Subject(NamedTuple):
         return f'"{steps}" of {owner}' if steps else owner
 
     def finding(
-        self, rule: str, message: str, hint: str | None, path: Tokens = (), **details: Any
+        self, rule: Rule, message: str, hint: str | None, path: Tokens = (), **details: Any
     ) -> Finding:
         top: Tokens = () if self.number is None else ("entities", self.number)
         top += () if self.component is None else ("components", self.component)
-        return finding(
-            rule, message, hint=hint, entity=self.entity, pointer=pointer_to(*top, *path), **details
+        return rule.finding(
+            message, hint=hint, entity=self.entity, pointer=pointer_to(*top, *path), **details
         )
