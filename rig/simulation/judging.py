@@ -1,22 +1,15 @@
-"""Runs a stage to its end, with its checks and its watches."""
+"""Runs a stage to its end, with its checks and its watches."""  # TRANSITION
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from rig.engine.conversions import SolverError
-from rig.findings import Finding, finding
 from rig.simulation.checks.suite import Checks
+from rig.simulation.monitors.failures import run_failure as run_failure
 from rig.simulation.monitors.suite import Watches
 from rig.simulation.results import Event, Run
 from rig.simulation.running import DEFAULT_SECONDS, Observer, advance, steps_in, with_state
 from rig.simulation.stage import Stage
-from rig.text import number_text
-
-
-def run_failure(reason: str, time: float | None = None) -> Finding:
-    when = "" if time is None else f" at {number_text(time)} s"
-    hint = "look for extreme sizes, masses or speeds; if there are none, report this scene as a bug in rig"
-    return finding("run-failed", f"the run failed{when}: {reason}", hint=hint, time=time)
 
 
 class Judges:

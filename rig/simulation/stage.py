@@ -24,7 +24,7 @@ from rig.simulation.characters import Characters
 from rig.simulation.kinematics import Kinematics
 from rig.simulation.placement import Placement
 from rig.simulation.rest import Rest
-from rig.simulation.results import Event
+from rig.simulation.results import Event, JointState
 from rig.simulation.saves.continuing import restore
 from rig.simulation.spawners import Spawners
 from rig.simulation.tracks import Tracks
@@ -96,6 +96,20 @@ class Stage:
     @property
     def latest_action_time(self) -> float:
         return self.actions.latest_time
+
+    @property
+    def jumped(self) -> Collection[str]:
+        return {*self.displaced, *self.world.teleported} if self.displaced else ()
+
+    def children(self, id: str) -> Collection[str]:
+        return self.placement.children.get(id, ())
+
+    def joint_state(self, id: str) -> JointState:
+        joint, state = self.joints[id], self.world.joints.state(id)
+        unit = joint.coordinate_unit
+        return JointState(
+            state.position / unit, state.velocity / unit, state.effort / joint.effort_unit, state.broken
+        )
 
     @cached_property
     def not_simulated(self) -> tuple[str, ...]:

@@ -1,14 +1,20 @@
 """What may have done work on the bodies, so that a gain of energy is no fault."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.engine.rapier.bodies import LiveBody
 from rig.geometry.bounds import reach_of
 from rig.geometry.vectors import ZERO, length, sub
 from rig.simulation.monitors.linkage import joined_groups
 from rig.simulation.monitors.survey import Survey
-from rig.simulation.stage import Stage
+
+if TYPE_CHECKING:
+    from rig.engine.rapier.bodies import LiveBody
+    from rig.simulation.stage import Stage
 
 
 class Drives:

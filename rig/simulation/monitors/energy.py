@@ -1,17 +1,42 @@
-"""`energy-gain` and `exploded`."""
+"""`energy-gain`."""
+
+from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.engine.rapier.bodies import LiveBody
-from rig.findings import Finding
+from rig.findings import Finding, Rule
 from rig.simulation.monitors.drives import Drives
 from rig.simulation.monitors.survey import Survey, about_body
-from rig.simulation.stage import Stage
 from rig.text import number_text
+
+if TYPE_CHECKING:
+    from rig.engine.rapier.bodies import LiveBody
+    from rig.simulation.stage import Stage
+
+ENERGY_GAIN = Rule(
+    "energy-gain",
+    "warning",
+    """The scene gained energy, with no drive, action or kinematic body to explain it.
+
+    The usual causes are bodies that start inside each other, and joints whose anchors start apart. A gain
+    counts when it exceeds a quarter of the most kinetic energy so far, plus what would lift the gaining
+    bodies by 2 cm and move them at 0.5 m/s. It is reported once a run, for the body that gained most.
+
+    Bad:
+        floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        crate: position: [0, 0.1, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+
+    Good:
+        floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        crate: position: [0, 0.5, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+    """,
+    during_run=True,
+)
+
 
 #: The solver's own errors stay below this share of the most kinetic energy that a scene has had,
 _SHARE = 0.25
@@ -74,7 +99,7 @@ class EnergyGain:
         body = self._survey.bodies[row]
         what = f"leads a gain of {number_text(gain)} J that no drive, action or kinematic body explains"
         hint, related = _cause(self._stage, body)
-        return about_body("energy-gain", body, self._stage.time, what, hint, related=related)
+        return about_body(ENERGY_GAIN, body, self._stage.time, what, hint, related=related)
 
 
 def _cause(stage: Stage, body: LiveBody) -> tuple[str, tuple[str, ...]]:
@@ -107,14 +132,3 @@ def _overlapped_at_start(stage: Stage, body: LiveBody) -> str | None:
                 if not colliders[other].sensor and model.barrier(own, colliders[other]) is None:
                     return colliders[other].id
     return None
-
-
-def explosions(stage: Stage) -> Iterator[Finding]:
-    for id in dict.fromkeys(stage.exploded):
-        if body := stage.world.bodies.get(id):
-            joints = [joint.id for joint in stage.joints.values() if id in (joint.a, joint.b)]
-            hint = "its speed, a force or gravity is too large for its mass and inertia: check their units"
-            if joints:
-                hint = f'"{joints[0]}" may be too stiff for its mass: soften it, or try a shorter step'
-            what = "no longer has a finite position or velocity, which ends the run"
-            yield about_body("exploded", body, stage.time, what, hint, related=tuple(joints[:1]))

@@ -1,20 +1,46 @@
 """`left-world`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.engine.collision.queries import cast_ray
-from rig.engine.rapier.bodies import LiveBody
-from rig.findings import Finding
+from rig.findings import Finding, Rule
 from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import Y_AXIS, Vec3, dot, length, normalized, scaled
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
+from rig.simulation.monitors import _late
 from rig.simulation.monitors.linkage import held_bodies
 from rig.simulation.monitors.survey import Survey, about_body
-from rig.simulation.stage import Stage
+
+if TYPE_CHECKING:
+    from rig.engine.rapier.bodies import LiveBody
+    from rig.simulation.stage import Stage
+
+LEFT_WORLD = Rule(
+    "left-world",
+    "warning",
+    """A body dropped below every static shape, and is still falling at the end of the run.
+
+    It rolled off an edge, missed the ground, or has no collider or mask that the ground can stop. Below is
+    the way that the world's gravity points, so a balloon has not left. Nor has a body that hangs from a
+    joint, and a scene with no static solid has no world to leave.
+
+    Bad:
+        floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        ball: position: [6, 1, 0], body: {}, collider: {kind: sphere, radius: 0.5}
+
+    Good:
+        floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        ball: position: [4, 1, 0], body: {}, collider: {kind: sphere, radius: 0.5}
+    """,
+    during_run=True,
+)
+
 
 #: Slower than this (m/s), a body is not falling.
 _LEAST_SPEED = 0.05
@@ -64,7 +90,7 @@ class Falling:
             if dot(body.velocity, down) > _LEAST_SPEED and top > floor:
                 unit = stage.model.unit
                 what = f"dropped below every static shape at {unit.vector_text(place)}, and is still falling"
-                yield about_body("left-world", body, time, what, self._cause(body, place))
+                yield about_body(LEFT_WORLD, body, time, what, self._cause(body, place))
 
     def _cause(self, body: LiveBody, place: Vec3) -> str:
         stage = self._stage
@@ -72,7 +98,7 @@ class Falling:
         if not solids:
             return "it has no solid collider, so nothing can stop it: give it one"
         up = scaled(self._down, -1.0)
-        above = cast_ray(
+        above = _late("queries").cast_ray(
             stage.world, place, up, lambda other: other.body.model.type == "static" and not other.model.sensor
         )
         if above and not any(

@@ -1,12 +1,41 @@
 """`joint-separated`."""
 
-from rig.findings import Finding, finding
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from rig.findings import Finding, Rule
 from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import length, sub
 from rig.model.joints import Joint
 from rig.simulation.monitors.linkage import joined_groups
-from rig.simulation.stage import Stage
 from rig.text import number_text
+
+if TYPE_CHECKING:
+    from rig.simulation.stage import Stage
+
+JOINT_SEPARATED = Rule(
+    "joint-separated",
+    "warning",
+    """The two ends of a joint came apart by over a tenth of the smaller body's size, for 0.1 s.
+
+    The joint carries more than the solver can hold: the masses are very unequal, a kinematic body pulls it
+    too far, or another joint or a solid keeps it from closing. To let it give way, state `breakForce`.
+
+    Bad:
+        hook: position: [0, 2, 0], body: {bodyType: kinematic, velocity: [0, 1, 0]}
+        weight: position: [0, 1, 0], body: {}, collider: {kind: sphere, radius: 0.1}
+        upper: joint: {kind: distance, a: weight, b: hook}
+        lower: joint: {kind: distance, a: weight, b: null}
+
+    Good:
+        hook: position: [0, 2, 0], body: {bodyType: kinematic, velocity: [0, 1, 0]}
+        weight: position: [0, 1, 0], body: {}, collider: {kind: sphere, radius: 0.1}
+        upper: joint: {kind: distance, a: weight, b: hook}
+    """,
+    during_run=True,
+)
+
 
 _SHARE = 0.1
 _SHAPELESS_SIZE = 1.0  # m
@@ -52,8 +81,7 @@ class Separation:
     def _finding(self, joint: Joint, time: float, gap: float) -> Finding:
         ends = tuple(end for end in (joint.a, joint.b) if end)
         width, later = self._stage.model.unit.length_text(gap), number_text(self._stage.time - time)
-        return finding(
-            "joint-separated",
+        return JOINT_SEPARATED.finding(
             f'at {number_text(time)} s, joint "{joint.id}" comes apart, and {later} s later is {width} open',
             hint=self._cause(ends),
             entity=joint.id,

@@ -1,6 +1,12 @@
 """Which bodies the joints hold together."""
 
-from rig.simulation.stage import Stage
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rig.simulation.stage import Stage
+
 
 #: Dynamic bodies that are joined to each other, and whatever else they are joined to. None is the world.
 Group = set[str | None]

@@ -1,17 +1,43 @@
 """`sinking`."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rig.engine.collision.proximity import rank_by_size
-from rig.engine.collision.touching import contacts, depth_of
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
-from rig.findings import Finding
+from rig.findings import Finding, Rule
+from rig.simulation.monitors import _late
 from rig.simulation.monitors.survey import CROWD, Survey, about_body
-from rig.simulation.stage import Stage
 from rig.text import number_text
+
+if TYPE_CHECKING:
+    from rig.engine.rapier.bodies import LiveBody
+    from rig.engine.rapier.colliders import LiveCollider
+    from rig.simulation.stage import Stage
+
+SINKING = Rule(
+    "sinking",
+    "warning",
+    """A body stayed inside another shape for half a second, by over a tenth of the smaller one's half size.
+
+    A far heavier body presses on it, a kinematic body squeezes it, or it does not fit where it is. Bring the
+    masses closer, give it room, or take a shorter step.
+
+    Bad:
+        floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        roof: position: [0, 1.7, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        crate: position: [0, 0.35, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+
+    Good:
+        floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        roof: position: [0, 2.1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
+        crate: position: [0, 0.5, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+    """,
+    during_run=True,
+)
+
 
 _SHARE, _SECONDS = 0.1, 0.5
 #: The solver leaves any contact about this deep (m).
@@ -23,7 +49,7 @@ _ODD_TURNS = 6
 #: A body this many times as heavy as another can crush it.
 HEAVY = 10
 
-Pair = tuple[LiveCollider, LiveCollider]
+Pair = tuple["LiveCollider", "LiveCollider"]
 
 
 class Sinking:
@@ -60,7 +86,8 @@ class Sinking:
         for body, found in self._found.items():
             pair = self._may_recover.get(body)
             if not pair or (
-                all(c.id in world.colliders for c in pair) and depth_of(world, *pair) > _limit(pair)
+                all(c.id in world.colliders for c in pair)
+                and _late("touching").depth_of(world, *pair) > _limit(pair)
             ):
                 yield found
 
@@ -85,15 +112,17 @@ class Sinking:
             if ratios[row] < 1:
                 yield body
             elif body.id in world.bodies:
-                near = (other.body for _, other, _ in contacts(world, body))
+                near = (other.body for _, other, _ in _late("touching").contacts(world, body))
                 yield from (each for each in near if 0 < each.model.mass * HEAVY < body.model.mass)
 
     def _too_deep(self, body: LiveBody, is_crowd: bool) -> Iterator[tuple[Pair, float]]:
         world = self._stage.world
-        for own, other, rough in contacts(world, body) if body.model.type == "dynamic" else ():
+        for own, other, rough in (
+            _late("touching").contacts(world, body) if body.model.type == "dynamic" else ()
+        ):
             pair = own, other
             is_worth_measuring = _gives_way(own, other) and (not is_crowd or rough > _limit(pair) / 2)
-            if is_worth_measuring and (depth := depth_of(world, own, other)) > _limit(pair):
+            if is_worth_measuring and (depth := _late("touching").depth_of(world, own, other)) > _limit(pair):
                 yield pair, depth
 
     def _report(self, pair: Pair, depth: float, since: float, is_crowd: bool) -> None:
@@ -103,12 +132,12 @@ class Sinking:
         if is_crowd and not cause:
             self._may_recover[own.body] = pair
         hint = cause or "it is wedged in, or too small for its load: give it room, or take a shorter step"
-        self._found[own.body] = about_body("sinking", own.body, since, what, hint, related=(other.id,))
+        self._found[own.body] = about_body(SINKING, own.body, since, what, hint, related=(other.id,))
 
 
 def pressure_on(body: LiveBody, stage: Stage) -> str | None:
     """What is pressing on a body too hard, if anything that touches it can."""
-    near = [other.body.model for _, other, _ in contacts(stage.world, body)]
+    near = [other.body.model for _, other, _ in _late("touching").contacts(stage.world, body)]
     heaviest = max((each for each in near if each.type == "dynamic"), key=lambda b: b.mass, default=None)
     if heaviest and heaviest.mass > HEAVY * body.model.mass:
         ratio = number_text(heaviest.mass / body.model.mass)
@@ -125,5 +154,5 @@ def _gives_way(own: LiveCollider, other: LiveCollider) -> bool:
 
 
 def _limit(pair: Pair) -> float:
-    smaller = min((each.model.shape for each in pair), key=rank_by_size)
+    smaller = min((each.model.shape for each in pair), key=_late("proximity").rank_by_size)
     return max(_SHARE * smaller.half_size, _LEAST_DEPTH)

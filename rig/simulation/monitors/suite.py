@@ -1,14 +1,21 @@
 """All the watches of a stage. Each samples, and looks closely only at suspects, to stay all but free."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 from rig.findings import Finding
-from rig.simulation.monitors.energy import EnergyGain, explosions
+from rig.simulation.monitors.energy import EnergyGain
+from rig.simulation.monitors.failures import explosions
 from rig.simulation.monitors.falling import Falling
 from rig.simulation.monitors.joints import Separation
 from rig.simulation.monitors.sinking import Sinking
 from rig.simulation.monitors.survey import Survey
 from rig.simulation.monitors.tunnelling import Tunnelling
-from rig.simulation.running import jumped_in
-from rig.simulation.stage import Stage
+
+if TYPE_CHECKING:
+    from rig.simulation.stage import Stage
+
 
 _SAMPLE_SECONDS = 0.1
 #: With more bodies awake than this, only one sample in so many surveys them all.
@@ -30,7 +37,7 @@ class Watches:
         self._jumped: set[str] = set()  # since the last survey
 
     def after_step(self) -> None:
-        stage, jumped = self._stage, jumped_in(self._stage)
+        stage, jumped = self._stage, self._stage.jumped
         self._jumped.update(jumped)
         self._energy.after_step()
         self._tunnelling.after_step(jumped)

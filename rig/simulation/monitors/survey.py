@@ -1,16 +1,21 @@
 """Where all falling bodies are, as arrays that the watches share."""
 
+from __future__ import annotations
+
 from operator import attrgetter, is_not
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rig.engine.collision.touching import centres_of_mass
-from rig.engine.rapier.bodies import LiveBody
-from rig.findings import Finding, finding
+from rig.findings import Finding, Rule
 from rig.model.bodies import Body
-from rig.simulation.stage import Stage
+from rig.simulation.monitors import _late
 from rig.text import number_text
+
+if TYPE_CHECKING:
+    from rig.engine.rapier.bodies import LiveBody
+    from rig.simulation.stage import Stage
+
 
 #: With more bodies awake than this, a watch cannot look closely at them all.
 CROWD = 32
@@ -43,7 +48,7 @@ class Survey:
         self.earlier, self.centres = self.centres, self.centres.copy()
         self.kinetic = np.zeros(len(self.bodies))
         self.kinetic[rows[rows >= 0]] = world.kinetic_energies()[rows >= 0]
-        self.centres[rows[rows >= 0]] = centres_of_mass(awake)[rows >= 0]
+        self.centres[rows[rows >= 0]] = _late("touching").centres_of_mass(awake)[rows >= 0]
 
     def _enlist(self) -> None:
         world, known = self._stage.world, self.rows
@@ -51,7 +56,7 @@ class Survey:
         self.bodies = [body for body in world.bodies.values() if body.model.type in ("dynamic", "character")]
         self._models = list(map(_model, self.bodies))
         self.rows = {body: row for row, body in enumerate(self.bodies)}
-        centres = centres_of_mass(self.bodies)
+        centres = _late("touching").centres_of_mass(self.bodies)
         kept = [body for body in self.bodies if body in known]
         centres[[self.rows[body] for body in kept]] = self.centres[[known[body] for body in kept]]
         gravity = world.gravity
@@ -60,9 +65,9 @@ class Survey:
         self.gravities = np.array([body.model.acceleration(gravity) for body in self.bodies]).reshape(-1, 3)
 
 
-def about_body(rule: str, body: LiveBody, time: float, what: str, hint: str, **details: Any) -> Finding:
+def about_body(rule: Rule, body: LiveBody, time: float, what: str, hint: str, **details: Any) -> Finding:
     """`what` follows the time and the body's name."""
     model = body.model
     message = f'at {number_text(time)} s, "{body.id}" {what}'
     pointer = model.pointer() if model.component in model.node.components else model.node.pointer()
-    return finding(rule, message, hint=hint, entity=body.id, pointer=pointer, time=time, **details)
+    return rule.finding(message, hint=hint, entity=body.id, pointer=pointer, time=time, **details)

@@ -1,22 +1,49 @@
 """`fell-through`."""
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rig.engine.collision.crossing import Crossing, Crossings
-from rig.engine.collision.queries import cast_ray
-from rig.engine.collision.touching import contacts
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
-from rig.findings import Finding
+from rig.findings import Finding, Rule
 from rig.geometry.bounds import reach_of
 from rig.geometry.vectors import length, normalized, scaled, sub
 from rig.model.model import masks_agree
+from rig.simulation.monitors import _late
 from rig.simulation.monitors.linkage import joined_groups
 from rig.simulation.monitors.sinking import HEAVY, pressure_on
 from rig.simulation.monitors.survey import CROWD, Survey, about_body
-from rig.simulation.stage import Stage
+
+if TYPE_CHECKING:
+    from rig.engine.collision.crossing import Crossing
+    from rig.engine.rapier.bodies import LiveBody
+    from rig.engine.rapier.colliders import LiveCollider
+    from rig.simulation.stage import Stage
+
+FELL_THROUGH = Rule(
+    "fell-through",
+    "warning",
+    """A body crossed a solid that it should have hit.
+
+    Either it moved farther in one step than the two are thick, or something far heavier forced it through.
+    Set `continuous` on fast bodies, thicken the solid, or take a shorter step. With more than 32 bodies
+    awake, only the fastest, the deepest and those that drop out of the world are examined.
+
+    Bad:
+        world: world: {gravity: [0, 0, 0]}
+        pane: position: [5.1, 0, 0], body: {}, collider: {kind: box, halfExtents: [0.01, 1, 1]}
+        bullet: body: {velocity: [300, 0, 0]}, collider: {kind: sphere, radius: 0.05}
+
+    Good:
+        world: world: {gravity: [0, 0, 0]}
+        pane: position: [5.1, 0, 0], body: {}, collider: {kind: box, halfExtents: [0.01, 1, 1]}
+        bullet: body: {velocity: [300, 0, 0], continuous: true}, collider: {kind: sphere, radius: 0.05}
+    """,
+    during_run=True,
+)
+
 
 #: How many of a crowd's fastest bodies, and of its deepest, are followed from step to step.
 _FOLLOWED = 8
@@ -27,7 +54,7 @@ class Tunnelling:
 
     def __init__(self, stage: Stage, survey: Survey) -> None:
         self._stage, self._survey = stage, survey
-        self._crossings = Crossings(stage.world, self._may_pass)
+        self._crossings = _late("crossing").Crossings(stage.world, self._may_pass)
         self._revision = stage.revision
         self._fast = self._fastest()
         self._pressures: dict[LiveBody, str | None] = {}  # on the deepest
@@ -86,10 +113,13 @@ class Tunnelling:
         up = scaled(self._survey.gravities[row].tolist(), -1.0)
         # Only if it is right under the solid: a body that rolls off an edge also cuts the corner.
         behind, above = (
-            cast_ray(world, end, normalized(way), should_hit, length(back)) for way in (back, up)
+            _late("queries").cast_ray(world, end, normalized(way), should_hit, length(back))
+            for way in (back, up)
         )
         if behind and above and behind.collider == above.collider:
-            self._report(Crossing(own, world.colliders[above.collider], length(body.velocity)))
+            self._report(
+                _late("crossing").Crossing(own, world.colliders[above.collider], length(body.velocity))
+            )
 
     def _is_scuffle(self, crossing: Crossing) -> bool:
         """Thin things that do hit, and knock each other about, get their centres past each other's edges."""
@@ -99,7 +129,7 @@ class Tunnelling:
             solid.body.model.type == "dynamic"
             and heavy <= HEAVY * light
             and speed * stage.step_seconds < 2 * reach_of(mover.model.shape)
-            and any(contacts(stage.world, mover.body))
+            and any(_late("touching").contacts(stage.world, mover.body))
         )
 
     def _may_pass(self, a: LiveBody, b: LiveBody) -> bool:
@@ -111,7 +141,7 @@ class Tunnelling:
         if self.findings.keys().isdisjoint((mover.body.id, solid.body.id)):
             what, time = f'has passed through "{solid.id}", which it should have hit', self._stage.time
             found = about_body(
-                "fell-through", mover.body, time, what, self._cause(crossing), related=(solid.id,)
+                FELL_THROUGH, mover.body, time, what, self._cause(crossing), related=(solid.id,)
             )
             self.findings[mover.body.id] = found
 

@@ -1,0 +1,59 @@
+"""`exploded` and `run-failed`: the two faults that end a run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from rig.findings import Finding, Rule
+from rig.simulation.monitors.survey import about_body
+from rig.text import number_text
+
+if TYPE_CHECKING:
+    from rig.simulation.stage import Stage
+
+EXPLODED = Rule(
+    "exploded",
+    "error",
+    """A body's position or velocity stopped being a finite number.
+
+    The run ends there, and every check that is still open fails. Look for a speed, a force, a gravity or a
+    stiffness that is many powers of ten too large, often from a wrong unit.
+
+    Bad:
+        rock: body: {gravityScale: 3e38}, collider: {kind: sphere, radius: 0.5}
+
+    Good:
+        rock: body: {gravityScale: 3}, collider: {kind: sphere, radius: 0.5}
+    """,
+    during_run=True,
+)
+
+RUN_FAILED = Rule(
+    "run-failed",
+    "error",
+    """A run could not be finished: the solver gave up, or the process or worker that held it died.
+
+    The other runs of the command go on, and none of this run's open checks passes. Replay it alone, with its
+    `--seed` and `--host`. Unless the scene has extreme values or the machine ran out of memory, it is a bug
+    in rig.
+    """,
+    during_run=True,
+)
+
+
+def explosions(stage: Stage) -> Iterator[Finding]:
+    for id in dict.fromkeys(stage.exploded):
+        if body := stage.world.bodies.get(id):
+            joints = [joint.id for joint in stage.joints.values() if id in (joint.a, joint.b)]
+            hint = "its speed, a force or gravity is too large for its mass and inertia: check their units"
+            if joints:
+                hint = f'"{joints[0]}" may be too stiff for its mass: soften it, or try a shorter step'
+            what = "no longer has a finite position or velocity, which ends the run"
+            yield about_body(EXPLODED, body, stage.time, what, hint, related=tuple(joints[:1]))
+
+
+def run_failure(reason: str, time: float | None = None) -> Finding:
+    when = "" if time is None else f" at {number_text(time)} s"
+    hint = "look for extreme sizes, masses or speeds; if there are none, report this scene as a bug in rig"
+    return RUN_FAILED.finding(f"the run failed{when}: {reason}", hint=hint, time=time)
