@@ -1,9 +1,9 @@
-"""Who may connect: addresses, browser origins, tokens and the hello."""
+"""Who may connect: the listening address, browser origins, tokens and the hello."""
 
 import hmac
 import ipaddress
 import os
-from collections.abc import Mapping
+import socket
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
@@ -11,11 +11,10 @@ from urllib.parse import urlsplit
 
 from rig.errors import RigError
 from rig.materials.registry import MaterialTable
-from rig.net.errors import RefusedError
 from rig.net.protocol import VERSION, Message
+from rig.net.transport import RefusedError, cause_of
 
 _MOST_TOKEN_BYTES = 512
-_MOST_NAMED = 20
 
 
 def is_loopback(host: str) -> bool:
@@ -50,7 +49,7 @@ def read_token(path: str | os.PathLike[str]) -> str:
 
 
 @dataclass(frozen=True)
-class Gate:
+class AccessPolicy:
     table: MaterialTable
     token: str | None = field(default=None, repr=False)
 
@@ -78,21 +77,33 @@ class Gate:
             raise RefusedError("the token is wrong", "token")
 
 
-def material_differences(client: Mapping[str, str], server: Mapping[str, str]) -> str:
-    """Names the materials whose digests differ."""
-    groups = {
-        "other values": {id for id in client if server.get(id, client[id]) != client[id]},
-        "only on the server": server.keys() - client.keys(),
-        "only on the client": client.keys() - server.keys(),
-    }
-    return "; ".join(f"{_listed(sorted(ids))} ({how})" for how, ids in groups.items() if ids)
-
-
-def _listed(ids: list[str]) -> str:
-    rest = len(ids) - _MOST_NAMED
-    return ", ".join(ids[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
-
-
 def _hashed(token: str) -> bytes:
     """So that the comparison does not give the length away either."""
     return sha256(token.encode(errors="surrogatepass")).digest()
+
+
+def check_address(host: str, token: str | None) -> None:
+    if token is None and not is_loopback(host):
+        raise RigError(f'other machines can reach "{host}", so it needs a token: add --token-file FILE')
+
+
+def listen(host: str, port: int, token: str | None) -> socket.socket:
+    check_address(host, token)
+    host = "127.0.0.1" if host.lower() == "localhost" else host
+    try:
+        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        cause = cause_of(error)
+    except (TypeError, UnicodeError):
+        cause = "that is no host name"
+    raise RigError(f"cannot listen on {host}, port {port}: {cause}; choose another --bind or --port")
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    if ipaddress.ip_address(host).is_unspecified:
+        host = socket.gethostname()
+    return f"ws://[{host}]:{port}" if ":" in host else f"ws://{host}:{port}"
+
+
+Gate = AccessPolicy  # TRANSITION

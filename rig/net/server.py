@@ -1,4 +1,4 @@
-"""Runs a stage in real time, and keeps its clients in step with it."""
+"""Runs a scene in real time, and keeps its clients in step with it."""
 
 import asyncio
 import socket
@@ -8,20 +8,17 @@ from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
-from websockets.asyncio.server import ServerConnection, serve
+from websockets.asyncio.server import ServerConnection, broadcast, serve
 from websockets.exceptions import ConnectionClosed
 from websockets.frames import CloseCode
 from websockets.http11 import Request, Response
+from websockets.protocol import State
 
 from rig.errors import InvalidActionError
-from rig.net.access import Gate, is_local_origin
-from rig.net.allowance import Allowance
-from rig.net.errors import RefusedError
-from rig.net.feed import Feed
-from rig.net.orders import obey
-from rig.net.peers import Peer
+from rig.net.access import AccessPolicy, is_local_origin
+from rig.net.actions import apply_action
 from rig.net.protocol import (
-    HURRIED_UPDATE_SECONDS,
+    LAGGING_UPDATE_SECONDS,
     MESSAGE_BURST,
     MESSAGES_PER_SECOND,
     MOST_MESSAGE_BYTES,
@@ -31,10 +28,17 @@ from rig.net.protocol import (
     decode,
     encode,
 )
-from rig.net.sockets import SOCKET_OPTIONS
+from rig.net.replication import Replicator
+from rig.net.transport import SOCKET_OPTIONS, RefusedError, TokenBucket
 from rig.simulation.stage import Stage
 
 MOST_CLIENTS = 64
+#: Connections that have not been admitted yet. One more pushes the oldest out, so idle ones lock nobody out.
+MOST_PENDING = 64
+#: How far a client may fall behind, beyond the largest message that it was sent.
+MOST_BACKLOG_BYTES = 4 * 2**20
+#: Counted before parsing, so that pings and empty fragments are limited too.
+_BYTES_PER_SECOND = 128 * 2**10
 HANDSHAKE_SECONDS = 5.0
 PING_SECONDS = 10.0
 HEARTBEAT_SECONDS = 1.0
@@ -44,21 +48,78 @@ _MOST_LAG_SECONDS = 0.25
 _SLICE_SECONDS = 0.01
 
 
+class Peer(ServerConnection):
+    """The server's end of one connection. Nothing here ever waits for the client."""
+
+    #: The peers of one server that have not been admitted yet, oldest first.
+    pending: dict["Peer", None]
+    #: Why the server ended the connection, if it did.
+    fault: str | None = None
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        self._byte_limit = TokenBucket(_BYTES_PER_SECOND, _BYTES_PER_SECOND)
+        self._largest_sent = 0
+        self.pending[self] = None
+        if len(self.pending) > MOST_PENDING:
+            oldest = next(iter(self.pending))
+            del self.pending[oldest]
+            oldest.transport.abort()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self.pending.pop(self, None)
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        if self._byte_limit.spend(len(data)):
+            self.transport.pause_reading()
+            self.drop(CloseCode.POLICY_VIOLATION, "the client sent too much data")
+        else:
+            super().data_received(data)
+
+    def pause_writing(self) -> None:
+        """`post` bounds the backlog. Waiting for it to drain would stall pings and closing for good."""
+
+    def resume_writing(self) -> None:
+        """Writing is never paused."""
+
+    def post(self, message: str | bytes) -> None:
+        if self.fault or self.transport.is_closing():
+            return
+        self._largest_sent = max(self._largest_sent, len(message))
+        if self.transport.get_write_buffer_size() > MOST_BACKLOG_BYTES + self._largest_sent:
+            self.fault = "the client fell behind"
+            self.transport.abort()
+        else:
+            broadcast([self], message)
+
+    def drop(self, code: CloseCode, fault: str) -> None:
+        if self.fault:
+            return
+        self.fault = fault
+        if self.state is State.OPEN:
+            self._closing = self.loop.create_task(self.close(code, fault))
+        else:
+            self.transport.abort()
+
+
 @dataclass(slots=True)
-class _Seat:
+class _Session:
+    """A client that has been admitted."""
+
     player: int | None
     syncs: list[int] = field(default_factory=list)  # requests to answer after the next update
     last_update: float = field(default_factory=time.monotonic)
 
 
 class Server:
-    """`tell` is given a line when a client comes or goes, and when the run is in trouble."""
+    """`log` is given a line when a client comes or goes, and when the run is in trouble."""
 
-    def __init__(self, stage: Stage, name: str, gate: Gate, tell: Callable[[str], None]) -> None:
-        self._stage, self._gate, self._tell = stage, gate, tell
-        self._feed = Feed(stage)
-        self._seats: dict[Peer, _Seat] = {}
-        self._strangers: dict[Peer, None] = {}
+    def __init__(self, stage: Stage, name: str, access: AccessPolicy, log: Callable[[str], None]) -> None:
+        self._stage, self._access, self._log = stage, access, log
+        self._replicator = Replicator(stage)
+        self._sessions: dict[Peer, _Session] = {}
+        self._pending: dict[Peer, None] = {}
         self._is_stopping = False
         self._has_lagged = False
         unit = stage.model.unit
@@ -71,7 +132,7 @@ class Server:
 
     async def run(self, listener: socket.socket) -> None:
         server = await serve(
-            self._attend,
+            self._handle,
             sock=listener,
             create_connection=self._new_peer,  # type: ignore[arg-type]
             process_request=_check_origin,
@@ -82,18 +143,18 @@ class Server:
             max_size=MOST_MESSAGE_BYTES,
             **SOCKET_OPTIONS,
         )
-        farewell = CloseCode.INTERNAL_ERROR, "the simulation failed"
+        close_frame = CloseCode.INTERNAL_ERROR, "the simulation failed"
         try:
-            await self._keep_time()
+            await self._run_in_real_time()
             self._publish()
-            farewell = CloseCode.GOING_AWAY, "the server stopped"
+            close_frame = CloseCode.GOING_AWAY, "the server stopped"
         finally:
-            for peer in [*self._strangers, *self._seats]:
-                peer.drop(*farewell)
+            for peer in [*self._pending, *self._sessions]:
+                peer.drop(*close_frame)
             server.close(close_connections=False)
             await server.wait_closed()
 
-    async def _keep_time(self) -> None:
+    async def _run_in_real_time(self) -> None:
         step = self._stage.step_seconds
         due = time.monotonic() + step
         next_update = 0.0
@@ -108,55 +169,56 @@ class Server:
                 self._step()
                 due, now = due + step, time.monotonic()
             if self._stage.steps > steps and now >= next_update:
-                gap = HURRIED_UPDATE_SECONDS if now - due > UPDATE_SECONDS else UPDATE_SECONDS
+                gap = LAGGING_UPDATE_SECONDS if now - due > UPDATE_SECONDS else UPDATE_SECONDS
                 next_update = max(next_update, now - UPDATE_SECONDS / 2) + gap
                 self._publish()
-            self._beat()
+            self._send_heartbeats()
 
     def _step(self) -> None:
         stage = self._stage
-        self._feed.after_step(stage.step())
+        self._replicator.after_step(stage.step())
         for id in stage.exploded:
             if id in stage.bodies:
-                self._tell(f'"{id}" exploded at {stage.time:.2f} s, and is removed')
+                self._log(f'"{id}" exploded at {stage.time:.2f} s, and is removed')
                 stage.act(id, {"remove": True})
         stage.exploded.clear()
 
     def _report_lag(self) -> None:
         if not self._has_lagged:
-            self._tell("the machine cannot keep up: the scene runs slower than real time")
+            self._log("the machine cannot keep up: the scene runs slower than real time")
         self._has_lagged = True
 
     def _publish(self) -> None:
-        update, now = self._feed.take_update(), time.monotonic()
-        for peer, seat in self._seats.items():
-            if update or seat.syncs:
-                peer.post(update or self._feed.heartbeat())
-                seat.last_update = now
-            for id in seat.syncs:
+        update, now = self._replicator.take_update(), time.monotonic()
+        for peer, session in self._sessions.items():
+            if update or session.syncs:
+                peer.post(update or self._replicator.heartbeat())
+                session.last_update = now
+            for id in session.syncs:
                 peer.post(_reply(id))
-            seat.syncs.clear()
+            session.syncs.clear()
 
-    def _beat(self) -> None:
+    def _send_heartbeats(self) -> None:
         now = time.monotonic()
-        for peer, seat in self._seats.items():
-            if now - seat.last_update >= HEARTBEAT_SECONDS:
-                peer.post(self._feed.heartbeat())
-                seat.last_update = now
+        for peer, session in self._sessions.items():
+            if now - session.last_update >= HEARTBEAT_SECONDS:
+                peer.post(self._replicator.heartbeat())
+                session.last_update = now
 
     def _new_peer(self, *arguments: Any, **options: Any) -> Peer:
         peer = Peer(*arguments, **options)
-        peer.strangers = self._strangers
+        peer.pending = self._pending
         return peer
 
-    async def _attend(self, peer: ServerConnection) -> None:
+    async def _handle(self, peer: ServerConnection) -> None:
         assert isinstance(peer, Peer)
-        who = f"a client at {(peer.remote_address or ['an unknown address'])[0]}"
+        address = peer.remote_address[0] if peer.remote_address else "an unknown address"
+        who = f"a client at {address}"
         try:
-            seat = await self._seat(peer)
-            who = who if seat.player is None else f"player {seat.player}"
-            self._tell(f"{who} joined")
-            await self._listen(peer, seat)
+            session = await self._admit(peer)
+            who = who if session.player is None else f"player {session.player}"
+            self._log(f"{who} joined")
+            await self._listen(peer, session)
         except RefusedError as refusal:
             self._refuse(peer, refusal)
         except TimeoutError:
@@ -164,50 +226,49 @@ class Server:
         except ValueError as error:
             peer.drop(CloseCode.POLICY_VIOLATION, f"malformed message: {error!s:.90}")
         except ConnectionClosed as error:
-            peer.fault = peer.fault or (
-                error.sent.reason if error.sent and not error.rcvd_then_sent else None
-            )
+            if error.sent and not error.rcvd_then_sent:
+                peer.fault = peer.fault or error.sent.reason
         finally:
-            self._seats.pop(peer, None)
+            self._sessions.pop(peer, None)
         if not self._is_stopping:
-            self._tell(f"{who} was dropped: {peer.fault}" if peer.fault else f"{who} left")
+            self._log(f"{who} was dropped: {peer.fault}" if peer.fault else f"{who} left")
         await peer.wait_closed()
 
-    async def _seat(self, peer: Peer) -> _Seat:
+    async def _admit(self, peer: Peer) -> _Session:
         async with asyncio.timeout(HANDSHAKE_SECONDS):
-            player = self._gate.admit(await _receive(peer))
-        if len(self._seats) >= MOST_CLIENTS:
+            player = self._access.admit(await _receive(peer))
+        if len(self._sessions) >= MOST_CLIENTS:
             raise RefusedError(f"the server is full, with {MOST_CLIENTS} clients", "full")
-        self._strangers.pop(peer, None)
-        seat = self._seats[peer] = _Seat(player)
+        self._pending.pop(peer, None)
+        session = self._sessions[peer] = _Session(player)
         peer.post(encode(self._welcome))
-        peer.post(self._feed.snapshot())
-        return seat
+        peer.post(self._replicator.snapshot())
+        return session
 
     def _refuse(self, peer: Peer, refusal: RefusedError) -> None:
         answer: Message = {"type": "refused", "reason": refusal.reason, "message": refusal.message}
         if refusal.reason == "materials":
-            answer["digests"] = self._gate.table.digests
+            answer["digests"] = self._access.table.digests
         peer.post(encode(answer))
         peer.drop(CloseCode.POLICY_VIOLATION, f"refused ({refusal.reason})")
 
-    async def _listen(self, peer: Peer, seat: _Seat) -> None:
-        allowance = Allowance(MESSAGES_PER_SECOND, MESSAGE_BURST)
+    async def _listen(self, peer: Peer, session: _Session) -> None:
+        rate_limit = TokenBucket(MESSAGES_PER_SECOND, MESSAGE_BURST)
         while True:
             message = await _receive(peer)
-            if allowance.spend():
+            if rate_limit.spend():
                 peer.drop(CloseCode.POLICY_VIOLATION, "the client sent too many messages")
             if not peer.fault:
-                self._answer(peer, seat, message)
+                self._answer(peer, session, message)
             await asyncio.sleep(0)  # a queue of messages must not keep the clock and the others waiting
 
-    def _answer(self, peer: Peer, seat: _Seat, message: Message) -> None:
+    def _answer(self, peer: Peer, session: _Session, message: Message) -> None:
         match message:
             case {"type": "sync", "id": int(id)}:
-                seat.syncs.append(id)
+                session.syncs.append(id)
             case {"type": "act", "id": int(id), "entity": str(entity), "action": dict(action)}:
                 try:
-                    obey(self._stage, seat.player, entity, action)
+                    apply_action(self._stage, session.player, entity, action)
                     peer.post(_reply(id))
                 except InvalidActionError as error:
                     peer.post(_reply(id, str(error)))

@@ -12,26 +12,25 @@ from rig.engine.conversions import SolverError, guarded
 from rig.errors import InvalidSceneError, RigError
 from rig.findings import Finding
 from rig.lint.linter import LintedScene, Linter
-from rig.net.access import Gate
-from rig.net.listening import listen, url_of
+from rig.net.access import AccessPolicy, listen, url_of
 from rig.net.server import Server
 from rig.simulation.saves.saving import save
 from rig.simulation.stage import Stage
 
 
-class Serving:
+class ServedScene:
     """A scene that is ready to run, and the socket that its clients can already connect to."""
 
     def __init__(
         self, linter: Linter, document: Document, host: str, port: int, token: str | None, save_to: str | None
     ) -> None:
-        self._linter, self._gate, self._save_to = linter, Gate(linter.table, token), save_to
-        self._checked: LintedScene = linter.lint(document)
-        if self._checked.model is None or not self._checked.runnable:
-            raise InvalidSceneError(self._checked.findings)
+        self._linter, self._access, self._save_to = linter, AccessPolicy(linter.table, token), save_to
+        self._linted: LintedScene = linter.lint(document)
+        if self._linted.model is None or not self._linted.runnable:
+            raise InvalidSceneError(self._linted.findings)
         if save_to is not None:
             _check_writable(save_to)
-        self.stage = Stage(self._checked.model)
+        self.stage = Stage(self._linted.model)
         self._listener = listen(host, port, token)
         self.url = url_of(self._listener)
 
@@ -39,11 +38,11 @@ class Serving:
     def findings(self) -> list[Finding]:
         """Validation's, and those of the run so far."""
         late = [*self.stage.world.joints.findings, *self.stage.findings]
-        return [*self._checked.findings, *self._checked.report_run(late, every_place=True)]
+        return [*self._linted.findings, *self._linted.report_run(late, every_place=True)]
 
-    def run(self, on_ready: Callable[[], None], tell: Callable[[str], None]) -> None:
+    def run(self, on_ready: Callable[[], None], log: Callable[[str], None]) -> None:
         """Returns after Ctrl-C or SIGTERM, with the state saved. Only the main thread can call it."""
-        server = Server(self.stage, Path(self._checked.document.path).name, self._gate, tell)
+        server = Server(self.stage, Path(self._linted.document.path).name, self._access, log)
         with self._listener, _interrupts_calling(server.stop):
             on_ready()
             try:
@@ -56,7 +55,7 @@ class Serving:
         """A server decides no checks, so those of a continued save stay as they were."""
         if self._save_to is not None:
             kept = {key: value for key, value in self.stage.restored_state.items() if key == "checks"}
-            save(self.stage, self._checked.document, self._save_to, kept)
+            save(self.stage, self._linted.document, self._save_to, kept)
 
     def _rescue(self) -> str:
         """Saves what a solver that has given up still holds, and says how that went."""
@@ -88,3 +87,6 @@ def _check_writable(path: str) -> None:
         raise RigError(f"cannot write {path}: it is not a regular file")
     if not folder.is_dir() or not os.access(folder, os.W_OK):
         raise RigError(f"cannot write {path}: {folder} is not a folder that can be written to")
+
+
+Serving = ServedScene  # TRANSITION

@@ -12,8 +12,7 @@ from websockets.sync.server import serve as serve_websocket
 
 from rig import join
 from rig.errors import RigError
-from rig.net import link
-from rig.net.errors import DisconnectedError
+from rig.net.transport import DisconnectedError
 from tests.net.talking import ADRIFT
 
 WELCOME = {"type": "welcome", "protocol": 1, "scene": "a", "step": 0.01, "unit": "m", "metresPerUnit": 1}
@@ -106,7 +105,7 @@ def test_what_a_later_server_may_add_is_passed_over(mock_server):
 
 
 def test_a_silent_server_is_given_up_on(mock_server, monkeypatch):
-    monkeypatch.setattr(link, "PATIENCE", 1)
+    monkeypatch.setattr("rig.net.connection.TIMEOUT_SECONDS", 1)
     with join(mock_server(WELCOME, update())) as client, pytest.raises(DisconnectedError, match="not answer"):
         client.wait()
 

@@ -10,7 +10,7 @@ import sys
 import pytest
 
 from rig import join
-from rig.net.errors import DisconnectedError
+from rig.net.transport import DisconnectedError
 from rig.runner.simulating import simulate
 from tests.net.talking import ADRIFT, DROP, plain_socket, until
 from tests.scenes import entity, scene, sphere

@@ -11,9 +11,9 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 
 from rig import join
 from rig.errors import InvalidActionError
-from rig.net import peers, server
-from rig.net.errors import DisconnectedError, RefusedError
+from rig.net import server
 from rig.net.protocol import MESSAGE_BURST
+from rig.net.transport import DisconnectedError, RefusedError
 from tests.net.talking import ADRIFT, DROP, HELLO, dial, farewell, greet, plain_socket, replica, until
 from tests.scenes import WEIGHTLESS, box, entity, scene, sphere
 
@@ -193,7 +193,7 @@ def test_a_silent_stranger_is_timed_out(serve, monkeypatch):
 
 
 def test_idle_sockets_lock_nobody_out(serve, monkeypatch):
-    monkeypatch.setattr(peers, "MOST_STRANGERS", 3)
+    monkeypatch.setattr(server, "MOST_PENDING", 3)
     monkeypatch.setattr(server, "HANDSHAKE_SECONDS", 600)
     url = serve(ADRIFT)
     with ExitStack() as stack:
@@ -212,7 +212,7 @@ def test_a_full_server_refuses_until_someone_leaves(serve, told, monkeypatch):
 
 
 def test_a_slow_client_is_dropped_while_the_others_go_on(serve, told, monkeypatch):
-    monkeypatch.setattr(peers, "MOST_BACKLOG_BYTES", 0)
+    monkeypatch.setattr(server, "MOST_BACKLOG_BYTES", 0)
     monkeypatch.setattr(server, "PING_SECONDS", 600)
     spin = {"angularVelocityDegrees": [0, 90, 0]}
     tops = [entity(f"top{n}", [2 * n, 0, 0], body=spin, collider=sphere()) for n in range(1000)]
@@ -237,7 +237,7 @@ def test_a_body_that_explodes_is_removed_and_the_run_goes_on(serve, told, monkey
     def overflow(stage, player, id, fields):
         stage.world.bodies[id].set_velocity((float("nan"), 0, 0))
 
-    monkeypatch.setattr(server, "obey", overflow)
+    monkeypatch.setattr(server, "apply_action", overflow)
     with join(serve(ADRIFT)) as client:
         client.act("ball", velocity=[1, 0, 0])
         assert until(client.wait)[0].kind == "remove"

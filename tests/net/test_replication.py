@@ -1,4 +1,4 @@
-"""Updates, from a stage to a mirror, with no socket in between."""
+"""Updates, from a server's replicator to a client's copy, with no socket in between."""
 
 import math
 
@@ -42,7 +42,7 @@ def test_only_the_bodies_that_changed_are_sent():
     follower.run(4)
     follower.stage.act("ball", {"impulse": [0, 5, 0]})
     numbers = {number for update in follower.run(0.5) for number in update.records["number"].tolist()}
-    assert numbers == {follower.mirror.bodies["ball"].number}
+    assert numbers == {follower.remote.bodies["ball"].number}
 
 
 def settled_stack(**fields):
@@ -50,7 +50,7 @@ def settled_stack(**fields):
     lift = entity("lift", [5, 1, 0], body={"bodyType": "kinematic"}, collider=box())
     follower = Follower(scene(floor(), lift, *stack))
     follower.run(5)
-    assert all(state.resting for state in follower.mirror.states().values())
+    assert all(state.resting for state in follower.remote.states().values())
     return follower
 
 
@@ -61,7 +61,7 @@ def test_a_scene_at_rest_sends_nothing():
 def test_bodies_that_cannot_sleep_are_sent_only_as_they_creep():
     follower = settled_stack(canSleep=False)
     assert sum(len(update.records) for update in follower.run(3)) < 4 * 3  # under once a second each
-    for id, state in follower.mirror.states().items():
+    for id, state in follower.remote.states().items():
         assert state.position == pytest.approx(follower.stage.pose_of(id).position, abs=1e-4)
 
 
@@ -78,7 +78,7 @@ def test_a_kinematic_body_that_stops_is_mirrored_as_stopped():
     )
     follower.run(3)
     follower.assert_in_step()
-    assert follower.mirror.states()["lift"].velocity == (0, 0, 0)
+    assert follower.remote.states()["lift"].velocity == (0, 0, 0)
 
 
 def test_shapes_arrive_in_metres_whatever_the_unit():
@@ -94,7 +94,7 @@ def test_shapes_arrive_in_metres_whatever_the_unit():
         )
     )
     for id, collider in follower.stage.colliders.items():
-        got = follower.mirror.colliders[id]
+        got = follower.remote.colliders[id]
         assert type(got.shape) is type(collider.shape)
         assert got.mount.rotation == pytest.approx(collider.pose.rotation)
         assert got.shape.solid.volume == pytest.approx(collider.shape.solid.volume)
@@ -104,7 +104,7 @@ def test_clones_come_with_their_shapes_and_go():
     follower = Follower(RAIN)
     updates = follower.run(1.1)
     follower.assert_in_step()
-    assert follower.mirror.colliders["cloud#2/rock"].shape.solid.volume == pytest.approx(1)
+    assert follower.remote.colliders["cloud#2/rock"].shape.solid.volume == pytest.approx(1)
     follower.stage.act("cloud#1", {"remove": True})
     updates += follower.run(0.1)
     follower.assert_in_step()
@@ -114,12 +114,12 @@ def test_clones_come_with_their_shapes_and_go():
 
 def test_nothing_is_kept_of_clones_that_have_gone():
     follower = Follower(RAIN)
-    empty = len(follower.feed.snapshot())
+    empty = len(follower.replicator.snapshot())
     for _ in range(5):
         follower.run(0.5)
         follower.stage.act(next(iter(follower.stage.bodies)), {"remove": True})
     follower.run(0.1)
-    assert len(follower.feed.snapshot()) == empty
+    assert len(follower.replicator.snapshot()) == empty
 
 
 def test_static_things_are_followed_when_they_are_moved_or_removed():
@@ -141,7 +141,7 @@ def test_static_things_are_followed_when_they_are_moved_or_removed():
         follower.stage.act(id, action)
         follower.run(0.1)
         follower.assert_in_step()
-    assert follower.mirror.pose_of("sign").position == pytest.approx((3, 1, 0))
+    assert follower.remote.pose_of("sign").position == pytest.approx((3, 1, 0))
 
 
 def test_an_impact_has_its_speed():

@@ -1,7 +1,7 @@
 """A client's copy of the served scene, kept up to date from the server's updates."""
 
 import math
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -9,9 +9,22 @@ from rig.geometry.shapes import Shape
 from rig.geometry.vectors import Pose, scaled
 from rig.model.bodies import BodyType
 from rig.model.units import Unit
-from rig.net.protocol import POSITION, RECORD, ROTATION, SPIN, VELOCITY, Message, Records, Update
-from rig.net.shapes import finite, read_mesh, read_pose, read_shape
-from rig.simulation.results import BodyState, Event
+from rig.net.protocol import (
+    POSITION,
+    RECORD,
+    ROTATION,
+    SPIN,
+    VELOCITY,
+    Message,
+    Records,
+    Update,
+    finite,
+    read_mesh,
+    read_pose,
+    read_shape,
+    text,
+)
+from rig.simulation.results import BodyState
 
 
 class RemoteBody(NamedTuple):
@@ -29,7 +42,7 @@ class RemoteCollider(NamedTuple):
     mount: Pose  # relative to `body`, or to the world
 
 
-class Mirror(NamedTuple):
+class RemoteScene(NamedTuple):
     """Never changed, so other threads can read one while the next is made.
 
     `bodies` and `colliders` stay the same objects until their content changes.
@@ -42,17 +55,17 @@ class Mirror(NamedTuple):
     records: Records  # of `bodies`, in their order, which is that of their numbers
 
     @classmethod
-    def empty(cls, unit: Unit) -> "Mirror":
+    def empty(cls, unit: Unit) -> "RemoteScene":
         return cls(unit, 0.0, {}, {}, np.zeros(0, RECORD))
 
-    def after(self, update: Update) -> "Mirror":
+    def after(self, update: Update) -> "RemoteScene":
         """Trusts nothing: a malformed update raises one of `MALFORMED`."""
-        mirror, changes = self, update.changes
+        scene, changes = self, update.changes
         if changes.keys() & {"removedBodies", "bodies"}:
-            mirror = mirror._with_bodies(changes)
+            scene = scene._with_bodies(changes)
         if changes.keys() & {"removedBodies", "removedColliders", "colliders", "moved"}:
-            mirror = mirror._with_colliders(changes)
-        return mirror._replace(time=finite(update.time), records=_merged(mirror.records, update.records))
+            scene = scene._with_colliders(changes)
+        return scene._replace(time=finite(update.time), records=_merged(scene.records, update.records))
 
     def states(self) -> dict[str, BodyState]:
         motions, rests = self.records["motion"].tolist(), self.records["resting_since"].tolist()
@@ -78,7 +91,7 @@ class Mirror(NamedTuple):
         motion = self.records["motion"][row].tolist()
         return Pose(scaled(motion[POSITION], self.unit.metres), tuple(motion[ROTATION]))
 
-    def _with_bodies(self, changes: Message) -> "Mirror":
+    def _with_bodies(self, changes: Message) -> "RemoteScene":
         bodies = dict(self.bodies)
         gone = [bodies.pop(id).number for id in changes.get("removedBodies", ())]
         added = changes.get("bodies", ())
@@ -90,7 +103,7 @@ class Mirror(NamedTuple):
             raise ValueError("a body was added twice")
         return self._replace(bodies=bodies, records=records)
 
-    def _with_colliders(self, changes: Message) -> "Mirror":
+    def _with_colliders(self, changes: Message) -> "RemoteScene":
         colliders, metres = dict(self.colliders), self.unit.metres
         for id in changes.get("removedColliders", ()):
             del colliders[id]
@@ -105,41 +118,19 @@ class Mirror(NamedTuple):
         return self._replace(colliders=colliders)
 
 
-#: What reading a message of the wrong form can raise.
-MALFORMED = (ValueError, LookupError, TypeError, AttributeError, ArithmeticError)
-
-
-def read_event(fields: Message) -> Event:
-    b, speed = fields["b"], fields.get("speed")
-    return Event(
-        finite(fields["time"]),
-        text(fields["kind"]),
-        text(fields["a"]),
-        None if b is None else text(b),
-        None if speed is None else float(speed),
-        tuple(map(text, fields.get("sounds", ()))),
-    )
-
-
-def text(value: Any) -> str:
-    if not isinstance(value, str):
-        raise ValueError("a name is not text")
-    return value
-
-
 def _read_body(fields: Message) -> RemoteBody:
     if fields["type"] not in get_args(BodyType) or type(fields["number"]) is not int:
         raise ValueError("a body is damaged")
     return RemoteBody(fields["number"], fields["type"], finite(fields["mass"]))
 
 
-def _merged(known: Records, news: Records) -> Records:
-    if not len(news):
+def _merged(known: Records, changed: Records) -> Records:
+    if not len(changed):
         return known
-    rows = np.searchsorted(known["number"], news["number"])
-    is_sound = np.isfinite(news["motion"]).all() and not np.isinf(news["resting_since"]).any()
-    if not is_sound or (known["number"][rows] != news["number"]).any():
+    rows = np.searchsorted(known["number"], changed["number"])
+    is_sound = np.isfinite(changed["motion"]).all() and not np.isinf(changed["resting_since"]).any()
+    if not is_sound or (known["number"][rows] != changed["number"]).any():
         raise ValueError("a state is damaged")
     merged = known.copy()
-    merged[rows] = news
+    merged[rows] = changed
     return merged

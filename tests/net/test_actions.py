@@ -9,7 +9,7 @@ import pytest
 from rig.errors import InvalidActionError
 from rig.lint.validation import resolve
 from rig.model.actions import VERBS
-from rig.net.orders import MOST_UNFINISHED, obey
+from rig.net.actions import MOST_UNFINISHED, apply_action
 from rig.simulation.stage import Stage
 from tests.net.talking import ADRIFT, replica
 from tests.scenes import HIDDEN_GROUP, WEIGHTLESS, box, entity, floor, scene, sphere
@@ -23,7 +23,7 @@ def stage_of(*entities):
 
 def obeyed(stage, player, id, action):
     try:
-        obey(stage, player, id, action)
+        apply_action(stage, player, id, action)
     except InvalidActionError as error:
         assert "obeys only" in str(error)
         return False
@@ -104,7 +104,7 @@ def test_a_clone_has_the_authority_of_its_prototype():
 def test_an_absurd_action_changes_nothing(action):
     stage = Stage(resolve(ADRIFT))
     with pytest.raises(InvalidActionError):
-        obey(stage, None, "ball", action)
+        apply_action(stage, None, "ball", action)
     stage.step()
     assert (*stage.pose_of("ball").position, *stage.velocities_of("ball")[1]) == (0,) * 6
 
@@ -112,13 +112,13 @@ def test_an_absurd_action_changes_nothing(action):
 def test_unfinished_actions_cannot_pile_up():
     stage = Stage(resolve(ADRIFT))
     for count in range(MOST_UNFINISHED):
-        obey(stage, None, "ball", {"force": [1, 0, 0], "until": 0.1 + count * 1e-6})
+        apply_action(stage, None, "ball", {"force": [1, 0, 0], "until": 0.1 + count * 1e-6})
     with pytest.raises(InvalidActionError, match="unfinished"):
-        obey(stage, None, "ball", PUSH | {"at": 1e9})
-    obey(stage, None, "ball", PUSH)
+        apply_action(stage, None, "ball", PUSH | {"at": 1e9})
+    apply_action(stage, None, "ball", PUSH)
     for _ in range(10):
         stage.step()
-    obey(stage, None, "ball", PUSH | {"at": 1e9})
+    apply_action(stage, None, "ball", PUSH | {"at": 1e9})
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -142,6 +142,6 @@ def test_the_solver_survives_the_largest_actions_that_are_allowed(seed):
         for _ in range(10):
             vector = [draw.uniform(-1, 1) * 10 ** draw.randint(2, 7) for _ in range(3)]
             with suppress(InvalidActionError):
-                obey(stage, None, draw.choice(list(stage.colliders)), {draw.choice(verbs): vector})
+                apply_action(stage, None, draw.choice(list(stage.colliders)), {draw.choice(verbs): vector})
         stage.step()
     assert not stage.exploded

@@ -1,11 +1,14 @@
-"""Carries out a client's action, unless it is forbidden or would spoil the run for everyone."""
+"""Carries out a client's action, unless the client has no authority or it would spoil the run for all."""
+
+from collections.abc import Iterator
 
 from rig.document.entity import Fields
 from rig.errors import InvalidActionError
 from rig.geometry.inertia import principal
 from rig.geometry.vectors import cross, length, sub
 from rig.model.actions import Action, check_target, read_action
-from rig.net.authority import check_authority
+from rig.model.components import REPLICA
+from rig.model.nodes import Node
 from rig.simulation.stage import Stage
 
 #: What one action may give a body: at once, or in each second of a force or torque.
@@ -16,12 +19,12 @@ _MOST_DISTANCE = 1e6  # m
 MOST_UNFINISHED = 100
 
 
-def obey(stage: Stage, player: int | None, id: str, fields: Fields) -> None:
+def apply_action(stage: Stage, player: int | None, id: str, fields: Fields) -> None:
     """Raises `InvalidActionError`, and then changes nothing."""
     if id not in stage.nodes:  # the stage would search a whole scene for a likely spelling
         raise InvalidActionError(f'there is no entity "{id:.60}" in the run')
     action, node = read_action(fields, stage.model.unit.metres), stage.nodes[id]
-    check_authority(stage, player, id, action.verb)
+    _check_authority(stage, player, id, action.verb)
     owner = stage.owners[id]
     check_target(action.verb, node, None if owner is None else stage.nodes[owner])
     _check_size(stage, id, action)
@@ -67,3 +70,39 @@ def _moment(stage: Stage, id: str) -> float:
     """About the axis that turns most easily. The solver does not turn a body about one that has none."""
     moments = principal(stage.world.bodies[id].model.inertia)[0]
     return min((moment for moment in moments if moment > 0), default=float("inf"))
+
+
+def _check_authority(stage: Stage, player: int | None, id: str, verb: str) -> None:
+    """Raises `InvalidActionError` unless `player` commands the entity, and all that goes with it."""
+    if objection := _objection(_authority_holder(stage, id), player):
+        raise InvalidActionError(f'"{id}" {objection}')
+    for other in _taken_along(stage, id, verb):
+        if objection := _objection(stage.nodes[other], player):
+            raise InvalidActionError(f'"{verb}" on "{id}" would take "{other}" along, which {objection}')
+
+
+def _authority_holder(stage: Stage, id: str) -> Node:
+    """A body answers for itself. Any other entity is a part of what it hangs from."""
+    node = stage.nodes[id]
+    while REPLICA not in node.components and node.id not in stage.bodies and node.parent is not None:
+        node = stage.nodes[node.parent]
+    return node
+
+
+def _taken_along(stage: Stage, id: str, verb: str) -> Iterator[str]:
+    waiting = [id] if verb in ("remove", "teleport") else []
+    while waiting:
+        for child in stage.placement.children.get(waiting.pop(), ()):
+            is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")
+            if verb == "remove" or not is_free:
+                waiting.append(child)
+                yield child
+
+
+def _objection(node: Node, player: int | None) -> str | None:
+    replica = node.components.get(REPLICA)
+    if replica is None:
+        return None
+    if replica.get("authority") == "server" or "owner" not in replica:
+        return "obeys only the server"
+    return None if replica["owner"] == player else f"obeys only player {replica['owner']}"
