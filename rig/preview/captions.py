@@ -5,13 +5,13 @@ from pathlib import PurePath
 import numpy as np
 
 from rig.preview import palette
-from rig.preview.camera import Size
-from rig.preview.lettering import fitted, width_of
+from rig.preview.drawing import Painter, Point, Rect, fitted, width_of
 from rig.preview.palette import Colour
 from rig.preview.recording import Floats, Recording
-from rig.preview.shading import square_side
-from rig.preview.sheet import Box, Point, Sheet
-from rig.preview.shot import Shot
+from rig.preview.render.raster import Size
+from rig.preview.render.shading import square_side
+from rig.preview.render.shot import Shot
+from rig.text import counted
 
 _NAME_SIZE, _NAME_HEIGHT, _LONGEST_NAME = 14, 22, 170
 _MOST_NAMED_SENSORS = 3
@@ -34,25 +34,28 @@ def time_text(recording: Recording, frame: int) -> str:
 
 def verdict_of(recording: Recording) -> tuple[str, Colour] | None:
     run = recording.run
+    checks = counted(len(run.checks), "check")
     if failed := sum(not check.passed for check in run.checks):
-        share = f"{failed:,} of " if failed < len(run.checks) else ""
-        return f"{share}{_checks(len(run.checks))} failed", palette.FAILURE
+        some = f"{failed:,} of " if failed < len(run.checks) else ""
+        return f"{some}{checks} failed", palette.FAILURE
     if errors := [found for found in run.findings if found.severity == "error"]:
         return f"error: {errors[0].rule}", palette.FAILURE
-    return (f"{_checks(len(run.checks))} passed", palette.SUCCESS) if run.checks else None
+    return (f"{checks} passed", palette.SUCCESS) if run.checks else None
 
 
-def draw_tag(sheet: Sheet, at: Point, text: str, size: int) -> None:
+def draw_tag(painter: Painter, at: Point, text: str, size: int) -> None:
     """`text` on a pale patch whose top left is `at`."""
     x, y = at
-    sheet.pill((x, y, x + width_of(text, size) + 14, y + size + 8), palette.PAPER, 5, 0.85)
-    sheet.text((x + 7, y + size / 2 + 4), text, size)
+    painter.pill((x, y, x + width_of(text, size) + 14, y + size + 8), palette.PAPER, 5, 0.85)
+    painter.text((x + 7, y + size / 2 + 4), text, size)
 
 
-def draw_legend(sheet: Sheet, shot: Shot, at: Point, size: int) -> float:
+def draw_legend(painter: Painter, shot: Shot, at: Point, size: int) -> float:
     """The colours in the picture, in a row. Returns where that ends."""
-    recording, (x, y) = shot.survey.recording, at
-    kinds = {part.kind for part in recording.parts} | {mover.body.type for mover in recording.movers}
+    recording, (x, y) = shot.summary.recording, at
+    kinds = {collider.kind for collider in recording.colliders} | {
+        body.model.type for body in recording.bodies
+    }
     entries: list[tuple[str, Colour, float]] = [
         (kind, colour, 0.45 if kind == "sensor" else 1.0)
         for kind, colour in palette.COLOURS.items()
@@ -60,73 +63,73 @@ def draw_legend(sheet: Sheet, shot: Shot, at: Point, size: int) -> float:
     ]
     if len(shot.glass):
         entries.append(("cut away", palette.FAINT_INK, 0.18))
-    if recording.links:
+    if recording.joints:
         entries.append(("joint", palette.JOINT, 1.0))
     for name, colour, opacity in entries:
-        sheet.pill((x, y - size * 0.45, x + size * 0.9, y + size * 0.45), colour, 3, opacity)
-        x += size * 2.5 + sheet.text((x + size * 1.3, y), name, size, palette.FAINT_INK)
+        painter.pill((x, y - size * 0.45, x + size * 0.9, y + size * 0.45), colour, 3, opacity)
+        x += size * 2.5 + painter.text((x + size * 1.3, y), name, size, palette.FAINT_INK)
     return x
 
 
-def draw_scale(sheet: Sheet, shot: Shot, size: Size) -> None:
+def draw_scale(painter: Painter, shot: Shot, size: Size) -> None:
     """A bar as long as a round length is in the middle of the action."""
-    unit = shot.survey.recording.model.unit
+    unit = shot.summary.recording.model.unit
     per_metre = size[1] / 2 / shot.camera.half_height
     metres = square_side(shot)
     text = unit.length_text(metres)
     x, y = 17, size[1] - 20
     end = x + metres * per_metre
-    sheet.pill((x - 8, y - 12, end + width_of(text, 14) + 15, y + 11), palette.PAPER, 5, 0.7)
-    sheet.lines([[(x, y - 4), (x, y + 2), (end, y + 2), (end, y - 4)]], palette.JOINT, 1.4)
-    sheet.text((end + 7, y - 1), text, 14, palette.JOINT)
+    painter.pill((x - 8, y - 12, end + width_of(text, 14) + 15, y + 11), palette.PAPER, 5, 0.7)
+    painter.lines([[(x, y - 4), (x, y + 2), (end, y + 2), (end, y - 4)]], palette.JOINT, 1.4)
+    painter.text((end + 7, y - 1), text, 14, palette.JOINT)
 
 
-def draw_names(sheet: Sheet, shot: Shot, frame: int) -> None:
+def draw_names(painter: Painter, shot: Shot, frame: int) -> None:
     """Of the featured bodies, where they were last in the picture; and of the sensors, if they are few."""
-    survey, recording, size = shot.survey, shot.survey.recording, sheet.image.size
+    summary, recording, size = shot.summary, shot.summary.recording, painter.image.size
     named: list[tuple[str, Colour, Floats, float]] = []
-    for mover, colour in zip(survey.featured, palette.SERIES, strict=False):
-        path = survey.centres[: frame + 1, mover]
-        is_seen = shot.camera.shows(path, size) & recording.movers_present[: frame + 1, mover]
+    for body, colour in zip(summary.featured, palette.SERIES, strict=False):
+        path = summary.centres[: frame + 1, body]
+        is_seen = shot.camera.shows(path, size) & recording.bodies_present[: frame + 1, body]
         if len(seen := np.flatnonzero(is_seen)):
-            id = fitted(recording.movers[mover].body.id, _NAME_SIZE, _LONGEST_NAME)
+            id = fitted(recording.bodies[body].model.id, _NAME_SIZE, _LONGEST_NAME)
             fate = (
-                "" if is_seen[-1] else " (leaves)" if recording.movers_present[frame, mover] else " (removed)"
+                "" if is_seen[-1] else " (leaves)" if recording.bodies_present[frame, body] else " (removed)"
             )
-            named.append((id + fate, colour, path[seen[-1]], survey.radii[mover] * is_seen[-1]))
-    sensors = np.flatnonzero(survey.is_sensor & survey.is_still)
-    for part in sensors.tolist() if len(sensors) <= _MOST_NAMED_SENSORS else ():
-        top = survey.bounds[part].mean(axis=0)
-        top[survey.up_axis] = survey.bounds[part, 1, survey.up_axis]
+            named.append((id + fate, colour, path[seen[-1]], summary.radii[body] * is_seen[-1]))
+    sensors = np.flatnonzero(summary.is_sensor & summary.is_still)
+    if len(sensors) > _MOST_NAMED_SENSORS:
+        sensors = sensors[:0]
+    for collider in sensors.tolist():
+        top = summary.bounds[collider].mean(axis=0)
+        top[summary.up_axis] = summary.bounds[collider, 1, summary.up_axis]
         if shot.camera.shows(top, size):
-            id = fitted(recording.parts[part].id, _NAME_SIZE, _LONGEST_NAME)
+            id = fitted(recording.colliders[collider].id, _NAME_SIZE, _LONGEST_NAME)
             named.append((id, palette.COLOURS["sensor"], top, 0.0))
     per_metre = size[1] / 2 / shot.camera.half_height
     spots = [
         (*shot.camera.pixels(point, size).tolist(), max(radius * per_metre, 6))
         for _, _, point, radius in named
     ]
-    taken: list[Box] = [(0, 0, 90, 40), (0, size[1] - 32, 200, size[1])]  # the time and the scale
+    taken: list[Rect] = [(0, 0, 90, 40), (0, size[1] - 32, 200, size[1])]  # the time and the scale
     taken += [(x - radius, y - radius, x + radius, y + radius) for x, y, radius in spots]
     for (text, colour, _, _), (x, y, radius) in zip(named, spots, strict=True):
-        taken.append(_draw_name(sheet, text, colour, (x, y), min(radius, 60), taken))
+        taken.append(_draw_name(painter, text, colour, (x, y), min(radius, 60), taken))
 
 
-def _draw_name(sheet: Sheet, text: str, colour: Colour, at: Point, radius: float, taken: list[Box]) -> Box:
+def _draw_name(
+    painter: Painter, text: str, colour: Colour, at: Point, radius: float, taken: list[Rect]
+) -> Rect:
     half = np.array([width_of(text, _NAME_SIZE) / 2 + 8, _NAME_HEIGHT / 2])
     directions, gaps = np.array(_PLACES)[:, :2], np.array(_PLACES)[:, 2:]
     centres = at + directions * (radius + gaps) + np.sign(directions) * half
-    centres = centres.clip(half + 4, sheet.image.size - half - 4)[:, None]
+    centres = centres.clip(half + 4, painter.image.size - half - 4)[:, None]
     boxes = np.array(taken)
     overlaps = np.minimum(centres + half + 2, boxes[:, 2:]) - np.maximum(centres - half - 2, boxes[:, :2])
     centre = centres[overlaps.clip(0).prod(axis=2).sum(axis=1).argmin(), 0]
     (left, top), (right, bottom) = centre - half, centre + half
-    sheet.lines([np.array([at, np.clip(at, centre - half + 4, centre + half - 4)])], colour, 1.4)
-    sheet.dot(at, 2.2, colour)
-    sheet.pill((left, top, right, bottom), colour, 6)
-    sheet.text((centre[0], centre[1]), text, _NAME_SIZE, palette.PAPER, "mm")
+    painter.lines([np.array([at, np.clip(at, centre - half + 4, centre + half - 4)])], colour, 1.4)
+    painter.dot(at, 2.2, colour)
+    painter.pill((left, top, right, bottom), colour, 6)
+    painter.text((centre[0], centre[1]), text, _NAME_SIZE, palette.PAPER, "mm")
     return left, top, right, bottom
-
-
-def _checks(count: int) -> str:
-    return "1 check" if count == 1 else f"{count:,} checks"

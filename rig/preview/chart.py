@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from rig.preview import palette
+from rig.preview.drawing import Painter, Point, Rect
 from rig.preview.recording import Floats
-from rig.preview.shading import round_number
-from rig.preview.sheet import Box, Point, Sheet
-from rig.preview.survey import Survey
+from rig.preview.render.shading import round_number
+from rig.preview.summary import MotionSummary
 from rig.simulation.results import CheckResult
 
 _TEXT = 14
@@ -26,18 +26,18 @@ _EVENT_COLOURS = {
 }
 
 
-def draw_badge(sheet: Sheet, at: Point, number: int) -> None:
+def draw_badge(painter: Painter, at: Point, number: int) -> None:
     """The mark of a failed check, the same in the plot and in the list."""
-    sheet.dot(at, 9.5, palette.FAILURE)
-    sheet.text(at, str(number), 13, palette.PAPER, "mm")
+    painter.dot(at, 9.5, palette.FAILURE)
+    painter.text(at, str(number), 13, palette.PAPER, "mm")
 
 
 class Chart:
-    def __init__(self, sheet: Sheet, survey: Survey, box: Box) -> None:
-        self._sheet, self._survey, self._recording = sheet, survey, survey.recording
+    def __init__(self, painter: Painter, summary: MotionSummary, box: Rect) -> None:
+        self._painter, self._summary, self._recording = painter, summary, summary.recording
         self._box = box
         self._left, self._right = box[0] + _GUTTER, box[2] - 10
-        times = survey.recording.times
+        times = summary.recording.times
         self._start, self._end = float(times[0]), float(times[-1] if len(times) > 1 else times[0] + 1)
         self._ticks = _ticks(self._start, self._end, 5)
 
@@ -50,78 +50,77 @@ class Chart:
         axis = bottom - _AXIS
         lanes_top = axis - _LANE * len(lanes) - (10 if lanes else 0)
         middle = (top + lanes_top) / 2
-        heights = recording.positions[..., self._survey.up_axis] / unit.metres
+        heights = recording.positions[..., self._summary.up_axis] / unit.metres
         self._plot(f"Height ({unit.name})", heights, top, middle - 8)
         self._plot(f"Speed ({unit.name}/s)", recording.speeds / unit.metres, middle + 8, lanes_top)
         for row, (kind, times) in enumerate(lanes.items()):
             self._lane(kind, times, lanes_top + 10 + _LANE * (row + 0.5))
         for time in self._ticks:
-            self._sheet.text((self._x(time), axis + 15), f"{time:g} s", _TEXT, palette.FAINT_INK, "mm")
+            self._painter.text((self._x(time), axis + 15), f"{time:g} s", _TEXT, palette.FAINT_INK, "mm")
         self._mark(failures, top + _TITLE, axis)
 
     def _x(self, time: float) -> float:
         return self._left + (time - self._start) / (self._end - self._start) * (self._right - self._left)
 
     def _plot(self, title: str, values: Floats, top: float, bottom: float) -> None:
-        sheet, survey = self._sheet, self._survey
-        sheet.text((self._box[0], top + 10), title, 16)
+        painter, summary = self._painter, self._summary
+        painter.text((self._box[0], top + 10), title, 16)
         top += _TITLE
-        low, high = _range_of(values[survey.followed])
+        low, high = _range_of(values[summary.followed])
 
         def y(value: Floats | float) -> Floats:
             return np.asarray(bottom - (np.clip(value, low, high) - low) / (high - low) * (bottom - top))
 
         for time in self._ticks:
-            sheet.rule((self._x(time), top, self._x(time), bottom), palette.RULE)
-        for tick in _ticks(low, high, 4) if survey.featured else ():
-            level = float(y(tick))
-            sheet.rule((self._left, level, self._right, level), palette.RULE)
-            sheet.text((self._left - 8, level), f"{tick:.7g}", _TEXT, palette.FAINT_INK, "rm")
-        if not survey.featured:
+            painter.rule((self._x(time), top, self._x(time), bottom), palette.RULE)
+        if summary.featured:
+            for tick in _ticks(low, high, 4):
+                level = float(y(tick))
+                painter.rule((self._left, level, self._right, level), palette.RULE)
+                painter.text((self._left - 8, level), f"{tick:.7g}", _TEXT, palette.FAINT_INK, "rm")
+        else:
             middle = ((self._left + self._right) / 2, (top + bottom) / 2)
-            sheet.text(middle, "no moving bodies", 16, palette.FAINT_INK, "mm")
+            painter.text(middle, "no moving bodies", 16, palette.FAINT_INK, "mm")
         xs = np.interp(self._recording.times, (self._start, self._end), (self._left, self._right))
-        is_shown = self._recording.movers_present & (values >= low) & (values <= high)
+        is_shown = self._recording.bodies_present & (values >= low) & (values <= high)
 
-        def paths(mover: int) -> list[Floats]:
-            return _runs(np.column_stack([xs, y(values[:, mover])]), is_shown[:, mover])
+        def paths(body: int) -> list[Floats]:
+            return _runs(np.column_stack([xs, y(values[:, body])]), is_shown[:, body])
 
-        others = np.setdiff1d(np.arange(values.shape[1]), survey.featured)
-        faint = [
-            path for mover in others[:: len(others) // _MOST_LINES + 1].tolist() for path in paths(mover)
-        ]
-        sheet.lines(faint, palette.FAINT_INK, 1, 0.4)
-        for mover, colour in reversed(list(zip(survey.featured, palette.SERIES, strict=False))):
-            sheet.lines(paths(mover), colour, 2)
-            for frame in self._event_frames(mover):
-                if is_shown[frame, mover]:
-                    sheet.dot((xs[frame], float(y(values[frame, mover]))), 3.2, colour)
+        others = np.setdiff1d(np.arange(values.shape[1]), summary.featured)
+        faint = [path for body in others[:: len(others) // _MOST_LINES + 1].tolist() for path in paths(body)]
+        painter.lines(faint, palette.FAINT_INK, 1, 0.4)
+        for body, colour in reversed(list(zip(summary.featured, palette.SERIES, strict=False))):
+            painter.lines(paths(body), colour, 2)
+            for frame in self._event_frames(body):
+                if is_shown[frame, body]:
+                    painter.dot((xs[frame], float(y(values[frame, body]))), 3.2, colour)
 
-    def _event_frames(self, mover: int) -> list[int]:
-        """When things happened to a mover, unless that is too often to mark."""
-        body = self._recording.movers[mover].body
-        ids = {body.id, *body.colliders}
+    def _event_frames(self, body: int) -> list[int]:
+        """When things happened to a body, unless that is too often to mark."""
+        model = self._recording.bodies[body].model
+        ids = {model.id, *model.colliders}
         times = {event.time for event in self._recording.run.events if event.a in ids or event.b in ids}
         return [self._recording.frame_at(time) for time in times] if len(times) <= _MOST_MARKS else []
 
     def _lane(self, kind: str, times: list[float], y: float) -> None:
-        self._sheet.text((self._left - 8, y), kind, _TEXT, palette.FAINT_INK, "rm")
-        self._sheet.rule((self._left, y, self._right, y), palette.RULE)
+        self._painter.text((self._left - 8, y), kind, _TEXT, palette.FAINT_INK, "rm")
+        self._painter.rule((self._left, y, self._right, y), palette.RULE)
         for x in {round(self._x(time)) for time in times}:
-            self._sheet.rule((x - 1, y - 5, x, y + 5), _EVENT_COLOURS.get(kind, palette.JOINT))
+            self._painter.rule((x - 1, y - 5, x, y + 5), _EVENT_COLOURS.get(kind, palette.JOINT))
 
     def _mark(self, failures: Sequence[CheckResult], top: float, bottom: float) -> None:
         taken: list[Point] = []
         for check in failures:
             x = self._x(self._end if check.time is None else min(max(check.time, self._start), self._end))
             for y in range(round(top), round(bottom) - 4, 8):
-                self._sheet.rule((x - 1, y, x, y + 4), palette.FAILURE)
+                self._painter.rule((x - 1, y, x, y + 4), palette.FAILURE)
             level = top - 4
             while any(math.dist((x, level), other) < 20 for other in taken):
                 level += 21
             taken.append((x, level))
         for number, at in enumerate(taken, 1):
-            draw_badge(self._sheet, at, number)
+            draw_badge(self._painter, at, number)
 
 
 def _range_of(values: Floats) -> tuple[float, float]:

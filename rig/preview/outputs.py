@@ -10,13 +10,14 @@ from rig.preview.recorder import Recorder
 from rig.preview.recording import Recording
 from rig.preview.traces import CsvTrace, NpzTrace
 from rig.simulation.running import Observer
+from rig.text import listed
 
 #: By name, so that a run imports only the libraries of the kinds it writes.
 _WRITERS = {
-    ".png": "rig.preview.poster:write_poster",
-    ".gif": "rig.preview.film:write_film",
-    ".glb": "rig.preview.animation:write_animation",
-    ".html": "rig.preview.page:write_page",
+    ".png": "rig.preview.png:write_png",
+    ".gif": "rig.preview.gif:write_gif",
+    ".glb": "rig.preview.glb:write_glb",
+    ".html": "rig.preview.web.page:write_page",
 }
 _TRACES: dict[str, Callable[[str], Observer]] = {".csv": CsvTrace, ".npz": NpzTrace}
 
@@ -48,6 +49,5 @@ def _write(path: str, recording: Recording) -> None:
 def _extension(path: str, known: Collection[str], what: str) -> str:
     extension = Path(path).suffix.lower()
     if extension not in known:
-        *others, last = known
-        raise RigError(f"cannot write the {what} {path}: end its name in {', '.join(others)} or {last}")
+        raise RigError(f"cannot write the {what} {path}: end its name in {listed(known, 'or')}")
     return extension

@@ -33,7 +33,3 @@ SKY: Colour = (238, 243, 249)
 INK: Colour = (30, 36, 48)
 FAINT_INK: Colour = (105, 114, 130)
 RULE: Colour = (226, 230, 236)
-
-
-def opacity_of(kind: Kind) -> float:
-    return SENSOR_OPACITY if kind == "sensor" else 1.0

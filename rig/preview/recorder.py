@@ -14,7 +14,7 @@ from rig.geometry.vectors import IDENTITY, Pose, length
 from rig.model.bodies import Body
 from rig.model.joints import Joint
 from rig.preview.palette import Kind
-from rig.preview.recording import WORLD, Link, Mount, Mover, Part, Recording
+from rig.preview.recording import WORLD, Mount, RecordedBody, RecordedCollider, RecordedJoint, Recording
 from rig.simulation.results import Event, Run
 from rig.simulation.stage import Stage
 
@@ -165,14 +165,14 @@ class Recorder:
         def span(life: _Life) -> range:
             return range(bisect_left(steps, life.first), bisect_right(steps, life.last))
 
-        movers = [Mover(_model_of(holder), span(self._lives[holder])) for holder in self._movers]
+        movers = [RecordedBody(_model_of(holder), span(self._lives[holder])) for holder in self._movers]
         parts = [
-            Part(collider.model, _kind_of(collider), self._mount(holder, local), span(life))
+            RecordedCollider(collider.model, _kind_of(collider), self._mount(holder, local), span(life))
             for collider, holder, local, life in self._pieces
             if span(life)
         ]
         links = [
-            Link(joint, self._mount(a, joint.frame_a), self._mount(b, joint.frame_b), span(life))
+            RecordedJoint(joint, self._mount(a, joint.frame_a), self._mount(b, joint.frame_b), span(life))
             for joint, a, b, life in self._ties
             if span(life)
         ]

@@ -20,47 +20,47 @@ from rig.simulation.results import Run
 
 Floats = NDArray[Any]  # of 32 or 64 bits
 
-#: In place of a mover's index, for what stays where it is.
+#: In place of a body's index, for what stays where it is.
 WORLD = -1
 
 
 class Mount(NamedTuple):
-    """A pose relative to one of the recording's movers, or to the `WORLD`."""
+    """A pose relative to one of the recording's bodies, or to the `WORLD`."""
 
-    mover: int
+    body: int
     pose: Pose
 
 
-class Part(NamedTuple):
-    """A collider. One that starts to move inside its body goes on as a second part with the same id."""
+class RecordedCollider(NamedTuple):
+    """A collider. One that starts to move inside its body has a second record, with the same id."""
 
-    collider: Collider
+    model: Collider
     kind: Kind
     mount: Mount
     frames: range  # in which it exists
 
     @property
     def id(self) -> str:
-        return self.collider.id
+        return self.model.id
 
     @property
     def shape(self) -> Shape:
-        return self.collider.shape
+        return self.model.shape
 
 
-class Link(NamedTuple):
+class RecordedJoint(NamedTuple):
     """A joint, by its two anchors."""
 
-    joint: Joint
+    model: Joint
     a: Mount
     b: Mount
     frames: range  # in which it exists and is not broken
 
 
-class Mover(NamedTuple):
+class RecordedBody(NamedTuple):
     """A body that can move or was moved, or a collider that is animated inside a body."""
 
-    body: Body
+    model: Body
     frames: range  # in which it exists
 
 
@@ -68,78 +68,78 @@ class Mover(NamedTuple):
 class Recording:
     """Frames are evenly spaced but for the last, which is the end of the run. There is at least one.
 
-    Outside its `frames`, a mover keeps its nearest pose, so that all the arrays are finite.
+    Outside its `frames`, a body keeps its nearest pose, so that all the arrays are finite.
     """
 
     model: Model  # as it was loaded, without clones
     run: Run  # with the events and checks, in the scene's units
     times: Floats  # (frames,)
-    movers: Sequence[Mover]
-    positions: Floats  # (frames, movers, 3)
-    rotations: Floats  # (frames, movers, 4), as x, y, z, w
-    speeds: Floats  # (frames, movers)
-    parts: Sequence[Part]
-    links: Sequence[Link]
+    bodies: Sequence[RecordedBody]
+    positions: Floats  # (frames, bodies, 3)
+    rotations: Floats  # (frames, bodies, 4), as x, y, z, w
+    speeds: Floats  # (frames, bodies)
+    colliders: Sequence[RecordedCollider]
+    joints: Sequence[RecordedJoint]
 
     def frame_at(self, time: float) -> int:
         return int(np.abs(self.times - time).argmin())
 
-    def part_poses(self, frame: int) -> tuple[Floats, Floats]:
-        """The (parts, 3) positions and (parts, 4) rotations in the world."""
-        return self._placed(self._part_mounts, frame)
+    def collider_poses(self, frame: int) -> tuple[Floats, Floats]:
+        """The (colliders, 3) positions and (colliders, 4) rotations in the world."""
+        return self._placed(self._collider_mounts, frame)
 
-    def parts_present(self, frame: int) -> NDArray[np.bool_]:
-        first, stop = self._part_spans
+    def colliders_present(self, frame: int) -> NDArray[np.bool_]:
+        first, stop = self._collider_spans
         present: NDArray[np.bool_] = (first <= frame) & (frame < stop)
         return present
 
-    def link_ends(self, frame: int) -> Floats:
-        """The (links, 2, 3) anchors in the world."""
-        return self._placed(self._link_mounts, frame)[0].reshape(-1, 2, 3)
+    def joint_anchors(self, frame: int) -> Floats:
+        """The (joints, 2, 3) anchors in the world."""
+        return self._placed(self._joint_mounts, frame)[0].reshape(-1, 2, 3)
 
     @cached_property
-    def movers_present(self) -> NDArray[np.bool_]:
-        """(frames, movers)."""
-        first, stop = _spans(self.movers)
+    def bodies_present(self) -> NDArray[np.bool_]:
+        """(frames, bodies)."""
+        first, stop = _spans(self.bodies)
         frames = np.arange(len(self.times))[:, None]
         present: NDArray[np.bool_] = (first <= frames) & (frames < stop)
         return present
 
     @cached_property
-    def _part_spans(self) -> NDArray[np.int64]:
-        return _spans(self.parts)
+    def _collider_spans(self) -> NDArray[np.int64]:
+        return _spans(self.colliders)
 
     @cached_property
-    def _part_mounts(self) -> "_Mounts":
-        return _mounts([part.mount for part in self.parts])
+    def _collider_mounts(self) -> "_Mounts":
+        return _mounts([collider.mount for collider in self.colliders])
 
     @cached_property
-    def _link_mounts(self) -> "_Mounts":
-        return _mounts([end for link in self.links for end in (link.a, link.b)])
+    def _joint_mounts(self) -> "_Mounts":
+        return _mounts([end for joint in self.joints for end in (joint.a, joint.b)])
 
     def _placed(self, mounts: "_Mounts", frame: int) -> tuple[Floats, Floats]:
         positions, rotations = mounts.positions.copy(), mounts.rotations.copy()
-        rows = np.flatnonzero(mounts.movers != WORLD)
-        movers = mounts.movers[rows]
-        turns = self.rotations[frame, movers].astype(np.float64)
-        turned = np.einsum("nij,nj->ni", rotation_matrices(turns), positions[rows])
-        positions[rows] = self.positions[frame, movers] + turned
-        rotations[rows] = _multiplied(turns, rotations[rows])
+        rows = np.flatnonzero(mounts.bodies != WORLD)
+        bodies = mounts.bodies[rows]
+        body_rotations = self.rotations[frame, bodies].astype(np.float64)
+        offsets = np.einsum("nij,nj->ni", rotation_matrices(body_rotations), positions[rows])
+        positions[rows] = self.positions[frame, bodies] + offsets
+        rotations[rows] = _multiplied(body_rotations, rotations[rows])
         return positions, rotations
 
 
 class _Mounts(NamedTuple):
-    movers: NDArray[np.int64]
+    bodies: NDArray[np.int64]
     positions: Floats
     rotations: Floats
 
 
 def _mounts(mounts: Sequence[Mount]) -> _Mounts:
-    movers = np.array([mount.mover for mount in mounts], np.int64)
-    return _Mounts(movers, *pose_arrays([mount.pose for mount in mounts]))
+    bodies = np.array([mount.body for mount in mounts], np.int64)
+    return _Mounts(bodies, *pose_arrays([mount.pose for mount in mounts]))
 
 
-def _spans(items: Sequence[Part] | Sequence[Mover]) -> NDArray[np.int64]:
+def _spans(items: Sequence[RecordedCollider] | Sequence[RecordedBody]) -> NDArray[np.int64]:
     return np.array([(item.frames.start, item.frames.stop) for item in items], np.int64).reshape(-1, 2).T
 
 

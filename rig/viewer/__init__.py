@@ -1,1 +1,4 @@
-"""The live pages of `rig view` and `rig join`. They need the `view` extra."""
+"""The live pages of `rig view` (`loop`) and `rig join` (`remote`). They need the `view` extra.
+
+The `loop` takes input from the `panel` to the `editor`, which makes `edits` to the scene in the `workspace`.
+"""

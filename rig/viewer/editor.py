@@ -1,31 +1,32 @@
-"""The viewer's selection, and what its buttons, fields and gizmo do to the workbench."""
+"""The viewer's selection, and what its buttons, fields and gizmo do to the workspace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 from rig.authoring.scene import Scene
 from rig.document.values import shown
 from rig.errors import InvalidSceneError, RigError
 from rig.geometry.vectors import Pose
 from rig.model.model import Model
-from rig.viewer import controls as editing
-from rig.viewer.workbench import Workbench
+from rig.text import listed
+from rig.viewer import edits
+from rig.viewer.workspace import Workspace
 
 _MOST_NAMED = 8
 
 
 class Editor:
-    def __init__(self, bench: Workbench) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.selected: str | None = None  # the shape that was clicked
         self.notice = ""  # what the last action did, if the scene does not show it
         self.refusal = ""  # or why it did nothing
-        self._bench = bench
+        self._workspace = workspace
         self._chosen: str | None = None
 
     @property
     def model(self) -> Model | None:
         """None unless the selection can be edited. A clone cannot: only the run has it."""
-        good = None if self._bench.is_broken else self._bench.good
-        return good.model if good and self.selected in good.model.nodes else None
+        runnable = None if self._workspace.is_broken else self._workspace.runnable
+        return runnable.model if runnable and self.selected in runnable.model.nodes else None
 
     @property
     def handle(self) -> str | None:
@@ -36,21 +37,23 @@ class Editor:
     def select(self, id: str | None) -> None:
         self.selected, self._chosen, self.notice, self.refusal = id, None, "", ""
 
-    def fields(self) -> editing.Fields:
+    def fields(self) -> edits.EditorFields:
         if self.model is None or self.selected is None:
             return {}
-        own = editing.fields_of(self.model, self.selected)
+        own = edits.fields_of(self.model, self.selected)
         return own if self.handle is None else {"handle": (self.handle, tuple(self._handles())), **own}
 
     def set_field(self, name: str, value: str) -> None:
         if name == "handle":
             self._chosen = value
         elif (id := self.selected) is not None:
-            self._attempt(lambda: self._bench.edit(lambda s, m: editing.set_field(s, m, id, name, value)))
+            self._attempt(lambda: self._workspace.edit(lambda s, m: edits.set_field(s, m, id, name, value)))
 
     def move(self, pose: Pose) -> None:
         if (id := self.handle) is not None:
-            self._attempt(lambda: self._bench.edit(lambda scene, model: editing.move(scene, model, id, pose)))
+            self._attempt(
+                lambda: self._workspace.edit(lambda scene, model: edits.move(scene, model, id, pose))
+            )
 
     def duplicate(self) -> None:
         self._attempt(self._duplicate)
@@ -59,23 +62,23 @@ class Editor:
         self._attempt(self._delete)
 
     def undo(self) -> None:
-        self._attempt(self._bench.undo)
+        self._attempt(self._workspace.undo)
 
     def discard(self) -> None:
-        self._attempt(self._bench.discard)
+        self._attempt(self._workspace.discard)
 
     def save(self) -> None:
-        if self._attempt(self._bench.save):
-            self.notice = f"Saved {self._bench.path}."
+        if self._attempt(self._workspace.save):
+            self.notice = f"Saved {self._workspace.path}."
 
     def save_copy(self) -> None:
         self._attempt(self._save_copy)
 
     def _handles(self) -> list[str]:
-        return editing.handles_of(self.model, self.selected) if self.model and self.selected else []
+        return edits.handles_of(self.model, self.selected) if self.model and self.selected else []
 
     def _save_copy(self) -> None:
-        self.notice = f"Saved the edits as {self._bench.save_copy()}."
+        self.notice = f"Saved the edits as {self._workspace.save_copy()}."
 
     def _duplicate(self) -> None:
         if (id := self.handle) is None:
@@ -84,10 +87,10 @@ class Editor:
         def duplicate(scene: Scene, _: Model) -> str:
             return scene.duplicate(id).id
 
-        copy = self._bench.edit(duplicate)
-        assert self._bench.good is not None
-        model = self._bench.good.model
-        carried = editing.carried_by(model, copy)
+        copy = self._workspace.edit(duplicate)
+        assert self._workspace.runnable is not None
+        model = self._workspace.runnable.model
+        carried = edits.carried_by(model, copy)
         self.select(next((each for each in (*model.colliders, *model.bodies) if each in carried), None))
         self._chosen, self.notice = copy, f"Added {shown(copy)} in the same place: drag it aside."
 
@@ -102,9 +105,9 @@ class Editor:
                 each.id for each in scene if before[each.id] != list(map(each.get, each.components))
             ]
 
-        gone, changed = self._bench.edit(delete)
+        gone, changed = self._workspace.edit(delete)
         self.select(None)
-        self.notice = f"Deleted {_listed(list(gone))}."
+        self.notice = f"Deleted {_listed(gone)}."
         if changed:
             self.notice += f" What referred to it is gone from {_listed(changed)}."
 
@@ -120,6 +123,5 @@ class Editor:
         return not self.refusal
 
 
-def _listed(ids: list[str]) -> str:
-    rest = len(ids) - _MOST_NAMED
-    return ", ".join(map(shown, ids[:_MOST_NAMED])) + (f" and {rest:,} more" if rest > 0 else "")
+def _listed(ids: Iterable[str]) -> str:
+    return listed(map(shown, ids), most=_MOST_NAMED)

@@ -9,20 +9,19 @@ from pathlib import Path
 from queue import Empty
 from typing import Any
 
+import numpy as np
+
 from rig.geometry.vectors import IDENTITY, Pose
-from rig.model.hosts import REFERENCE
 from rig.preview.recording import Recording
-from rig.preview.web.reel import Reel, Shift
 from rig.preview.web.window import Window
-from rig.runner.simulating import Clock, run_checked
+from rig.runner.simulating import Clock, Job, run_job
 from rig.simulation.results import Run
-from rig.viewer import text as view_text
-from rig.viewer.controls import carried_by
+from rig.viewer import panel_text
 from rig.viewer.editor import Editor
-from rig.viewer.instalments import Instalments
+from rig.viewer.edits import carried_by
 from rig.viewer.panel import NUMBERS, Input, Panel
-from rig.viewer.playhead import Playhead
-from rig.viewer.workbench import Version, Workbench
+from rig.viewer.playback import Drag, PartialRecorder, Playhead, SelectionPlayer
+from rig.viewer.workspace import RunnableScene, Workspace
 
 #: Seconds between frames, between looks at the files, and of quiet after which a typed number counts.
 _FRAME, _POLL, _TYPING = 1 / 60, 0.1, 0.6
@@ -33,26 +32,26 @@ class _SupersededError(Exception):
 
 
 class Viewer:
-    def __init__(self, bench: Workbench, window: Window, clock: Clock) -> None:
+    def __init__(self, workspace: Workspace, window: Window, clock: Clock) -> None:
         self.run: Run | None = None  # of the latest version, once it has ended
-        self.reel: Reel | None = None
+        self.player: SelectionPlayer | None = None
         self.playhead = Playhead()
-        self.editor = Editor(bench)
-        self.panel = Panel(window, Path(bench.path).name)
-        self._bench, self._window, self._clock = bench, window, clock
-        self._started: Version | None = None  # the version that was last run
-        self._shown: Version | None = None  # and the one that `reel` is of
-        self._is_aimed = False  # at a whole run
-        self._shift: Shift | None = None  # while the gizmo is held
+        self.editor = Editor(workspace)
+        self.panel = Panel(window, Path(workspace.path).name)
+        self._workspace, self._window, self._clock = workspace, window, clock
+        self._started: RunnableScene | None = None  # the version that was last run
+        self._shown: RunnableScene | None = None  # and the one that `player` is of
+        self._is_aimed = False  # at a complete run
+        self._dragged: Drag | None = None  # while the gizmo is held
         self._typed: dict[str, str] = {}  # numbers that are not entered yet, or were refused
         self._drawn: object = None
         self._typing_ends = math.inf
         self._ticked = self._polled = time.monotonic()
         self._show_state()
 
-    def turn(self) -> None:
+    def update(self) -> None:
         """Runs the scene if it has changed, then waits up to a frame for input."""
-        version = self._bench.good
+        version = self._workspace.runnable
         if version is not None and version is not self._started:
             self._started, self.run = version, None
             self._show_state()
@@ -60,35 +59,43 @@ class Viewer:
                 self._run(version)
         self._tick(_FRAME)
 
-    def _run(self, version: Version) -> None:
-        instalments = Instalments(partial(self._load, version), partial(self._keep_up, version))
-        self.run = run_checked(version.linter, version.checked, REFERENCE, None, self._clock, [instalments])
+    turn = update  # TRANSITION
+
+    def _run(self, version: RunnableScene) -> None:
+        recorder = PartialRecorder(partial(self._load, version), partial(self._serve_page, version))
+        job = Job(version.scene.document, clock=self._clock, findings=version.scene.findings)
+        self.run = run_job(version.linter, job, version.scene, [recorder])
         if self._shown is not version:  # it could not start
-            self._shift = None
+            self._dragged = None
         self._show_state()
 
-    def _keep_up(self, version: Version) -> None:
+    def _serve_page(self, version: RunnableScene) -> None:
         self._tick(0.0)
-        if self._bench.good is not version:
+        if self._workspace.runnable is not version:
             raise _SupersededError
 
-    def _load(self, version: Version, recording: Recording, is_whole: bool) -> None:
-        is_first, self.reel = self.reel is None, Reel(self._window, recording)
-        self.playhead.load(recording.times, is_whole)
+    def _load(self, version: RunnableScene, recording: Recording, is_complete: bool) -> None:
+        is_first, self.player = self.player is None, SelectionPlayer(self._window, recording)
+        self.playhead.load(recording.times, is_complete)
         if version is not self._shown:
             self.playhead.restart()
-            self._shown, self._shift, self._ticked = version, None, time.monotonic()
-        if is_first or (is_whole and not self._is_aimed and self._window.is_as_aimed()):
-            self._window.aim(self.reel.camera)
-        self._is_aimed |= is_whole
-        self.reel.show(self.playhead.frame)
+            self._shown, self._dragged, self._ticked = version, None, time.monotonic()
+        if is_first or (is_complete and not self._is_aimed and not self._is_camera_moved()):
+            self._window.aim(self.player.camera)
+        self._is_aimed |= is_complete
+        self.player.show(self.playhead.frame)
         self._drawn = None
-        if is_first or is_whole:
+        if is_first or is_complete:
             self._show_state()
 
-    def _tick(self, patience: float) -> None:
+    def _is_camera_moved(self) -> bool:
+        server = self._window.server
+        eyes = [client.camera.position for client in server.get_clients().values()]
+        return not all(np.allclose(eye, server.initial_camera.position, atol=0.05) for eye in eyes)
+
+    def _tick(self, timeout: float) -> None:
         with suppress(Empty):
-            self._handle(self.panel.inputs.get(timeout=max(self._ticked + patience - time.monotonic(), 0)))
+            self._handle(self.panel.inputs.get(timeout=max(self._ticked + timeout - time.monotonic(), 0)))
             while True:
                 self._handle(self.panel.inputs.get_nowait())
         now = time.monotonic()
@@ -100,7 +107,7 @@ class Viewer:
         self._draw()
         if now - self._polled > _POLL:
             self._polled = now
-            if self._bench.poll():
+            if self._workspace.poll():
                 self._show_state()
             self._show_moment()
 
@@ -116,7 +123,7 @@ class Viewer:
         else:
             self._enter_typed()
             if name != "drop":  # a page that closed in mid-drag never lets go
-                self._shift = None
+                self._dragged = None
             # A save without a refused number would pass for a save with it.
             if not (self._typed and name in ("Save", "Save a copy")):
                 self._act(name, value)
@@ -154,43 +161,43 @@ class Viewer:
     def _drag(self, pose: Pose) -> None:
         model, handle = self.editor.model, self.editor.handle
         if model is not None and handle is not None:
-            ids = self._shift.ids if self._shift else carried_by(model, handle)
-            self._shift = Shift(ids, pose.compose(model.frames[handle].pose.relative(IDENTITY)))
+            ids = self._dragged.ids if self._dragged else carried_by(model, handle)
+            self._dragged = Drag(ids, pose.compose(model.frames[handle].pose.relative(IDENTITY)))
 
     def _drop(self, pose: Pose) -> None:
         self.editor.move(pose)
-        if self._bench.good is self._shown:  # otherwise it stays until the new run takes over
-            self._shift = None
+        if self._workspace.runnable is self._shown:  # otherwise it stays until the new run takes over
+            self._dragged = None
 
     def _reframe(self) -> None:
-        if self.reel is not None:
-            self._window.aim(self.reel.camera)
-            self.reel.show(self.playhead.frame)
+        if self.player is not None:
+            self._window.aim(self.player.camera)
+            self.player.show(self.playhead.frame)
             self._drawn = None
 
     def _draw(self) -> None:
         """While the gizmo is held, the start is shown: that is what the file describes."""
-        picture = (0 if self._shift else self.playhead.frame, self.editor.selected, self._shift)
-        if self.reel is not None and picture != self._drawn:
+        picture = (0 if self._dragged else self.playhead.frame, self.editor.selected, self._dragged)
+        if self.player is not None and picture != self._drawn:
             self._drawn = picture
-            self.reel.draw(*picture)
+            self.player.draw(*picture)
 
     def _show_moment(self) -> None:
-        recording, frame = self.reel.recording if self.reel else None, self.playhead.frame
-        self.panel.values.content = view_text.selection_html(self.editor, recording, frame)
+        recording, frame = self.player.recording if self.player else None, self.playhead.frame
+        self.panel.values.content = panel_text.selection_html(self.editor, recording, frame)
         if recording is not None:
             elapsed, duration = (recording.times[[frame, -1]] - recording.times[0]).tolist()
             self.panel.show_clock(elapsed, duration, self.playhead.is_playing)
 
     def _show_state(self) -> None:
-        bench, editor, panel = self._bench, self.editor, self.panel
-        panel.status.content = view_text.status_html(bench, editor)
-        recording = self.reel.recording if self.reel else None
-        panel.results.content = view_text.results_html(bench, self.run, recording)
-        panel.show_file_buttons(view_text.file_buttons(bench))
+        workspace, editor, panel = self._workspace, self.editor, self.panel
+        panel.status.content = panel_text.status_html(workspace, editor)
+        recording = self.player.recording if self.player else None
+        panel.results.content = panel_text.results_html(workspace, self.run, recording)
+        panel.show_file_buttons(panel_text.file_buttons(workspace))
         fields = editor.fields()
         panel.show_fields(fields | {name: (text, ()) for name, text in self._typed.items() if name in fields})
-        if self._shift is None:
+        if self._dragged is None:
             model, handle = editor.model, editor.handle
             panel.show_gizmo(model.frames[handle].pose if model and handle else None)
         self._show_moment()

@@ -10,6 +10,7 @@ import viser
 from rig.geometry.vectors import Pose, unit_quat
 from rig.preview.web.markup import plain
 from rig.preview.web.window import Window
+from rig.viewer.picking import on_click
 
 _PANEL_WIDTH = 340  # pixels
 _GIZMO_SIZE = 90.0  # pixels
@@ -58,7 +59,7 @@ class Panel:
             number.on_update(self._forward(name))
         self._actions.on_click(self._forward(None))
         self._gizmo: viser.TransformControlsHandle | None = None
-        window.on_click(lambda click: self.inputs.put(Input("click", click and click.id)))
+        on_click(window, lambda click: self.inputs.put(Input("click", click and click.id)))
 
     def show_clock(self, elapsed: float, duration: float, is_playing: bool) -> None:
         self._time.max = max(round(duration, 3), 0.001)

@@ -1,72 +1,122 @@
-"""Smooth poses to draw, from updates that come a few times a second. Everything is in metres."""
+"""Plays a run while it is still being computed: its recordings, the playhead, and the selection in it."""
+
+from collections.abc import Callable, Collection, Sequence
+from time import monotonic
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
-from rig.geometry.bounds import pose_arrays
-from rig.geometry.vectors import NO_TURN, ZERO
-from rig.net.protocol import LAGGING_UPDATE_SECONDS, POSITION, ROTATION, UPDATE_SECONDS
-from rig.net.remote_scene import RemoteScene
-from rig.preview.recording import Floats
+from rig.geometry.bounds import world_bounds
+from rig.geometry.vectors import IDENTITY, Pose
+from rig.preview import palette
+from rig.preview.recorder import Recorder
+from rig.preview.recording import Floats, Recording
+from rig.preview.summary import corners_of
+from rig.preview.web.player import Player
+from rig.simulation.results import Event, Run
+from rig.simulation.stage import Stage
 
-#: A glide outlasts the gap between updates, so that one which comes late does not stop the motion.
-_STRETCH = 1.5
-_WORLD = (*ZERO, *NO_TURN)
-
-
-class Playback:
-    """Each body glides from where it is drawn to where the latest update has it. `now` is any clock."""
-
-    def __init__(self, scene: RemoteScene, now: float) -> None:
-        self.scene = scene
-        self._start = self._goal = _body_poses(scene)
-        self._began, self._seconds = now, UPDATE_SECONDS
-        self._mount()
-
-    def follow(self, scene: RemoteScene, now: float) -> None:
-        drawn, before = self._bodies_at(now), self.scene
-        self.scene, self._goal = scene, _body_poses(scene)
-        _, old, new = np.intersect1d(before.records["number"], scene.records["number"], True, True)
-        self._start = self._goal.copy()
-        self._start[new] = drawn[old]
-        is_long_way = (self._start[:, ROTATION] * self._goal[:, ROTATION]).sum(axis=1) < 0
-        self._start[is_long_way, ROTATION] *= -1
-        gap = min(max(scene.time - before.time, UPDATE_SECONDS), LAGGING_UPDATE_SECONDS)
-        self._began, self._seconds = now, _STRETCH * gap
-        if scene.colliders is not before.colliders or scene.bodies is not before.bodies:
-            self._mount()
-
-    def has_arrived(self, now: float) -> bool:
-        return now >= self._began + self._seconds
-
-    def poses_at(self, now: float) -> tuple[Floats, Floats]:
-        """The (n, 3) positions and (n, 4) rotations of the scene's colliders, in their order."""
-        if not len(self._rows):
-            return self._offsets, self._turns
-        holders = self._bodies_at(now)[self._rows]
-        turns = Rotation.from_quat(holders[:, ROTATION])
-        positions = holders[:, POSITION] + turns.apply(self._offsets)
-        return positions, (turns * Rotation.from_quat(self._turns)).as_quat()
-
-    def _bodies_at(self, now: float) -> Floats:
-        share = min((now - self._began) / self._seconds, 1.0)
-        return _with_unit_rotations(self._start + share * (self._goal - self._start))
-
-    def _mount(self) -> None:
-        rows = {id: row for row, id in enumerate([*self.scene.bodies, None])}
-        colliders = self.scene.colliders.values()
-        self._rows = np.array([rows[collider.body] for collider in colliders], np.int64)
-        self._offsets, self._turns = pose_arrays([collider.mount for collider in colliders])
+#: Seconds that the last frame stays before the run plays again.
+HOLD = 1.0
+#: Seconds between yields, until the first partial recording, and at least between the later ones.
+_YIELD, _FIRST, _LATER = 1 / 30, 0.4, 1.0
+#: The run gets at least this many times as long as a partial recording took.
+_PRIORITY = 5
+#: Pairs of the corners from `corners_of`.
+_EDGES = np.array([(corner, corner | bit) for corner in range(8) for bit in (1, 2, 4) if not corner & bit])
 
 
-def _body_poses(scene: RemoteScene) -> Floats:
-    """A position and a rotation for each body, and last for the world."""
-    poses = np.vstack([scene.records["motion"][:, : ROTATION.stop], _WORLD])
-    poses[:, POSITION] *= scene.unit.metres
-    return _with_unit_rotations(poses)
+class Playhead:
+    """Where in a recording the viewer is."""
+
+    def __init__(self) -> None:
+        self.is_playing = True
+        self._times: Floats = np.zeros(1)
+        self._is_complete = True
+        self._elapsed = 0.0  # since the first frame
+
+    @property
+    def frame(self) -> int:
+        return int(np.abs(self._times - self._elapsed).argmin())
+
+    def load(self, times: Floats, is_complete: bool) -> None:
+        """Until a recording `is_complete`, playing waits at its end for more."""
+        self._times, self._is_complete = times - times[0], is_complete
+
+    def advance(self, seconds: float) -> None:
+        if not self.is_playing:
+            return
+        self._elapsed += seconds
+        if not self._is_complete:
+            self._elapsed = min(self._elapsed, self._times[-1])
+        elif self._elapsed > self._times[-1] + HOLD:
+            self.restart()
+
+    def toggle(self) -> None:
+        self.is_playing = not self.is_playing
+
+    def restart(self) -> None:
+        self._elapsed = 0.0
+
+    def seek(self, elapsed: float) -> None:
+        self.is_playing, self._elapsed = False, elapsed
+
+    def step(self, frames: int) -> None:
+        self.seek(self._times[np.clip(self.frame + frames, 0, len(self._times) - 1)])
 
 
-def _with_unit_rotations(poses: Floats) -> Floats:
-    sizes = np.linalg.norm(poses[:, ROTATION], axis=1, keepdims=True)
-    poses[:, ROTATION] = np.where(sizes > 0, poses[:, ROTATION] / np.maximum(sizes, 1e-300), NO_TURN)
-    return poses
+class PartialRecorder:
+    """An observer for a viewer that must not wait for the end of the run.
+
+    `deliver` gets each recording and whether it is complete. `yield_to_page` may raise to stop the run.
+    """
+
+    def __init__(self, deliver: Callable[[Recording, bool], None], yield_to_page: Callable[[], None]) -> None:
+        self._deliver, self._yield_to_page = deliver, yield_to_page
+        self._recorder = Recorder()
+
+    def start(self, stage: Stage, steps: int) -> None:
+        self._recorder.start(stage, steps)
+        self._next_yield, self._next_delivery = monotonic() + _YIELD, monotonic() + _FIRST
+
+    def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
+        self._recorder.after_step(stage, events)
+        if (began := monotonic()) > self._next_delivery:
+            self._recorder.finish(stage, Run("", stage.model.host.name))
+            self._deliver(self._recorder.recording, False)
+            self._next_delivery = monotonic() + max(_LATER, _PRIORITY * (monotonic() - began))
+        if began > self._next_yield:
+            self._yield_to_page()
+            self._next_yield = monotonic() + _YIELD
+
+    def finish(self, stage: Stage, run: Run) -> None:
+        self._recorder.finish(stage, run)
+        self._deliver(self._recorder.recording, True)
+
+
+class Drag(NamedTuple):
+    """Moves some figures in the world, to show an edit before it is made."""
+
+    ids: Collection[str]
+    pose: Pose
+
+
+class SelectionPlayer(Player):
+    def draw(self, frame: int, selected: str | None = None, drag: Drag | None = None) -> None:
+        """The `selected` figure gets an outline."""
+        positions, rotations, present = self._poses(frame)
+        outlines = []
+        for row, figure in enumerate(self.figures):
+            if drag and figure.id in drag.ids:
+                positions[row], rotations[row] = drag.pose.compose(_pose(positions[row], rotations[row]))
+            if figure.id == selected and present[row]:
+                pose = _pose(positions[row], rotations[row])
+                corners = corners_of(world_bounds([figure.shape], [IDENTITY]))
+                outlines.append(np.array([pose.apply(tuple(corner)) for corner in corners])[_EDGES])
+        with self._window.server.atomic():
+            self._place(frame, positions, rotations, present)
+            self._window.draw_lines("selection", np.array(outlines).reshape(-1, 2, 3), palette.INK)
+
+
+def _pose(position: Floats, rotation: Floats) -> Pose:
+    return Pose(tuple(position.tolist()), tuple(rotation.tolist()))

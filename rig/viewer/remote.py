@@ -2,35 +2,42 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from rig.errors import InvalidActionError
-from rig.geometry.bounds import world_bounds
-from rig.geometry.vectors import Y_AXIS, across, add, normalized, scaled
+from rig.geometry.bounds import pose_arrays, world_bounds
+from rig.geometry.vectors import NO_TURN, Y_AXIS, ZERO, Pose, across, add, normalized, scaled
 from rig.net.client import Client
 from rig.net.connection import Connection
+from rig.net.protocol import LAGGING_UPDATE_SECONDS, POSITION, ROTATION, UPDATE_SECONDS
 from rig.net.remote_scene import RemoteScene
 from rig.net.transport import DisconnectedError
+from rig.preview.recording import Floats
+from rig.preview.render.camera import Camera, camera_fitting
+from rig.preview.summary import corners_of
 from rig.preview.web.figures import Figure, Look
 from rig.preview.web.markup import block, line
-from rig.preview.web.picking import Click
-from rig.preview.web.window import Window, open_window
-from rig.viewer.playback import Playback
+from rig.preview.web.window import ASPECT, Window, open_window
+from rig.viewer.picking import Click, on_click
 
 _FRAME_SECONDS = 1 / 60
 #: What a click gives a body that is 1 m thick (m/s). The speed goes with the root of the thickness, so
-#: that a body of any size hops by the same share of itself.
+#: that a body of any size hops by the same fraction of itself.
 _PUSH_SPEED = 4.0
 _HINT = "Click a body to push it."
+#: Interpolation outlasts the gap between updates, so that one which comes late does not stop the motion.
+_STRETCH = 1.5
+_WORLD = (*ZERO, *NO_TURN)
 
 
 def watch(connection: Connection, seconds: float | None, on_ready: Callable[[str], None]) -> None:
     """Returns after `seconds`, if they are given. `on_ready` gets the page's URL."""
     with open_window() as window:
-        view = View(connection, window)
+        view = RemoteViewer(connection, window)
         on_ready(window.url)
         end = math.inf if seconds is None else time.monotonic() + seconds
         while (now := time.monotonic()) < end:
@@ -38,30 +45,31 @@ def watch(connection: Connection, seconds: float | None, on_ready: Callable[[str
             connection.sleep(now + _FRAME_SECONDS - time.monotonic())
 
 
-class View:
+class RemoteViewer:
     def __init__(self, connection: Connection, window: Window) -> None:
         self._connection, self._window = connection, window
         now = time.monotonic()
-        self._playback = Playback(connection.scene, now)
-        self._is_gliding = False
+        self._interpolator = Interpolator(connection.scene, now)
+        self._is_moving = False
         self._clock = window.server.gui.add_html("")
         self._note = window.server.gui.add_html(_paragraph(_HINT))
-        window.show(_figures(self._playback.scene), *self._playback.poses_at(now))
-        window.aim_at_figures()
-        window.on_click(self._push)
+        figures, poses = _figures(self._interpolator.scene), self._interpolator.poses_at(now)
+        window.show(figures, *poses)
+        window.aim(_camera_for(figures, *poses))
+        on_click(window, self._push)
 
     def draw(self, now: float) -> None:
-        scene, playback = self._connection.scene, self._playback
-        before = playback.scene
+        scene, interpolator = self._connection.scene, self._interpolator
+        before = interpolator.scene
         self._clock.content = _paragraph(f"{self._connection.scene_name}, {scene.time:.0f} s")
         if scene.records is not before.records or scene.colliders is not before.colliders:
-            playback.follow(scene, now)
-            self._is_gliding = True
+            interpolator.follow(scene, now)
+            self._is_moving = True
         if scene.colliders is not before.colliders:
-            self._window.show(_figures(scene), *playback.poses_at(now))
-        elif self._is_gliding:
-            self._window.place(*playback.poses_at(now))
-            self._is_gliding = not playback.has_arrived(now)
+            self._window.show(_figures(scene), *interpolator.poses_at(now))
+        elif self._is_moving:
+            self._window.place(*interpolator.poses_at(now))
+            self._is_moving = not interpolator.has_arrived(now)
 
     def _push(self, click: Click | None) -> None:
         with suppress(DisconnectedError):  # the drawing thread reports it
@@ -83,6 +91,51 @@ class View:
         return f'Pushed "{collider.body}".'
 
 
+class Interpolator:
+    """Moves each body from where it is drawn to where the latest update has it, in metres."""
+
+    def __init__(self, scene: RemoteScene, now: float) -> None:
+        self.scene = scene
+        self._start = self._goal = _body_poses(scene)
+        self._began, self._seconds = now, UPDATE_SECONDS
+        self._mount()
+
+    def follow(self, scene: RemoteScene, now: float) -> None:
+        drawn, before = self._bodies_at(now), self.scene
+        self.scene, self._goal = scene, _body_poses(scene)
+        _, old, new = np.intersect1d(before.records["number"], scene.records["number"], True, True)
+        self._start = self._goal.copy()
+        self._start[new] = drawn[old]
+        is_long_way = (self._start[:, ROTATION] * self._goal[:, ROTATION]).sum(axis=1) < 0
+        self._start[is_long_way, ROTATION] *= -1
+        gap = min(max(scene.time - before.time, UPDATE_SECONDS), LAGGING_UPDATE_SECONDS)
+        self._began, self._seconds = now, _STRETCH * gap
+        if scene.colliders is not before.colliders or scene.bodies is not before.bodies:
+            self._mount()
+
+    def has_arrived(self, now: float) -> bool:
+        return now >= self._began + self._seconds
+
+    def poses_at(self, now: float) -> tuple[Floats, Floats]:
+        """The (n, 3) positions and (n, 4) rotations of the scene's colliders, in their order."""
+        if not len(self._rows):
+            return self._offsets, self._rotations
+        bodies = self._bodies_at(now)[self._rows]
+        rotations = Rotation.from_quat(bodies[:, ROTATION])
+        positions = bodies[:, POSITION] + rotations.apply(self._offsets)
+        return positions, (rotations * Rotation.from_quat(self._rotations)).as_quat()
+
+    def _bodies_at(self, now: float) -> Floats:
+        fraction = min((now - self._began) / self._seconds, 1.0)
+        return _with_unit_rotations(self._start + fraction * (self._goal - self._start))
+
+    def _mount(self) -> None:
+        rows = {id: row for row, id in enumerate([*self.scene.bodies, None])}
+        colliders = self.scene.colliders.values()
+        self._rows = np.array([rows[collider.body] for collider in colliders], np.int64)
+        self._offsets, self._rotations = pose_arrays([collider.mount for collider in colliders])
+
+
 def _figures(scene: RemoteScene) -> list[Figure]:
     colliders = scene.colliders.values()
     bounds = world_bounds([each.shape for each in colliders], [each.mount for each in colliders])
@@ -100,5 +153,29 @@ def _figures(scene: RemoteScene) -> list[Figure]:
     return figures
 
 
+def _camera_for(figures: Sequence[Figure], positions: Floats, rotations: Floats) -> Camera:
+    """Frames what can move, or else everything."""
+    poses = [Pose(tuple(at), tuple(rotation)) for at, rotation in zip(positions, rotations, strict=True)]
+    bounds = world_bounds([figure.shape for figure in figures], poses) if figures else np.zeros((1, 2, 3))
+    is_moving = [figure.look in ("dynamic", "kinematic", "character") for figure in figures]
+    points = corners_of(bounds[is_moving] if any(is_moving) else bounds)
+    low, high = points.min(axis=0), points.max(axis=0)
+    room = 0.3 * float((high - low).max()) or 1.0
+    return camera_fitting(corners_of(np.array([[low - room, high + room]])), np.array(Y_AXIS), 24, 24, ASPECT)
+
+
 def _paragraph(text: str) -> str:
     return block(line(text))
+
+
+def _body_poses(scene: RemoteScene) -> Floats:
+    """A position and a rotation for each body, and last for the world."""
+    poses = np.vstack([scene.records["motion"][:, : ROTATION.stop], _WORLD])
+    poses[:, POSITION] *= scene.unit.metres
+    return _with_unit_rotations(poses)
+
+
+def _with_unit_rotations(poses: Floats) -> Floats:
+    sizes = np.linalg.norm(poses[:, ROTATION], axis=1, keepdims=True)
+    poses[:, ROTATION] = np.where(sizes > 0, poses[:, ROTATION] / np.maximum(sizes, 1e-300), NO_TURN)
+    return poses

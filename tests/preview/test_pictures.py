@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from rig.preview import captions, lettering, palette, poster
-from rig.preview.film import VIEW_SIZE, write_film
-from rig.preview.renderer import Renderer
-from rig.preview.sheet import Sheet
-from rig.preview.shot import shot_of
-from rig.preview.survey import Survey
+from rig.preview import captions, drawing, palette, png
+from rig.preview.drawing import Painter
+from rig.preview.gif import VIEW_SIZE, write_gif
+from rig.preview.render.renderer import Renderer
+from rig.preview.render.shot import shot_of
+from rig.preview.summary import MotionSummary
 from rig.simulation.results import CheckResult
 from tests.preview.runs import COMING_AND_GOING, DROP, PENDULUM, ball, record
 from tests.scenes import WEIGHTLESS, block_mesh, box, entity, floor, scene, sphere
@@ -30,7 +30,7 @@ ROOM = [
 class View:
     def __init__(self, document, seconds=1.0, camera=None):
         self.recording = record(document, seconds)
-        shot = shot_of(Survey(self.recording), SIZE[0] / SIZE[1])
+        shot = shot_of(MotionSummary(self.recording), SIZE[0] / SIZE[1])
         self.shot = replace(shot, camera=camera or shot.camera)
         self.camera = self.shot.camera
         self._renderer = Renderer(self.shot, SIZE)
@@ -168,7 +168,7 @@ def test_a_failed_check_is_marked_at_its_time():
 
     def column_of_mark(time):
         run = replace(recording.run, checks=(CheckResult("ball", None, False, "too low", time),))
-        plots = np.asarray(poster.poster_of(replace(recording, run=run)))[200:600, 1000:]
+        plots = np.asarray(png.picture_of(replace(recording, run=run)))[200:600, 1000:]
         return (plots == palette.FAILURE).all(axis=2).sum(axis=0).argmax()
 
     start, quarter, end = map(column_of_mark, (0, 0.5, 2))
@@ -191,16 +191,16 @@ def test_a_failed_check_is_marked_at_its_time():
 @pytest.mark.filterwarnings("error")
 def test_odd_runs_still_give_pictures(document, seconds, tmp_path):
     recording = record(document, seconds)
-    assert poster.poster_of(recording).size == poster.SIZE
-    write_film(recording, str(tmp_path / "a.gif"))
+    assert png.picture_of(recording).size == png.SIZE
+    write_gif(recording, str(tmp_path / "a.gif"))
     with Image.open(tmp_path / "a.gif") as film:
         assert film.width == VIEW_SIZE[0]
 
 
 def test_the_loop_plays_the_run_in_real_time(tmp_path):
     recording = record(DROP, 1.5)
-    write_film(recording, str(tmp_path / "a.gif"))
-    camera = shot_of(Survey(recording), VIEW_SIZE[0] / VIEW_SIZE[1]).camera
+    write_gif(recording, str(tmp_path / "a.gif"))
+    camera = shot_of(MotionSummary(recording), VIEW_SIZE[0] / VIEW_SIZE[1]).camera
     with Image.open(tmp_path / "a.gif") as film:
         assert film.info["loop"] == 0
         film.seek(8)
@@ -212,10 +212,8 @@ def test_the_loop_plays_the_run_in_real_time(tmp_path):
 
 def test_a_scene_in_which_nothing_moves_is_shown_from_three_sides():
     wall = scene(entity("wall", [0, 1, 0], collider=box(2, 1, 0.1)))
-    picture = np.asarray(poster.poster_of(record(wall, 0.1)))
-    row = picture[poster.VIEW_AT[1] + poster.VIEW_SIZE[1] + 45 : -70, poster.MARGIN :][
-        :, : poster.VIEW_SIZE[0]
-    ]
+    picture = np.asarray(png.picture_of(record(wall, 0.1)))
+    row = picture[png.VIEW_AT[1] + png.VIEW_SIZE[1] + 45 : -70, png.MARGIN :][:, : png.VIEW_SIZE[0]]
     front, side, top = (view.max(axis=2) < 225 for view in np.array_split(row, 3, axis=1))
     assert side.any(axis=0).sum() < front.any(axis=0).sum() / 5
     assert 0 < top.any(axis=1).sum() < front.any(axis=1).sum() / 5
@@ -236,24 +234,26 @@ def test_the_verdict_counts_the_failed_checks():
 @pytest.fixture
 def system_fonts(monkeypatch):
     def use(*names):
-        monkeypatch.setattr(lettering, "SYSTEM_FONTS", names)
-        lettering._font_name.cache_clear()
+        monkeypatch.setattr(drawing, "SYSTEM_FONTS", names)
+        drawing._font_name.cache_clear()
 
     yield use
-    lettering._font_name.cache_clear()
+    drawing._font_name.cache_clear()
 
 
 def test_what_no_font_has_is_spelt_out(system_fonts):
     system_fonts("no such font.ttf")
-    assert lettering.lettered("café 球\n9.8 m/s²") == r"cafe \u7403\n9.8 m/s2"
-    assert lettering.width_of(lettering.fitted("long " * 50, 14, 100), 14) <= 100
+    assert drawing.writable("café 球\n9.8 m/s²") == r"cafe \u7403\n9.8 m/s2"
+    assert drawing.width_of(drawing.fitted("long " * 50, 14, 100), 14) <= 100
 
 
 def test_a_system_font_writes_what_it_has(system_fonts):
     system_fonts("DejaVuSans.ttf")
-    if not lettering._is_installed("DejaVuSans.ttf"):
+    if not drawing._installed("DejaVuSans.ttf"):
         pytest.skip("DejaVu Sans is not installed")
-    assert lettering.lettered("Мяч café 球\u202e") == r"Мяч café \u7403\u202e"
-    sheet = Sheet(Image.new("RGB", (200, 30), "white"))
-    width = sheet.text((0, 15), "Мяч café", 14)
-    assert np.flatnonzero((np.asarray(sheet.image) < 128).any(axis=(0, 2)))[-1] == pytest.approx(width, abs=3)
+    assert drawing.writable("Мяч café 球\u202e") == r"Мяч café \u7403\u202e"
+    painter = Painter(Image.new("RGB", (200, 30), "white"))
+    width = painter.text((0, 15), "Мяч café", 14)
+    assert np.flatnonzero((np.asarray(painter.image) < 128).any(axis=(0, 2)))[-1] == pytest.approx(
+        width, abs=3
+    )

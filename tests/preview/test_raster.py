@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rig.preview.raster import Raster, line_fragments
+from rig.preview.render.raster import Raster, line_fragments
 
 SIZE = (40, 30)
 

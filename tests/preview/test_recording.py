@@ -9,8 +9,12 @@ from tests.scenes import WEIGHTLESS, G, box, entity, scene, turn
 
 
 def place_of(recording, id, frame):
-    (row,) = (row for row, part in enumerate(recording.parts) if part.id == id and frame in part.frames)
-    return recording.part_poses(frame)[0][row]
+    (row,) = (
+        row
+        for row, collider in enumerate(recording.colliders)
+        if collider.id == id and frame in collider.frames
+    )
+    return recording.collider_poses(frame)[0][row]
 
 
 def test_frames_follow_a_fall():
@@ -18,7 +22,10 @@ def test_frames_follow_a_fall():
     assert recording.times == pytest.approx(np.arange(31) / 60)
     assert recording.positions[:, 0, 1] == pytest.approx(3 - G * recording.times**2 / 2, abs=0.01)
     assert recording.speeds[:, 0] == pytest.approx(G * recording.times, abs=0.01)
-    assert [(part.id, part.kind) for part in recording.parts] == [("floor", "static"), ("ball", "dynamic")]
+    assert [(collider.id, collider.kind) for collider in recording.colliders] == [
+        ("floor", "static"),
+        ("ball", "dynamic"),
+    ]
 
 
 def test_a_collider_turns_with_its_body():
@@ -26,7 +33,7 @@ def test_a_collider_turns_with_its_body():
         "spinner", [0, 0, 0], body={"bodyType": "kinematic", "angularVelocityDegrees": [0, 0, 90]}
     )
     arm = entity("arm", [2, 0, 0], parent="spinner", rotation=turn("z", 30), collider=box())
-    positions, rotations = record(scene(spinner, arm)).part_poses(60)
+    positions, rotations = record(scene(spinner, arm)).collider_poses(60)
     turned = np.array(turn("z", 120))
     assert abs(rotations[0] @ turned) == pytest.approx(1)
     assert np.linalg.norm(positions[0] - record(scene(spinner, arm)).positions[60, 0]) == pytest.approx(2)
@@ -34,7 +41,10 @@ def test_a_collider_turns_with_its_body():
 
 def test_clones_come_and_removed_bodies_go():
     recording = record(COMING_AND_GOING, 2.5)
-    lives = {part.id: recording.times[[part.frames[0], part.frames[-1]]] for part in recording.parts}
+    lives = {
+        collider.id: recording.times[[collider.frames[0], collider.frames[-1]]]
+        for collider in recording.colliders
+    }
     assert lives["brief"] == pytest.approx([0, 1.5], abs=0.02)
     assert lives["spout#1"] == pytest.approx([1, 2.5], abs=0.02)
     assert lives["spout#2"] == pytest.approx([2, 2.5], abs=0.02)
@@ -58,7 +68,7 @@ def test_a_collider_animated_inside_its_body_is_followed():
 
 
 def test_the_ends_of_a_hinge_stay_at_its_anchor():
-    assert record(PENDULUM).link_ends(40)[0] == pytest.approx(np.array([[0, 3, 0]] * 2), abs=0.005)
+    assert record(PENDULUM).joint_anchors(40)[0] == pytest.approx(np.array([[0, 3, 0]] * 2), abs=0.005)
 
 
 def test_a_long_run_is_thinned_evenly_and_keeps_its_end(monkeypatch):

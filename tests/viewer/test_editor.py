@@ -2,7 +2,7 @@ import pytest
 
 from rig.geometry.vectors import Pose, add, dot, rotate, unit_quat
 from tests.scenes import HIDDEN_GROUP, block_mesh, box, entity, floor, scene, sphere, turn
-from tests.viewer.benches import drop, editing, stored
+from tests.viewer.workspaces import drop, editing, stored
 
 
 @pytest.mark.parametrize("unit", [None, "cm", "km"])
@@ -12,10 +12,10 @@ def test_the_gizmo_puts_an_entity_where_it_was_let_go(write, unit, scale):
     child = entity(
         "crate", [1, 0, 0], parent="rack", rotation=turn("x", 20), scale=[1, -2, 1], collider=box()
     )
-    bench, editor = editing(write(scene(parent, child, unit=unit)), "crate")
+    workspace, editor = editing(write(scene(parent, child, unit=unit)), "crate")
     wanted = Pose((0.4, -1.5, 2.25), unit_quat((0.3, -0.5, 0.1, 0.8)))
     editor.move(wanted)
-    pose = bench.good.model.frames["crate"].pose
+    pose = workspace.runnable.model.frames["crate"].pose
     assert pose.position == pytest.approx(wanted.position, abs=1e-4)
     for axis in [(1, 0, 0), (0, 1, 0)]:
         assert dot(rotate(pose.rotation, axis), rotate(wanted.rotation, axis)) == pytest.approx(1, abs=1e-9)
@@ -23,10 +23,10 @@ def test_the_gizmo_puts_an_entity_where_it_was_let_go(write, unit, scale):
 
 def test_a_move_along_one_axis_writes_one_number(write):
     path = write(drop(height=200 / 3) | {"document": {"defaultUnit": "cm"}})
-    bench, editor = editing(path, "ball")
-    pose = bench.good.model.frames["ball"].pose
+    workspace, editor = editing(path, "ball")
+    pose = workspace.runnable.model.frames["ball"].pose
     editor.move(pose)
-    assert not bench.has_edits
+    assert not workspace.has_edits
     editor.move(pose._replace(position=add(pose.position, (0.25, 1e-9, 0))))
     editor.save()
     assert stored(path, "ball")["rig.spatial.transform"] == {"position": [25, 200 / 3, 0]}
@@ -34,74 +34,74 @@ def test_a_move_along_one_axis_writes_one_number(write):
 
 def test_a_part_of_a_body_offers_the_body_first(write):
     parts = [entity("cart", [0, 1, 0], body={}), entity("wheel", parent="cart", collider=sphere())]
-    bench, editor = editing(write(scene(*parts)), "wheel")
+    workspace, editor = editing(write(scene(*parts)), "wheel")
     assert editor.fields()["handle"] == ("cart", ("cart", "wheel"))
     editor.set_field("gravity_scale", "0.5")
     editor.set_field("material", "manifold:wood")
-    model = bench.good.model
+    model = workspace.runnable.model
     assert model.bodies["cart"].gravity_scale == 0.5
     assert model.colliders["wheel"].surface.material.id == "manifold:wood"
     editor.set_field("gravity_scale", "")
-    assert bench.good.model.bodies["cart"].gravity_scale == 1
+    assert workspace.runnable.model.bodies["cart"].gravity_scale == 1
 
 
 def test_a_copy_moves_by_its_instance_and_changes_by_its_template(write):
     template = [entity("kit", extra=HIDDEN_GROUP), entity("pin", parent="kit", collider=sphere(), body={})]
     uses = [entity(id, [x, 0, 0], instance="kit") for id, x in [("a", 0), ("b", 5)]]
-    bench, editor = editing(write(scene(*template, *uses)), "a/pin")
+    workspace, editor = editing(write(scene(*template, *uses)), "a/pin")
     editor.move(Pose((0, 3, 0)))
     editor.set_field("mass", "4")
-    bodies = bench.good.model.bodies
+    bodies = workspace.runnable.model.bodies
     assert [(body.pose.position, body.mass) for body in bodies.values()] == [((0, 3, 0), 4), ((5, 0, 0), 4)]
 
 
 def test_body_types_come_and_go(write):
-    bench, editor = editing(write(scene(entity("crate", collider=box()))), "crate")
+    workspace, editor = editing(write(scene(entity("crate", collider=box()))), "crate")
     for kind in ("dynamic", "kinematic", "static"):
         editor.set_field("body", kind)
-        assert bench.good.model.bodies["crate"].type == kind
+        assert workspace.runnable.model.bodies["crate"].type == kind
     editor.set_field("body", "none")
-    assert not bench.good.model.bodies
+    assert not workspace.runnable.model.bodies
 
 
 @pytest.mark.parametrize("kind", ["sphere", "capsule", "cylinder"])
 def test_a_new_shape_has_the_extents_of_the_old(write, kind):
     crate = entity("crate", [1, 2, 3], scale=[2, 2, 2], collider=box(20, 20, 20, friction=0.9))
-    bench, editor = editing(write(scene(crate, unit="cm")), "crate")
-    before = bench.good.model.bounds
+    workspace, editor = editing(write(scene(crate, unit="cm")), "crate")
+    before = workspace.runnable.model.bounds
     for wanted in (kind, "box"):
         editor.set_field("shape", wanted)
-        collider = bench.good.model.colliders["crate"]
+        collider = workspace.runnable.model.colliders["crate"]
         assert (collider.shape.kind, collider.surface.friction) == (wanted, 0.9)
-        assert bench.good.model.bounds == pytest.approx(before)
+        assert workspace.runnable.model.bounds == pytest.approx(before)
 
 
 def test_a_mesh_off_its_origin_stays_in_place_as_a_box_and_back(write):
     rock = entity("rock", collider={"kind": "mesh"}, mesh=block_mesh(([1, 0, 0], [3, 1, 4])))
-    bench, editor = editing(write(scene(rock)), "rock")
+    workspace, editor = editing(write(scene(rock)), "rock")
     assert "cylinder" not in editor.fields()["shape"][1]
     for wanted, kind in [("box", "box"), ("mesh: convex", "convex"), ("mesh: auto", "concave")]:
         editor.set_field("shape", wanted)
-        assert bench.good.model.colliders["rock"].shape.kind == kind
-        assert bench.good.model.bounds.tolist() == [[[1, 0, 0], [3, 1, 4]]]
+        assert workspace.runnable.model.colliders["rock"].shape.kind == kind
+        assert workspace.runnable.model.bounds.tolist() == [[[1, 0, 0], [3, 1, 4]]]
 
 
 @pytest.mark.parametrize(
     ("name", "value"), [("mass", "-1"), ("mass", "heavy"), ("mass", "nan"), ("shape", "cone"), ("size", "1")]
 )
 def test_a_bad_value_is_refused_with_a_reason(write, name, value):
-    bench, editor = editing(write(drop()), "ball")
-    first = bench.good
+    workspace, editor = editing(write(drop()), "ball")
+    first = workspace.runnable
     editor.set_field(name, value)
     assert editor.refusal
-    assert (bench.good, bench.has_edits, bench.is_broken) == (first, False, False)
+    assert (workspace.runnable, workspace.has_edits, workspace.is_broken) == (first, False, False)
 
 
 def test_a_duplicate_is_selected(write):
-    bench, editor = editing(write(drop()), "ball")
+    workspace, editor = editing(write(drop()), "ball")
     editor.duplicate()
     editor.move(Pose((3, 2, 0)))
-    assert [body.pose.position[0] for body in bench.good.model.bodies.values()] == [0, 3]
+    assert [body.pose.position[0] for body in workspace.runnable.model.bodies.values()] == [0, 3]
 
 
 def test_delete_names_all_that_goes_with_it(write):
@@ -110,7 +110,7 @@ def test_delete_names_all_that_goes_with_it(write):
         entity("rope", joint={"kind": "ball", "a": "bob", "b": None}),
         entity("cat", [3, 2, 0], collider=sphere(), body={}, checks=[{"touches": "bob"}]),
     ]
-    bench, editor = editing(write(scene(floor(), *parts)), "bob")
+    workspace, editor = editing(write(scene(floor(), *parts)), "bob")
     editor.delete()
-    assert list(bench.good.model.nodes) == ["floor", "cat"]
+    assert list(workspace.runnable.model.nodes) == ["floor", "cat"]
     assert all(f'"{id}"' in editor.notice for id in ("bob", "rope", "cat"))

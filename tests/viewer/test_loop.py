@@ -6,65 +6,65 @@ import pytest
 
 from rig.geometry.shapes import Box, Sphere
 from rig.preview.web.figures import Figure
-from rig.preview.web.picking import pick
 from rig.preview.web.window import open_window
 from rig.runner.simulating import Clock, simulate
 from rig.viewer.loop import Viewer
 from rig.viewer.panel import Input
-from rig.viewer.playhead import HOLD, Playhead
-from rig.viewer.readout import readout
+from rig.viewer.panel_text import readout
+from rig.viewer.picking import pick
+from rig.viewer.playback import HOLD, Playhead
 from tests.scenes import HIDDEN_GROUP, G, box, entity, scene, sphere
-from tests.viewer.benches import HOSTILE, bench_for, drop, stored
+from tests.viewer.workspaces import HOSTILE, drop, stored, workspace_for
 
 
 @pytest.fixture
 def view():
     with open_window() as window:
-        yield lambda path, seconds=1: Viewer(bench_for(path), window, Clock(seconds))
+        yield lambda path, seconds=1: Viewer(workspace_for(path), window, Clock(seconds))
 
 
 def until(viewer, condition):
     deadline = time.monotonic() + 60
     while not condition():
         assert time.monotonic() < deadline
-        viewer.turn()
+        viewer.update()
 
 
 def send(viewer, *inputs):
     for each in inputs:
         viewer.panel.inputs.put(Input(*each) if isinstance(each, tuple) else Input(each))
-    viewer.turn()
+    viewer.update()
 
 
 def test_the_run_is_the_one_that_simulate_gives(view, write):
     path = write(drop(checks=[{"name": "it lands", "touches": "floor"}]))
     viewer = view(path)
-    viewer.turn()
+    viewer.update()
     assert viewer.run.state_hash == simulate(path, seconds=1).state_hash
     assert "✓ it lands" in viewer.panel.results.content
 
 
 def test_steps_and_scrubbing_show_the_fall(view, write):
     viewer = view(write(drop(height=200) | {"document": {"defaultUnit": "cm"}}))
-    viewer.turn()
+    viewer.update()
     send(viewer, ("time", 0.25), "Step", "Step", "Back")
     assert (viewer.playhead.frame, viewer.playhead.is_playing) == (16, False)
-    values = dict(readout(viewer.reel.recording, "ball", 16))
+    values = dict(readout(viewer.player.recording, "ball", 16))
     assert float(values["speed"].removesuffix(" cm/s")) == pytest.approx(100 * G * 16 / 60, rel=1e-3)
     assert values["shape"] == "sphere, radius 0.5 cm"
 
 
 def test_a_save_restarts_the_run_and_a_broken_one_does_not(view, write):
     viewer = view(write(drop()))
-    viewer.turn()
+    viewer.update()
     send(viewer, ("time", 0.5))
-    first = viewer.reel
+    first = viewer.player
     write("{")
     until(viewer, lambda: "invalid-json" in viewer.panel.results.content)
-    assert (viewer.reel, viewer.playhead.frame) == (first, 30)
+    assert (viewer.player, viewer.playhead.frame) == (first, 30)
     write(drop(height=7))
-    until(viewer, lambda: viewer.reel is not first)
-    assert (viewer.reel.recording.positions[0, 0, 1], viewer.playhead.frame) == (7, 0)
+    until(viewer, lambda: viewer.player is not first)
+    assert (viewer.player.recording.positions[0, 0, 1], viewer.playhead.frame) == (7, 0)
 
 
 def test_a_long_run_gives_way_to_an_edit(view, write):
@@ -109,7 +109,7 @@ def test_a_refresh_leaves_typing_that_is_still_on_its_way(view, write):
 
 def test_a_save_that_cannot_run_says_that_an_earlier_one_is_shown(view, write):
     viewer = view(write(drop()), seconds=None)
-    viewer.turn()
+    viewer.update()
     write(drop(checks=[{"touches": "floor", "by": 1e12}]))
     until(viewer, lambda: "limit-exceeded" in viewer.panel.results.content)
     assert "an earlier version" in viewer.panel.results.content
@@ -118,7 +118,7 @@ def test_a_save_that_cannot_run_says_that_an_earlier_one_is_shown(view, write):
 def test_scene_text_is_escaped_in_the_panel(view, write):
     viewer = view(write(drop(HOSTILE, height=0.1, checks=[{"name": HOSTILE, "touches": "floor"}])))
     send(viewer, ("click", HOSTILE), "Duplicate")
-    viewer.turn()
+    viewer.update()
     for content in (viewer.panel.results.content, viewer.panel.status.content):
         assert "<img" not in content
         assert "<img src=x" in html.unescape(content)
@@ -143,10 +143,10 @@ def test_scene_text_is_escaped_in_the_panel(view, write):
 )
 def test_every_figure_of_an_unusual_scene_can_be_selected(view, write, entities):
     viewer = view(write(scene(*entities)))
-    viewer.turn()
-    recording = viewer.reel.recording
-    assert bool(viewer.reel.figures) == bool(entities)
-    for figure in viewer.reel.figures:
+    viewer.update()
+    recording = viewer.player.recording
+    assert bool(viewer.player.figures) == bool(entities)
+    for figure in viewer.player.figures:
         send(viewer, ("click", figure.id), ("time", 1.0), "Reframe")
         assert "position" in dict(readout(recording, figure.id, viewer.playhead.frame))
 
@@ -157,17 +157,17 @@ def test_a_crowd_of_many_sizes_is_one_batch(write):
         for n in range(1000)
     ]
     with open_window() as window:
-        Viewer(bench_for(write(scene(*crates))), window, Clock(0)).turn()
+        Viewer(workspace_for(write(scene(*crates))), window, Clock(0)).update()
         first, second = (window.server.scene.get_handle_by_name(f"/shapes/box {n}") for n in (1, 2))
         assert (first.batched_positions.shape, second) == ((1000, 3), None)
 
 
 def test_the_playhead_loops_only_over_a_whole_run():
     playhead = Playhead()
-    playhead.load(np.array([4.0, 4.5, 5.0]), is_whole=False)
+    playhead.load(np.array([4.0, 4.5, 5.0]), is_complete=False)
     playhead.advance(10)
     assert playhead.frame == 2
-    playhead.load(np.array([4.0, 4.5, 5.0, 5.5]), is_whole=True)
+    playhead.load(np.array([4.0, 4.5, 5.0, 5.5]), is_complete=True)
     playhead.advance(0.5)
     assert playhead.frame == 3
     playhead.advance(HOLD + 0.1)

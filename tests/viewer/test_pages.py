@@ -7,7 +7,7 @@ import pytest
 
 from rig import simulate
 from tests.scenes import WEIGHTLESS, entity, floor, scene, sphere
-from tests.viewer.benches import HOSTILE, drop, stored
+from tests.viewer.workspaces import HOSTILE, drop, stored
 
 
 def spot_where(tab, condition):

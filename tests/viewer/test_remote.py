@@ -9,7 +9,7 @@ import pytest
 
 import rig
 from rig.net.protocol import LAGGING_UPDATE_SECONDS
-from rig.viewer.playback import Playback
+from rig.viewer.remote import Interpolator
 from tests.browser import chromium, tab  # noqa: F401
 from tests.net.following import RAIN, Follower
 from tests.net.talking import ADRIFT, replica
@@ -20,24 +20,24 @@ def test_a_part_glides_round_its_body_between_updates():
     spin = {"bodyType": "kinematic", "angularVelocityDegrees": [0, 900, 0], "centerOfMass": [0, 0, 0]}
     tip = entity("tip", [100, 0, 0], parent="rotor", collider=sphere(10))
     follower = Follower(scene(entity("rotor", body=spin), tip, gravity=WEIGHTLESS, unit="cm"))
-    playback = Playback(follower.remote, 0)
+    interpolator = Interpolator(follower.remote, 0)
     follower.run(0.1)  # a quarter turn
-    playback.follow(follower.remote, 10)
+    interpolator.follow(follower.remote, 10)
     glide = 1.5 * LAGGING_UPDATE_SECONDS
-    for share, angle in [(0, 0), (0.5, math.pi / 4), (1, math.pi / 2), (5, math.pi / 2)]:
-        (position,), _ = playback.poses_at(10 + share * glide)
+    for fraction, angle in [(0, 0), (0.5, math.pi / 4), (1, math.pi / 2), (5, math.pi / 2)]:
+        (position,), _ = interpolator.poses_at(10 + fraction * glide)
         assert position == pytest.approx([math.cos(angle), 0, -math.sin(angle)], abs=1e-5)
 
 
 def test_a_clone_appears_where_it_is_and_others_do_not_jump():
     follower = Follower(RAIN)
-    playback = Playback(follower.remote, 0)
+    interpolator = Interpolator(follower.remote, 0)
     follower.run(0.9)
-    playback.follow(follower.remote, 1)
+    interpolator.follow(follower.remote, 1)
     first = follower.remote.pose_of("cloud#1/rock").position
     follower.run(0.2)
-    playback.follow(follower.remote, 2)
-    _, old, new = playback.poses_at(2)[0]
+    interpolator.follow(follower.remote, 2)
+    _, old, new = interpolator.poses_at(2)[0]
     assert old == pytest.approx(first)
     assert new == pytest.approx(follower.remote.pose_of("cloud#2/rock").position)
 

@@ -9,7 +9,7 @@ from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
 from rig.preview.web.window import open_window
-from tests.viewer.benches import drop
+from tests.viewer.workspaces import drop
 
 
 @pytest.fixture(scope="module")

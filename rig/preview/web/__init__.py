@@ -1,1 +1,1 @@
-"""Draws scenes in a browser. These modules need the `view` extra."""
+"""Draws scenes in a browser, for the `.html` preview and the viewer. It needs the `view` extra."""

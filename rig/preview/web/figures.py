@@ -1,17 +1,20 @@
 """Shapes as they are drawn: a few shared meshes, each stretched, coloured and placed many times."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 from zlib import crc32
 
 import numpy as np
+import viser
 
 from rig.geometry.meshes import Mesh
-from rig.geometry.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
-from rig.geometry.tessellation import triangles_of
+from rig.geometry.shapes import Box, Capsule, Concave, Cylinder, Decomposed, MeshShape, Shape, Sphere
+from rig.geometry.tessellation import shaded, triangles_of
 from rig.geometry.vectors import Vec3
 from rig.preview import palette
+from rig.preview.palette import SENSOR_OPACITY
 from rig.preview.recording import Floats
 
 #: `glass` is scenery that would hide the action.
@@ -22,10 +25,13 @@ _COLOURS: dict[str, palette.Colour] = {
     "ground": palette.GROUND,
     "glass": palette.COLOURS["static"],
 }
-#: Neighbours of one colour differ by up to this share, so that a stack does not look like one block.
+#: Neighbours of one colour differ by up to this fraction, so that a stack does not look like one block.
 _TINT = 0.25
 #: viser lights a scene brightly enough to wash the palette out.
 _EXPOSURE, _SCENERY_EXPOSURE = 0.85, 0.55
+
+#: Far below a pixel. Rounded poses stop changing once a body rests, and they compress well.
+_GRAIN = 2.0**-14
 
 
 class Figure(NamedTuple):
@@ -36,7 +42,7 @@ class Figure(NamedTuple):
     look: Look
 
     @property
-    def is_clear(self) -> bool:
+    def is_transparent(self) -> bool:
         return self.look in ("sensor", "glass")
 
     @property
@@ -63,7 +69,7 @@ def mesh_of(prototype: Shape, detail: int) -> Mesh:
     return prototype.mesh if isinstance(prototype, MeshShape) else _primitive(prototype, detail)
 
 
-def colours_of(figures: Sequence[Figure]) -> Floats:
+def _colours_of(figures: Sequence[Figure]) -> Floats:
     """(n, 3) bytes of linear light, which is how viser reads the colours of instances."""
     colours = np.array([_COLOURS[figure.look] for figure in figures]).reshape(-1, 3) / 255
     shades = [0 if figure.look == "ground" else crc32(ascii(figure.id).encode()) % 64 for figure in figures]
@@ -75,3 +81,82 @@ def colours_of(figures: Sequence[Figure]) -> Floats:
 @lru_cache(maxsize=256)
 def _primitive(prototype: Shape, detail: int) -> Mesh:
     return triangles_of(prototype, detail)
+
+
+class _MeshKey(NamedTuple):
+    prototype: Shape
+    detail: int
+    is_transparent: bool
+    is_scenery: bool  # apart from what moves, so that it is not sent again with each frame
+
+
+class _Instances(NamedTuple):
+    rows: Floats
+    handle: viser.BatchedMeshHandle
+
+
+class InstancedMeshes:
+    """One draw call for all the figures that share a mesh.
+
+    Positions are in the page's own space, and `zoom` takes metres to it.
+    """
+
+    def __init__(self, scene: viser.SceneApi) -> None:
+        self._scene = scene
+        self._instances: dict[_MeshKey, _Instances] = {}
+        self._made = 0
+        self.show(())
+
+    def show(self, figures: Sequence[Figure]) -> None:
+        """Call `place` next."""
+        detail = 48 if len(figures) < 100 else 24 if len(figures) < 600 else 12
+        groups: dict[_MeshKey, list[int]] = defaultdict(list)
+        stretches = []
+        for row, figure in enumerate(figures):
+            prototype, stretch = prototype_of(figure.shape)
+            groups[_MeshKey(prototype, detail, figure.is_transparent, figure.is_scenery)].append(row)
+            stretches.append(stretch)
+        self._stretches = np.array(stretches).reshape(-1, 3)
+        self._is_scenery = np.array([figure.is_scenery for figure in figures], bool)
+        self._states: Floats = np.full((len(figures), 10), np.nan)
+        for key in self._instances.keys() - groups.keys():
+            self._instances.pop(key).handle.remove()
+        colours = _colours_of(figures)
+        for key, rows in groups.items():
+            handle = self._instances[key].handle if key in self._instances else self._add(key)
+            handle.batched_colors = colours[rows]
+            self._instances[key] = _Instances(np.array(rows), handle)
+
+    def place(self, positions: Floats, rotations: Floats, present: Floats, zoom: float) -> None:
+        """Only the arrays that changed are sent."""
+        wxyzs, scales = np.roll(rotations, 1, axis=1), self._stretches * zoom * present[:, None]
+        # Scenery may be large enough for a rounded rotation to show.
+        wxyzs = np.where(self._is_scenery[:, None], wxyzs, _coarse(wxyzs))
+        states = np.hstack([_coarse(positions), wxyzs, scales]).astype(np.float32)
+        is_changed, self._states = (states != self._states).any(axis=1), states
+        for rows, handle in self._instances.values():
+            if is_changed[rows].any():
+                handle.batched_positions = states[rows, :3]
+                handle.batched_wxyzs = states[rows, 3:7]
+                handle.batched_scales = states[rows, 7:]
+
+    def _add(self, key: _MeshKey) -> viser.BatchedMeshHandle:
+        mesh, _ = shaded(mesh_of(key.prototype, key.detail))
+        self._made += 1
+        return self._scene.add_batched_meshes_simple(
+            f"/shapes/{key.prototype.kind} {self._made}",
+            mesh.vertices,
+            mesh.triangles,
+            batched_wxyzs=np.array([[1.0, 0, 0, 0]]),
+            batched_positions=np.zeros((1, 3)),
+            batched_scales=np.zeros((1, 3)),
+            lod="off",
+            opacity=SENSOR_OPACITY if key.is_transparent else None,
+            side="double" if isinstance(key.prototype, Concave | Decomposed) else "front",
+            cast_shadow=not key.is_transparent,
+            receive_shadow=not key.is_transparent,
+        )
+
+
+def _coarse(values: Floats) -> Floats:
+    return np.asarray(np.round(values / _GRAIN) * _GRAIN + 0.0, np.float32)

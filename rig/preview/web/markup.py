@@ -36,12 +36,6 @@ def entry(colour: Colour, *lines: str) -> str:
     return f'<div style="{style}">{"".join(lines)}</div>'
 
 
-def table(rows: Iterable[tuple[str, str]]) -> str:
-    name_style = f"color:rgb{palette.FAINT_INK};padding:0 10px 0 0;white-space:nowrap;vertical-align:top"
-    cells = (f'<tr><td style="{name_style}">{escaped(a)}</td><td>{escaped(b)}</td></tr>' for a, b in rows)
-    return f'<table style="border-collapse:collapse;font-size:inherit">{"".join(cells)}</table>'
-
-
 def legend(kinds: Iterable[str]) -> str:
     present = set(kinds)
     return " ".join(

@@ -21,7 +21,7 @@ CONTENT_POLICY = "default-src 'unsafe-inline' 'unsafe-eval' data: blob:"
 _Responder = Callable[[sockets.ServerConnection, Request], Response | None]
 
 
-class _Server(viser.ViserServer):
+class _UnsharedServer(viser.ViserServer):
     def request_share_url(self, verbose: bool = True) -> None:
         """viser would open a tunnel to the internet."""
 
@@ -33,7 +33,7 @@ def serving(port: int) -> Iterator[viser.ViserServer]:
         listener = stack.enter_context(_listen(port))
         stack.enter_context(_quiet())
         with _guarding(listener):
-            server = _Server(HOST, port, verbose=False)
+            server = _UnsharedServer(HOST, port, verbose=False)
             stack.callback(server.stop)
         yield server
 

@@ -1,15 +1,17 @@
-"""Which figure a ray from the pointer means."""
+"""Which figure a click means."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
+import viser
 
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.meshes import Mesh
-from rig.geometry.vectors import Vec3, add, scaled
+from rig.geometry.vectors import Vec3, add, normalized, scaled
 from rig.preview.recording import Floats
 from rig.preview.web.figures import Figure, mesh_of, prototype_of
+from rig.preview.web.window import Window
 
 _DETAIL = 24
 
@@ -20,6 +22,14 @@ class Click(NamedTuple):
     id: str  # of the figure
     point: Vec3  # on its surface
     direction: Vec3  # of the ray, at unit length
+
+
+def on_click(window: Window, listener: Callable[[Click | None], None]) -> None:
+    """`listener` is called on another thread, with None for a click on nothing."""
+
+    @window.server.scene.on_click()
+    def _(event: viser.SceneClickEvent) -> None:
+        listener(pick(*window.visible(), window.from_page(event.ray_origin), normalized(event.ray_direction)))
 
 
 def pick(
@@ -38,7 +48,7 @@ def pick(
     if not hits:
         return None
     hits.sort(key=lambda hit: hit[0])
-    solid = next((hit for hit in hits if not hit[1].is_clear), hits[0])
+    solid = next((hit for hit in hits if not hit[1].is_transparent), hits[0])
     distance, figure = hits[0] if solid[1].look == "ground" else solid
     return Click(figure.id, add(origin, scaled(direction, distance)), direction)
 

@@ -4,7 +4,7 @@ import json
 
 from rig.lint.settings import Settings
 from rig.viewer.editor import Editor
-from rig.viewer.workbench import Workbench
+from rig.viewer.workspace import Workspace
 from tests.scenes import entity, floor, scene, sphere
 
 HOSTILE = '</script><img src=x onerror="window.hit=1">**a**/[b](c){1+1}'
@@ -14,21 +14,21 @@ def drop(id="ball", height=2, **parts):
     return scene(floor(), entity(id, [0, height, 0], **{"collider": sphere(), "body": {}, **parts}))
 
 
-def bench_for(path, **settings):
-    return Workbench(str(path), Settings(**settings))
+def workspace_for(path, **settings):
+    return Workspace(str(path), Settings(**settings))
 
 
 def editing(path, id):
-    bench = bench_for(path)
-    editor = Editor(bench)
+    workspace = workspace_for(path)
+    editor = Editor(workspace)
     editor.select(id)
-    return bench, editor
+    return workspace, editor
 
 
-def settle(bench):
+def settle(workspace):
     """A change counts once two looks agree, and a newly named file counts as a change."""
     for _ in range(4):
-        bench.poll()
+        workspace.poll()
 
 
 def stored(path, id):

@@ -9,7 +9,7 @@ from rig.preview import palette
 from rig.preview.captions import title_of, verdict_of
 from rig.preview.recording import Recording
 from rig.preview.web import markup
-from rig.preview.web.reel import Reel
+from rig.preview.web.player import Player
 from rig.preview.web.server import CONTENT_POLICY
 from rig.preview.web.window import open_window
 
@@ -23,16 +23,16 @@ _CAPTION_STYLE = (
 
 def write_page(recording: Recording, path: str) -> None:
     with open_window() as window:
-        reel = Reel(window, recording)
-        window.aim(reel.camera)
-        reel.show(0)
+        player = Player(window, recording)
+        window.aim(player.camera)
+        player.show(0)
         serializer = window.server.get_scene_serializer()
         frames = _frames_of(recording)
         for frame, wait in zip(frames[1:], np.diff(recording.times[frames]).tolist(), strict=True):
             serializer.insert_sleep(wait)
-            reel.draw(frame)
+            player.draw(frame)
         page = serializer.as_html()
-    write_file(path, _dressed(page, recording).encode())
+    write_file(path, _with_caption(page, recording).encode())
 
 
 def _frames_of(recording: Recording) -> list[int]:
@@ -43,7 +43,7 @@ def _frames_of(recording: Recording) -> list[int]:
     return frames
 
 
-def _dressed(page: str, recording: Recording) -> str:
+def _with_caption(page: str, recording: Recording) -> str:
     head = (
         f"<title>{markup.escaped(title_of(recording))}</title>"
         f'<meta http-equiv="Content-Security-Policy" content="{CONTENT_POLICY}">'
@@ -60,5 +60,5 @@ def _caption(recording: Recording) -> str:
         text, colour = verdict or ("findings of the run", palette.INK)
         summary = f'<summary style="color:rgb{colour};cursor:pointer">{markup.escaped(text)}</summary>'
         details = f"<details{'' if run.ok else ' open'}>{summary}{details}</details>"
-    kinds = [part.kind for part in recording.parts]
+    kinds = [collider.kind for collider in recording.colliders]
     return markup.block(markup.line(title_of(recording), bold=True), markup.legend(kinds), details)

@@ -7,12 +7,11 @@ from PIL import Image
 
 from rig.document.writing import replacing
 from rig.preview import captions, palette
-from rig.preview.lettering import fitted
+from rig.preview.drawing import Painter, fitted
 from rig.preview.recording import Recording
-from rig.preview.renderer import Renderer
-from rig.preview.sheet import Sheet
-from rig.preview.shot import Shot, shot_of
-from rig.preview.survey import Survey
+from rig.preview.render.renderer import Renderer
+from rig.preview.render.shot import Shot, shot_of
+from rig.preview.summary import MotionSummary
 
 VIEW_SIZE = (640, 360)
 
@@ -26,8 +25,8 @@ _TRAIL_SECONDS = 0.8
 _MOST_FACETS, _FEWEST_FRAMES = 3_000_000, 30
 
 
-def write_film(recording: Recording, path: str) -> None:
-    shot = shot_of(Survey(recording), VIEW_SIZE[0] / VIEW_SIZE[1])
+def write_gif(recording: Recording, path: str) -> None:
+    shot = shot_of(MotionSummary(recording), VIEW_SIZE[0] / VIEW_SIZE[1])
     frames, frame_ms = _frames(shot)
     first, *others = _with_one_palette(_images(shot, frames, frame_ms))
     durations = [_FIRST_MS, *[frame_ms] * (len(others) - 1), _LAST_MS] if others else _LAST_MS
@@ -37,7 +36,7 @@ def write_film(recording: Recording, path: str) -> None:
 
 def _frames(shot: Shot) -> tuple[list[int], int]:
     """Which of the recording's frames to show, and for how many milliseconds each."""
-    times = shot.survey.recording.times
+    times = shot.summary.recording.times
     seconds = min(max(float(times[-1] - times[0]), _SHORTEST_SECONDS), _LONGEST_SECONDS)
     most = min(max(_MOST_FACETS // (len(shot.changing) + 1), _FEWEST_FRAMES), seconds * 1000 / _FRAME_MS)
     # A whole number of frames between those shown keeps steady motion steady.
@@ -47,9 +46,9 @@ def _frames(shot: Shot) -> tuple[list[int], int]:
 
 
 def _images(shot: Shot, frames: Sequence[int], frame_ms: int) -> list[Image.Image]:
-    recording, (width, height) = shot.survey.recording, VIEW_SIZE
+    recording, (width, height) = shot.summary.recording, VIEW_SIZE
     renderer = Renderer(shot, VIEW_SIZE)
-    blank = Sheet(Image.new("RGB", (width, height + _FOOT), palette.PAPER))
+    blank = Painter(Image.new("RGB", (width, height + _FOOT), palette.PAPER))
     middle = height + _FOOT / 2 + 2
     end = captions.draw_legend(blank, shot, (10, middle), 13)
     text, colour = captions.verdict_of(recording) or (captions.title_of(recording), palette.FAINT_INK)
@@ -64,22 +63,22 @@ def _images(shot: Shot, frames: Sequence[int], frame_ms: int) -> list[Image.Imag
     ]
     images = []
     for frame in frames:
-        sheet = Sheet(blank.image.copy())
-        sheet.image.paste(renderer.draw(frame, trail))
-        captions.draw_tag(sheet, (8, 8), captions.time_text(recording, frame) + pace_text, 14)
-        captions.draw_scale(sheet, shot, VIEW_SIZE)
-        _draw_progress(sheet, frame, frames[-1], failures)
-        images.append(sheet.image)
+        painter = Painter(blank.image.copy())
+        painter.image.paste(renderer.draw(frame, trail))
+        captions.draw_tag(painter, (8, 8), captions.time_text(recording, frame) + pace_text, 14)
+        captions.draw_scale(painter, shot, VIEW_SIZE)
+        _draw_progress(painter, frame, frames[-1], failures)
+        images.append(painter.image)
     return images
 
 
-def _draw_progress(sheet: Sheet, frame: int, last: int, failures: Sequence[int]) -> None:
+def _draw_progress(painter: Painter, frame: int, last: int, failures: Sequence[int]) -> None:
     (width, top), last = VIEW_SIZE, max(last, 1)
-    sheet.rule((0, top, width, top + 2), palette.RULE)
-    sheet.rule((0, top, width * frame / last, top + 2), palette.JOINT)
+    painter.rule((0, top, width, top + 2), palette.RULE)
+    painter.rule((0, top, width * frame / last, top + 2), palette.JOINT)
     for failure in failures:
         x = (width - 4) * failure / last
-        sheet.rule((x, top - 4, x + 3, top + 6), palette.FAILURE)
+        painter.rule((x, top - 4, x + 3, top + 6), palette.FAILURE)
 
 
 def _with_one_palette(images: Sequence[Image.Image]) -> list[Image.Image]:

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rig.preview.recording import Floats
-
-Size = tuple[int, int]  # width and height in pixels
+from rig.preview.render.raster import Size
 
 #: Half the picture's height over the distance at which it is seen: a long lens, which distorts little.
 _SPREAD = math.tan(math.radians(13))
@@ -62,9 +61,9 @@ def camera_fitting(
 ) -> Camera:
     """The nearest camera from that side (in degrees) in whose picture `points` take up `fill`."""
     side, front = level_axes(up)
-    turn, tilt = math.radians(azimuth), math.radians(elevation)
-    right = side * math.cos(turn) - front * math.sin(turn)
-    forward = -(front * math.cos(turn) + side * math.sin(turn)) * math.cos(tilt) - up * math.sin(tilt)
+    yaw, pitch = math.radians(azimuth), math.radians(elevation)
+    right = side * math.cos(yaw) - front * math.sin(yaw)
+    forward = -(front * math.cos(yaw) + side * math.sin(yaw)) * math.cos(pitch) - up * math.sin(pitch)
     axes = np.array([right, np.cross(forward, right), forward])
     local = points @ axes.T
     slopes = np.array([aspect, 1.0]) * _SPREAD * fill

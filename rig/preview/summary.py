@@ -18,98 +18,103 @@ _CORNERS = np.array([[corner >> axis & 1 for axis in range(3)] for corner in ran
 #: A dynamic body is followed this many times as far as most bodies go.
 _STRAY_FACTOR, _STRAY_FACTOR_IN_CROWD = 3.0, 2.0
 _MOST_PLACES = 20_000
-#: Among more movers than this, fewer are named: none of them stands for much.
+#: Among more bodies than this, fewer are named: none of them stands for much.
 _CROWD = 50
 
 
-class Survey:
+class MotionSummary:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
-        gravity, parts = np.array(recording.model.gravity), recording.parts
+        gravity, colliders = np.array(recording.model.gravity), recording.colliders
         self.up_axis = 2 if -gravity[2] > np.abs(gravity[:2]).max() else 1
         self.up: Floats = np.eye(3)[self.up_axis]
-        self.owners = np.array([part.mount.mover for part in parts], np.int64)
-        self.is_sensor = np.array([part.kind == "sensor" for part in parts], bool)
-        is_lasting = np.array([len(part.frames) == len(recording.times) for part in parts], bool)
-        #: The parts that are the same in every frame.
+        self.owners = np.array([collider.mount.body for collider in colliders], np.int64)
+        self.is_sensor = np.array([collider.kind == "sensor" for collider in colliders], bool)
+        is_lasting = np.array([len(collider.frames) == len(recording.times) for collider in colliders], bool)
+        #: The colliders that are the same in every frame.
         self.is_still: Flags = is_lasting & (self.owners == WORLD)
-        #: (parts, 2, 3), in the world or relative to the part's mover.
-        self.bounds = world_bounds([part.shape for part in parts], [part.mount.pose for part in parts])
+        #: (colliders, 2, 3), in the world or relative to the collider's body.
+        self.bounds = world_bounds(
+            [collider.shape for collider in colliders], [collider.mount.pose for collider in colliders]
+        )
         self.sizes: Floats = np.linalg.norm(self.bounds[:, 1] - self.bounds[:, 0], axis=1)
 
     @cached_property
     def is_shapeless(self) -> Flags:
-        """For each mover."""
-        return ~np.isin(np.arange(len(self.recording.movers)), self.owners)
+        """For each body."""
+        return ~np.isin(np.arange(len(self.recording.bodies)), self.owners)
 
     @cached_property
     def radii(self) -> Floats:
-        """About how far each mover reaches from its centre."""
+        """About how far each body reaches from its centre."""
         radii: Floats = np.ptp(self._boxes, axis=1).max(axis=1) / 2
         return radii
 
     @cached_property
     def centres(self) -> Floats:
-        """(frames, movers, 3): the middle of each mover's shapes. Its origin may be far from them."""
+        """(frames, bodies, 3): the middle of each body's shapes. Its origin may be far from them."""
         recording, middles = self.recording, self._boxes.mean(axis=1)
         centres = recording.positions.astype(np.float64)
-        for mover in np.flatnonzero(middles.any(axis=1)).tolist():
-            centres[:, mover] += rotation_matrices(recording.rotations[:, mover]) @ middles[mover]
+        for body in np.flatnonzero(middles.any(axis=1)).tolist():
+            centres[:, body] += rotation_matrices(recording.rotations[:, body]) @ middles[body]
         return centres
 
     @cached_property
     def travel(self) -> Floats:
-        """The length of each mover's path."""
+        """The length of each body's path."""
         lengths: Floats = np.linalg.norm(np.diff(self.centres, axis=0), axis=2).sum(axis=0)
         return lengths
 
     @cached_property
     def is_active(self) -> Flags:
-        """Whether each mover visibly moves or turns."""
+        """Whether each body visibly moves or rotates."""
         rotations = self.recording.rotations
-        has_turned = (np.abs((rotations * rotations[0]).sum(axis=2)) < 0.999).any(axis=0)
-        return np.asarray(has_turned | (self.travel > np.maximum(0.1 * self.radii, 1e-4)))
+        has_rotated = (np.abs((rotations * rotations[0]).sum(axis=2)) < 0.999).any(axis=0)
+        return np.asarray(has_rotated | (self.travel > np.maximum(0.1 * self.radii, 1e-4)))
 
     @cached_property
     def followed(self) -> Flags:
-        """(frames, movers): where the camera should show a mover. Not once it has fallen or strayed away."""
-        followed = self.recording.movers_present & ~self._fallen()
+        """(frames, bodies): where the camera should show a body. Not once it has fallen or strayed away."""
+        followed = self.recording.bodies_present & ~self._fallen()
         if not (active := self.is_active & followed.any(axis=0)).any():
             return followed
         starts = self.centres[0]
         away = np.linalg.norm(self.centres - np.median(starts, axis=0), axis=2)
         usual_reach = np.quantile((away * followed).max(axis=0)[active], 0.8, method="lower")
         start_reach = np.quantile(away[0] + self.radii, 0.9, method="higher")
-        limit = (_STRAY_FACTOR_IN_CROWD if len(starts) > _CROWD else _STRAY_FACTOR) * max(
-            usual_reach, start_reach
-        )
-        is_steered = np.array([mover.body.type != "dynamic" for mover in self.recording.movers])
+        factor = _STRAY_FACTOR_IN_CROWD if len(starts) > _CROWD else _STRAY_FACTOR
+        limit = factor * max(usual_reach, start_reach)
+        is_steered = np.array([body.model.type != "dynamic" for body in self.recording.bodies])
         near: Flags = followed & ((away <= limit) | is_steered)
         return near
 
     @cached_property
     def action(self) -> Floats:
-        """Points that enclose the movers wherever they are followed, and the joints. There may be none."""
+        """Points that enclose the bodies wherever they are followed, and the joints. There may be none."""
         recording = self.recording
-        anchors = recording.link_ends(0)[[0 in link.frames for link in recording.links]].reshape(-1, 3)
-        frames, movers = np.nonzero(self.followed)
+        anchors = recording.joint_anchors(0)[[0 in joint.frames for joint in recording.joints]].reshape(-1, 3)
+        frames, bodies = np.nonzero(self.followed)
         if len(frames) > _MOST_PLACES:
             picks = np.random.default_rng(0).choice(len(frames), _MOST_PLACES, replace=False)
-            frames, movers = frames[picks], movers[picks]
-        corners = corners_of(self._boxes).reshape(-1, 8, 3)[movers]
-        turned = corners @ rotation_matrices(recording.rotations[frames, movers]).transpose(0, 2, 1)
-        return np.concatenate([anchors, (turned + recording.positions[frames, movers, None]).reshape(-1, 3)])
+            frames, bodies = frames[picks], bodies[picks]
+        corners = corners_of(self._boxes).reshape(-1, 8, 3)[bodies]
+        rotated = corners @ rotation_matrices(recording.rotations[frames, bodies]).transpose(0, 2, 1)
+        return np.concatenate([anchors, (rotated + recording.positions[frames, bodies, None]).reshape(-1, 3)])
 
     @cached_property
     def is_ground(self) -> Flags:
-        """The static parts that are wide and low: floors and terrain."""
+        """The static colliders that are wide and low: floors and terrain."""
         extents = self.bounds[:, 1] - self.bounds[:, 0]
         width = np.delete(extents, self.up_axis, axis=1).min(axis=1)
         is_fixed = (self.owners == WORLD) & ~self.is_sensor
         is_flat = is_fixed & (width > 3 * extents[:, self.up_axis])
         is_wide = width >= 0.5 * width[is_fixed].max(initial=0)
-        is_terrain = np.array([isinstance(part.shape, Concave) for part in self.recording.parts], bool)
-        is_upright = np.array([_is_upright(part.mount.pose, self.up) for part in self.recording.parts], bool)
+        is_terrain = np.array(
+            [isinstance(collider.shape, Concave) for collider in self.recording.colliders], bool
+        )
+        is_upright = np.array(
+            [_is_upright(collider.mount.pose, self.up) for collider in self.recording.colliders], bool
+        )
         ground: Flags = is_flat & is_wide & (is_upright | is_terrain)
         return ground
 
@@ -135,30 +140,39 @@ class Survey:
 
     @cached_property
     def featured(self) -> list[int]:
-        """The movers worth naming: those with failed checks, then those that do the most."""
+        """The bodies worth naming: those with failed checks, then those that do the most."""
         recording = self.recording
-        ids = [mover.body.id for mover in recording.movers]
+        ids = [body.model.id for body in recording.bodies]
         checks: dict[str, int] = {}
         for check in recording.run.checks:
             id = recording.model.owners.get(check.entity) or check.entity
             checks[id] = max(checks.get(id, 0), 1 if check.passed else 2)
         ranked = sorted(
-            (index for index, mover in enumerate(recording.movers) if mover.frames),
+            (index for index, body in enumerate(recording.bodies) if body.frames),
             key=lambda index: (-checks.get(ids[index], 0), -self.travel[index]),
         )
         worthy = [index for index in ranked if self.is_active[index] or checks.get(ids[index]) == 2]
-        # One link speaks for a chain or an arm, apart from those with checks of their own.
+        # One link stands for a chain or an arm, apart from those with checks of their own.
         groups = _joined_groups(recording)
         leaders = {groups[index]: index for index in reversed(worthy)}
         worthy = [index for index in worthy if leaders[groups[index]] == index or ids[index] in checks]
         # One of each template's clones comes before a second of any.
         seen: Counter[str] = Counter()
-        turns = {}
+        ranks = {}
         for index in worthy:
-            turns[index] = seen[source := recording.movers[index].body.node.entity.id]
+            ranks[index] = seen[source := recording.bodies[index].model.node.entity.id]
             seen[source] += 1
         most = len(SERIES) if len(ids) <= _CROWD else 3
-        return sorted(worthy, key=turns.__getitem__)[:most] or ranked[:1]
+        return sorted(worthy, key=ranks.__getitem__)[:most] or ranked[:1]
+
+    def joint_lines(self, frame: int) -> tuple[Floats, Floats]:
+        """(n, 2, 3) lines between the anchors of each joint that holds, and from those to their bodies."""
+        joints = self.recording.joints
+        rows = [row for row, joint in enumerate(joints) if frame in joint.frames]
+        anchors = self.recording.joint_anchors(frame)[rows]
+        bodies = np.array([(joints[row].a.body, joints[row].b.body) for row in rows], np.int64).reshape(-1, 2)
+        is_held = bodies != WORLD
+        return anchors, np.stack([anchors[is_held], self.centres[frame, bodies[is_held]]], axis=1)
 
     def moments(self, count: int) -> list[int]:
         """Frames from the first to the last, closer together while more happens."""
@@ -170,8 +184,8 @@ class Survey:
 
     @cached_property
     def _boxes(self) -> Floats:
-        """(movers, 2, 3) round each one's solid shapes, or else its sensors, in its own frame."""
-        boxes = np.zeros((len(self.recording.movers), 2, 3))
+        """(bodies, 2, 3) round each one's solid shapes, or else its sensors, in its own frame."""
+        boxes = np.zeros((len(self.recording.bodies), 2, 3))
         has_solids = np.isin(self.owners, self.owners[~self.is_sensor])
         counted = (self.owners != WORLD) & ~(self.is_sensor & has_solids)
         owners, bounds = self.owners[counted], self.bounds[counted]
@@ -181,17 +195,16 @@ class Survey:
         return boxes
 
     def _fallen(self) -> Flags:
-        """(frames, movers): below everything else for good, and still going."""
+        """(frames, bodies): below everything else for good, and still going."""
         recording = self.recording
         heights = self.centres[..., self.up_axis]
         if len(heights) < 2 or not heights.size:
             return np.zeros(heights.shape, bool)
         is_dropping = heights[-1] < heights[-2]
-        is_dropping |= ~recording.movers_present[-1]
-        is_dropping &= np.array([mover.body.type in ("dynamic", "character") for mover in recording.movers])
-        tied = [
-            end.mover for link in recording.links if link.frames.stop == len(heights) for end in link[1:3]
-        ]
+        is_dropping |= ~recording.bodies_present[-1]
+        is_dropping &= np.array([body.model.type in ("dynamic", "character") for body in recording.bodies])
+        holding = [joint for joint in recording.joints if joint.frames.stop == len(heights)]
+        tied = [end.body for joint in holding for end in (joint.a, joint.b)]
         is_dropping &= ~np.isin(np.arange(len(is_dropping)), tied)
         floors = np.concatenate(
             [self.bounds[self.owners == WORLD, 0, self.up_axis], heights[:, ~is_dropping].min(axis=0)]
@@ -219,17 +232,17 @@ def corners_of(bounds: Floats) -> Floats:
 
 
 def _joined_groups(recording: Recording) -> list[int]:
-    """For each mover, a number that it shares with all those that joints connect it to."""
-    parents = list(range(len(recording.movers)))
+    """For each body, a number that it fractions with all those that joints connect it to."""
+    parents = list(range(len(recording.bodies)))
 
     def root(index: int) -> int:
         while parents[index] != index:
             parents[index] = index = parents[parents[index]]
         return index
 
-    for link in recording.links:
-        if WORLD not in (link.a.mover, link.b.mover):
-            parents[root(link.a.mover)] = root(link.b.mover)
+    for joint in recording.joints:
+        if WORLD not in (joint.a.body, joint.b.body):
+            parents[root(joint.a.body)] = root(joint.b.body)
     return [root(index) for index in range(len(parents))]
 
 

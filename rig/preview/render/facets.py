@@ -1,4 +1,4 @@
-"""The triangles of many parts as one set of arrays."""
+"""The triangles of many colliders as one set of arrays."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
 from rig.geometry.tessellation import triangles_of
-from rig.preview.raster import Indices, spread
 from rig.preview.recording import Floats
+from rig.preview.render.raster import Indices, spread
 
-#: Alternate quarters of a ball or a wheel are this much darker, so that it is seen to turn.
+#: Alternate quarters of a ball or a wheel are this much darker, so that it is seen to rotate.
 _QUARTER_TONE = 0.86
 #: Faces meet in an edge worth drawing when the cosine between their normals is below this.
 _CREASE = 0.8
@@ -25,8 +25,8 @@ MOST_FACES = 128
 class Facets:
     corners: Floats  # (n, 3, 3)
     normals: Floats  # (n, 3, 3), at the corners
-    parts: Indices
-    faces: Indices  # within a part; a line is drawn where two meet
+    colliders: Indices
+    faces: Indices  # within a collider; a line is drawn where two meet
     tones: Floats
     two_sided: NDArray[np.bool_]
 
@@ -35,17 +35,17 @@ class Facets:
         return Facets(*map(np.concatenate, zip(*(vars(piece).values() for piece in pieces), strict=True)))
 
     def __len__(self) -> int:
-        return len(self.parts)
+        return len(self.colliders)
 
     def __getitem__(self, chosen: NDArray[np.bool_] | Indices) -> "Facets":
         rows = np.flatnonzero(chosen) if chosen.dtype == bool else chosen
         return Facets(*(array.take(rows, axis=0) for array in vars(self).values()))
 
     def placed(self, positions: Floats, rotations: Floats) -> "Facets":
-        """These facets, each at the pose of its part."""
-        turns = rotation_matrices(rotations).transpose(0, 2, 1).take(self.parts, axis=0)
-        corners = self.corners @ turns + positions.take(self.parts, axis=0)[:, None]
-        return replace(self, corners=corners, normals=self.normals @ turns)
+        """These facets, each at the pose of its collider."""
+        matrices = rotation_matrices(rotations).transpose(0, 2, 1).take(self.colliders, axis=0)
+        corners = self.corners @ matrices + positions.take(self.colliders, axis=0)[:, None]
+        return replace(self, corners=corners, normals=self.normals @ matrices)
 
     def facing(self, eye: Floats) -> "Facets":
         """Those that can be seen from `eye`, with their normals on its side."""
@@ -65,7 +65,7 @@ class Facets:
         if not 0 < len(self) <= _MOST_OUTLINED:
             return np.empty((0, 2, 3))
         ends = np.stack([self.corners, np.roll(self.corners, -1, axis=1)], axis=2).reshape(-1, 2, 3)
-        keys = np.column_stack([ends.sum(axis=1), self.parts.repeat(3)])
+        keys = np.column_stack([ends.sum(axis=1), self.colliders.repeat(3)])
         _, firsts, edges = np.unique(keys, axis=0, return_index=True, return_inverse=True)
         normals = _unit(self.normals + np.roll(self.normals, -1, axis=1)).reshape(-1, 3)
         is_crease = np.bincount(edges) == 1
@@ -74,11 +74,11 @@ class Facets:
         return creases
 
 
-def facets_of(parts: Indices, shapes: Sequence[Shape], details: Sequence[int]) -> Facets:
-    """The facets of each of `parts` about its own centre. A round one gets its `details` as sides."""
+def facets_of(colliders: Indices, shapes: Sequence[Shape], details: Sequence[int]) -> Facets:
+    """The facets of each of `colliders` about its own centre. A round one gets its `details` as sides."""
     cube = Box((1.0, 1.0, 1.0))
     kinds: dict[tuple[Shape, int], int] = {(cube, 0): 0}
-    chosen, stretches = np.zeros(len(parts), np.int64), np.ones((len(parts), 3))
+    chosen, stretches = np.zeros(len(colliders), np.int64), np.ones((len(colliders), 3))
     for row, (shape, detail) in enumerate(zip(shapes, details, strict=True)):
         if isinstance(shape, Box):
             stretches[row] = shape.half_extents
@@ -92,7 +92,7 @@ def facets_of(parts: Indices, shapes: Sequence[Shape], details: Sequence[int]) -
     rows, picks = spread((counts.cumsum() - counts)[chosen], counts[chosen])
     picked = Facets.joined(pieces)[picks]
     corners = picked.corners * stretches[rows, None]
-    return replace(picked, corners=corners, parts=parts[rows])
+    return replace(picked, corners=corners, colliders=colliders[rows])
 
 
 def _facets(shape: Shape, detail: int) -> Facets:

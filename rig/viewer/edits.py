@@ -36,11 +36,11 @@ BODY_TYPES = (NONE, "static", "dynamic", "kinematic")
 _PRIMITIVES = ("box", "sphere", "capsule")
 _MESH_TYPES = ("auto", "convex", "concave", "decompose")
 _BODY_NUMBERS = {"mass": "mass", "gravity_scale": "gravityScale"}
-#: A gizmo's position is rounded to about this many metres, and a smaller turn (radians) is none.
+#: A gizmo's position is rounded to about this many metres, and a smaller rotation (radians) is none.
 _GRAIN = 1e-5
 
 #: A field's value, and its options if it is a choice.
-Fields = dict[str, tuple[str, tuple[str, ...]]]
+EditorFields = dict[str, tuple[str, tuple[str, ...]]]
 
 
 def handles_of(model: Model, id: str) -> list[str]:
@@ -58,10 +58,10 @@ def carried_by(model: Model, handle: str) -> set[str]:
     return {id for id in (*model.colliders, *model.bodies) if handle in _up_from(model, id)}
 
 
-def fields_of(model: Model, id: str) -> Fields:
+def fields_of(model: Model, id: str) -> EditorFields:
     """The fields that apply to the collider `id` and its body."""
     node, holder = model.nodes[id], _body_holder(model, id)
-    fields: Fields = {}
+    fields: EditorFields = {}
     if keys.CHARACTER not in holder.components:
         body = holder.components.get(keys.BODY)
         fields["body"] = (NONE if body is None else body.get("bodyType", "dynamic"), BODY_TYPES)

@@ -10,16 +10,16 @@ from rig.formats.gltf.writer import Channel, GltfWriter
 from rig.geometry.shapes import Shape
 from rig.geometry.tessellation import triangles_of
 from rig.geometry.vectors import Pose, scaled, unit_quat
-from rig.preview.palette import COLOURS, Kind, opacity_of
+from rig.preview.palette import COLOURS, SENSOR_OPACITY, Kind
 from rig.preview.recording import WORLD, Recording
 
 
-def write_animation(recording: Recording, path: str) -> None:
+def write_glb(recording: Recording, path: str) -> None:
     write_file(path, _Animation(recording).to_glb())
 
 
 class _Animation:
-    """A node for each mover, with its colliders below it. What does not exist is scaled to nothing."""
+    """A node for each body, with its colliders below it. What does not exist is scaled to nothing."""
 
     def __init__(self, recording: Recording) -> None:
         self._recording = recording
@@ -28,62 +28,63 @@ class _Animation:
         self._triangles = cache(triangles_of)
         self._material = cache(self._add_material)
         self._mesh = cache(self._add_mesh)
-        self._clock = cache(self._add_clock)
+        self._key_times = cache(self._add_key_times)
 
     def to_glb(self) -> bytes:
         recording, writer = self._recording, self._writer
         channels: list[Channel] = []
         nodes = {}
-        for index, mover in enumerate(recording.movers):
-            if mover.frames:
-                position = scaled(recording.positions[mover.frames[0], index].tolist(), 1)
-                rotation = unit_quat(recording.rotations[mover.frames[0], index].tolist())
-                nodes[index] = writer.add_node(mover.body.id, Pose(position, rotation))
-                channels += self._motion(nodes[index], index, mover.frames)
-        for part in recording.parts:
-            is_mounted = part.mount.mover != WORLD
-            is_own = is_mounted and recording.movers[part.mount.mover].body.id == part.id
-            name = part.id + (" collider" if is_own else "")
-            parent = nodes[part.mount.mover] if is_mounted else None
+        for index, body in enumerate(recording.bodies):
+            if body.frames:
+                position = scaled(recording.positions[body.frames[0], index].tolist(), 1)
+                rotation = unit_quat(recording.rotations[body.frames[0], index].tolist())
+                nodes[index] = writer.add_node(body.model.id, Pose(position, rotation))
+                channels += self._motion(nodes[index], index, body.frames)
+        for collider in recording.colliders:
+            is_mounted = collider.mount.body != WORLD
+            is_own = is_mounted and recording.bodies[collider.mount.body].model.id == collider.id
+            name = collider.id + (" collider" if is_own else "")
+            parent = nodes[collider.mount.body] if is_mounted else None
             node = writer.add_node(
-                name, part.mount.pose, parent=parent, mesh=self._mesh(part.shape, part.kind)
+                name, collider.mount.pose, parent=parent, mesh=self._mesh(collider.shape, collider.kind)
             )
-            channels += self._presence(node, part.frames)
+            channels += self._presence(node, collider.frames)
         writer.add_animation("run", channels)
-        if not nodes and not recording.parts:
+        if not nodes and not recording.colliders:
             writer.add_node("nothing")  # a scene without nodes trips some importers
         return writer.to_glb()
 
-    def _motion(self, node: int, mover: int, frames: range) -> Iterator[Channel]:
+    def _motion(self, node: int, body: int, frames: range) -> Iterator[Channel]:
         span = slice(frames.start, frames.stop)
-        positions, rotations = self._recording.positions[span, mover], self._recording.rotations[span, mover]
+        positions, rotations = self._recording.positions[span, body], self._recording.rotations[span, body]
         if len(frames) < 2:
             return
         # A static body jumps when it is moved; sliding it there would show a motion that never was.
-        is_static = self._recording.movers[mover].body.type == "static"
-        clock = self._clock(frames)
-        moves = self._writer.add_accessor(positions)
-        yield Channel(node, "translation", clock, moves, "STEP" if is_static else "LINEAR")
+        is_static = self._recording.bodies[body].model.type == "static"
+        key_times = self._key_times(frames)
+        translations = self._writer.add_accessor(positions)
+        yield Channel(node, "translation", key_times, translations, "STEP" if is_static else "LINEAR")
         if (rotations != rotations[0]).any():
             # q and −q are one rotation, but some players go the long way round between them.
             flips = np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1, 1)
             sizes = np.linalg.norm(rotations, axis=1) * np.cumprod([1, *flips])
-            turns = self._writer.add_accessor(rotations / sizes[:, None])
-            yield Channel(node, "rotation", clock, turns, "STEP" if is_static else "LINEAR")
+            quaternions = self._writer.add_accessor(rotations / sizes[:, None])
+            yield Channel(node, "rotation", key_times, quaternions, "STEP" if is_static else "LINEAR")
 
     def _presence(self, node: int, frames: range) -> Iterator[Channel]:
         if len(frames) == len(self._times):
             return
         keys = sorted({0, frames.start, min(frames.stop, len(self._times) - 1)})
-        clock = self._writer.add_accessor(self._times[keys])
+        key_times = self._writer.add_accessor(self._times[keys])
         scales = self._writer.add_accessor([[float(key in frames)] * 3 for key in keys])
-        yield Channel(node, "scale", clock, scales, "STEP")
+        yield Channel(node, "scale", key_times, scales, "STEP")
 
-    def _add_clock(self, frames: range) -> int:
+    def _add_key_times(self, frames: range) -> int:
         return self._writer.add_accessor(self._times[frames.start : frames.stop])
 
     def _add_material(self, kind: Kind) -> int:
-        return self._writer.add_material(kind, scaled(COLOURS[kind], 1 / 255), opacity_of(kind))
+        opacity = SENSOR_OPACITY if kind == "sensor" else 1.0
+        return self._writer.add_material(kind, scaled(COLOURS[kind], 1 / 255), opacity)
 
     def _add_mesh(self, shape: Shape, kind: Kind) -> int:
         return self._writer.add_mesh(self._triangles(shape), self._material(kind))

@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from rig.preview.animation import write_animation
+from rig.preview.glb import write_glb
 from tests.gltf_validation import gltf_faults
 from tests.preview.runs import COMING_AND_GOING, DROP, PENDULUM, ball, record
 from tests.scenes import CUP_MESH, WEIGHTLESS, box, capsule, entity, scene
@@ -18,7 +18,7 @@ ODDMENTS = scene(
 
 def tracks_of(recording, tmp_path):
     """The times and values of each (node name, property)."""
-    write_animation(recording, str(tmp_path / "a.glb"))
+    write_glb(recording, str(tmp_path / "a.glb"))
     data = (tmp_path / "a.glb").read_bytes()
     (size,) = struct.unpack_from("<I", data, 12)
     root, binary = json.loads(data[20 : 20 + size]), data[28 + size :]
@@ -43,7 +43,7 @@ def tracks_of(recording, tmp_path):
     [(DROP, 1), (DROP, 0), (COMING_AND_GOING, 2), (PENDULUM, 1), (ODDMENTS, 1), (scene(), 1)],
 )
 def test_the_validator_finds_no_fault(document, seconds, tmp_path):
-    write_animation(record(document, seconds), str(tmp_path / "a.glb"))
+    write_glb(record(document, seconds), str(tmp_path / "a.glb"))
     assert gltf_faults(tmp_path / "a.glb") == []
 
 

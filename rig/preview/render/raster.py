@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.preview.camera import Size
 from rig.preview.recording import Floats
 
 Indices = NDArray[np.int64]
+Size = tuple[int, int]  # width and height in pixels
 
 #: Arrays of this length stay in the processor's cache.
 BATCH = 2**15
@@ -25,14 +25,14 @@ _INDEX_MASK = 2**26 - 1
 class Fragments(NamedTuple):
     pixels: Indices
     sources: Indices  # which triangle or line each is of
-    nearness: Floats  # one over the depth
+    inverse_depth: Floats  # one over the depth
 
 
 class Raster:
     """Triangles set up for one picture. Sources count among those `kept`, which may cover a pixel."""
 
     def __init__(self, corners: Floats, size: Size, heights: Floats | None = None) -> None:
-        """With `heights` for each corner, those are given in place of the nearness."""
+        """With `heights` for each corner, those are given in place of the inverse_depth."""
         self._size = size
         x, y, w = np.ascontiguousarray(corners.transpose(2, 1, 0))
         (left, right), (top, bottom) = _extent(x, w, size[0]), _extent(y, w, size[1])
@@ -60,22 +60,22 @@ class Raster:
             for spans in batches(lengths):
                 counts = lengths[spans]
                 along = np.arange(counts.sum()) - (counts.cumsum() - counts).repeat(counts)
-                nearness = starts[spans].repeat(counts) + slopes[spans].repeat(counts) * along
+                inverse_depth = starts[spans].repeat(counts) + slopes[spans].repeat(counts) * along
                 yield Fragments(
-                    firsts[spans].repeat(counts) + along, triangles[spans].repeat(counts), nearness
+                    firsts[spans].repeat(counts) + along, triangles[spans].repeat(counts), inverse_depth
                 )
 
     def nearest(self) -> Fragments:
         """For each covered pixel, its nearest fragment."""
         # Positive floats sort as their bits do, so one maximum finds both the depth and whose it is.
         keys = np.zeros(self._size[0] * self._size[1], np.int64)
-        for pixels, sources, nearness in self.fragments():
-            np.maximum.at(keys, pixels, nearness.view(np.int64) & ~_INDEX_MASK | sources)
+        for pixels, sources, inverse_depth in self.fragments():
+            np.maximum.at(keys, pixels, inverse_depth.view(np.int64) & ~_INDEX_MASK | sources)
         pixels = np.flatnonzero(keys > 0)
         keys = keys.take(pixels)
-        nearness = keys.view(np.float64).astype(np.float32)
+        inverse_depth = keys.view(np.float64).astype(np.float32)
         keys &= _INDEX_MASK
-        return Fragments(pixels, keys, nearness)
+        return Fragments(pixels, keys, inverse_depth)
 
     def planes(self, values: Floats) -> Floats:
         """What `interpolated` needs to blend (kept, 3) values at the corners over each triangle."""
@@ -85,7 +85,7 @@ class Raster:
     def interpolated(self, planes: Floats, fragments: Fragments) -> Floats:
         rows, columns = np.divmod(fragments.pixels, self._size[0])
         across, down, base = planes.take(fragments.sources, axis=1)
-        values: Floats = (across * (columns + 0.5) + down * (rows + 0.5) + base) / fragments.nearness
+        values: Floats = (across * (columns + 0.5) + down * (rows + 0.5) + base) / fragments.inverse_depth
         return values
 
     def _spans(self, triangles: Indices, y: Floats) -> tuple[Indices, Indices]:
@@ -111,11 +111,11 @@ def line_fragments(ends: Floats, size: Size, width: float) -> Iterator[Fragments
     for batch in batches(counts):
         lines, along = spread(np.zeros_like(counts[batch]), counts[batch])
         lines += batch.start
-        x, y, nearness = (starts[lines] + runs[lines] * ((along + 0.5) / counts[lines])[:, None]).T
+        x, y, inverse_depth = (starts[lines] + runs[lines] * ((along + 0.5) / counts[lines])[:, None]).T
         columns = (x.astype(np.int64)[:, None] + dx).clip(0, size[0] - 1)
         rows = (y.astype(np.int64)[:, None] + dy).clip(0, size[1] - 1)
         yield Fragments(
-            (rows * size[0] + columns).ravel(), kept[lines].repeat(len(dx)), nearness.repeat(len(dx))
+            (rows * size[0] + columns).ravel(), kept[lines].repeat(len(dx)), inverse_depth.repeat(len(dx))
         )
 
 
@@ -151,8 +151,8 @@ def _clipped(ends: Floats, size: Size) -> tuple[Indices, Floats]:
     crossings = before / np.where(before == after, 1, before - after)
     enters = np.where(before < 0, crossings, 0).max(axis=0)
     leaves = np.where(after < 0, crossings, 1).min(axis=0)
-    shares = np.stack([enters, leaves], axis=1)[..., None]
-    pieces = ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * shares
+    fractions = np.stack([enters, leaves], axis=1)[..., None]
+    pieces = ends[:, :1] + (ends[:, 1:] - ends[:, :1]) * fractions
     is_inside = (enters <= leaves) & ~((before < 0) & (after < 0)).any(axis=0)
     kept = np.flatnonzero(is_inside & (pieces[..., 2] > 0).all(axis=1))
     return kept, pieces[kept]

@@ -1,4 +1,4 @@
-"""Colours the pixels of solid facets. A colour is one 32-bit number: red, green, blue and a spare byte."""
+"""Light and shadow on solid facets. A colour is one 32-bit number: red, green, blue and a spare byte."""
 
 import math
 from typing import NamedTuple
@@ -6,13 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.preview.camera import Size
-from rig.preview.facets import MOST_FACES, Facets
 from rig.preview.palette import COLOURS, GROUND
-from rig.preview.raster import BATCH, Fragments, Indices, Raster
 from rig.preview.recording import Floats
-from rig.preview.shadows import Sunlight, clearance
-from rig.preview.shot import Shot
+from rig.preview.render.facets import MOST_FACES, Facets
+from rig.preview.render.raster import BATCH, Fragments, Indices, Raster, Size
+from rig.preview.render.shot import Shot
 
 Packed = NDArray[np.uint32]
 
@@ -24,11 +22,11 @@ _OUTLINE_TONE = 0.8
 _SQUARE_TONE = 0.955
 
 
-class Surface(NamedTuple):
+class ShadedPixels(NamedTuple):
     """The pixels that some facets fill, with all that is needed to put them in or out of shadow."""
 
     pixels: Indices
-    nearness: Floats
+    inverse_depth: Floats
     lit: Packed
     dark: Packed
     texels: Indices
@@ -40,7 +38,7 @@ class Surface(NamedTuple):
 
 def square_side(shot: Shot) -> float:
     """Of the squares on the ground: a round number of the scene's units, in metres."""
-    metres = shot.survey.recording.model.unit.metres
+    metres = shot.summary.recording.model.unit.metres
     return round_number(shot.camera.half_height / 3.2 / metres) * metres
 
 
@@ -58,33 +56,88 @@ def ramps() -> NDArray[np.uint8]:
     return np.asarray((shaded + (255 - paints) * np.maximum(levels - 1, 0) * 2).clip(0, 255), np.uint8)
 
 
+class ShadowMap:
+    """The highest thing that each of the sun's rays meets, over all that casts a shadow into the picture.
+
+    The map is square, and its border is never drawn on.
+    """
+
+    def __init__(self, shot: Shot, side: int) -> None:
+        camera = shot.camera
+        right = np.cross(shot.sun, camera.axes[2])
+        right /= np.linalg.norm(right)
+        axes = np.array([right, np.cross(shot.sun, right), shot.sun])
+        casters = np.concatenate([shot.casting.corners.reshape(-1, 3), shot.summary.centres.reshape(-1, 3)])
+        places = (np.concatenate([casters, shot.summary.subject]) - camera.target) @ axes[:2].T
+        margin = 1.8 * shot.summary.radii.max(initial=0) + 0.05 * camera.half_height
+        limit = 4 * camera.half_height
+        low, high = (
+            (places.min(axis=0) - margin).clip(-limit),
+            (places.max(axis=0) + margin).clip(None, limit),
+        )
+        self._side = side
+        texel = float((high - low).max()) / side
+        #: From an offset from `origin` to the map's column, row and height, all in texels.
+        self.matrix: Floats = axes / texel
+        self.origin: Floats = camera.target + low @ axes[:2]
+
+    def heights(self, casters: Facets) -> Floats:
+        heights = np.full((self._side, self._side), -np.inf, np.float32)
+        places = ((casters.corners.reshape(-1, 3) - self.origin) @ self.matrix.T).reshape(-1, 3, 3)
+        a, b = (places[:, 1] - places[:, 0]).T, (places[:, 2] - places[:, 0]).T
+        places = places[(a[0] * b[1] > a[1] * b[0]) | casters.two_sided]
+        tops = places[..., 2].copy()
+        places[..., 2] = 1
+        for texels, _, tops_here in Raster(places, (self._side, self._side), tops).fragments():
+            np.maximum.at(heights.reshape(-1), texels, tops_here.astype(np.float32))
+        heights[[0, -1]] = heights[:, [0, -1]] = -np.inf
+        return heights.reshape(-1)
+
+    def texels(self, columns: Floats, rows: Floats) -> Indices:
+        last = self._side - 1
+        row, column = rows.clip(0, last).astype(np.int64), columns.clip(0, last).astype(np.int64)
+        texels: Indices = row * self._side + column
+        return texels
+
+
+def shadow_bias(cosines: Floats) -> Floats:
+    """How many texels a surface at this angle to the sun is lifted, so as not to shade itself."""
+    steep = np.maximum(cosines, 0.05)
+    lift: Floats = 0.7 + 1.3 * np.sqrt(np.maximum(1 - steep**2, 0)) / steep
+    return lift
+
+
 class Shader:
-    def __init__(self, shot: Shot, size: Size, sunlight: Sunlight) -> None:
-        self._shot, self._size, self._sunlight = shot, size, sunlight
-        survey, camera = shot.survey, shot.camera
-        kinds = np.array([list(COLOURS).index(part.kind) for part in survey.recording.parts], np.int64)
-        self._paints = np.where(survey.is_ground, _GROUND_PAINT, kinds)
+    def __init__(self, shot: Shot, size: Size, shadows: ShadowMap) -> None:
+        self._shot, self._size, self._shadows = shot, size, shadows
+        summary, camera = shot.summary, shot.camera
+        kinds = np.array(
+            [list(COLOURS).index(collider.kind) for collider in summary.recording.colliders], np.int64
+        )
+        self._paints = np.where(summary.is_ground, _GROUND_PAINT, kinds)
         self._is_large_scenery = (
-            survey.is_still & (survey.sizes > camera.half_height) & ~survey.is_ground.any()
+            summary.is_still & (summary.sizes > camera.half_height) & ~summary.is_ground.any()
         )
         self._colours = np.pad(ramps(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
         # From a pixel and its depth to its place on the shadow map (3 numbers) and on the squares (2).
-        squares = np.delete(np.eye(3), survey.up_axis, axis=0) / square_side(shot)
+        squares = np.delete(np.eye(3), summary.up_axis, axis=0) / square_side(shot)
         rays = np.linalg.inv(camera.lens(size))
-        self._rays = (np.vstack([sunlight.matrix, squares]) @ rays).astype(np.float32)
-        eye = [*sunlight.matrix @ (camera.eye - sunlight.origin), *(squares @ camera.eye + 1e-3) % 2]
+        self._rays = (np.vstack([shadows.matrix, squares]) @ rays).astype(np.float32)
+        eye = [*shadows.matrix @ (camera.eye - shadows.origin), *(squares @ camera.eye + 1e-3) % 2]
         self._eye = np.array(eye, np.float32)[:, None]
 
-    def surface(self, facets: Facets, behind: Floats | None = None) -> Surface:
-        """What is seen of `facets`, in front of a picture whose nearness is `behind`."""
+    def surface(self, facets: Facets, behind: Floats | None = None) -> ShadedPixels:
+        """What is seen of `facets`, in front of a picture whose inverse_depth is `behind`."""
         camera = self._shot.camera
         facets = facets.facing(camera.eye)
         raster = Raster(camera.homogeneous(facets.corners, self._size), self._size)
         fragments = raster.nearest()
         if behind is not None:
-            fragments = _chosen(fragments, np.flatnonzero(fragments.nearness > behind.take(fragments.pixels)))
+            fragments = _chosen(
+                fragments, np.flatnonzero(fragments.inverse_depth > behind.take(fragments.pixels))
+            )
         lighting = self._lighting(facets[raster.kept], raster)
-        faces = (facets.parts * MOST_FACES + facets.faces)[raster.kept].astype(np.int32)
+        faces = (facets.colliders * MOST_FACES + facets.faces)[raster.kept].astype(np.int32)
         is_outline = self._outline(fragments.pixels, faces.take(fragments.sources))
         count = len(fragments.pixels)
         lit, dark = np.empty((2, count), np.uint32)
@@ -93,23 +146,28 @@ class Shader:
             rows = slice(start, start + BATCH)
             shaded = self._shaded(_chosen(fragments, rows), is_outline[rows], raster, lighting)
             lit[rows], dark[rows], texels[rows], heights[rows] = shaded
-        return Surface(fragments.pixels, fragments.nearness, lit, dark, texels, heights)
+        return ShadedPixels(fragments.pixels, fragments.inverse_depth, lit, dark, texels, heights)
 
     def _lighting(self, facets: Facets, raster: Raster) -> "_Lighting":
         shot, camera = self._shot, self._shot.camera
         halfway = (shot.sun - camera.axes[2]) / np.linalg.norm(shot.sun - camera.axes[2])
         lights = np.array([shot.sun, camera.up, -camera.axes[2], halfway])
-        sunward, upward, hither, glinting = (lights @ facets.normals.reshape(-1, 3).T).reshape(4, -1, 3)
+        sunward, upward, frontal, glinting = (lights @ facets.normals.reshape(-1, 3).T).reshape(4, -1, 3)
         is_curved = (sunward[:, 0] != sunward[:, 1]) | (sunward[:, 0] != sunward[:, 2])
         tones = facets.tones[:, None] * _FULL
-        ambient = (0.555 + 0.075 * upward + 0.19 * np.maximum(hither, 0)) * tones
+        ambient = (0.555 + 0.075 * upward + 0.19 * np.maximum(frontal, 0)) * tones
         glint = 0.2 * is_curved[:, None] * np.maximum(glinting, 0) ** 16
         direct = (_SUN * np.maximum(sunward, 0) + glint) * tones
         # The floor of a room or level that is one mesh is ground too.
-        is_floor = self._is_large_scenery[facets.parts] & facets.two_sided & (upward[:, 0] > 0.99)
-        paints = np.where(is_floor, _GROUND_PAINT, self._paints[facets.parts])
+        is_floor = self._is_large_scenery[facets.colliders] & facets.two_sided & (upward[:, 0] > 0.99)
+        paints = np.where(is_floor, _GROUND_PAINT, self._paints[facets.colliders])
         is_squared = (paints == _GROUND_PAINT) & (upward[:, 0] > 0.3)
-        flat = [ambient[:, 0], direct[:, 0], clearance(sunward.min(axis=1)), is_squared * (1 - _SQUARE_TONE)]
+        flat = [
+            ambient[:, 0],
+            direct[:, 0],
+            shadow_bias(sunward.min(axis=1)),
+            is_squared * (1 - _SQUARE_TONE),
+        ]
         planes = raster.planes(ambient), raster.planes(direct)
         return _Lighting(paints * _LEVELS, np.array(flat, np.float32), is_curved, *planes)
 
@@ -128,14 +186,14 @@ class Shader:
     def _shaded(
         self, fragments: Fragments, is_outline: NDArray[np.bool_], raster: Raster, lighting: "_Lighting"
     ) -> tuple[Packed, Packed, Indices, Floats]:
-        pixels, sources, nearness = fragments
+        pixels, sources, inverse_depth = fragments
         ambient, direct, lift, contrast = lighting.flat.take(sources, axis=1)
         if len(curved := np.flatnonzero(lighting.is_curved.take(sources))):
             ambient[curved] = raster.interpolated(lighting.ambient, _chosen(fragments, curved))
             direct[curved] = raster.interpolated(lighting.direct, _chosen(fragments, curved))
         rows = pixels // self._size[0]
         x, y = (pixels - rows * self._size[0]).astype(np.float32) + 0.5, rows.astype(np.float32) + 0.5
-        depth = 1 / nearness
+        depth = 1 / inverse_depth
         across, down, heights, u, v = self._rays @ np.array([x * depth, y * depth, depth]) + self._eye
         halves = (np.floor(u) + np.floor(v)) * 0.5
         tones = 1 - contrast * 2 * (halves - np.floor(halves))
@@ -145,18 +203,18 @@ class Shader:
             self._colours.take(paints + (level * tones).clip(0, _LEVELS - 1).astype(np.int64))
             for level in (ambient + direct, ambient)
         )
-        return lit, dark, self._sunlight.texels(across, down), heights + lift
+        return lit, dark, self._shadows.texels(across, down), heights + lift
 
 
 class _Lighting(NamedTuple):
     """For each facet."""
 
     paints: Indices
-    flat: Floats  # rows: ambient light, direct light, clearance, contrast of the squares
+    flat: Floats  # rows: ambient light, direct light, shadow_bias, contrast of the squares
     is_curved: NDArray[np.bool_]
     ambient: Floats  # planes, for curved facets
     direct: Floats
 
 
 def _chosen(fragments: Fragments, rows: Indices | slice) -> Fragments:
-    return Fragments(fragments.pixels[rows], fragments.sources[rows], fragments.nearness[rows])
+    return Fragments(fragments.pixels[rows], fragments.sources[rows], fragments.inverse_depth[rows])

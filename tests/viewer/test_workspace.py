@@ -4,79 +4,79 @@ from pathlib import Path
 import pytest
 
 from rig.errors import RigError
-from tests.viewer.benches import bench_for, drop, editing, settle, stored
+from tests.viewer.workspaces import drop, editing, settle, stored, workspace_for
 
 PACK_FILE = "pack/data/physical-materials/own.ron"
 
 
-def height(bench):
-    return bench.good.model.bodies["ball"].pose.position[1]
+def height(workspace):
+    return workspace.runnable.model.bodies["ball"].pose.position[1]
 
 
-def mass(bench):
-    return bench.good.model.bodies["ball"].mass
+def mass(workspace):
+    return workspace.runnable.model.bodies["ball"].mass
 
 
 def test_a_save_is_loaded_whether_in_place_or_by_rename(write):
     path = write(drop())
-    bench = bench_for(path)
+    workspace = workspace_for(path)
     write(drop(height=3))
-    settle(bench)
-    assert height(bench) == 3
+    settle(workspace)
+    assert height(workspace) == 3
     path.rename(path.with_suffix(".bak"))
-    bench.poll()
+    workspace.poll()
     write(drop(height=4), "draft").rename(path)
-    settle(bench)
-    assert (height(bench), bench.fault) == (4, None)
+    settle(workspace)
+    assert (height(workspace), workspace.fault) == (4, None)
 
 
 def test_a_save_of_the_same_text_does_not_restart_the_run(write):
-    bench = bench_for(write(drop()))
-    first = bench.good
+    workspace = workspace_for(write(drop()))
+    first = workspace.runnable
     write(drop())
-    settle(bench)
-    assert bench.good is first
+    settle(workspace)
+    assert workspace.runnable is first
 
 
 @pytest.mark.parametrize(
     ("text", "rule"), [('{"rig": ', "invalid-json"), (drop(body={"mass": "x"}), "schema")]
 )
 def test_a_broken_save_keeps_the_last_good_scene(write, text, rule):
-    bench = bench_for(write(drop()))
+    workspace = workspace_for(write(drop()))
     write(text)
-    settle(bench)
-    assert (bench.is_broken, height(bench), bench.findings[0].rule) == (True, 2, rule)
+    settle(workspace)
+    assert (workspace.is_broken, height(workspace), workspace.findings[0].rule) == (True, 2, rule)
     write(drop())
-    settle(bench)
-    assert (bench.is_broken, bench.findings) == (False, ())
+    settle(workspace)
+    assert (workspace.is_broken, workspace.findings) == (False, ())
 
 
 def test_a_scene_that_starts_broken_waits_for_a_save(write):
-    bench = bench_for(write('{"rig": '))
-    assert bench.good is None
+    workspace = workspace_for(write('{"rig": '))
+    assert workspace.runnable is None
     write(drop())
-    settle(bench)
-    assert height(bench) == 2
+    settle(workspace)
+    assert height(workspace) == 2
 
 
 def test_a_file_that_goes_missing_is_reported_until_it_is_back(write):
     path = write(drop())
-    bench = bench_for(path)
+    workspace = workspace_for(path)
     path.unlink()
-    settle(bench)
-    assert "no such file" in bench.fault
+    settle(workspace)
+    assert "no such file" in workspace.fault
     write(drop())
-    settle(bench)
-    assert (bench.fault, bench.is_broken) == (None, False)
+    settle(workspace)
+    assert (workspace.fault, workspace.is_broken) == (None, False)
 
 
 def test_the_scene_of_a_scenario_is_followed_even_before_it_exists(write):
-    bench = bench_for(write({"rigsim": 1, "scene": "levels/one.json"}, "test.json"))
-    assert bench.good is None
+    workspace = workspace_for(write({"rigsim": 1, "scene": "levels/one.json"}, "test.json"))
+    assert workspace.runnable is None
     for wanted in (2, 5):
         write(drop(height=wanted), "levels/one.json")
-        settle(bench)
-        assert height(bench) == wanted
+        settle(workspace)
+        assert height(workspace) == wanted
 
 
 def test_materials_are_followed_and_edits_outlive_them(write, tmp_path):
@@ -84,63 +84,63 @@ def test_materials_are_followed_and_edits_outlive_them(write, tmp_path):
         write(f'(id: "own:felt", density: 100, friction: {friction}, restitution: 0)', PACK_FILE)
 
     declare(0.25)
-    bench = bench_for(write(drop(material="own:felt")), materials=(str(tmp_path / "pack"),))
-    bench.edit(lambda scene, _: scene["ball"].body(mass=7))
+    workspace = workspace_for(write(drop(material="own:felt")), materials=(str(tmp_path / "pack"),))
+    workspace.edit(lambda scene, _: scene["ball"].body(mass=7))
     declare(0.75)
-    settle(bench)
-    assert (bench.good.model.colliders["ball"].surface.friction, mass(bench)) == (0.75, 7)
+    settle(workspace)
+    assert (workspace.runnable.model.colliders["ball"].surface.friction, mass(workspace)) == (0.75, 7)
     write("[(", PACK_FILE.replace("own", "new"))
-    settle(bench)
-    assert (bench.is_broken, bench.has_edits, bench.is_outdated) == (True, True, False)
+    settle(workspace)
+    assert (workspace.is_broken, workspace.has_edits, workspace.is_outdated) == (True, True, False)
 
 
 def test_save_changes_only_what_was_edited(write):
     path = write(json.dumps(drop(body={"mass": 2}), indent=3))
     before = path.read_text()
-    bench, editor = editing(path, "ball")
+    workspace, editor = editing(path, "ball")
     editor.set_field("mass", "3.5")
     assert path.read_text() == before
     editor.save()
-    edited = bench.good
-    settle(bench)
+    edited = workspace.runnable
+    settle(workspace)
     assert path.read_text() == before.replace('"mass": 2', '"mass": 3.5')
-    assert (bench.has_edits, bench.is_outdated, bench.good) == (False, False, edited)
+    assert (workspace.has_edits, workspace.is_outdated, workspace.runnable) == (False, False, edited)
 
 
 @pytest.mark.parametrize("is_noticed", [True, False])
 def test_neither_side_is_lost_when_the_file_changes_under_edits(write, is_noticed):
     path = write(drop())
     taken = write("mine", "scene.edited.json")
-    bench, editor = editing(path, "ball")
+    workspace, editor = editing(path, "ball")
     editor.set_field("mass", "3")
     theirs = write(drop(height=9)).read_text()
     if is_noticed:
-        settle(bench)
-        assert (bench.is_outdated, height(bench), mass(bench)) == (True, 2, 3)
+        settle(workspace)
+        assert (workspace.is_outdated, height(workspace), mass(workspace)) == (True, 2, 3)
     editor.save()
     assert "changed on disk" in editor.refusal
     editor.save_copy()
     assert (path.read_text(), taken.read_text()) == (theirs, "mine")
     assert stored(path.with_name("scene.edited-2.json"), "ball")["rig.sim.rigidbody"] == {"mass": 3}
-    assert (bench.has_edits, height(bench)) == (False, 9)
+    assert (workspace.has_edits, height(workspace)) == (False, 9)
 
 
 def test_an_edit_is_not_made_on_a_file_that_is_not_yet_shown(write):
-    bench, editor = editing(write(drop()), "ball")
+    workspace, editor = editing(write(drop()), "ball")
     write(drop(height=9))
     editor.set_field("mass", "3")
     assert "changed on disk" in editor.refusal
-    assert not bench.has_edits
+    assert not workspace.has_edits
 
 
 def test_undo_goes_back_one_edit_at_a_time(write):
-    bench, editor = editing(write(drop()), "ball")
+    workspace, editor = editing(write(drop()), "ball")
     editor.set_field("mass", "3")
     editor.delete()
     editor.undo()
-    assert mass(bench) == 3
+    assert mass(workspace) == 3
     editor.undo()
-    assert (mass(bench), bench.has_edits) == (1, False)
+    assert (mass(workspace), workspace.has_edits) == (1, False)
 
 
 def test_edits_to_a_scenario_go_to_a_copy(write):
@@ -155,13 +155,13 @@ def test_edits_to_a_scenario_go_to_a_copy(write):
 def test_edits_outlive_a_folder_that_cannot_be_written_to(write, tmp_path, monkeypatch):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     path = write(drop(), "levels/one.json")
-    bench, editor = editing(path, "ball")
+    workspace, editor = editing(path, "ball")
     editor.set_field("mass", "3")
     path.parent.rename(tmp_path / "moved")
     path.parent.touch()  # permissions would not stop root
-    assert stored(Path(bench.save_copy()), "ball")["rig.sim.rigidbody"] == {"mass": 3}
+    assert stored(Path(workspace.save_copy()), "ball")["rig.sim.rigidbody"] == {"mass": 3}
 
 
 def test_a_pipe_is_refused():
     with pytest.raises(RigError, match="pipe"):
-        bench_for("-")
+        workspace_for("-")

@@ -1,0 +1,1 @@
+"""A software renderer, so that pictures need no GPU: `shot` places the camera, and `renderer` draws."""

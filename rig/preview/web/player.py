@@ -1,0 +1,99 @@
+"""Draws the frames of a recording in a window."""
+
+import numpy as np
+
+from rig.geometry.shapes import Box, Sphere
+from rig.geometry.vectors import add, rotate, scaled
+from rig.preview import palette
+from rig.preview.recording import Floats, Recording
+from rig.preview.render.shading import square_side
+from rig.preview.render.shot import shot_of
+from rig.preview.summary import MotionSummary
+from rig.preview.web.figures import Figure, Look
+from rig.preview.web.window import ASPECT, Window
+
+#: The radius of a body without a collider, as a fraction of the camera's distance.
+_DOT = 0.005
+_GRID_COLOUR = (196, 201, 210)
+_GRID_LIFT = 0.002  # page units
+
+
+class Player:
+    def __init__(self, window: Window, recording: Recording) -> None:
+        self.recording = recording
+        self._window = window
+        self._summary = summary = MotionSummary(recording)
+        shot = shot_of(summary, ASPECT)
+        self.camera, self._square = shot.camera, square_side(shot)
+        looks: list[Look] = [collider.kind for collider in recording.colliders]
+        for row in np.flatnonzero(summary.is_ground).tolist():
+            looks[row] = "ground"
+        for row in np.unique(shot.glass.colliders).tolist():
+            looks[row] = "glass"
+        self._dots = np.flatnonzero(summary.is_shapeless)
+        dot = Sphere(_DOT * shot.camera.distance)
+        shapeless = [recording.bodies[body].model for body in self._dots.tolist()]
+        self.figures = [
+            *(
+                Figure(collider.id, collider.shape, look)
+                for collider, look in zip(recording.colliders, looks, strict=True)
+            ),
+            *(Figure(body.id, dot, body.type) for body in shapeless),
+        ]
+
+    def show(self, frame: int) -> None:
+        """Call it first, and again once the window has been aimed."""
+        self._window.show(self.figures, *self._poses(frame))
+        self._draw_grid()
+        self._draw_joints(frame)
+
+    def draw(self, frame: int) -> None:
+        self._place(frame, *self._poses(frame))
+
+    def _place(self, frame: int, positions: Floats, rotations: Floats, present: Floats) -> None:
+        with self._window.server.atomic():
+            self._window.place(positions, rotations, present)
+            self._draw_joints(frame)
+
+    def _poses(self, frame: int) -> tuple[Floats, Floats, Floats]:
+        recording, dots = self.recording, self._dots
+        positions, rotations = recording.collider_poses(frame)
+        return (
+            np.concatenate([positions, recording.positions[frame, dots]]),
+            np.concatenate([rotations, recording.rotations[frame, dots]]),
+            np.concatenate([recording.colliders_present(frame), recording.bodies_present[frame, dots]]),
+        )
+
+    def _draw_joints(self, frame: int) -> None:
+        self._window.draw_lines("joints", np.concatenate(self._summary.joint_lines(frame)), palette.JOINT)
+
+    def _draw_grid(self) -> None:
+        """Squares on the widest floor, which show scale and motion."""
+        summary, window, scene = self._summary, self._window, self._window.server.scene
+        floors = [
+            (summary.sizes[row], row)
+            for row, figure in enumerate(self.figures)
+            if figure.look == "ground" and isinstance(figure.shape, Box)
+        ]
+        if not floors:
+            scene.remove_by_name("/grid")
+            return
+        floor = self.recording.colliders[max(floors)[1]]
+        assert isinstance(floor.shape, Box)
+        pose, halves = floor.mount.pose, np.array(floor.shape.half_extents)
+        lift = halves[summary.up_axis] + _GRID_LIFT / window.zoom
+        top = add(pose.position, rotate(pose.rotation, scaled(summary.up, lift)))
+        width, height = (np.delete(halves, summary.up_axis) * 2 * window.zoom).tolist()
+        side = self._square * window.zoom
+        grid = scene.add_grid(
+            "/grid",
+            width,
+            height,
+            plane="xz" if summary.up_axis == 1 else "xy",
+            cell_size=side,
+            section_size=side,
+            cell_color=_GRID_COLOUR,
+            section_color=_GRID_COLOUR,
+            shadow_opacity=0.2,
+        )
+        grid.wxyz, grid.position = np.roll(pose.rotation, 1), window.to_page(np.array(top))
