@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rig.geometry.frames import Stretch
 from rig.geometry.inertia import Inertia, Solid, from_matrix
-from rig.geometry.vectors import Vec3, scaled
+from rig.geometry.vectors import Pose, Vec3, axes_of, scaled
 
 Points = NDArray[np.float64]  # (n, 3)
 Triangles = NDArray[np.int64]  # (m, 3), counter-clockwise seen from outside
@@ -30,6 +30,9 @@ class Mesh:
         """This mesh through `stretch`, still facing outwards if that mirrors it."""
         triangles = self.triangles[:, ::-1] if stretch.is_mirrored else self.triangles
         return Mesh(self.vertices @ np.array(stretch.columns), triangles)
+
+    def moved(self, pose: Pose) -> "Mesh":
+        return Mesh(self.vertices @ np.array(axes_of(pose.rotation)) + pose.position, self.triangles)
 
     @cached_property
     def used_vertices(self) -> Points:

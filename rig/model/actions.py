@@ -9,7 +9,7 @@ from rig.document.entity import Fields
 from rig.errors import InvalidActionError
 from rig.geometry.vectors import ZERO, Quat, Vec3, scaled, unit_quat
 from rig.model.bodies import body_type
-from rig.model.components import CLIP, COLLIDER
+from rig.model.components import ACTIONS, CLIP, COLLIDER
 from rig.model.frames import is_unit_quaternion
 from rig.model.nodes import Node
 from rig.text import nearest
@@ -59,6 +59,11 @@ class Action(NamedTuple):
     until: float  # infinite for the end of the run
     point: Vec3 | None
 
+    @property
+    def latest_time(self) -> float:
+        """The latest time that it names."""
+        return self.until if self.until < math.inf else self.at
+
 
 class ActionError(InvalidActionError):
     """`field` is the member of the action that is at fault; None for the action as a whole."""
@@ -69,6 +74,10 @@ class ActionError(InvalidActionError):
 
     def __str__(self) -> str:
         return f"{self.message}: {self.hint}"
+
+
+def actions_of(node: Node, metres: float) -> list[Action]:
+    return [read_action(fields, metres) for fields in node.components.get(ACTIONS, {}).get("actions", ())]
 
 
 def read_action(fields: Fields, metres: float) -> Action:

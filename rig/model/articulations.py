@@ -1,12 +1,12 @@
 """Articulations: bodies that joints link to one root."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from rig.model.bodies import Body
 from rig.model.components import ARTICULATION
-from rig.model.joints import Joint
+from rig.model.graph import EntityTree
+from rig.model.joints import Joint, joint_graph
 from rig.model.nodes import Node
 
 
@@ -21,7 +21,7 @@ class Articulation:
 
 
 def read_articulations(
-    marked: list[Node], nodes: Mapping[str, Node], bodies: Mapping[str, Body], joints: Iterable[Joint]
+    marked: Sequence[Node], nodes: Mapping[str, Node], bodies: Mapping[str, Body], joints: Collection[Joint]
 ) -> dict[str, Articulation]:
     """The root is the body on the marked entity, or else the highest body below it.
 
@@ -29,36 +29,21 @@ def read_articulations(
     """
     if not marked:
         return {}
-    neighbours, children = defaultdict(list), defaultdict(list)
-    driven = set()
-    for joint in joints:
-        driven.add(joint.a if joint.b else None)
-        neighbours[joint.a].append(joint.b)
-        neighbours[joint.b].append(joint.a)
-    for node in nodes.values():
-        children[node.parent].append(node.id)
+    tree, graph = EntityTree(nodes.values()), joint_graph(joints)
+    driven = {joint.a for joint in joints if joint.b}
+
+    def is_dynamic(end: str | None) -> bool:
+        return end is not None and end in bodies and bodies[end].type == "dynamic"
+
     articulations = {}
     for node in marked:
         level = [node.id]
         while level and not any(id in bodies for id in level):
-            level = [child for id in level for child in children[id] if child != node.id]
+            level = [child for id in level for child in tree.children(id) if child != node.id]
         if level:
             root = min((id for id in level if id in bodies), key=driven.__contains__)
+            links = frozenset(id for id in graph.connected(root, is_dynamic) if id is not None)
             fields = node.components[ARTICULATION]
             flags = fields.get("fixedBase", False), fields.get("selfCollide", False)
-            articulations[node.id] = Articulation(
-                node.id, node, root, _links(root, neighbours, bodies), *flags
-            )
+            articulations[node.id] = Articulation(node.id, node, root, links, *flags)
     return articulations
-
-
-def _links(
-    root: str, neighbours: Mapping[str | None, list[str | None]], bodies: Mapping[str, Body]
-) -> frozenset[str]:
-    links, stack = {root}, [root]
-    while stack:
-        for other in neighbours.get(stack.pop(), ()):
-            if other and other in bodies and other not in links and bodies[other].type == "dynamic":
-                links.add(other)
-                stack.append(other)
-    return frozenset(links)

@@ -1,13 +1,15 @@
-"""Characters: kinematic capsules that walk."""
+"""Characters: kinematic capsules that walk, and the agents that steer them over a navmesh."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from rig.geometry.frames import Frame
+from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Capsule
 from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, normalized, scaled, turn_between
 from rig.model.colliders import ALL_LAYERS, Collider
-from rig.model.components import CHARACTER, MATERIAL
+from rig.model.components import AGENT, CHARACTER, MATERIAL
 from rig.model.context import Context
 from rig.model.nodes import Node
 
@@ -23,6 +25,19 @@ class Character:
     step_height: float
     slope_limit: float  # rad
     floating: bool
+    jump_speed: float = 0.0
+    floor_snap: float = 0.0
+
+
+class Agent(NamedTuple):
+    id: str
+    node: Node
+    navmesh: str | None
+    speed: float
+    goal: str | None  # an entity, which wins over `destination`
+    destination: Vec3 | None
+    stopping_distance: float
+    radius: float  # how wide of corners it keeps
 
 
 def read_character(node: Node, frame: Frame, context: Context) -> Character | None:
@@ -31,7 +46,7 @@ def read_character(node: Node, frame: Frame, context: Context) -> Character | No
     up = normalized(scaled(fields.get("up", Y_AXIS), 1.0))
     if placed is None or not isinstance(placed.shape, Capsule) or up == ZERO:
         return None
-    return Character(
+    character = Character(
         node.id,
         node,
         placed.shape,
@@ -40,6 +55,14 @@ def read_character(node: Node, frame: Frame, context: Context) -> Character | No
         slope_limit=math.radians(fields.get("slopeLimitDegrees", 45)),
         floating=fields.get("motion") == "floating",
     )
+    return reread_character(character, node, metres)
+
+
+def reread_character(character: Character, node: Node, metres: float) -> Character:
+    """`character` with the fields of `node` that may change during a run."""
+    fields = node.components[CHARACTER]
+    jump_speed, floor_snap = (fields.get(key, 0.0) * metres for key in ("jumpSpeed", "floorSnap"))
+    return replace(character, node=node, jump_speed=jump_speed, floor_snap=floor_snap)
 
 
 def capsule_collider(character: Character, frame: Frame, context: Context) -> Collider:
@@ -48,3 +71,24 @@ def capsule_collider(character: Character, frame: Frame, context: Context) -> Co
     pose = Pose(frame.pose.position, turn_between(Y_AXIS, character.up))
     surface = context.surface({}, context.materials.get(node.components.get(MATERIAL, {}).get("id", "")))
     return Collider(node.id, node, character.capsule, pose, node.id, False, surface, 0, ALL_LAYERS, None)
+
+
+def read_agent(node: Node, metres: float) -> Agent:
+    """A faulty agent reads as one that stands still."""
+    fields = node.components[AGENT]
+    return Agent(
+        node.id,
+        node,
+        navmesh=fields.get("navmesh"),
+        speed=fields.get("speed", 0.0) * metres,
+        goal=fields.get("goal"),
+        destination=scaled(fields["destination"], metres) if "destination" in fields else None,
+        stopping_distance=fields.get("stoppingDistance", 0.0) * metres,
+        radius=fields.get("radius", 0.0) * metres,
+    )
+
+
+def read_navmesh(node: Node, frame: Frame, context: Context) -> Mesh | None:
+    """The entity's triangles in the world, wound as they are written; None if it has none."""
+    mesh = context.shapes.mesh_of(node)
+    return mesh and Mesh(mesh.stretched(frame.stretch).moved(frame.pose).vertices, mesh.triangles)

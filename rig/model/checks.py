@@ -1,5 +1,6 @@
 """The checks of `x.rigsim.expect`, in the scene's own units, and which colliders they are about."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -7,15 +8,22 @@ from typing import Literal, NamedTuple
 
 from rig.document.entity import Fields
 from rig.model.colliders import Collider
-from rig.model.components import EXPECT, JOINT, TAGS
+from rig.model.components import EXPECT, JOINT
+from rig.model.graph import EntityTree
+from rig.model.metadata import tags_of
 from rig.model.nodes import Node
 
-CONDITIONS = ("property", "distanceTo", "touches", "overlaps", "resting", "broken")
+#: The conditions that name another entity.
+TARGETED = ("distanceTo", "touches", "overlaps")
+CONDITIONS = ("property", *TARGETED, "resting", "broken")
 TIMINGS = ("at", "by", "always", "never")
 BOUNDS = ("min", "max", "equals")
 
 #: What a number measures; None for a joint, whose kind decides.
 Measure = Literal["length", "speed", "angle", "spin"] | None
+
+#: The default tolerances: in SI units for lengths, speeds and efforts, and in degrees for angles.
+_TOLERANCE, _TOLERANCE_DEGREES = 0.01, 1.0
 
 _VECTORS: dict[str, Measure] = {"position": "length", "velocity": "speed", "angularVelocityDegrees": "spin"}
 
@@ -33,21 +41,76 @@ JOINT_PROPERTIES = ("position", "velocity", "effort")
 Target = str | Mapping[str, str]
 
 
+#: A number or a vector.
+Bound = float | tuple[float, ...]
+
+
 class Check(NamedTuple):
-    """The members that are properties need a valid check."""
+    """Its numbers stay in the scene's units, in which it is judged and reported.
+
+    `fields` is the check as written. The members that are properties need a valid check.
+    """
 
     node: Node
     number: int
     fields: Fields
 
     @property
+    def name(self) -> str | None:
+        return self.fields.get("name")
+
+    @property
     def condition(self) -> str:
         return next(key for key in CONDITIONS if key in self.fields)
+
+    @property
+    def property_name(self) -> str | None:
+        return self.fields.get("property")
+
+    @property
+    def target(self) -> Target | None:
+        """What `distanceTo`, `touches` or `overlaps` names."""
+        return next((self.fields[key] for key in TARGETED if key in self.fields), None)
+
+    @property
+    def expected(self) -> bool:
+        """The state that `resting` or `broken` asks for."""
+        return bool(self.fields[self.condition])
+
+    @property
+    def min(self) -> Bound | None:
+        return self._bound("min")
+
+    @property
+    def max(self) -> Bound | None:
+        return self._bound("max")
+
+    @property
+    def equals(self) -> Bound | None:
+        return self._bound("equals")
+
+    def tolerance(self, unit: float | None) -> float:
+        """`unit` is the SI value of one of the property's units; None for degrees."""
+        stated: float | None = self.fields.get("tolerance")
+        if stated is not None:
+            return stated
+        return _TOLERANCE_DEGREES if unit is None else _TOLERANCE / unit
 
     @property
     def timing(self) -> str | None:
         """None: at the end."""
         return next((key for key in TIMINGS if key in self.fields), None)
+
+    @property
+    def start(self) -> float:
+        """The first time at which a check with a timing is judged."""
+        start: float = self.fields.get("at", self.fields.get("after", 0.0))
+        return start
+
+    @property
+    def end(self) -> float:
+        """The last such time; infinite for the end of the run."""
+        return next((self.fields[key] for key in ("at", "by", "until") if key in self.fields), math.inf)
 
     @property
     def latest_time(self) -> float:
@@ -63,6 +126,10 @@ class Check(NamedTuple):
 
     def pointer(self, *tokens: str) -> str:
         return self.node.pointer(EXPECT, "checks", self.number, *tokens)
+
+    def _bound(self, key: str) -> Bound | None:
+        value = self.fields.get(key)
+        return tuple(value) if isinstance(value, list) else value
 
 
 def checks_of(node: Node) -> list[Check]:
@@ -85,7 +152,7 @@ class Parts:
     def tagged(self) -> Mapping[str, list[str]]:
         tagged = defaultdict(list)
         for node in self._nodes.values():
-            for tag in node.components.get(TAGS, {}).get("tags", ()):
+            for tag in tags_of(node):
                 tagged[tag].append(node.id)
         return dict(tagged)
 
@@ -97,11 +164,8 @@ class Parts:
         return dict(on_body)
 
     @cached_property
-    def _children(self) -> Mapping[str | None, list[str]]:
-        children = defaultdict(list)
-        for node in self._nodes.values():
-            children[node.parent].append(node.id)
-        return dict(children)
+    def _tree(self) -> EntityTree:
+        return EntityTree(self._nodes.values())
 
     def all_of(self, id: str) -> list[Collider]:
         """A body's colliders, or the entity's own, or else all below it: a group stands for its parts."""
@@ -130,4 +194,4 @@ class Parts:
             id = stack.pop()
             if id in self._colliders:
                 yield self._colliders[id]
-            stack += [child for child in self._children.get(id, ()) if child != root]
+            stack += [child for child in self._tree.children(id) if child != root]

@@ -40,3 +40,6 @@ IGNORE = "x.rigsim.ignore"
 ACTIONS = "x.rigsim.actions"
 EXPECT = "x.rigsim.expect"
 STATE = "x.rigsim.state"
+
+#: The components that give an entity a presence in the solver.
+PHYSICAL = frozenset((BODY, CHARACTER, COLLIDER))

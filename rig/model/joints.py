@@ -1,9 +1,9 @@
 """Joints, with their anchors placed and their coordinates in radians or metres."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from rig.document.entity import Fields
 from rig.geometry.frames import Frame
@@ -22,12 +22,15 @@ from rig.geometry.vectors import (
     turn_between,
 )
 from rig.model.components import JOINT
+from rig.model.graph import JointGraph
 from rig.model.nodes import Node
 
 JointKind = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
 
 #: The kinds that an actuator can drive.
 DRIVEN_KINDS = ("hinge", "slider", "distance")
+#: The kinds whose coordinate is an angle.
+ANGULAR_KINDS = ("hinge", "ball")
 
 
 class Attachment(NamedTuple):
@@ -42,7 +45,7 @@ class Attachment(NamedTuple):
 class Joint:
     """`frame_a` and `frame_b` lie at the anchors, relative to each owner's pose, with X along the axis.
 
-    They are parallel at load. The coordinate is `zero` plus what the frames measure: a hinge's turn of
+    They are parallel at load. The coordinate is `zero` plus what the frames measure: a hinge's rotation of
     `frame_a` about X, a slider's offset of `frame_a` along X, or else the distance between them.
     """
 
@@ -82,10 +85,19 @@ class Joint:
     @property
     def gain_unit(self) -> float:
         """Gains are effort per radian or per length, so a linear one does not depend on the unit."""
-        return self.effort_unit if self.kind in ("hinge", "ball") else 1.0
+        return self.effort_unit if self.kind in ANGULAR_KINDS else 1.0
+
+    @property
+    def named_ends(self) -> tuple[str | None, str | None]:
+        """The entities that the scene names, which may be colliders on the bodies `a` and `b`."""
+        return self.stated["a"], self.stated["b"]
 
     def pointer(self, field: str = "") -> str:
         return self.node.field_pointer(JOINT, field)
+
+
+def joint_graph(joints: Iterable[Joint]) -> JointGraph[Joint, str | None]:
+    return JointGraph((joint, joint.a, joint.b) for joint in joints)
 
 
 def optional(fields: Fields, key: str, unit: float) -> float | None:
@@ -103,8 +115,8 @@ def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint
     anchor_a, anchor_b, apart = _anchors(fields, a, b, axis, metres)
     gap = sub(anchor_a, anchor_b)
     measured = dot(gap, axis) if kind == "slider" else length(gap) if kind in ("distance", "spring") else 0.0
-    turns = kind in ("hinge", "ball")
-    unit = math.pi / 180 if turns else metres
+    is_angular = kind in ANGULAR_KINDS
+    unit = math.pi / 180 if is_angular else metres
     position = fields["position"] * unit if "position" in fields else measured
     along_axis = turn_between(X_AXIS, axis)
     return Joint(
@@ -124,19 +136,34 @@ def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint
         position=position,
         zero=position - measured,
         velocity=optional(fields, "velocity", unit),
-        min=optional(fields, "min", unit),
-        max=optional(fields, "max", unit),
-        swing=optional(fields, "swingDegrees", math.pi / 180),
-        stiffness=optional(fields, "stiffness", metres**2 if turns else 1.0),
-        damping=optional(fields, "damping", metres**2 if turns else 1.0),
-        break_impulse=optional(fields, "breakForce", metres),
-        collide_connected=fields.get("collideConnected", False),
         mimic=fields.get("mimic"),
-        mimic_multiplier=fields.get("mimicMultiplier", 1.0),
-        mimic_offset=fields.get("mimicOffset", 0.0) * unit,
         coordinate_unit=unit,
-        effort_unit=metres**2 if turns else metres,
+        effort_unit=metres**2 if is_angular else metres,
+        **_settings(fields, unit, metres),
     )
+
+
+def reread_joint(joint: Joint, node: Node, joints: Mapping[str, Joint], metres: float) -> Joint:
+    """`joint` with the settings that `node` now states. What it took from the pose at load stays."""
+    fields = node.components[JOINT]
+    changed = replace(joint, node=node, **_settings(fields, joint.coordinate_unit, metres))
+    return with_mimic_units(changed, joints) if "mimic" in fields else changed
+
+
+def _settings(fields: Fields, unit: float, metres: float) -> dict[str, Any]:
+    """The members of a `Joint` that may change during a run. `unit` is that of its coordinate."""
+    gain_unit = metres**2 if fields["kind"] in ANGULAR_KINDS else 1.0
+    return {
+        "min": optional(fields, "min", unit),
+        "max": optional(fields, "max", unit),
+        "swing": optional(fields, "swingDegrees", math.pi / 180),
+        "stiffness": optional(fields, "stiffness", gain_unit),
+        "damping": optional(fields, "damping", gain_unit),
+        "break_impulse": optional(fields, "breakForce", metres),
+        "collide_connected": fields.get("collideConnected", False),
+        "mimic_multiplier": fields.get("mimicMultiplier", 1.0),
+        "mimic_offset": fields.get("mimicOffset", 0.0) * unit,
+    }
 
 
 def with_mimic_units(joint: Joint, joints: Mapping[str, Joint]) -> Joint:

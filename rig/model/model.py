@@ -19,6 +19,8 @@ from rig.model.bodies import Body, BodyType
 from rig.model.characters import Character
 from rig.model.colliders import Collider
 from rig.model.context import Context
+from rig.model.graph import EntityTree
+from rig.model.hierarchy import Hierarchy
 from rig.model.hosts import Host
 from rig.model.joints import Joint
 from rig.model.nodes import Node
@@ -61,6 +63,16 @@ class Model:
     @property
     def host(self) -> Host:
         return self.context.host
+
+    @property
+    def hierarchy(self) -> Hierarchy:
+        """The entities as authored: with templates, and without copies."""
+        return self.context.hierarchy
+
+    @cached_property
+    def tree(self) -> EntityTree:
+        """The parents and children of `nodes`."""
+        return self.hierarchy.tree if self.nodes is self.hierarchy.nodes else EntityTree(self.nodes.values())
 
     def having(self, component: str) -> list[Node]:
         return self.by_component.get(component, [])

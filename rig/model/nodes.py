@@ -1,9 +1,18 @@
 """An entity at its place in the resolved scene."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rig.document.entity import AuthoredEntity, Fields
+
+
+class Origin(NamedTuple):
+    """How one copy of an entity and its members came about."""
+
+    maker: "Node | None"  # the instance or spawner; None for a clone that a script asked for
+    source: str  # the authored entity that was copied
+    root: str  # the id of that entity's copy
+    is_clone: bool  # made during a run, and not by an instance
 
 
 class Node(NamedTuple):
@@ -17,10 +26,27 @@ class Node(NamedTuple):
     entity: AuthoredEntity
     parent: str | None
     components: Mapping[str, Fields]
+    origin: Origin | None = None
 
     @property
     def is_copy(self) -> bool:
         return self.id != self.entity.id
+
+    def origins(self) -> Iterator[Origin]:
+        """Its own origin, then that of its maker, and so on outwards."""
+        origin = self.origin
+        while origin:
+            yield origin
+            origin = origin.maker.origin if origin.maker else None
+
+    def makers(self) -> list["Node"]:
+        """The instances and spawners that made it, the authored one first."""
+        return [origin.maker for origin in self.origins() if origin.maker][::-1]
+
+    def lineage(self) -> set[str]:
+        """The authored entities behind it: its own, and its makers'. A script's prototype counts as one."""
+        makers = (origin.maker.entity.id if origin.maker else origin.source for origin in self.origins())
+        return {self.entity.id, *makers}
 
     def pointer(self, *tokens: str | int) -> str:
         return self.entity.pointer(*tokens)

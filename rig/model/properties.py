@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
 from typing import Any, Literal, NamedTuple
 
 from rig.document.entity import AuthoredEntity, Fields
 from rig.geometry.vectors import unit_quat
-from rig.model.components import ACTUATOR, BODY, CHARACTER, COLLIDER, JOINT, TRANSFORM
+from rig.model.components import ACTUATOR, BODY, CHARACTER, COLLIDER, DOMAIN, JOINT, TRANSFORM
+from rig.model.graph import built_in_schemas
 from rig.model.model import Model
+from rig.model.nodes import Node
 from rig.schema.catalogue import Schemas
 
 #: "opaque" is a part of something nested or without a schema; "other" holds no numbers.
@@ -38,9 +39,22 @@ class Property(NamedTuple):
         return self[:2] == other[:2] and same_element
 
 
-@cache
-def _built_in_schemas() -> Schemas:
-    return Schemas()
+class Domain(NamedTuple):
+    """A range to draw one property from. Its bounds are in the scene's unit, as the field is."""
+
+    id: str
+    node: Node
+    target: str | None
+    key: str
+    min: float
+    max: float
+    seed: int
+
+
+def read_domain(node: Node) -> Domain:
+    fields = node.components[DOMAIN]
+    target, key = fields["target"], fields["propertyKey"]
+    return Domain(node.id, node, target, key, fields["min"], fields["max"], fields.get("seed", 0))
 
 
 def find_property(
@@ -48,7 +62,7 @@ def find_property(
 ) -> Property | None:
     """The transform's field first, then a `rig.sim.*` one, then any other. Unstated fields count."""
     field, *path = key.split(".")
-    for component, fields in _searched(components, field, schemas or _built_in_schemas()):
+    for component, fields in _searched(components, field, schemas or built_in_schemas()):
         if field in fields:
             return _narrowed(component, field, fields[field], path)
     return None

@@ -6,7 +6,7 @@ from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import MAX_ENTITIES
 from rig.findings import Finding, finding
 from rig.geometry.frames import ORIGIN, Frame
-from rig.geometry.vectors import Pose, scaled
+from rig.geometry.vectors import IDENTITY, Pose, Vec3, scaled
 from rig.materials.material import BUILT_INS, Material
 from rig.model.articulations import read_articulations
 from rig.model.assembly import Assembly
@@ -28,6 +28,7 @@ from rig.model.hosts import REFERENCE, Host
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.units import METRE, unit_named
+from rig.schema.catalogue import Schemas
 
 
 def resolve(
@@ -35,12 +36,13 @@ def resolve(
     header: Fields,
     materials: Mapping[str, Material] = BUILT_INS,
     host: Host = REFERENCE,
+    schemas: Schemas | None = None,
 ) -> Model:
     """`header` is the scene's `document`. Works on broken scenes too: see `Model.unresolved`."""
-    hierarchy = Hierarchy(entities)
+    hierarchy = Hierarchy(entities, schemas)
     context = Context(hierarchy, unit_named(header.get("defaultUnit", "m")) or METRE, host, materials)
     copies, unplaced, findings = _instance_copies(hierarchy)
-    everything = hierarchy.nodes | copies if copies else hierarchy.nodes
+    everything = {**hierarchy.nodes, **copies} if copies else hierarchy.nodes
     frames: dict[str, Frame] = {}
     add_world_frames(everything, context.unit.metres, frames)
     if hierarchy.templates:
@@ -48,15 +50,21 @@ def resolve(
     return _model(context, everything, frames, unplaced=unplaced, findings=findings)
 
 
-def clone(model: Model, prototype: str, name: str, pose: Pose, prefix: str | None = None) -> Model:
-    """The model of one copy of an authored entity of a valid scene, as a spawner makes it.
+def clone(
+    model: Model,
+    prototype: str,
+    name: str,
+    pose: Pose,
+    spawner: Node | None = None,
+    prefix: str | None = None,  # TRANSITION
+) -> Model:
+    """The model of one clone of an authored entity that can be copied.
 
     Its root is `name`, at `pose`. It has no actions, no checks and no joints to anything outside it.
-    The other ids start with `prefix`, by default the name and a slash.
+    If `name` is the prototype's own, all its entities keep their authored ids.
     """
     context = model.context
-    prefix = f"{name}/" if prefix is None else prefix
-    nodes = {node.id: node for node in context.hierarchy.copies(prototype, name, prefix, None)}
+    nodes = {node.id: node for node in model.hierarchy.clone_copies(prototype, name, spawner)}
     outer_joints = {
         id
         for id, node in nodes.items()
@@ -79,24 +87,44 @@ def clone(model: Model, prototype: str, name: str, pose: Pose, prefix: str | Non
         nodes[id] = node._replace(components=components)
     frames: dict[str, Frame] = {}
     add_world_frames(nodes, context.unit.metres, frames)
-    return _model(context, nodes, frames, world=model)
+    return _model(context, nodes, frames, scene=model)
+
+
+def model_holding(model: Model, id: str) -> Model | None:
+    """`model` if `id` takes part in it, or else the clone with that id that one of its spawners can make."""
+    if id in model.nodes:
+        return model
+    node = model.hierarchy.find(id)
+    if node is None or not node.origin or node.makers()[0].id not in model.nodes:
+        return None
+    clones = (origin for origin in node.origins() if origin.is_clone)
+    return next((clone(model, each.source, each.root, IDENTITY, each.maker) for each in clones), None)
+
+
+def read_gravity(world: Node | None, context: Context) -> Vec3:
+    """What an entity's `rig.sim.world` states, or else what the host assumes."""
+    if world and "gravity" in world.components[WORLD]:
+        return scaled(world.components[WORLD]["gravity"], context.unit.metres)
+    return (0.0, -context.host.gravity, 0.0)
 
 
 def _instance_copies(hierarchy: Hierarchy) -> tuple[dict[str, Node], set[str], list[Finding]]:
     """The nodes that instances add, the instances that could not be placed, and why if no rule will say."""
-    sizes = hierarchy.copy_sizes()
-    live = {id: source for id, source in hierarchy.sources.items() if id not in hierarchy.dormant}
-    total = len(hierarchy.nodes) + sum(sizes.get(source, 0) for source in live.values())
-    if sizes and max(total, *sizes.values()) > MAX_ENTITIES:
+    live = [id for id in hierarchy.sources if id not in hierarchy.dormant]
+    unplaced = {id for id in live if not hierarchy.can_copy(hierarchy.sources[id])}
+    if hierarchy.is_too_large:
+        sizes = hierarchy.copy_sizes()
         largest = max(sorted(sizes), key=sizes.__getitem__)
         message = f'with the copies of "{largest}" and others, the scene has over {MAX_ENTITIES:,} entities'
         hint = "use fewer instances, or fewer instances inside instances"
         pointer = hierarchy.nodes[largest].pointer()
-        return {}, set(live), [finding("limit-exceeded", message, hint=hint, entity=largest, pointer=pointer)]
+        return {}, unplaced, [finding("limit-exceeded", message, hint=hint, entity=largest, pointer=pointer)]
     copies: dict[str, Node] = {}
     findings = []
-    for id, source in live.items():
-        for node in hierarchy.copies(source, f"{id}/{source}", f"{id}/", id) if source in sizes else ():
+    for id in live:
+        if id in unplaced:
+            continue
+        for node in hierarchy.instance_copies(hierarchy.nodes[id]):
             if node.id in hierarchy.nodes or node.id in copies:
                 message = (
                     f'instance "{id}" names its copy of "{node.entity.id}" "{node.id}", but that id is taken'
@@ -106,7 +134,7 @@ def _instance_copies(hierarchy: Hierarchy) -> tuple[dict[str, Node], set[str], l
                 findings.append(finding("duplicate-id", message, hint=hint, entity=id, pointer=pointer))
             else:
                 copies[node.id] = node
-    return copies, {id for id, source in live.items() if source not in sizes}, findings
+    return copies, unplaced, findings
 
 
 def _model(
@@ -114,20 +142,21 @@ def _model(
     nodes: Mapping[str, Node],
     frames: Mapping[str, Frame],
     *,
-    world: Model | None = None,
+    scene: Model | None = None,
     unplaced: Iterable[str] = (),
     findings: Iterable[Finding] = (),
 ) -> Model:
     parts = Assembly(context, nodes, frames)
-    stated = next((node.components[WORLD] for node in parts.by_component.get(WORLD, ())), {})
-    gravity = (0.0, -context.host.gravity, 0.0)
-    if "gravity" in stated:
-        gravity = scaled(stated["gravity"], context.unit.metres)
-    stated_step = world.stated_step if world else stated.get("stepSeconds")
+    if scene:
+        gravity, stated_step = scene.gravity, scene.stated_step
+    else:
+        world = next(iter(parts.by_component.get(WORLD, ())), None)
+        gravity = read_gravity(world, context)
+        stated_step = world.components[WORLD].get("stepSeconds") if world else None
     marked = parts.by_component.get(ARTICULATION, [])
     return Model(
         context,
-        gravity=world.gravity if world else gravity,
+        gravity=gravity,
         step=stated_step or context.host.step,
         stated_step=stated_step,
         nodes=nodes,

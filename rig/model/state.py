@@ -1,18 +1,58 @@
-"""`x.rigsim.state`: the parts of a saved run that change how its scene is read."""
+"""`x.rigsim.state`: what a saved run remembers, and how that changes the reading of its scene."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
-from rig.document.entity import AuthoredEntity, Fields
+from rig.document.entity import Fields
 from rig.errors import RigError
-from rig.geometry.vectors import Pose, scaled, unit_quat
+from rig.geometry.vectors import Pose, Vec3, scaled, unit_quat
 from rig.model.components import INSTANCE, STATE
+from rig.model.hierarchy import Hierarchy
 from rig.model.joints import Joint
 from rig.model.model import Model
 from rig.model.resolve import resolve
 
 VERSION = 1
+
+
+@dataclass(frozen=True, slots=True)
+class SavedState:
+    """The members of `x.rigsim.state`, as its schema describes them. Empty if the scene is no save."""
+
+    fields: Fields  # as written
+    time: float
+    actions_up_to: float | None
+    actions: Sequence[tuple[str, Fields]]  # each with its entity, and not yet checked
+    clip_starts: Mapping[str, float | None]
+    servos: Mapping[str, Sequence[float]]
+    spawners: Mapping[str, tuple[float, Sequence[str]]]  # the time since a clone was due, and those alive
+    clone_counts: Mapping[str, int]
+    overlaps: frozenset[tuple[str, str]]  # sensor and collider
+    slow_since: Mapping[str, float]
+    flight: Mapping[str, Vec3]
+    removed_group: str | None
+    checks: Any  # the schema does not vouch for these
+
+
+def read_state(model: Model) -> SavedState:
+    """Raises `RigError` if a newer rig saved the scene."""
+    fields = saved_state(model)
+    return SavedState(
+        fields,
+        time=fields.get("time", 0.0),
+        actions_up_to=fields.get("actionsUpTo"),
+        actions=tuple((entry["on"], entry["action"]) for entry in fields.get("actions", ())),
+        clip_starts=fields.get("clips", {}),
+        servos=fields.get("servos", {}),
+        spawners={id: (each["elapsed"], each["alive"]) for id, each in fields.get("spawners", {}).items()},
+        clone_counts=fields.get("clones", {}),
+        overlaps=frozenset((sensor, other) for sensor, other in fields.get("inside", ())),
+        slow_since=fields.get("slowSince", {}),
+        flight={id: scaled(velocity, 1.0) for id, velocity in fields.get("flight", {}).items()},
+        removed_group=fields.get("removed"),
+        checks=fields.get("checks"),
+    )
 
 
 def newer_version_message(version: int) -> str:
@@ -29,7 +69,7 @@ def saved_state(model: Model) -> Fields:
 
 def removed_ids(model: Model) -> set[str]:
     """The entities that were removed before the save, and that it holds only because others name them."""
-    hierarchy = model.context.hierarchy
+    hierarchy = model.hierarchy
     groups = [node.components[STATE].get("removed") for node in model.having(STATE)[:1]]
     return {node.id for id in groups if id in hierarchy.dormant for node in hierarchy.members(id)}
 
@@ -69,13 +109,22 @@ def as_authored(model: Model, state: Fields) -> Model:
     authored = state.get("authored")
     if not authored:
         return model
-    unfolded = tuple(f"{id}/" for id, components in authored.items() if INSTANCE in components)
-    entities: list[AuthoredEntity] = [
+    schemas = model.hierarchy.schemas
+    entities = [
         node.entity._replace(components={**node.components, **authored.get(id, {})})
-        for id, node in model.context.hierarchy.nodes.items()
-        if not id.startswith(unfolded)
+        for id, node in model.hierarchy.nodes.items()
     ]
-    return resolve(entities, {"defaultUnit": model.unit.name}, model.context.materials, model.host)
+    # The save holds the copies of some instances as entities. Those instances now make them again.
+    hierarchy = Hierarchy(entities, schemas)
+    unfolded = [id for id in hierarchy.sources if INSTANCE in authored.get(id, ())]
+    copies = {
+        copy.id
+        for id in unfolded
+        if hierarchy.can_copy(hierarchy.sources[id])
+        for copy in hierarchy.instance_copies(hierarchy.nodes[id])
+    }
+    kept = [entity for entity in entities if entity.id not in copies]
+    return resolve(kept, {"defaultUnit": model.unit.name}, model.context.materials, model.host, schemas)
 
 
 def _ends(joint: Joint) -> list[str | None]:

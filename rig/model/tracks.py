@@ -1,5 +1,6 @@
 """Tracks and tweens: their values over time, and which of them a run can play."""
 
+import builtins
 import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -24,12 +25,14 @@ from rig.model.components import (
     JOINT,
     MESH,
     NAVMESH,
+    PHYSICAL,
     SPAWNER,
     TRACK,
     TRANSFORM,
     TWEEN,
     WORLD,
 )
+from rig.model.graph import EntityTree
 from rig.model.nodes import Node
 from rig.model.properties import Property, find_property
 from rig.schema.catalogue import Schemas
@@ -54,7 +57,6 @@ PLAYABLE = {
     }.items()
 }
 _NO_PHYSICS = (DOMAIN, EPISODE, "rig.sim.particle_emitter")
-_SHAPED = frozenset((BODY, CHARACTER, COLLIDER))
 _INSTANT = 1e-9  # s
 _EASINGS: dict[str, Callable[[float], float]] = {
     "linear": lambda t: t,
@@ -83,57 +85,138 @@ class Timeline(NamedTuple):
         return self.wrap == "once" and elapsed >= self.duration - _INSTANT
 
 
-def clip_timeline(fields: Fields) -> Timeline:
+class Clip(NamedTuple):
+    id: str
+    node: Node
+    timeline: Timeline
+    waits_for_play: bool  # else it starts as soon as it exists
+
+
+class Track(NamedTuple):
+    """Its values are in the scene's units, as are the fields that they replace."""
+
+    id: str
+    node: Node
+    target: str | None
+    key: str
+    clip: str | None
+    times: tuple[float, ...]
+    values: tuple[float, ...]
+    stride: int
+
+    def cuts(self) -> list[float]:
+        """The times that two keyframes have in common: there the value jumps."""
+        return [time for time, following in pairwise(self.times) if time == following]
+
+    def value_at(self, time: float, is_rotation: bool) -> Sequence[float]:
+        times, stride = self.times, self.stride
+        following = bisect_right(times, time)
+        first, second = max(following - 1, 0), min(following, len(times) - 1)
+        start = self.values[first * stride : (first + 1) * stride]
+        end = self.values[second * stride : (second + 1) * stride]
+        if first == second or start == end:
+            return start
+        fraction = (time - times[first]) / (times[second] - times[first])
+        if is_rotation and stride == 4:
+            return slerp(unit_quat(start), unit_quat(end), fraction)
+        return [_between(a, b, fraction) for a, b in zip(start, end, strict=True)]
+
+
+class Tween(NamedTuple):
+    """Its values are in the scene's units, as are the fields that they replace."""
+
+    id: str
+    node: Node
+    target: str | None
+    key: str
+    start: float
+    end: float
+    easing: str
+    timeline: Timeline
+    elapsed: float  # s, at load
+    playing: bool
+
+    def value_at(self, time: float) -> float:
+        duration = self.timeline.duration
+        fraction = time / duration if duration >= _INSTANT else 1.0
+        return _between(self.start, self.end, _EASINGS[self.easing](fraction))
+
+
+def read_clip(node: Node) -> Clip:
+    return Clip(node.id, node, clip_timeline(node.components[CLIP]), waits_for_play(node))
+
+
+def read_track(node: Node) -> Track:
+    fields = node.components[TRACK]
+    keyframes = tuple(fields["times"]), tuple(fields["values"]), fields["stride"]
+    return Track(node.id, node, fields["target"], fields["propertyKey"], fields["clip"], *keyframes)
+
+
+def read_tween(node: Node) -> Tween:
+    fields = node.components[TWEEN]
+    return Tween(
+        node.id,
+        node,
+        fields["target"],
+        fields["propertyKey"],
+        start=fields["from"],
+        end=fields["to"],
+        easing=fields.get("easing", "linear"),
+        timeline=tween_timeline(fields),
+        elapsed=fields.get("elapsed", 0),
+        playing=fields.get("playing", True),
+    )
+
+
+def clip_timeline(fields: Fields) -> Timeline:  # TRANSITION
     return Timeline(fields["duration"], fields.get("wrap", "once"))
 
 
-def tween_timeline(fields: Fields) -> Timeline:
+def tween_timeline(fields: Fields) -> Timeline:  # TRANSITION
     return Timeline(fields["duration"], "loop" if fields.get("loop") else "once")
 
 
-def waits_for_play(clip: Node) -> bool:
+def waits_for_play(clip: Node) -> bool:  # TRANSITION
     return any("play" in action for action in clip.components.get(ACTIONS, {}).get("actions", ()))
 
 
 class Channel(NamedTuple):
     """A track or a tween, and the property that it drives."""
 
-    node: Node
-    component: str
+    curve: Track | Tween
     target: str
     property: Property
 
-    def fields(self) -> Fields:
+    @builtins.property
+    def node(self) -> Node:
+        return self.curve.node
+
+    @builtins.property
+    def component(self) -> str:
+        return TRACK if isinstance(self.curve, Track) else TWEEN
+
+    @builtins.property
+    def clip(self) -> str | None:
+        """None for a tween, which keeps its own time."""
+        return self.curve.clip if isinstance(self.curve, Track) else None
+
+    def fields(self) -> Fields:  # TRANSITION
         return self.node.components[self.component]
 
     def title(self) -> str:
         return f'{self.component.rpartition(".")[2]} "{self.node.id}"'
 
     def cuts(self) -> list[float]:
-        """The times that two keyframes share: there the value jumps."""
-        times = self.fields()["times"] if self.component == TRACK else ()
-        return [time for time, following in pairwise(times) if time == following]
+        return self.curve.cuts() if isinstance(self.curve, Track) else []
 
     def value_at(self, time: float) -> Sequence[float]:
-        fields = self.fields()
-        if self.component == TWEEN:
-            share = time / fields["duration"] if fields["duration"] >= _INSTANT else 1.0
-            return [_between(fields["from"], fields["to"], _EASINGS[fields.get("easing", "linear")](share))]
-        times, values, stride = fields["times"], fields["values"], fields["stride"]
-        following = bisect_right(times, time)
-        first, second = max(following - 1, 0), min(following, len(times) - 1)
-        start: list[float] = values[first * stride : (first + 1) * stride]
-        end = values[second * stride : (second + 1) * stride]
-        if first == second or start == end:
-            return start
-        share = (time - times[first]) / (times[second] - times[first])
-        if self.property.kind == "quaternion" and stride == 4:
-            return slerp(unit_quat(start), unit_quat(end), share)
-        return [_between(a, b, share) for a, b in zip(start, end, strict=True)]
+        if isinstance(self.curve, Tween):
+            return [self.curve.value_at(time)]
+        return self.curve.value_at(time, self.property.kind == "quaternion")
 
 
-def _between(start: float, end: float, share: float) -> float:
-    return min(max(start * (1 - share) + end * share, min(start, end)), max(start, end))
+def _between(start: float, end: float, fraction: float) -> float:
+    return min(max(start * (1 - fraction) + end * fraction, min(start, end)), max(start, end))
 
 
 class Obstacle(NamedTuple):
@@ -151,16 +234,16 @@ class Animation:
     def channels(self, holders: Iterable[Node]) -> Iterator[Channel]:
         """Those of `holders` that name a property. Recordings and paused tweens are left out."""
         for node in holders:
-            for component in (TRACK, TWEEN):
-                fields = node.components.get(component)
-                if not fields or node.is_damaged(component) or fields["target"] not in self._nodes:
+            for component, read in ((TRACK, read_track), (TWEEN, read_tween)):
+                if not node.components.get(component) or node.is_damaged(component):
                     continue
-                if node.id in self.recordings if component == TRACK else not fields.get("playing", True):
+                curve = read(node)
+                is_played = curve.playing if isinstance(curve, Tween) else node.id not in self.recordings
+                if not is_played or curve.target is None or curve.target not in self._nodes:
                     continue
-                target = self._nodes[fields["target"]]
-                property = find_property(target.components, fields["propertyKey"], self._schemas)
+                property = find_property(self._nodes[curve.target].components, curve.key, self._schemas)
                 if property and property.kind != "other":
-                    yield Channel(node, component, target.id, property)
+                    yield Channel(curve, curve.target, property)
 
     def is_physical(self, channel: Channel) -> bool:
         """Whether the run would differ without it. A marker's pose does not count, though it is played."""
@@ -177,7 +260,7 @@ class Animation:
         component, field, *_ = channel.property
         target = self._nodes[channel.target]
         kind = body_type(target) if BODY in target.components or CHARACTER in target.components else None
-        if channel.component == TRACK and channel.fields()["clip"] is None:
+        if channel.component == TRACK and channel.clip is None:
             return Obstacle("it has no clip", 'name a clip in "clip"')
         if component == JOINT and field in ("position", "velocity"):
             hint = 'drive the "target" of an actuator, or list the track in the "observations" of an episode'
@@ -208,13 +291,8 @@ class Animation:
     @cached_property
     def above_shapes(self) -> set[str]:
         """The entities with a body or collider on or below them."""
-        above: set[str] = set()
-        for node in self._nodes.values():
-            id = None if _SHAPED.isdisjoint(node.components) else node.id
-            while id is not None and id in self._nodes and id not in above:
-                above.add(id)
-                id = self._nodes[id].parent
-        return above
+        shaped = (node.id for node in self._nodes.values() if not PHYSICAL.isdisjoint(node.components))
+        return EntityTree(self._nodes.values()).with_ancestors(shaped)
 
     @cached_property
     def collider_geometry(self) -> set[str]:
