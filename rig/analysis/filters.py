@@ -8,8 +8,8 @@ from itertools import islice
 
 import numpy as np
 
-from rig.analysis.subject import Subject
-from rig.analysis.table import Flags, Rows, Table
+from rig.analysis.arrays import ColliderArrays, Flags, Rows
+from rig.analysis.context import LintContext
 from rig.model.bodies import BodyType
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider
 from rig.model.components import CHARACTER, COLLIDER
@@ -19,7 +19,7 @@ from rig.model.components import CHARACTER, COLLIDER
 class Group:
     """Colliders with one layer, one mask and one role."""
 
-    table: Table
+    arrays: ColliderArrays
     rows: Rows
     layer: int
     mask: int
@@ -28,11 +28,11 @@ class Group:
 
     @cached_property
     def members(self) -> list[Collider]:
-        return [self.table.colliders[row] for row in self.rows.tolist()]
+        return [self.arrays.colliders[row] for row in self.rows.tolist()]
 
     @cached_property
     def samples(self) -> list[Collider]:
-        return of_two_owners(self.table.colliders[row] for row in self.rows)
+        return of_two_owners(self.arrays.colliders[row] for row in self.rows)
 
     def pushes(self, other: "Group") -> bool:
         """Whether the two would collide if their masks allowed."""
@@ -47,11 +47,11 @@ Relation = Callable[[Group, Group], bool]
 
 
 class Filters:
-    """Get it with `subject.shared(Filters)`."""
+    """Get it with `context.shared(Filters)`."""
 
-    def __init__(self, subject: Subject) -> None:
-        self.table = table = subject.table
-        keys = ((table.mask * LAYER_COUNT + table.layer) * 4 + table.type) * 2 + table.solid
+    def __init__(self, context: LintContext) -> None:
+        self.arrays = arrays = context.arrays
+        keys = ((arrays.mask * LAYER_COUNT + arrays.layer) * 4 + arrays.type) * 2 + arrays.solid
         order = np.argsort(keys, kind="stable")
         runs = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
         self.groups = [self._group(rows) for rows in sorted(runs, key=lambda rows: int(rows[0]))]
@@ -73,7 +73,7 @@ class Filters:
 
     def partnered(self, relation: Relation) -> tuple[Flags, Flags]:
         """For each row: whether it is in `relation` to another owner's collider, and to one it meets."""
-        exists, meets = np.zeros((2, len(self.table.colliders)), np.bool_)
+        exists, meets = np.zeros((2, len(self.arrays.colliders)), np.bool_)
         by_role: dict[tuple[bool, str], list[Collider]] = {}
         for group in self.groups:
             role = (group.sensor, group.type)
@@ -90,7 +90,7 @@ class Filters:
 
     @cached_property
     def _unbuilt(self) -> set[tuple[int, int]]:
-        model, filters = self.table.model, set()
+        model, filters = self.arrays.model, set()
         for node in (model.nodes[id] for id in model.unresolved if id in model.nodes):
             if COLLIDER in node.components or CHARACTER in node.components:
                 fields = node.components.get(COLLIDER, {})
@@ -101,8 +101,10 @@ class Filters:
         return filters
 
     def _group(self, rows: Rows) -> Group:
-        first = self.table.colliders[rows[0]]
-        return Group(self.table, rows, first.layer, first.mask, first.sensor, self.table.model.type_of(first))
+        first = self.arrays.colliders[rows[0]]
+        return Group(
+            self.arrays, rows, first.layer, first.mask, first.sensor, self.arrays.model.type_of(first)
+        )
 
 
 def of_two_owners(colliders: Iterable[Collider]) -> list[Collider]:

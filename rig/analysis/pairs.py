@@ -4,8 +4,8 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from rig.analysis.arrays import ColliderArrays, Flags, Floats, Rows
 from rig.analysis.broad_phase import overlapping_pairs
-from rig.analysis.table import Flags, Floats, Rows, Table
 
 if TYPE_CHECKING:
     from rig.engine.collision.overlaps import Shapes
@@ -19,18 +19,18 @@ def grown(bounds: Floats, margin: float) -> Floats:
     return wider
 
 
-def near_pairs(table: Table, seekers: Flags, targets: Flags, depth: float) -> tuple[Rows, Rows]:
+def near_pairs(arrays: ColliderArrays, seekers: Flags, targets: Flags, depth: float) -> tuple[Rows, Rows]:
     """The placed solids of different owners whose bounds overlap by over `depth`; below 0, it is a gap."""
-    present = table.solid & table.placed & ~table.on_bodies(table.doubtful)
-    a, b = overlapping_pairs(grown(table.model.bounds, -depth / 2), seekers & present, targets & present)
-    apart = table.owner[a] != table.owner[b]
+    present = arrays.solid & arrays.placed & ~arrays.on_bodies(arrays.doubtful)
+    a, b = overlapping_pairs(grown(arrays.model.bounds, -depth / 2), seekers & present, targets & present)
+    apart = arrays.owner[a] != arrays.owner[b]
     return a[apart], b[apart]
 
 
-def deeper_than(table: Table, a: Rows, b: Rows, depths: Floats) -> Rows:
+def deeper_than(arrays: ColliderArrays, a: Rows, b: Rows, depths: Floats) -> Rows:
     """Which pairs may overlap by over `depths`, judged along their own axes and the line between them."""
     kept = np.arange(len(a))
-    (centres_a, turns_a), (centres_b, turns_b) = table.placement(a), table.placement(b)
+    (centres_a, turns_a), (centres_b, turns_b) = arrays.placement(a), arrays.placement(b)
     gaps = centres_a - centres_b
     for test in range(7):
         if test:
@@ -38,20 +38,20 @@ def deeper_than(table: Table, a: Rows, b: Rows, depths: Floats) -> Rows:
         else:
             lengths = np.linalg.norm(gaps, axis=1, keepdims=True)
             directions = np.where(lengths > 0, gaps / lengths, (0.0, 1.0, 0.0))
-        reach = table.reach(a[kept], turns_a, directions) + table.reach(b[kept], turns_b, directions)
+        reach = arrays.reach(a[kept], turns_a, directions) + arrays.reach(b[kept], turns_b, directions)
         deep = reach - np.abs(np.einsum("ni,ni->n", gaps, directions)) > depths[kept]
         if not deep.all():
             kept, gaps, turns_a, turns_b = kept[deep], gaps[deep], turns_a[deep], turns_b[deep]
     return kept
 
 
-def shapes_for(table: Table, a: Rows, b: Rows) -> "Shapes":
+def shapes_for(arrays: ColliderArrays, a: Rows, b: Rows) -> "Shapes":
     """Loads the solver, so call it only when there are pairs to look at."""
     from rig.engine.collision.overlaps import Shapes
 
     rows, others = np.concatenate([a, b]), np.concatenate([b, a])
-    meshes = table.is_mesh[rows]
-    bounds = grown(table.model.bounds[others[meshes]], RESTING_GAP)
+    meshes = arrays.is_mesh[rows]
+    bounds = grown(arrays.model.bounds[others[meshes]], RESTING_GAP)
     return Shapes(
-        [(table.colliders[row], box) for row, box in zip(rows[meshes].tolist(), bounds, strict=True)]
+        [(arrays.colliders[row], box) for row, box in zip(rows[meshes].tolist(), bounds, strict=True)]
     )

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rig.analysis.arrays import ColliderArrays, Flags, Floats
+from rig.analysis.context import LintContext
 from rig.analysis.flights import Leg, flight
 from rig.analysis.prototypes import spawned
-from rig.analysis.subject import Subject
-from rig.analysis.table import Flags, Floats, Table
 from rig.geometry.vectors import length
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
@@ -27,40 +27,45 @@ class Projectile(NamedTuple):
     spawner: str | None
 
 
-def projectiles(subject: Subject) -> Iterator[Projectile]:
+def projectiles(context: LintContext) -> Iterator[Projectile]:
     """Those of the scene, and those of each spawner's clone under their authored ids."""
-    table = subject.table
-    if not (obstacles := table.solid & table.placed).any() or not table.of_type("dynamic").any():
+    arrays = context.arrays
+    if not (obstacles := arrays.solid & arrays.placed).any() or not arrays.of_type("dynamic").any():
         return
-    thinnest = float(table.thickness[obstacles].min())
-    is_thrown = "velocity" in subject.stated_fields(BODY)
-    yield from _fast(table, obstacles, table.extent, thinnest, None, is_thrown)
-    for spawner, clone in spawned(subject.whole):
+    thinnest = float(arrays.thickness[obstacles].min())
+    is_thrown = "velocity" in context.stated_fields(BODY)
+    yield from _fast(arrays, obstacles, arrays.extent, thinnest, None, is_thrown)
+    for spawner, clone in spawned(context.model):
         # The clone shares its ids with the scene's model, which must know them all.
-        if clone.colliders and clone.bodies.keys() <= table.model.bodies.keys():
-            parts = Table(clone)
-            yield from _fast(parts, parts.solid, table.extent, thinnest, spawner, is_thrown)
+        if clone.colliders and clone.bodies.keys() <= arrays.model.bodies.keys():
+            parts = ColliderArrays(clone)
+            yield from _fast(parts, parts.solid, arrays.extent, thinnest, spawner, is_thrown)
 
 
 def _fast(
-    table: Table, solids: Flags, extent: Floats, thinnest: float, spawner: str | None, is_thrown: bool
+    arrays: ColliderArrays,
+    solids: Flags,
+    extent: Floats,
+    thinnest: float,
+    spawner: str | None,
+    is_thrown: bool,
 ) -> Iterator[Projectile]:
     """Takes the thinnest solid to be at the far end of the scene."""
-    model, free = table.model, solids & table.of_type("dynamic")
-    thickness = np.zeros(len(table.bodies))
-    np.maximum.at(thickness, table.body[free], table.thickness[free])
+    model, free = arrays.model, solids & arrays.of_type("dynamic")
+    thickness = np.zeros(len(arrays.bodies))
+    np.maximum.at(thickness, arrays.body[free], arrays.thickness[free])
     numbers = np.flatnonzero(thickness)
-    falls, corners = table.accelerations[numbers], table.body_bounds[numbers]
+    falls, corners = arrays.accelerations[numbers], arrays.body_bounds[numbers]
     low = np.minimum(extent[0], corners[:, 0]) - corners[:, 1]
     high = np.maximum(extent[1], corners[:, 1]) - corners[:, 0]
     energies = np.maximum(falls * low, falls * high).sum(axis=1)  # per kg, to be gained
     squares = 2 * energies
     if is_thrown:
-        squares += np.array([length(body.velocity) for body in table.bodies])[numbers] ** 2
+        squares += np.array([length(body.velocity) for body in arrays.bodies])[numbers] ** 2
     places = np.flatnonzero(np.sqrt(squares) * model.step > thickness[numbers] + thinnest).tolist()
     links, seen = _links(model) if places else {}, set[str | None]()
     for place in places:
-        body = table.bodies[numbers[place]]
+        body = arrays.bodies[numbers[place]]
         if body.id in seen:
             continue
         ends = _mechanism(body.id, links)
@@ -70,11 +75,11 @@ def _fast(
             length(np.maximum(-low[place], high[place]).tolist()),
         )
         reach = float(energies[place]) / length(gravity) if any(gravity) else room
-        if all(_flies_like(body, id, table) for id in ends) and (legs := list(flight(body, gravity, reach))):
+        if all(_flies_like(body, id, arrays) for id in ends) and (legs := list(flight(body, gravity, reach))):
             members = set(filter(None, ends))
             ids = [id for member in sorted(members) for id in model.bodies[member].colliders]
             parts = [model.colliders[id] for id in ids if not model.colliders[id].sensor]
-            bounds = corners[place] if len(members) == 1 else _bounds(parts, table)
+            bounds = corners[place] if len(members) == 1 else _bounds(parts, arrays)
             yield Projectile(body, members, parts, bounds, room, legs, spawner)
 
 
@@ -97,21 +102,21 @@ def _mechanism(id: str, links: Mapping[str | None, list[str | None]]) -> set[str
     return reached
 
 
-def _flies_like(body: Body, id: str | None, table: Table) -> bool:
-    model = table.model
+def _flies_like(body: Body, id: str | None, arrays: ColliderArrays) -> bool:
+    model = arrays.model
     other = model.bodies.get(id or "")
     if (
         other is None
         or other.type != "dynamic"
         or other.continuous
         or id in model.pinned
-        or id in table.doubtful
+        or id in arrays.doubtful
     ):
         return False
     falls_alike = other.acceleration(model.gravity) == body.acceleration(model.gravity)
     return falls_alike and (other.velocity, other.drag) == (body.velocity, body.drag)
 
 
-def _bounds(colliders: list[Collider], table: Table) -> Floats:
-    bounds = table.model.bounds[[table.row_of[collider.id] for collider in colliders]]
+def _bounds(colliders: list[Collider], arrays: ColliderArrays) -> Floats:
+    bounds = arrays.model.bounds[[arrays.row_of[collider.id] for collider in colliders]]
     return np.array([bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)])

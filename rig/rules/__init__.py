@@ -1,1 +1,1 @@
-"""Lint rules, grouped by subject. A rule's docstring is its manual page."""
+"""The rules that check a scene without running it, by family. `rig.rules.rule` shows how to write one."""

@@ -1,16 +1,17 @@
 import json
+import pkgutil
+from importlib import import_module
 from pathlib import Path
 
 import pytest
 
 import rig
-from rig.findings import RULES
-from rig.rules.examples import parse_page
-from rig.rules.manual import manual, page, summary
-from rig.rules.registry import pages
+from rig.findings import Rule
+from rig.rules.catalogue import find_rule, own_rules
+from rig.rules.manual import manual, page, parse_page, summary
 from tests.rules.judging import check, fixed
 
-PARTS = {name: parse_page(entry.docstring) for name, entry in sorted(pages().items())}
+PARTS = {name: parse_page(rule.page) for name, rule in own_rules().items()}
 #: Their files cannot be printed; each has tests of its own.
 UNPRINTABLE = {"complex-hull", "encoding", "invalid-package", "limit-exceeded", "missing-asset"}
 
@@ -19,14 +20,25 @@ def findings_of(name, example, write):
     if example.language == "ron":
         return rig.validate(write(example.text, "pack/data/physical-materials/shop.ron")).findings
     path = write(example.text)
-    return (rig.simulate(path) if pages()[name].during_run else rig.validate(path)).findings
+    return (rig.simulate(path) if own_rules()[name].during_run else rig.validate(path)).findings
+
+
+def test_every_rule_is_in_the_catalogue_under_a_name_of_its_own():
+    names = [found.name for found in pkgutil.walk_packages(rig.__path__, "rig.") if "__" not in found.name]
+    values = [value for name in names for value in vars(import_module(name)).values()]
+    declared = {value for value in values if isinstance(value, Rule)}
+    assert {rule.name for rule in declared} == own_rules().keys()
+    for rule in declared:
+        listed = find_rule(rule.name)
+        assert listed is own_rules()[rule.name]
+        assert (listed.severity, listed.page) == (rule.severity, rule.page)
+        assert rule.check in (None, listed.check)
 
 
 def test_every_rule_has_a_page():
-    assert sorted(pages()) == sorted(RULES)
-    for name in RULES:
-        assert summary(name).endswith(".")
-        assert page(name).startswith(f"# {name}\n")
+    for name, rule in own_rules().items():
+        assert summary(rule).endswith(".")
+        assert page(rule).startswith(f"# {name}\n")
 
 
 def test_rules_that_a_scene_can_show_have_both_examples():

@@ -1,0 +1,193 @@
+"""The colliders of a scene as arrays, so that rules can sift many before they look at one."""
+
+from collections.abc import Set
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.geometry.bounds import as_sweep, pose_arrays, rotation_matrices
+from rig.geometry.shapes import MeshShape, Shape
+from rig.model.colliders import Collider
+from rig.model.components import JOINT
+from rig.model.model import Model
+
+Floats = NDArray[np.float64]
+Rows = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+_TYPES = ("static", "kinematic", "dynamic", "character")
+
+
+class ColliderArrays:
+    """One row for each collider of a model, of which the first `placed` are in the world at the start."""
+
+    def __init__(self, model: Model, placed: int = 0) -> None:
+        self.model = model
+        self.colliders: list[Collider] = list(model.colliders.values())
+        self.bodies = list(model.bodies.values())
+        count = len(self.colliders)
+        numbers: dict[str | None, int] = {id: number for number, id in enumerate(model.bodies)}
+        numbers[None] = -1
+        #: The number of each collider's body in `bodies`, or -1.
+        self.body = _column([numbers[collider.body] for collider in self.colliders], np.int64)
+        self.owner = np.where(self.body < 0, len(self.bodies) + np.arange(count), self.body)
+        self.solid = ~_column([collider.sensor for collider in self.colliders], np.bool_)
+        codes = {type: code for code, type in enumerate(_TYPES)}
+        self.type = _column([*(codes[body.type] for body in self.bodies), 0], np.int64)[self.body]
+        self.placed = np.arange(count) < placed
+
+    def of_type(self, *types: str) -> Flags:
+        return np.isin(self.type, [_TYPES.index(type) for type in types])
+
+    def on_bodies(self, ids: Set[str]) -> Flags:
+        if not ids:
+            return np.zeros(len(self.colliders), np.bool_)
+        return self.per_collider([body.id in ids for body in self.bodies]).astype(np.bool_)
+
+    def per_collider(self, of_bodies: list[Any]) -> Floats:
+        """Each body's number at the rows of its colliders, and 0 at those without a body."""
+        return np.array([*of_bodies, 0.0], np.float64).take(self.body)
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {id: row for row, id in enumerate(self.model.colliders)}
+
+    @cached_property
+    def moving(self) -> Rows:
+        """The rows of the solids that are not static."""
+        return np.flatnonzero(self.solid & ~self.of_type("static"))
+
+    @cached_property
+    def layer(self) -> Rows:
+        return _column([collider.layer for collider in self.colliders], np.int64)
+
+    @cached_property
+    def mask(self) -> Rows:
+        return _column([collider.mask for collider in self.colliders], np.int64)
+
+    def masks_agree(self, a: Rows, b: Rows) -> Flags:
+        one, other = self.mask[a] >> self.layer[b] & 1, self.mask[b] >> self.layer[a] & 1
+        agree: Flags = (one | other if self.model.host.one_sided_masks else one & other) > 0
+        return agree
+
+    @cached_property
+    def held(self) -> frozenset[str]:
+        """The dynamic bodies that cannot move: pinned, or welded to something static."""
+        model, welds = self.model, dict[str | None, list[str | None]]()
+        for joint in model.joints.values():
+            if joint.kind == "fixed" and joint.break_impulse is None:
+                welds.setdefault(joint.a, []).append(joint.b)
+                welds.setdefault(joint.b, []).append(joint.a)
+        fixed = [
+            id for id in welds if id is None or id not in model.bodies or model.bodies[id].type == "static"
+        ]
+        waiting, held = [*fixed, *model.pinned], set(model.pinned)
+        while waiting:
+            for id in welds.get(waiting.pop(), ()):
+                if id and id in model.bodies and id not in held and model.bodies[id].type == "dynamic":
+                    held.add(id)
+                    waiting.append(id)
+        return frozenset(held)
+
+    @cached_property
+    def doubtful(self) -> frozenset[str]:
+        """The bodies at the ends of broken joints. What they would meet or hang from is not known."""
+        model = self.model
+        broken = [node.components[JOINT] for node in model.having(JOINT) if node.id in model.unresolved]
+        ends = {fields.get(end) for fields in broken for end in "ab"}
+        return frozenset(body for id in ends if id and (body := model.owners.get(id)))
+
+    @cached_property
+    def attached(self) -> frozenset[str]:
+        """The bodies that do not fall freely, or may not."""
+        ends = {end for joint in self.model.joints.values() for end in (joint.a, joint.b) if end}
+        return frozenset(ends) | self.model.pinned | self.doubtful
+
+    @cached_property
+    def accelerations(self) -> Floats:
+        """How each body falls, (bodies, 3)."""
+        gravity = self.model.gravity
+        falls = np.tile(np.array(gravity, np.float64), (len(self.bodies), 1))
+        for number, body in enumerate(self.bodies):
+            if body.gravity is not None or body.gravity_scale != 1:
+                falls[number] = body.acceleration(gravity)
+        return falls
+
+    @cached_property
+    def extent(self) -> Floats:
+        """The (2, 3) corners round all colliders."""
+        columns = self.model.bounds.reshape(-1, 3).T
+        return np.array([[column.min(initial=np.inf), column.max(initial=-np.inf)] for column in columns]).T
+
+    @cached_property
+    def body_bounds(self) -> Floats:
+        """The (bodies, 2, 3) corners round each body's solids; inside out where it has none."""
+        rows = np.flatnonzero(self.solid & (self.body >= 0))
+        low, high = np.full((2, len(self.bodies), 3), np.inf)
+        for axis in range(3):
+            np.minimum.at(low[:, axis], self.body[rows], self.model.bounds[rows, 0, axis])
+            np.minimum.at(high[:, axis], self.body[rows], -self.model.bounds[rows, 1, axis])
+        return np.stack([low, -high], axis=1)
+
+    @cached_property
+    def _shapes(self) -> tuple[list[Shape], Rows]:
+        shapes = [collider.shape for collider in self.colliders]
+        _, firsts, kinds = np.unique(_column(list(map(id, shapes)), np.int64), True, True)
+        return [shapes[first] for first in firsts.tolist()], kinds
+
+    @cached_property
+    def _envelopes(self) -> Floats:
+        shapes, kinds = self._shapes
+        return np.array([_envelope(shape) for shape in shapes], np.float64).reshape(-1, 9)[kinds]
+
+    @cached_property
+    def is_mesh(self) -> Flags:
+        shapes, kinds = self._shapes
+        return _column([isinstance(shape, MeshShape) for shape in shapes], np.bool_)[kinds]
+
+    @property
+    def thickness(self) -> Floats:
+        """Each shape's thinnest dimension; 0 for triangles."""
+        return self._envelopes[:, 8]
+
+    @property
+    def breadth(self) -> Floats:
+        """Each shape's largest dimension along its own axes."""
+        parts = self._envelopes
+        largest: Floats = 2 * (np.maximum(parts[:, :3].max(axis=1), parts[:, 4]) + parts[:, 3])
+        return largest
+
+    @cached_property
+    def _poses(self) -> tuple[Floats, Floats]:
+        return pose_arrays([collider.pose for collider in self.colliders])
+
+    def placement(self, rows: Rows) -> tuple[Floats, Floats]:
+        """The (n, 3) centres and (n, 3, 3) rotations of the shapes' envelopes."""
+        positions, rotations = self._poses
+        matrices = rotation_matrices(rotations[rows])
+        return positions[rows] + np.einsum("nij,nj->ni", matrices, self._envelopes[rows, 5:8]), matrices
+
+    def reach(self, rows: Rows, matrices: Floats, directions: Floats) -> Floats:
+        """How far each envelope extends from its centre along a unit direction."""
+        local, parts = np.abs(np.einsum("nji,nj->ni", matrices, directions)), self._envelopes[rows]
+        across = np.sqrt(np.maximum(1 - local[:, 1] ** 2, 0))
+        reach: Floats = np.einsum("ni,ni->n", local, parts[:, :3]) + parts[:, 3] + parts[:, 4] * across
+        return reach
+
+
+def _column(values: list[Any], kind: type[np.generic]) -> NDArray[Any]:
+    return np.fromiter(values, kind, len(values))
+
+
+def _envelope(shape: Shape) -> tuple[float, ...]:
+    """A box's half extents, the radii of a ball and a disc swept over it, its centre, and the thickness.
+
+    That is a primitive exactly, and the box round a mesh.
+    """
+    thickness = 0.0 if shape.kind == "concave" else 2 * shape.half_size
+    if isinstance(shape, MeshShape):
+        low, high = np.array(shape.mesh.extremes)
+        return (*(high - low) / 2, 0, 0, *(high + low) / 2, thickness)
+    return (*as_sweep(shape)[:5], 0, 0, 0, thickness)

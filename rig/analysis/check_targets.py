@@ -1,0 +1,128 @@
+"""The checks of a scene, and whether what each one names can be found and met."""
+
+import re
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from rig.analysis.context import LintContext
+from rig.geometry.vectors import IDENTITY
+from rig.model.checks import Check, Parts, checks_of
+from rig.model.components import EXPECT, SPAWNER, TAGS
+from rig.model.model import Model
+from rig.model.resolve import clone
+from rig.model.state import removed_ids
+
+_CLONE_NUMBER = re.compile(r"#[1-9]\d*(?=/|$)")
+
+TargetFaultKind = Literal[
+    "shapeless", "itself", "unknown tag", "unknown id", "hidden", "no collider", "no sensor", "own part"
+]
+
+
+class TargetFault(NamedTuple):
+    check: Check
+    key: str  # the condition that names the target
+    kind: TargetFaultKind
+
+
+def live_checks(context: LintContext) -> list[Check]:
+    """Those that a run would decide; a copy's under the copy's id."""
+    nodes = context.at_load.having(EXPECT)
+    # A check that breaks the schema has been emptied.
+    return [c for node in nodes for c in checks_of(node) if c.fields or not node.is_damaged(EXPECT)]
+
+
+def target_faults(context: LintContext) -> list[TargetFault]:
+    targets = _Targets(context)
+    return [
+        TargetFault(check, key, kind)
+        for check in context.shared(live_checks)
+        for key in ("distanceTo", "touches", "overlaps")
+        if key in check.fields and (kind := targets.fault(check, key))
+    ]
+
+
+class _Targets:
+    def __init__(self, context: LintContext) -> None:
+        self._context = context
+
+    @cached_property
+    def _parts(self) -> Parts:
+        return Parts(self._context.model.nodes, self._context.model.colliders)
+
+    @cached_property
+    def _unsure(self) -> set[str]:
+        """The entities whose colliders are not all known, for a fault already reported or a removal."""
+        model, unsure = self._context.model, set()
+        for start in model.unresolved | removed_ids(model):
+            id: str | None = start
+            while id is not None and id not in unsure:
+                unsure.add(id)
+                id = model.nodes[id].parent if id in model.nodes else None
+        return unsure
+
+    @cached_property
+    def _prototypes(self) -> set[str]:
+        model = self._context.at_load
+        is_huge = any(found.rule == "limit-exceeded" for found in model.findings)
+        return set() if is_huge else set(model.context.hierarchy.copy_sizes())
+
+    def fault(self, check: Check, key: str) -> TargetFaultKind | None:
+        id, target = check.node.id, check.fields[key]
+        if key != "distanceTo" and self._is_shapeless(id):
+            return "shapeless"
+        if not isinstance(target, str):
+            return self._tag_fault(check, key, target["tag"])
+        if target == id:
+            return "itself"
+        if not self._unsure.isdisjoint((target, target.partition("/")[0])):
+            return None
+        model = self._model_with(target)
+        if model is None:
+            return "hidden" if target in self._context.authored_nodes else "unknown id"
+        if key == "distanceTo":
+            return None
+        if model is self._context.at_load:
+            return self._shape_fault(check, key, self._parts)
+        return (
+            None if model.unresolved else self._shape_fault(check, key, Parts(model.nodes, model.colliders))
+        )
+
+    def _is_shapeless(self, id: str) -> bool:
+        owner = self._context.model.owners.get(id)
+        is_sure = self._unsure.isdisjoint((id, owner))
+        return is_sure and not self._parts.all_of(id) and not self._parts.holder_of(id, owner)
+
+    def _tag_fault(self, check: Check, key: str, tag: str) -> TargetFaultKind | None:
+        if holders := self._parts.tagged.get(tag):
+            return self._shape_fault(check, key, self._parts) if self._unsure.isdisjoint(holders) else None
+        may_exist = any(
+            entity.is_damaged(TAGS)
+            or (entity.id in self._unsure and tag in entity.components[TAGS].get("tags", ()))
+            for entity in self._context.authored(TAGS)
+        )
+        return None if may_exist else "unknown tag"
+
+    def _shape_fault(self, check: Check, key: str, parts: Parts) -> TargetFaultKind | None:
+        target, own = check.fields[key], self._parts.surfaces(check.node.id)
+        shapes = parts.sensors(target) if key == "overlaps" else parts.surfaces(target)
+        if not shapes and self._parts.sensors(check.node.id):
+            shapes = parts.surfaces(target)
+        if not parts.surfaces(target):
+            return "no collider"
+        if not shapes:
+            return "no sensor"
+        is_own = isinstance(target, str) and {each.id for each in shapes} <= {each.id for each in own}
+        return "own part" if is_own else None
+
+    def _model_with(self, id: str) -> Model | None:
+        """The scene if `id` is in it, or the clone that would hold it."""
+        scene = model = self._context.at_load
+        for number in _CLONE_NUMBER.finditer(id):
+            if id in model.nodes:
+                break
+            spawner = model.nodes.get(id[: number.start()])
+            prototype = spawner and spawner.components.get(SPAWNER, {}).get("prototype")
+            if prototype and prototype in self._prototypes:
+                model = clone(scene, prototype, id[: number.end()], IDENTITY)
+        return model if id in model.nodes else None

@@ -1,0 +1,107 @@
+"""A scene as the rules see it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, TypeVar
+
+from rig.analysis.arrays import ColliderArrays
+from rig.analysis.prototypes import with_prototypes
+from rig.document.document import Document
+from rig.document.entity import AuthoredEntity
+from rig.materials.registry import MaterialTable
+from rig.model.model import Model
+from rig.model.nodes import Node
+from rig.model.units import Unit
+from rig.schema.catalogue import Schemas
+
+Analysis = TypeVar("Analysis")
+
+
+@dataclass(frozen=True, eq=False)
+class LintContext:
+    """What a check is given. Most need one of three things.
+
+    - What is written, templates included: `authored` and `stating` give entities, in the scene's unit.
+    - What it means: `model` has the colliders, bodies and joints, in SI units.
+    - Many colliders at once: `arrays`.
+    """
+
+    document: Document
+    entities: Sequence[AuthoredEntity]
+    schemas: Schemas
+    materials: MaterialTable
+    at_load: Model  # only what is in the world at the start
+    _analyses: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
+    _fields: dict[str, set[str]] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def unit(self) -> Unit:
+        return self.at_load.unit
+
+    @cached_property
+    def by_component(self) -> Mapping[str, list[AuthoredEntity]]:
+        index = defaultdict(list)
+        for entity in self.entities:
+            for component in entity.components:
+                index[component].append(entity)
+        return dict(index)
+
+    def authored(self, component: str) -> list[AuthoredEntity]:
+        """The authored entities that carry `component`."""
+        return self.by_component.get(component, [])
+
+    def stating(self, component: str, *fields: str) -> list[AuthoredEntity]:
+        """Those whose `component` states any of `fields`. Costs nothing where none does."""
+        wanted = self.stated_fields(component).intersection(fields)
+        if not wanted:
+            return []
+        return [
+            entity
+            for entity in self.authored(component)
+            if not wanted.isdisjoint(entity.components[component])
+        ]
+
+    def stated_fields(self, component: str) -> set[str]:
+        """The fields of `component` that occur anywhere in the scene."""
+        if component not in self._fields:
+            self._fields[component] = set().union(
+                *[e.components[component] for e in self.authored(component)]
+            )
+        return self._fields[component]
+
+    @cached_property
+    def model(self) -> Model:
+        """`at_load`, followed by one clone of each hidden prototype: all that can take part in a run."""
+        return with_prototypes(self.at_load)
+
+    @cached_property
+    def arrays(self) -> ColliderArrays:
+        """The colliders of `model`, as arrays."""
+        return ColliderArrays(self.model, len(self.at_load.colliders))
+
+    @property
+    def authored_nodes(self) -> Mapping[str, Node]:
+        """Of two entities with one id, the first counts."""
+        return self.at_load.context.hierarchy.nodes
+
+    @cached_property
+    def nodes(self) -> Mapping[str, Node]:
+        """Every authored entity, hidden or not, and every copy."""
+        authored = self.authored_nodes
+        return authored if self.model.nodes is authored else {**self.model.nodes, **authored}
+
+    def find(self, id: str | None) -> AuthoredEntity | None:
+        """The entity that `id` names, or the one it names a copy of."""
+        if id is None:
+            return None
+        node = self.authored_nodes.get(id) or self.at_load.nodes.get(id)
+        return node.entity if node else None
+
+    def shared(self, analysis: Callable[["LintContext"], Analysis]) -> Analysis:
+        """The result of `analysis`, computed once however many rules ask for it."""
+        if analysis not in self._analyses:
+            self._analyses[analysis] = analysis(self)
+        result: Analysis = self._analyses[analysis]
+        return result

@@ -1,0 +1,1 @@
+"""Rules about what meets what, and how."""

@@ -1,0 +1,198 @@
+"""Layers and masks that keep things apart by mistake."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rig.analysis.arrays import ColliderArrays, Flags, Rows
+from rig.analysis.broad_phase import overlapping_pairs
+from rig.analysis.context import LintContext
+from rig.analysis.filters import Filters, Group
+from rig.analysis.pairs import RESTING_GAP, grown
+from rig.model.colliders import LAYER_COUNT, Collider
+from rig.model.components import COLLIDER
+from rig.model.model import Model
+from rig.rules.rule import Problem, rule
+from rig.text import listed
+
+_HAIR = 1e-4  # m: things that only touch sideways are not beneath each other
+
+
+def _has_masks(context: LintContext) -> bool:
+    return "mask" in context.stated_fields(COLLIDER)
+
+
+def _filter_text(collider: Collider) -> str:
+    layers = [str(layer) for layer in range(LAYER_COUNT) if collider.mask >> layer & 1]
+    held = f"layer{'s' * (len(layers) > 1)} {listed(layers)}" if layers else "no layer"
+    if len(layers) > LAYER_COUNT // 2:
+        left_out = [str(layer) for layer in range(LAYER_COUNT) if not collider.mask >> layer & 1]
+        held = f"every layer but {listed(left_out)}" if left_out else "every layer"
+    return f"it is on layer {collider.layer}, and its mask holds {held}"
+
+
+@rule("one-sided-mask", "warning")
+def one_sided_mask(context: LintContext) -> Iterator[Problem]:
+    """One solid's mask holds another's layer, but not the other way round.
+
+    Two shapes meet only when each mask holds the other's layer, while on some hosts one is enough. This is
+    reported when the accepting mask is stated too, or when a dynamic body falls through what would support
+    it. Debris that masks out things with the default mask is fine, and so is a moving body with `mask: 0`.
+
+    Bad:
+        floor: collider: {kind: box, halfExtents: [5, 0.5, 5], layer: 1, mask: 2}
+        ball: position: [0, 2, 0], body: {}, collider: {kind: sphere, radius: 0.5}
+
+    Good:
+        floor: collider: {kind: box, halfExtents: [5, 0.5, 5], layer: 1, mask: 3}
+        ball: position: [0, 2, 0], body: {}, collider: {kind: sphere, radius: 0.5}
+    """
+    if not _has_masks(context):
+        return
+    filters, model = context.shared(Filters), context.model
+    reported = set()
+    for body, support in _lost_supports(filters):
+        refusing, accepting = (support, body) if body.accepts(support) else (body, support)
+        reported.add(refusing.id)
+        yield _one_sided(refusing, accepting, f'"{body.id}" falls through "{support.id}"')
+    stating = {
+        group: [member for member in group.members if "mask" in member.stated] for group in filters.groups
+    }
+    for group in (group for group in filters.groups if not _is_ghost(group)):
+        # A few of each layer are enough to find one that only the masks keep apart.
+        candidates = []
+        for layer in (layer for layer in filters.layers if not group.mask >> layer & 1):
+            others = (stating[other] for other in filters.accepting(group, 1 << layer) if group.pushes(other))
+            members = next(filter(None, others), [])
+            candidates += members[:2] + members[-2:]
+        for refusing in group.members if candidates else ():
+            other = next((other for other in candidates if _only_masks_part(refusing, other, model)), None)
+            if other and refusing.id not in reported:
+                yield _one_sided(refusing, other, f'"{refusing.id}" and "{other.id}" pass through each other')
+
+
+def _is_ghost(group: Group) -> bool:
+    return group.mask == 0 and group.type != "static"
+
+
+def _only_masks_part(refusing: Collider, accepting: Collider, model: Model) -> bool:
+    return model.barrier(refusing._replace(mask=1 << accepting.layer), accepting) is None
+
+
+def _one_sided(refusing: Collider, accepting: Collider, outcome: str) -> Problem:
+    return Problem(
+        f'{outcome}: "{accepting.id}" accepts layer {refusing.layer}, '
+        f'but the mask of "{refusing.id}" leaves out layer {accepting.layer}',
+        hint=f"for contact, make this mask {refusing.mask | 1 << accepting.layer}; for none on every host, "
+        f'make that of "{accepting.id}" {accepting.mask & ~(1 << refusing.layer)}',
+        entity=refusing.id,
+        related=(accepting.id,),
+        pointer=refusing.pointer("mask"),
+    )
+
+
+def _lost_supports(filters: Filters) -> Iterator[tuple[Collider, Collider]]:
+    """Each free body that a one-sided mask drops through what it stands on, or through all that is below."""
+    arrays = filters.arrays
+    at_risk = np.zeros(len(arrays.bodies) + 1, np.bool_)
+    for group in filters.groups:
+        if group.type == "dynamic" and group.mask and _has_one_sided(group, filters):
+            at_risk[arrays.body[group.rows]] = True
+    at_risk[:-1] &= arrays.accelerations.any(axis=1)
+    rows = np.flatnonzero(at_risk[arrays.body] & arrays.solid & ~arrays.on_bodies(arrays.attached))
+    a, b, touching = _beneath(arrays, rows)
+    one, other = (arrays.mask[a] >> arrays.layer[b] & 1) > 0, (arrays.mask[b] >> arrays.layer[a] & 1) > 0
+    caught = np.isin(arrays.body[a], arrays.body[a[one & other]])
+    standing = np.isin(arrays.body[a], arrays.body[a[one & other & touching]])
+    lost = (one != other) & (arrays.mask[a] > 0)
+    lost &= (touching & ~standing) | (~caught & arrays.of_type("static", "kinematic")[b])
+    _, firsts = np.unique(arrays.body[a[lost]], return_index=True)
+    for row, support in zip(a[lost][firsts].tolist(), b[lost][firsts].tolist(), strict=True):
+        if not filters.may_meet_unbuilt(arrays.colliders[row]):
+            yield arrays.colliders[row], arrays.colliders[support]
+
+
+def _has_one_sided(group: Group, filters: Filters) -> bool:
+    solids = (other for other in filters.groups if group.pushes(other))
+    return any(group.mask >> other.layer & 1 != other.mask >> group.layer & 1 for other in solids)
+
+
+def _beneath(arrays: ColliderArrays, rows: Rows) -> tuple[Rows, Rows, Flags]:
+    """Pairs of one of `rows` and a solid in the column below it, and whether it stands on that."""
+    bounds, count = arrays.model.bounds, len(arrays.colliders)
+    falls = arrays.accelerations[arrays.body[rows]]
+    axes, each = np.abs(falls).argmax(axis=1), np.arange(len(rows))
+    ahead = (falls[each, axes] > 0).astype(np.int64)  # which corner leads
+    feet = bounds[rows, ahead, axes]
+    columns = grown(bounds[rows], -_HAIR)
+    columns[each, 1 - ahead, axes] = feet
+    columns[each, ahead, axes] = arrays.extent[ahead, axes]
+    is_column = np.arange(count + len(rows)) >= count
+    supports = np.concatenate([arrays.solid & arrays.placed, np.zeros(len(rows), np.bool_)])
+    a, b = overlapping_pairs(np.concatenate([bounds, columns]), is_column, supports)
+    others = arrays.owner[rows[a - count]] != arrays.owner[b]
+    a, b = a[others] - count, b[others]
+    return rows[a], b, np.abs(bounds[b, 1 - ahead[a], axes[a]] - feet[a]) <= RESTING_GAP
+
+
+@rule("collides-with-nothing", "warning")
+def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
+    """Layers and masks keep a dynamic body or a character from every other solid.
+
+    `layer` is the number of a bit and `mask` a sum of bit values, so the mask for layer 3 is 8, not 3. A
+    `mask` of 0 is taken as deliberate.
+
+    Bad:
+        floor: collider: {kind: box, halfExtents: [5, 0.5, 5], layer: 3}
+        ball: position: [0, 2, 0], body: {}, collider: {kind: sphere, radius: 0.5, mask: 3}
+
+    Good:
+        floor: collider: {kind: box, halfExtents: [5, 0.5, 5], layer: 3}
+        ball: position: [0, 2, 0], body: {}, collider: {kind: sphere, radius: 0.5, mask: 8}
+    """
+    if not _has_masks(context):
+        return
+    filters = context.shared(Filters)
+    arrays = filters.arrays
+    exists, meets = filters.partnered(Group.pushes)
+    alone = exists & arrays.of_type("dynamic", "character") & (arrays.mask > 0)
+    alone &= ~np.isin(arrays.body, arrays.body[meets])
+    _, firsts = np.unique(arrays.body[alone], return_index=True)
+    for collider in (arrays.colliders[row] for row in np.flatnonzero(alone)[firsts].tolist()):
+        if not filters.may_meet_unbuilt(collider):
+            yield Problem(
+                f'"{collider.owner}" collides with no other solid: {_filter_text(collider)}',
+                hint="each mask must hold the other's layer; `rig inspect --layers` shows who meets whom",
+                entity=collider.owner,
+                related=() if collider.id == collider.owner else (collider.id,),
+                pointer=collider.pointer("mask" if "mask" in collider.stated else "layer"),
+            )
+
+
+@rule("silent-sensor", "warning")
+def silent_sensor(context: LintContext) -> Iterator[Problem]:
+    """Things move, but layers and masks keep all of them from a sensor.
+
+    A sensor reports a solid only when each one's mask holds the other's layer. A scene in which nothing
+    moves is not reported: its player may come from elsewhere.
+
+    Bad:
+        goal: collider: {kind: box, halfExtents: [1, 1, 1], sensor: true, mask: 2}
+        ball: position: [0, 3, 0], body: {}, collider: {kind: sphere, radius: 0.5, layer: 2}
+
+    Good:
+        goal: collider: {kind: box, halfExtents: [1, 1, 1], sensor: true, mask: 4}
+        ball: position: [0, 3, 0], body: {}, collider: {kind: sphere, radius: 0.5, layer: 2}
+    """
+    if not _has_masks(context) or "sensor" not in context.stated_fields(COLLIDER):
+        return
+    filters = context.shared(Filters)
+    exists, meets = filters.partnered(Group.senses)
+    for collider in (filters.arrays.colliders[row] for row in np.flatnonzero(exists & ~meets).tolist()):
+        if not filters.may_meet_unbuilt(collider):
+            yield Problem(
+                f'sensor "{collider.id}" can report nothing that moves: {_filter_text(collider)}',
+                hint="each mask must hold the other's layer; `rig inspect --layers` shows who meets whom",
+                entity=collider.id,
+                pointer=collider.pointer("mask" if "mask" in collider.stated else "layer"),
+            )

@@ -1,0 +1,116 @@
+"""Solids that start inside each other."""
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from rig.analysis.arrays import ColliderArrays, Flags
+from rig.analysis.context import LintContext
+from rig.analysis.extents import width
+from rig.analysis.pairs import deeper_than, near_pairs, shapes_for
+from rig.geometry.shapes import Box
+from rig.geometry.vectors import Vec3, add, dot, normalized, scaled, sub
+from rig.model.colliders import Collider
+from rig.model.model import Model
+from rig.rules.mass.bodies import position_pointer
+from rig.rules.rule import Problem, rule
+
+if TYPE_CHECKING:
+    from rig.engine.collision.overlaps import Shapes, Touch
+
+_DEEPEST = 0.005  # m
+_SHARE_OF_SHAPE = 0.1
+_ROUNDING = 1 + 1e-4
+#: A collider is looked at until it is known to overlap this many others; among many pairs, one other.
+_MOST_EACH = 8
+_BATCH = 20_000  # pairs
+_NUDGE = 0.01  # of the depth
+_ASLANT = (0.2, 0.4, 0.3)  # along no wall, and weaker than the way up
+
+
+@rule("initial-overlap", "warning")
+def initial_overlap(context: LintContext) -> Iterator[Problem]:
+    """Two solids start over 5 mm inside each other, or over a tenth of a small one's size.
+
+    The solver pushes them apart in the first steps, and each host does so at its own speed. Only pairs
+    that collide count, and only if one of them can move. The usual causes are a full size given as
+    `halfExtents`, and an origin taken to be at the foot of a shape, not its centre.
+
+    Bad:
+        floor: position: [0, -0.5, 0], collider: {kind: box, halfExtents: [5, 0.5, 5]}
+        crate: position: [0, 0.5, 0], body: {}, collider: {kind: box, halfExtents: [1, 1, 1]}
+
+    Good:
+        floor: position: [0, -0.5, 0], collider: {kind: box, halfExtents: [5, 0.5, 5]}
+        crate: position: [0, 0.496, 0], body: {}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+    """
+    arrays = context.arrays
+    model, movers = arrays.model, arrays.of_type("dynamic", "character") & ~arrays.on_bodies(arrays.held)
+    deepest: dict[frozenset[str], tuple[Touch, Collider, Collider]] = {}
+    for touch, row, other_row in _overlaps(arrays, movers & arrays.solid):
+        one, other = arrays.colliders[row], arrays.colliders[other_row]
+        # Moving the upper one is the likelier remedy.
+        if movers[other_row] and dot(touch.normal, model.gravity) >= 0:
+            touch, one, other = touch._replace(normal=scaled(touch.normal, -1)), other, one
+        pair = frozenset((one.owner, other.owner))
+        if pair not in deepest or touch.depth > deepest[pair][0].depth:
+            deepest[pair] = (touch, one, other)
+    for touch, one, other in deepest.values():
+        yield _overlap(one, other, touch, model)
+
+
+def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Touch, int, int]]":
+    """The pairs of rows that are too deep in each other. The first of each can move."""
+    # A thin wall is not a small shape.
+    sizes = np.where(movers, arrays.thickness, arrays.breadth)
+    allowed = np.where(sizes > 0, np.minimum(_DEEPEST, _SHARE_OF_SHAPE * sizes), _DEEPEST) * _ROUNDING
+    firsts, seconds = near_pairs(arrays, movers, arrays.solid, allowed.min(initial=_DEEPEST))
+    # How many more overlaps of each collider are worth finding.
+    wanted = np.full(len(movers), 1 if len(firsts) > _BATCH else _MOST_EACH)
+    batches = -(-len(firsts) // _BATCH)
+    for batch in range(batches):
+        a, b = firsts[batch::batches], seconds[batch::batches]
+        open_pairs = ((wanted[a] > 0) | (wanted[b] > 0)) & arrays.masks_agree(a, b)
+        a, b = a[open_pairs], b[open_pairs]
+        depths = np.minimum(allowed[a], allowed[b])
+        kept = deeper_than(arrays, a, b, depths)
+        if not len(kept):
+            continue
+        shapes = shapes_for(arrays, a[kept], b[kept])
+        for row, other_row, depth in zip(
+            a[kept].tolist(), b[kept].tolist(), depths[kept].tolist(), strict=True
+        ):
+            one, other = arrays.colliders[row], arrays.colliders[other_row]
+            if (wanted[row] > 0 or wanted[other_row] > 0) and not arrays.model.barrier(one, other):
+                touch = shapes.touch(one, other)
+                if touch and touch.depth > depth:
+                    wanted[row] -= 1
+                    wanted[other_row] -= 1
+                    yield _settled(touch, one, other, shapes, arrays.model.gravity), row, other_row
+
+
+def _settled(touch: "Touch", one: Collider, other: Collider, shapes: "Shapes", gravity: Vec3) -> "Touch":
+    """A shape whose centre lies on triangles has no side of them to leave by. A nudge picks the upper."""
+    if other.shape.kind != "concave" or abs(width([one], touch.normal) / touch.depth - 2) > _NUDGE:
+        return touch
+    nudge = scaled(sub(_ASLANT, normalized(gravity)), _NUDGE * touch.depth)
+    nudged = shapes.touch(one._replace(pose=one.pose._replace(position=add(one.pose.position, nudge))), other)
+    return nudged._replace(depth=nudged.depth + dot(nudge, nudged.normal)) if nudged else touch
+
+
+def _overlap(one: Collider, other: Collider, touch: "Touch", model: Model) -> Problem:
+    unit, body = model.unit, model.bodies[one.owner]
+    move = scaled((round(share, 3) for share in touch.normal), touch.depth)  # less the solver's noise
+    hint = f'move "{body.id}" by {unit.vector_text(move)}'
+    if isinstance(one.shape, Box) and any(
+        abs(2 * touch.depth / half - 1) < 0.02 for half in one.shape.half_extents
+    ):
+        hint += ", or halve its halfExtents if they are full sizes"
+    return Problem(
+        f'"{one.id}" starts {unit.length_text(touch.depth)} inside "{other.id}"',
+        hint=hint,
+        entity=one.id,
+        related=(other.id,),
+        pointer=position_pointer(body, model) or one.pointer(),
+    )

@@ -1,0 +1,1 @@
+"""Rules about joints and their drives."""

@@ -1,0 +1,163 @@
+"""Actuators, and joints that follow others."""
+
+from collections.abc import Iterator
+
+from rig.analysis.context import LintContext
+from rig.analysis.joints import ends_of, intact_joints, joint_kind
+from rig.analysis.loads import Load, joint_loads
+from rig.model.actuators import Actuator
+from rig.model.components import ACTUATOR, JOINT
+from rig.model.joints import DRIVEN_KINDS, Joint
+from rig.model.units import Unit
+from rig.rules.joints.constraints import beyond_limits, coordinate_text
+from rig.rules.rule import Problem, about, rule
+from rig.text import listed, number_text
+
+_ROUNDING = 1e-6
+
+
+@rule("invalid-actuator", "error")
+def invalid_actuator(context: LintContext) -> Iterator[Problem]:
+    """An actuator names a joint that it cannot drive, or one that has a drive already.
+
+    Hinges, sliders and distance joints can be driven, each by one actuator. A joint with `mimic` is driven
+    by its leader.
+
+    Bad:
+        arm: body: {}, collider: {kind: sphere, radius: 0.2}
+        shoulder: joint: {kind: ball, a: arm, b: null}
+        motor: actuator: {joint: shoulder, target: 30}
+
+    Good:
+        arm: body: {}, collider: {kind: sphere, radius: 0.2}
+        shoulder: joint: {kind: hinge, a: arm, b: null}
+        motor: actuator: {joint: shoulder, target: 30}
+    """
+    drives: dict[str, str] = {}
+    live = context.model.having(ACTUATOR)
+    for entity in context.stating(ACTUATOR, "joint"):
+        id = entity.components[ACTUATOR]["joint"]
+        kind, related = joint_kind(id, context), () if id is None else (id,)
+        if id is None:
+            problem, hint = "names no joint", "name the joint to drive, or remove the actuator"
+        elif kind and kind not in DRIVEN_KINDS:
+            problem = f'cannot drive "{id}", a {kind} joint'
+            hint = f"only a {listed(DRIVEN_KINDS, 'or')} joint can be driven"
+        elif kind and (leader := context.nodes[id].components[JOINT].get("mimic")):
+            problem, hint = (
+                f'cannot drive "{id}", which mimics "{leader}"',
+                f'drive "{leader}", or remove the mimic',
+            )
+        else:
+            continue
+        message = f'actuator "{entity.id}" {problem}'
+        yield about(entity, (ACTUATOR, "joint"), message, hint, related=related)
+    for node in live:
+        id = node.components[ACTUATOR].get("joint", "")
+        if joint_kind(id, context) in DRIVEN_KINDS and (first := drives.setdefault(id, node.id)) != node.id:
+            message = f'actuator "{node.id}" drives "{id}", which "{first}" drives already'
+            hint = "keep one actuator for each joint"
+            yield about(node, (ACTUATOR, "joint"), message, hint, related=(id, first))
+
+
+@rule("target-outside-limits", "warning")
+def target_outside_limits(context: LintContext) -> Iterator[Problem]:
+    """An actuator's target position is outside its joint's limits.
+
+    It never arrives, and pushes against the limit with all its effort for the whole run.
+
+    Bad:
+        arm: body: {}, collider: {kind: sphere, radius: 0.2}
+        elbow: joint: {kind: hinge, a: arm, b: null, min: -45, max: 45}
+        motor: actuator: {joint: elbow, target: 90}
+
+    Good:
+        arm: body: {}, collider: {kind: sphere, radius: 0.2}
+        elbow: joint: {kind: hinge, a: arm, b: null, min: -45, max: 45}
+        motor: actuator: {joint: elbow, mode: velocity, target: 90}
+    """
+    model = context.model
+    for actuator in model.actuators.values():
+        joint, target = model.joints[actuator.joint], actuator.target
+        if (
+            actuator.mode == "position"
+            and target is not None
+            and (beyond := beyond_limits(joint, target, model.unit))
+        ):
+            goal = coordinate_text(joint, target, model.unit)
+            yield Problem(
+                f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond}',
+                hint="choose a target within the limits, or widen them",
+                entity=actuator.id,
+                related=(joint.id,),
+                pointer=actuator.pointer("target"),
+            )
+
+
+@rule("weak-actuator", "warning")
+def weak_actuator(context: LintContext) -> Iterator[Problem]:
+    """An actuator's `effort` cannot hold the weight on its joint.
+
+    The load is all that hangs from the joint, in the authored pose and at the target. Efforts are in kg and
+    the scene's unit, so 12 N·m is 1.2e7 in a scene in mm. Joints in closed loops, mechanisms that are not
+    attached to anything, and loads that rest on a limit are not checked.
+
+    Bad:
+        arm: position: [1, 0, 0], body: {mass: 2}, collider: {kind: sphere, radius: 0.1}
+        shoulder: joint: {kind: hinge, a: arm, b: null, axis: [0, 0, 1], anchorA: [-1, 0, 0]}
+        motor: actuator: {joint: shoulder, target: 0, effort: 15}
+
+    Good:
+        arm: position: [1, 0, 0], body: {mass: 2}, collider: {kind: sphere, radius: 0.1}
+        shoulder: joint: {kind: hinge, a: arm, b: null, axis: [0, 0, 1], anchorA: [-1, 0, 0]}
+        motor: actuator: {joint: shoulder, target: 0, effort: 20}
+    """
+    model = context.model
+    capped = [each for each in model.actuators.values() if each.effort and each.mode != "effort"]
+    if not capped:
+        return
+    loads = joint_loads(model, intact_joints(context), context.arrays.doubtful)
+    for actuator in capped:
+        load = loads.get(actuator.joint)
+        if load is None or load.joint.kind not in DRIVEN_KINDS or actuator.effort is None:
+            continue
+        needed, where = _needed_effort(actuator, load)
+        if needed > actuator.effort * (1 + _ROUNDING):
+            has, needs = (_effort_text(value, load.joint, model.unit) for value in (actuator.effort, needed))
+            yield Problem(
+                f'"{actuator.id}" has an effort of {has}, but "{load.joint.id}" needs {needs} {where}',
+                hint=f"raise it above {number_text(needed / load.joint.effort_unit)}, or lighten the load",
+                entity=actuator.id,
+                related=(load.joint.id, *ends_of(load.joint)),
+                pointer=actuator.pointer("effort"),
+            )
+
+
+def _needed_effort(actuator: Actuator, load: Load) -> tuple[float, str]:
+    """The most that the actuator has to hold or lift, and where."""
+    joint = load.joint
+    wanted = actuator.target or 0.0  # in velocity mode only its sign matters
+    needs = [(0.0, "")]
+    if actuator.mode == "position":
+        wanted = 0.0 if actuator.target is None else actuator.target - joint.position
+        at_target = load.effort(wanted)
+        if wanted and not _rests_on_limit(joint, joint.position + wanted, at_target):
+            needs.append((abs(at_target), "at its target"))
+    at_start = load.effort()
+    if at_start * wanted < 0 or (not wanted and not _rests_on_limit(joint, joint.position, at_start)):
+        needs.append((abs(at_start), "at the start"))
+    return max(needs)
+
+
+def _rests_on_limit(joint: Joint, position: float, push: float) -> bool:
+    if push < 0:
+        return joint.min is not None and position <= joint.min + _ROUNDING
+    return joint.max is not None and position >= joint.max - _ROUNDING
+
+
+def _effort_text(value: float, joint: Joint, unit: Unit) -> str:
+    turns = joint.kind == "hinge"
+    in_si = f"{number_text(value)} {'N·m' if turns else 'N'}"
+    if unit.metres == 1:
+        return in_si
+    return f"{number_text(value / joint.effort_unit)} kg·{unit.name}{'²' * turns}/s² ({in_si})"

@@ -1,0 +1,277 @@
+"""Mass, density and inertia."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from rig.analysis.arrays import ColliderArrays
+from rig.analysis.context import LintContext
+from rig.analysis.joints import intact_joints
+from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
+from rig.geometry.inertia import Inertia, principal, times
+from rig.geometry.vectors import dot, normalized, scaled
+from rig.model.bodies import Body, body_type, mass_properties
+from rig.model.colliders import Collider
+from rig.model.components import BODY, COLLIDER
+from rig.model.model import Model
+from rig.model.units import Unit
+from rig.rules.mass.bodies import about_body
+from rig.rules.rule import Problem, about, removal, rule
+from rig.text import number_text
+
+_THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
+_INERTIA_SLACK = 1.01
+_CENTRE_SLACK = 0.001  # of the body's width
+_MOST_INERTIA_RATIO = 10
+_MOST_MASS_RATIO = 100
+_ROUNDING = 1 + 1e-9
+#: A contact whose normal is within 45° of the vertical carries weight.
+_CARRIES = 0.7
+
+
+def _stating(context: LintContext, field: str) -> Iterator[tuple[Body, list[Collider]]]:
+    """The dynamic bodies that state `field`, with those of their solids that have a volume."""
+    model = context.model
+    for body in model.bodies.values() if field in context.stated_fields(BODY) else ():
+        if body.type == "dynamic" and field in body.node.components[BODY]:
+            parts = [model.colliders[id] for id in body.colliders]
+            yield body, [c for c in parts if not c.sensor and c.shape.kind != "concave" and c.shape.solid]
+
+
+def _density_text(density: float, unit: Unit) -> str:
+    in_si = f"{number_text(density)} kg/m³"
+    return in_si if unit.metres == 1 else f"{number_text(density * unit.metres**3)} kg/{unit.name}³ ({in_si})"
+
+
+def _odd_density(density: float) -> str | None:
+    if density * _ROUNDING < _THINNEST:
+        return "lighter than air"
+    return "denser than any metal" if density > _DENSEST * _ROUNDING else None
+
+
+@rule("implausible-density", "warning")
+def implausible_density(context: LintContext) -> Iterator[Problem]:
+    """A stated `density`, or a stated `mass` over its volume, is outside 0.5 to 25,000 kg/m³.
+
+    Density is in kg for each cubed scene unit: water is 1000 in m, 0.001 in cm and 1e-6 in mm. Mass is
+    always in kg. A body that states neither is not checked.
+
+    Bad:
+        document: defaultUnit: cm
+        crate: body: {}, collider: {kind: box, halfExtents: [20, 20, 20], density: 600}
+
+    Good:
+        document: defaultUnit: cm
+        crate: body: {}, collider: {kind: box, halfExtents: [20, 20, 20], density: 0.0006}
+    """
+    model, unit = context.model, context.unit
+    for collider in model.colliders.values() if "density" in context.stated_fields(COLLIDER) else ():
+        how = collider.density and _odd_density(collider.density)
+        if (
+            not how
+            or collider.sensor
+            or "density" not in collider.stated
+            or model.type_of(collider) != "dynamic"
+        ):
+            continue
+        if collider.density and "mass" not in model.bodies[collider.owner].stated:
+            message = f'"{collider.id}" has a density of {_density_text(collider.density, unit)}, {how}'
+            hint = f"density is in kg/{unit.name}³, so water is {number_text(1000 * unit.metres**3)}"
+            yield about(collider.node, (COLLIDER, "density"), message, hint)
+    for body, solids in _stating(context, "mass"):
+        volume = sum([solid.volume for collider in solids if (solid := collider.shape.solid)])
+        if volume and (how := _odd_density(body.mass / volume)):
+            message = (
+                f'"{body.id}" has {number_text(body.mass)} kg in {number_text(volume / unit.metres**3)} '
+                f"{unit.name}³, which is {number_text(body.mass / volume)} kg/m³, {how}"
+            )
+            hint = f"as much water has {number_text(1000 * volume)} kg: check the mass, the size and the unit"
+            yield about_body(body, "mass", message, hint)
+
+
+def _impossibility(inertia: Inertia) -> str | None:
+    least, middle, most = sorted(principal(inertia)[0])
+    moments = f"its principal moments are {number_text(least)}, {number_text(middle)} and {number_text(most)}"
+    if not least > 0:
+        return f"{moments}, but each must be above 0"
+    if most > _INERTIA_SLACK * (least + middle):
+        return f"{moments}, but none can exceed the sum of the other two"
+    return None
+
+
+@rule("impossible-inertia", "error")
+def impossible_inertia(context: LintContext) -> Iterator[Problem]:
+    """No real object has the `inertia` that a dynamic body states.
+
+    Each principal moment is above 0, and none exceeds the sum of the other two by over 1%. The moments
+    come from the whole tensor, so the fault may be off the diagonal. Such a body gains energy as it
+    tumbles. The unsafe fix removes the field, so that the inertia comes from the colliders.
+
+    Bad:
+        ball: body: {inertia: [0.1, 0.1, 0.3, 0, 0, 0]}, collider: {kind: sphere, radius: 0.5}
+
+    Good:
+        ball: body: {inertia: [0.1, 0.1, 0.201, 0, 0, 0]}, collider: {kind: sphere, radius: 0.5}
+    """
+    for entity in context.stating(BODY, "inertia"):
+        node = context.nodes[entity.id]
+        is_dynamic = (
+            node.entity is entity and not entity.is_damaged(BODY, "bodyType") and body_type(node) == "dynamic"
+        )
+        if is_dynamic and (problem := _impossibility(times(entity.components[BODY]["inertia"], 1))):
+            message = f'the inertia of "{entity.id}" is impossible: {problem}'
+            hint = "the order is ixx, iyy, izz, ixy, ixz, iyz; leave it out to take it from the colliders"
+            fix = removal(entity, (BODY, "inertia"), safe=False)
+            yield about(entity, (BODY, "inertia"), message, hint, fix=fix)
+
+
+@rule("inertia-mismatch", "warning")
+def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
+    """A stated `inertia` is 10 times off that of the body's shape at its mass.
+
+    The largest principal moments are compared. The usual causes are a placeholder such as 1, 1, 1 and
+    another unit: inertia is in kg times the scene's unit squared. The unsafe fix removes the field.
+
+    Bad:
+        ball: body: {mass: 1, inertia: [1, 1, 1, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
+
+    Good:
+        ball: body: {mass: 1, inertia: [0.007, 0.007, 0.007, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
+    """
+    unit = context.unit
+    for body, solids in _stating(context, "inertia"):
+        if not solids or body.lock_rotation or _impossibility(body.inertia):
+            continue
+        expected = mass_properties(body.pose, solids, body.mass)[2]
+        stated, of_shape = max(principal(body.inertia)[0]), max(principal(expected)[0])
+        if (
+            of_shape
+            and (ratio := max(stated / of_shape, of_shape / stated)) * _ROUNDING >= _MOST_INERTIA_RATIO
+        ):
+            message = (
+                f'the inertia of "{body.id}" is {number_text(ratio)} times '
+                f"{'more' if stated > of_shape else 'less'} than its shape has at {number_text(body.mass)} kg"
+            )
+            entries = ", ".join(
+                number_text(round(value / of_shape, 9) * of_shape / unit.metres**2) for value in expected
+            )
+            hint = f"the shape has [{entries}] kg·{unit.name}²; leave inertia out to use that"
+            fix = removal(body.node, (BODY, "inertia"), safe=False)
+            yield about_body(body, "inertia", message, hint, fix=fix)
+
+
+@rule("center-of-mass-outside", "warning")
+def center_of_mass_outside(context: LintContext) -> Iterator[Problem]:
+    """A stated `centerOfMass` is outside the body's solids and the space between them.
+
+    No spread of mass within the shape gives that centre, and the body tips over or rights itself as if on
+    a string. The field is in the entity's local space, and is often given in the world's by mistake.
+
+    Bad:
+        crate: position: [0, 3, 0], body: {centerOfMass: [0, 2.6, 0]},
+            collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+
+    Good:
+        crate: position: [0, 3, 0], body: {centerOfMass: [0, -0.4, 0]},
+            collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+    """
+    unit = context.unit
+    stating = [(body, solids) for body, solids in _stating(context, "centerOfMass") if solids]
+    distances = _distances_outside(stating, context.arrays) if stating else []
+    for (body, _), distance in zip(stating, distances, strict=True):
+        if distance:
+            message = f'the centre of mass of "{body.id}" is {unit.length_text(distance)} outside its shape'
+            hint = "centerOfMass is relative to the entity; leave it out to take it from the colliders"
+            yield about_body(body, "centerOfMass", message, hint)
+
+
+def _distances_outside(stating: list[tuple[Body, list[Collider]]], arrays: ColliderArrays) -> list[float]:
+    """Judged along the axes of each body's first solid and straight away from it, so never too much."""
+    rows = np.array([arrays.row_of[collider.id] for _, solids in stating for collider in solids])
+    counts = [len(solids) for _, solids in stating]
+    firsts = np.cumsum([0, *counts[:-1]])
+    centres, turns = arrays.placement(rows)
+    gaps = centres - np.repeat([body.pose.apply(body.center_of_mass) for body, _ in stating], counts, axis=0)
+    away = gaps[firsts] / np.linalg.norm(gaps[firsts], axis=1, keepdims=True)
+    distances = np.zeros(len(stating))
+    for of_bodies in (*turns[firsts].transpose(2, 0, 1), away):
+        directions = np.repeat(of_bodies, counts, axis=0)
+        along, reach = np.einsum("ni,ni->n", gaps, directions), arrays.reach(rows, turns, directions)
+        low, high = np.minimum.reduceat(along - reach, firsts), np.maximum.reduceat(along + reach, firsts)
+        outside = np.maximum(low, -high)
+        distances = np.maximum(distances, np.where(outside > _CENTRE_SLACK * (high - low), outside, 0))
+    return list(map(float, distances))
+
+
+@rule("mass-ratio", "warning")
+def mass_ratio(context: LintContext) -> Iterator[Problem]:
+    """A body is 100 or more times as heavy as one that it is joined to, or that it rests on.
+
+    Iterative solvers then leave the joint stretched, or let the heavy body sink through the light one.
+    Light on heavy is fine, and so is a joint to something that cannot move.
+
+    Bad:
+        box: position: [0, 0.2, 0], body: {mass: 1}, collider: {kind: box, halfExtents: [0.2, 0.2, 0.2]}
+        safe: position: [0, 0.9, 0], body: {mass: 500}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+
+    Good:
+        safe: position: [0, 0.5, 0], body: {mass: 500}, collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
+        box: position: [0, 1.2, 0], body: {mass: 1}, collider: {kind: box, halfExtents: [0.2, 0.2, 0.2]}
+    """
+    arrays = context.arrays
+    model = arrays.model
+    for joint in intact_joints(context):
+        ends = [
+            model.bodies[id]
+            for id in (joint.a, joint.b)
+            if id and id in model.bodies and id not in arrays.held
+        ]
+        if len(ends) == 2 and all(body.type == "dynamic" for body in ends):
+            light, heavy = sorted(ends, key=lambda body: body.mass)
+            if heavy.mass * _ROUNDING >= _MOST_MASS_RATIO * light.mass:
+                message = f'joint "{joint.id}" links {_weighed(heavy)} to {_weighed(light)}'
+                yield _ratio_finding(message, heavy, light, joint.id, joint.pointer())
+    for heavy, light in _heavy_on_light(arrays, model):
+        message = f"{_weighed(heavy)} rests on {_weighed(light)}"
+        yield _ratio_finding(message, heavy, light, heavy.id, heavy.pointer("mass"))
+
+
+def _weighed(body: Body) -> str:
+    return f'"{body.id}" ({number_text(body.mass)} kg)'
+
+
+def _ratio_finding(message: str, heavy: Body, light: Body, entity: str, pointer: str) -> Problem:
+    least = number_text(heavy.mass / _MOST_MASS_RATIO)
+    return Problem(
+        f"{message}, a ratio of {number_text(heavy.mass / light.mass)}:1",
+        hint=f'give "{light.id}" well over {least} kg, or lighten "{heavy.id}"',
+        entity=entity,
+        related=tuple(id for id in (heavy.id, light.id) if id != entity),
+        pointer=pointer,
+    )
+
+
+def _heavy_on_light(arrays: ColliderArrays, model: Model) -> list[tuple[Body, Body]]:
+    free = arrays.of_type("dynamic") & ~arrays.on_bodies(arrays.held)
+    masses = arrays.per_collider([body.mass for body in arrays.bodies])
+    ratio = _MOST_MASS_RATIO / _ROUNDING
+    heavies = free & (masses >= ratio * masses[free].min(initial=np.inf))
+    if not heavies.any():
+        return []
+    a, b = near_pairs(arrays, heavies, free & (masses * ratio <= masses[free].max()), -RESTING_GAP)
+    a, b = np.where(masses[a] > masses[b], a, b), np.where(masses[a] > masses[b], b, a)
+    uneven = masses[a] >= ratio * masses[b]
+    a, b = a[uneven], b[uneven]
+    kept = deeper_than(arrays, a, b, np.full(len(a), -RESTING_GAP))
+    if not len(kept):
+        return []
+    shapes, found = shapes_for(arrays, a[kept], b[kept]), {}
+    for row, other_row in zip(a[kept].tolist(), b[kept].tolist(), strict=True):
+        upper, lower = arrays.colliders[row], arrays.colliders[other_row]
+        heavy, light = model.bodies[upper.owner], model.bodies[lower.owner]
+        if light.id in found or model.barrier(upper, lower):
+            continue
+        touch = shapes.touch(upper, lower, RESTING_GAP)
+        if touch and dot(touch.normal, normalized(scaled(heavy.acceleration(model.gravity), -1))) > _CARRIES:
+            found[light.id] = (heavy, light)
+    return list(found.values())
