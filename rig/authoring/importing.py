@@ -8,15 +8,17 @@ from pathlib import Path
 from typing import Any, get_args
 
 from rig.authoring.scene import Scene, load
+from rig.document.entity import Ids
+from rig.document.files import FileFaultError
+from rig.document.saving import check_scene_target
 from rig.errors import RigError
 from rig.findings import RULES
 from rig.formats.drafting import Entities, draft_entities
-from rig.formats.files import FileFaultError, require_new, require_scene_name
 from rig.formats.gltf.layers import assign_layers
 from rig.formats.gltf.reading import GLTF_SUFFIXES, read_gltf
 from rig.formats.imported import ImportedModel, Placement
 from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh_file
-from rig.formats.naming import Ids, Losses
+from rig.formats.naming import Losses
 from rig.formats.shaping import BodyChoice, ShapeChoice, shaped
 from rig.geometry.vectors import NO_TURN, Pose, scaled
 from rig.lint.linter import Linter
@@ -56,9 +58,8 @@ def import_model(
     and writes nothing, if the model is damaged or lacks what `shape` asks for.
     """
     _check_arguments(shape, body, at, scale, up)
-    require_scene_name(output)
-    if not into:
-        require_new(output, force, "pass --into to add to it, or --force to replace it")
+    if_exists = None if into or force else "pass --into to add to it, or --force to replace it"
+    check_scene_target(output, needs_suffix=True, if_exists=if_exists)
     scene = load(output) if into else Scene()
     linter = Linter(Settings(ignore=frozenset(rule for rule, level in RULES.items() if level != "error")))
     before = linter.lint(scene.to_document()).model

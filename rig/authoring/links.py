@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rig.authoring.draft import Components
 from rig.document.editing import edit_value
-from rig.document.pointers import Tokens
+from rig.document.values import Tokens
 from rig.findings import REMOVE, Edit, pointer_to
 from rig.model import components as keys
 from rig.schema.catalogue import Schemas

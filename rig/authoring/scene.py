@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from pathlib import Path
+from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from rig.authoring.draft import Draft
@@ -10,17 +10,15 @@ from rig.authoring.entity import Entity, require_entity
 from rig.authoring.fields import JointFields, Vector, WorldFields, as_fields, as_json
 from rig.authoring.links import copied_with, copy_of, links_to, with_descendants, without
 from rig.document.document import Document
-from rig.document.editing import edited_bytes, edited_text
+from rig.document.entity import Ids
+from rig.document.recognition import FORMAT_VERSION
+from rig.document.saving import write_scene
 from rig.document.values import shown
-from rig.document.writing import write_file
 from rig.errors import RigError
-from rig.formats.naming import Ids, listed
+from rig.formats.naming import listed
 from rig.formats.reading import document_from_value, parse_document, read_document
 from rig.model import components as keys
 from rig.model.units import UNITS, unit_named
-
-#: The version of the Rig catalogue that new scenes name.
-FORMAT_VERSION = "1.10.0"
 
 _SHOWN_LINKS = 5
 
@@ -142,45 +140,20 @@ class Scene:
             raise RigError('this scene has no file yet: name one, as in scene.save("level.json")')
         target = self._own_file() if path is None else os.fspath(path)
         real = os.path.realpath(target)
-        if self._draft.base.overlays and real in self._on_disk:
-            raise RigError(
-                f"{self._path} is a scenario over {self._draft.base.source.path}: load that scene to"
-                " change it, or save the merged scene under a new name"
-            )
-        data = self._bytes_for(target)
-        current = _contents(real)
-        if real in self._on_disk and current not in (None, self._on_disk[real], data):
-            raise RigError(
-                f"{target} has changed on disk since it was read: load it again, or save under another name"
-            )
-        if current != data:
-            write_file(target, data)
+        base = self._draft.base
+        data, _ = write_scene(
+            target, base, self._draft.edits(), needs_assets=True, last_seen=self._on_disk.get(real)
+        )
         self._on_disk[real] = data
         self._path, self._real_path = self._path if path is None else target, real
-        self._draft.start_from(parse_document(data, self._path or target))
+        saved = parse_document(data, self._path or target)
+        self._draft.start_from(replace(saved, read_only=base.read_only))
 
     def _own_file(self) -> str:
         """The scene's file, even if the working folder has changed since."""
         return (
             self._path if self._path and os.path.realpath(self._path) == self._real_path else self._real_path
         )
-
-    def _bytes_for(self, target: str) -> bytes:
-        base, edits = self._draft.base, self._draft.edits()
-        was_packed = base.source.package is not None
-        suffix = Path(target).suffix.lower()
-        if suffix == ".rigz" and (base.overlays or not was_packed):
-            from rig.formats.packing import packed
-
-            package, missing = packed(self.to_document(), edited_text(base, edits))
-            if missing:
-                raise RigError(f"cannot pack {target}: the asset {shown(missing[0])} was not found")
-            return package
-        if suffix in (".glb", ".gltf"):
-            raise RigError(f"{target} is the name of a model: rig.export writes those")
-        if was_packed and suffix in (".json", ".rig"):
-            return edited_text(base, edits).encode()
-        return edited_bytes(base, edits)
 
     def _require_free(self, id: str) -> None:
         if not isinstance(id, str) or not as_json(id):
@@ -195,14 +168,6 @@ def load(path: str | os.PathLike[str]) -> Scene:
     scene = Scene()
     scene._draft = Draft(document)
     scene._path, scene._real_path = document.path, os.path.realpath(document.path)
-    for source in document.sources:
-        data = source.package or ("\ufeff" * source.has_bom + (source.text or "")).encode(source.codec)
-        scene._on_disk[os.path.realpath(source.path)] = data
+    source = document.source
+    scene._on_disk[os.path.realpath(source.path)] = source.package or source.encoded(source.text or "")
     return scene
-
-
-def _contents(path: str) -> bytes | None:
-    try:
-        return Path(path).read_bytes() if Path(path).is_file() else None
-    except OSError as error:
-        raise RigError(f"cannot read {path}: {error.strerror}") from error

@@ -1,30 +1,68 @@
-"""A scene as it was read."""
+"""A scene as it was read, and what a reader of any format is given and gives."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
-from rig.document.overlay import Overlay
-from rig.document.source import SourceFile
-from rig.document.values import without_gc
-from rig.findings import Finding
+from rig.document.scanning import JsonSourceMap
+from rig.document.source import SourceFile, SourceMap, Span, locations_of
+from rig.document.values import index_of, tokens_of, without_gc
+from rig.findings import Finding, Location, pointer_to
+
+
+@dataclass(frozen=True, slots=True)
+class Patch:
+    """What a scenario states about one entity."""
+
+    id: str
+    is_new: bool
+    inherited: Mapping[str, frozenset[str]]  # for each component it names, the fields left to the scene
+
+
+@dataclass(frozen=True, slots=True)
+class Overlay:
+    """A scenario's file, and its patches by the entity's place in the merged scene."""
+
+    source: SourceFile
+    patches: Mapping[int, Patch]
+
+    def own_pointer(self, pointer: str) -> str | None:
+        """Where the scenario holds what `pointer` names in the merged scene; None if it does not."""
+        patch, path = self._patch_at(pointer)
+        if patch is None:
+            return None
+        if len(path) < 2:
+            return pointer_to("entities", patch.id) if patch.is_new else None
+        inherited = patch.inherited.get(path[1])
+        if patch.is_new or (inherited is not None and not inherited.intersection(path[2:3])):
+            return pointer_to("entities", patch.id, *path[1:])
+        return None
+
+    def _patch_at(self, pointer: str) -> tuple[Patch | None, list[str]]:
+        tokens = tokens_of(pointer)
+        number = index_of(tokens[1]) if len(tokens) > 1 and tokens[0] == "entities" else None
+        return None if number is None else self.patches.get(number), tokens[2:]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
-    """A parsed scene with its text. It needs no file once read, so it can be sent to another machine."""
+    """A scene as a Rig value, with its text. It needs no file once read, so it can go to another machine."""
 
     source: SourceFile  # the scene's own file
     value: Any = field(repr=False)  # with scenarios merged in; None when it cannot be read
-    findings: tuple[Finding, ...]  # of reading, located
-    is_scene: bool
+    source_map: SourceMap = field(repr=False)  # of the values that no scenario states
+    findings: tuple[Finding, ...] = ()  # of reading, located
+    is_scene: bool = True
+    included: tuple[SourceFile, ...] = ()  # the other files that `source` takes values from
     assets: frozenset[str] | None = None  # paths under a package's data/; None outside a package
     seconds: float | None = None  # how long a scenario asks to run
     overlays: tuple[Overlay, ...] = ()  # the scenarios over the scene, outermost first
+    read_only: frozenset[str] = frozenset()  # the `file_identity` of each file that no save may replace
 
     @property
     def sources(self) -> tuple[SourceFile, ...]:
-        return (*(overlay.source for overlay in self.overlays), self.source)
+        return (*(overlay.source for overlay in self.overlays), self.source, *self.included)
 
     @property
     def path(self) -> str:
@@ -35,33 +73,76 @@ class Document:
         """Every path that was read, `path` first."""
         return tuple(source.path for source in self.sources)
 
-    def read_assets(self) -> dict[str, bytes]:
-        """The bytes of each of `assets`."""
-        from rig.document.package import read_assets
+    def read_assets(self) -> dict[str, bytes]:  # TRANSITION: use rig.document.saving.write_scene
+        from importlib import import_module
 
-        return {} if self.source.package is None else read_assets(self.source.package)
+        return dict(import_module("rig.document.package").gather_assets(self, [])[0])
 
     def origin(self, pointer: str) -> tuple[int, str]:
-        """Which of `sources` holds the value at `pointer`, and the value's pointer in that file."""
+        """The number of the overlay that states a value, and its pointer there. The scene comes last."""
         for number, overlay in enumerate(self.overlays):
             if (own := overlay.own_pointer(pointer)) is not None:
                 return number, own
         return len(self.overlays), pointer
 
-    def locate(self, findings: Iterable[Finding]) -> list[Finding]:
-        """The findings in the same order, each with its file, line, column and excerpt.
-
-        One that has a path already is left alone.
-        """
-        located = list(findings)
-        by_source: dict[int, dict[int, Finding]] = {}
+    def locations(self, pointers: Sequence[str], at_keys: Sequence[bool] | None = None) -> list[Location]:
+        """Where each value, or its key, stands. One call for many is far faster than a call for each."""
+        source_maps = [*(JsonSourceMap(overlay.source) for overlay in self.overlays), self.source_map]
+        by_origin: dict[int, dict[int, str]] = {}
+        spans: dict[int, Span] = {}
         with without_gc():
-            for number, found in enumerate(located):
-                if found.path is None:
-                    source, pointer = self.origin(found.pointer)
-                    moved = found if pointer == found.pointer else replace(found, pointer=pointer)
-                    by_source.setdefault(source, {})[number] = moved
-            for source, own in by_source.items():
-                for number, found in zip(own, self.sources[source].locate(list(own.values())), strict=True):
-                    located[number] = found
-        return located
+            for number, pointer in enumerate(pointers):
+                origin, own = self.origin(pointer)
+                by_origin.setdefault(origin, {})[number] = own
+            for origin, wanted in by_origin.items():
+                keys = [at_keys is not None and at_keys[number] for number in wanted]
+                spans.update(zip(wanted, source_maps[origin].spans(list(wanted.values()), keys), strict=True))
+            return locations_of([spans[number] for number in range(len(pointers))])
+
+    def locate(self, findings: Iterable[Finding]) -> list[Finding]:
+        """The findings in the same order, each at its location. One that has a path is left alone."""
+        findings = list(findings)
+        bare = [found for found in findings if found.path is None]
+        locations = iter(self.locations([found.pointer for found in bare], [found.at_key for found in bare]))
+        with without_gc():
+            return [found.at(next(locations)) if found.path is None else found for found in findings]
+
+    def with_findings(self, findings: Iterable[Finding]) -> "Document":
+        """A copy that has `findings` too, located."""
+        return replace(self, findings=(*self.findings, *self.locate(findings)))
+
+
+def unreadable(path: str, *findings: Finding, is_scene: bool = True) -> Document:
+    """The document of a file that gave no value. `findings` say why."""
+    source = SourceFile(path)
+    return Document(source, None, JsonSourceMap(source), is_scene=is_scene).with_findings(findings)
+
+
+def file_identity(path: str | os.PathLike[str]) -> str:
+    """The same for every name of one file."""
+    return os.path.normcase(os.path.realpath(path))
+
+
+class Files(Protocol):
+    """A reader's way to the other files that its file names. An editor's unsaved buffers count as files."""
+
+    @property
+    def chain(self) -> tuple[str, ...]:
+        """The `file_identity` of the file being read, after those of the files that led to it."""
+
+    def exists(self, path: str) -> bool: ...
+
+    def read_bytes(self, path: str) -> bytes:
+        """Raises `RigError` if the file cannot be read."""
+
+    def read_document(self, path: str) -> Document:
+        """A scene of any format. Raises `RigError` if the file cannot be read."""
+
+
+class Read(Protocol):
+    def __call__(self, data: bytes, path: str, files: Files, /) -> Document:
+        """Translates the file at `path`, whose content is `data`, into a Rig value.
+
+        It never repairs: a bad mass stays bad for the rules to find. What cannot be translated is one of
+        the document's findings, and not an exception.
+        """

@@ -1,6 +1,7 @@
-"""An entity as the layers after the schema check see it."""
+"""An entity as the layers after the schema check see it, and free ids for new ones."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rig.findings import pointer_to
@@ -32,3 +33,34 @@ class AuthoredEntity(NamedTuple):
         if self.damaged is None or component not in self.damaged:
             return False
         return field is None or field in self.damaged[component]
+
+
+class Ids:
+    """Hands out ids that nothing else has."""
+
+    def __init__(self, taken: Iterable[str] = ()) -> None:
+        self._taken = set(taken)
+        self._last: dict[str, int] = {}
+
+    def claim(self, name: str, mark: str = "") -> str:
+        """`name` if it is free, else the next free one of `name_2`, `name_3` and so on.
+
+        A `mark` is appended in place of a number, as often as it takes.
+        """
+        numbered = re.fullmatch(r"(.+)_(\d{1,9})", name)
+        stem, number = (numbered[1], int(numbered[2])) if numbered else (name, 1)
+        while name in self._taken:
+            number = self._last[stem] = max(number, self._last.get(stem, 1)) + 1
+            name = name + mark if mark else f"{stem}_{number}"
+        self._taken.add(name)
+        return name
+
+    def claim_all(self, names: Sequence[str]) -> list[str]:
+        """A name that is free goes to the first that bears it, before any other is numbered."""
+        free = set(names) - self._taken
+        self._taken |= free
+        ids = []
+        for name in names:
+            ids.append(name if name in free else self.claim(name))
+            free.discard(name)
+        return ids

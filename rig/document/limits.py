@@ -26,6 +26,6 @@ MAX_STEPS = 10_000_000
 MAX_SCENARIO_CHAIN = 50
 
 
-def too_much_json() -> Finding:
-    message = f"the file holds more than {MAX_JSON_BYTES // 2**20} MB of JSON"
+def too_large(format_name: str = "JSON") -> Finding:
+    message = f"the file holds more than {MAX_JSON_BYTES // 2**20} MB of {format_name}"
     return LIMIT_EXCEEDED.finding(message, hint="split the scene, or simplify its meshes")

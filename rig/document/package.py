@@ -1,17 +1,26 @@
 """`.rigz` packages: a ZIP with one `.rig` file at its top, and assets under `data/`."""
 
 import io
+import os
+import posixpath
 import re
 import stat
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from copy import copy
+from dataclasses import replace
+from pathlib import Path
 from shutil import copyfileobj
-from typing import NamedTuple
+from typing import Any, NamedTuple
+from urllib.parse import unquote
 
-from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_PACKAGE_ENTRIES, too_much_json
+from rig.document.document import Document, unreadable
+from rig.document.files import FileFaultError, is_url, path_inside, read_bytes
+from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_PACKAGE_ENTRIES, too_large
+from rig.document.parsing import parse_json
+from rig.document.recognition import is_scenario
 from rig.document.syntax import LFS_CAUSE, LFS_HINT, LFS_START
 from rig.document.values import shown
 from rig.errors import RigError
@@ -27,11 +36,12 @@ INVALID_PACKAGE = Rule(
     """,
 )
 
+_ASSET = "rig.media.asset_ref"
 _DATA = "data/"
 _LAYOUT = "a package is a ZIP with exactly one .rig file at its top, and its assets under data/"
 
 
-class Unpacked(NamedTuple):
+class _Unpacked(NamedTuple):
     scene: bytes | None
     assets: frozenset[str]
     findings: list[Finding]
@@ -41,8 +51,24 @@ class DamagedPackageError(RigError):
     """The ZIP cannot be read."""
 
 
-def unpack(package: bytes) -> Unpacked:
-    """The scene and the asset names of a package. Nothing is written to disk."""
+def parse_package(package: bytes, path: str) -> Document:
+    """Nothing is unpacked to disk."""
+    scene, assets, faults = _contents(package)
+    refused = replace(unreadable(path, *faults), assets=assets)
+    if scene is None:
+        return refused
+    inner = parse_json(scene, path)
+    if is_scenario(inner.value):
+        hint = "pack the scene, and keep scenarios beside it"
+        fault = INVALID_PACKAGE.finding("the package holds a scenario", hint=hint)
+        inner = replace(inner, value=None, findings=()).with_findings([fault])
+    source = replace(inner.source, package=package)
+    return replace(
+        inner, source=source, findings=refused.findings + inner.findings, is_scene=True, assets=assets
+    )
+
+
+def _contents(package: bytes) -> _Unpacked:
     if package.startswith(LFS_START.encode()):
         return _refused(INVALID_PACKAGE.finding(LFS_CAUSE, hint=LFS_HINT))
     try:
@@ -83,9 +109,46 @@ def repack(package: bytes, scene: bytes) -> bytes:
     return buffer.getvalue()
 
 
-def read_assets(package: bytes) -> dict[str, bytes]:
-    with _opened(package) as archive:
-        return {path: archive.read(entry) for path, entry in _assets(archive).items()}
+def asset_paths(scene: Any) -> list[str]:
+    """The paths and URLs that a scene's assets name."""
+    paths = []
+    for entry in scene["entities"]:
+        with suppress(KeyError, TypeError):  # a scene that is being edited need not be valid
+            paths.append(entry["components"][_ASSET]["path"])
+    return list(dict.fromkeys(path for path in paths if isinstance(path, str) and path))
+
+
+def gather_assets(document: Document, paths: list[str]) -> tuple[dict[str, bytes], list[str]]:
+    """What a package of `document` holds under `data/`, and those of `paths` that were not found."""
+    assets, missing = {}, []
+    if document.source.package is not None:
+        with _opened(document.source.package) as archive:
+            assets = {path: archive.read(entry) for path, entry in _assets(archive).items()}
+    for path in paths:
+        name = posixpath.normpath(path.replace("\\", "/"))
+        if name in assets or unquote(name) in assets or is_url(path):
+            continue
+        if document.assets is None and (found := _loose_asset(document, name)):
+            assets |= found
+        else:
+            missing.append(path)
+    if len(assets) + 2 > MAX_PACKAGE_ENTRIES:
+        raise RigError(f"cannot pack {document.path}: a package holds {MAX_PACKAGE_ENTRIES:,} files at most")
+    return assets, missing
+
+
+def _loose_asset(document: Document, name: str) -> dict[str, bytes]:
+    """Outside a package, an asset is under data/ beside the scene, or else beside the scene."""
+    folder = Path(document.source.path).parent
+    try:
+        for spelling in (name, unquote(name)):
+            beside = path_inside(folder, spelling)
+            for path in (path_inside(folder, _DATA + spelling), beside):
+                if os.path.lexists(path):
+                    return {spelling: read_bytes(path, f"the asset {shown(name)}")}
+    except FileFaultError as error:
+        raise RigError(f"cannot pack {document.path}: {error}") from error
+    return {}
 
 
 @contextmanager
@@ -97,7 +160,7 @@ def _opened(package: bytes) -> Iterator[zipfile.ZipFile]:
         raise DamagedPackageError(f"the package is not a readable ZIP: {error}") from error
 
 
-def _unpack(archive: zipfile.ZipFile) -> Unpacked:
+def _unpack(archive: zipfile.ZipFile) -> _Unpacked:
     entries = archive.infolist()
     if len(entries) > MAX_PACKAGE_ENTRIES:
         message = f"the package has {len(entries):,} entries; the limit is {MAX_PACKAGE_ENTRIES:,}"
@@ -107,7 +170,7 @@ def _unpack(archive: zipfile.ZipFile) -> Unpacked:
     if len(scenes) != 1:
         return _refused(*findings, _not_one_scene(scenes, entries))
     if scenes[0].file_size > MAX_JSON_BYTES:
-        return _refused(*findings, too_much_json())
+        return _refused(*findings, too_large())
     if scenes[0].flag_bits & 1:
         return _refused(
             *findings,
@@ -115,7 +178,7 @@ def _unpack(archive: zipfile.ZipFile) -> Unpacked:
         )
     with archive.open(scenes[0]) as file:
         scene = file.read(scenes[0].file_size + 1)  # bounded, in case the stated size is a lie
-    return Unpacked(scene, frozenset(_assets(archive)), findings)
+    return _Unpacked(scene, frozenset(_assets(archive)), findings)
 
 
 def _entry_faults(entries: list[zipfile.ZipInfo]) -> Iterator[Finding]:
@@ -148,8 +211,8 @@ def _not_one_scene(scenes: list[zipfile.ZipInfo], entries: list[zipfile.ZipInfo]
     return INVALID_PACKAGE.finding("the package has no .rig file at its top", hint=hint)
 
 
-def _refused(*findings: Finding) -> Unpacked:
-    return Unpacked(None, frozenset(), list(findings))
+def _refused(*findings: Finding) -> _Unpacked:
+    return _Unpacked(None, frozenset(), list(findings))
 
 
 def _path(entry: zipfile.ZipInfo) -> str:

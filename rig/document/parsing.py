@@ -1,4 +1,4 @@
-"""Bytes to a JSON value, with the faults that Python's parser would let through.
+"""Rig's own JSON to a document, with the faults that Python's parser would let through.
 
 A sound file is parsed once. Cheap passes over its bytes say whether it can hold a repeated key or a
 non-finite number, and only then is the place looked for.
@@ -10,14 +10,15 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, NamedTuple, cast
+from typing import Any
 
 from rig.document import syntax
+from rig.document.document import Document, unreadable
 from rig.document.limits import LIMIT_EXCEEDED, MAX_NESTING
-from rig.document.pointers import Tokens, tokens_of
 from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
-from rig.document.source import ENCODING, SourceFile, place
-from rig.document.values import numbers_beyond, shown, without_gc
+from rig.document.scanning import JsonSourceMap
+from rig.document.source import ENCODING, SourceFile, Span, encoding_of, placed
+from rig.document.values import Tokens, numbers_beyond, shown, tokens_of, without_gc
 from rig.findings import Finding, Fix, Rule, pointer_to
 
 INVALID_JSON = Rule(
@@ -75,13 +76,6 @@ NON_FINITE_NUMBER = Rule(
     """,
 )
 
-_BOMS = {  # the UTF-32 marks first: one of them starts like a UTF-16 mark
-    b"\xff\xfe\0\0": "utf-32-le",
-    b"\0\0\xfe\xff": "utf-32-be",
-    b"\xff\xfe": "utf-16-le",
-    b"\xfe\xff": "utf-16-be",
-    b"\xef\xbb\xbf": "utf-8",
-}
 _NOT_STRUCTURE = bytes(set(range(256)) - set(b'[]{}":'))
 _ONE_BRACKET = bytes.maketrans(b"{}", b"[]")
 _ONE_DIGIT = bytes.maketrans(b"123456789E", b"000000000e")
@@ -92,20 +86,14 @@ _BLOCK = 1 << 16
 _LONG_EXPONENT = re.compile(rb"e(?<=0e)\+?000+[\s,\]}]")
 
 
-class Parsed(NamedTuple):
-    source: SourceFile
-    value: Any
-    findings: list[Finding]
-    is_scene: bool
-
-
-def parse(data: bytes, path: str) -> Parsed:
+def parse_json(data: bytes, path: str) -> Document:
+    """A scenario is left as it is written, without its scene."""
     codec, bom = encoding_of(data)
     try:
         text = data[bom:].decode(codec)
     except UnicodeDecodeError as error:
         return _undecodable(error, codec, path)
-    source = SourceFile(path, text, codec, bool(bom))
+    source = SourceFile(path, text, codec, bool(bom), is_json=True)
     try:
         with without_gc():
             return _parse_text(source, text, data if codec == "utf-8" else text.encode())
@@ -115,15 +103,7 @@ def parse(data: bytes, path: str) -> Parsed:
         return _unreadable(LIMIT_EXCEEDED, syntax.too_deep(text), text, path)
 
 
-def encoding_of(data: bytes) -> tuple[str, int]:
-    """The codec of `data`, and the length of its byte order mark."""
-    for bom, codec in _BOMS.items():
-        if data.startswith(bom):
-            return codec, len(bom)
-    return json.detect_encoding(data) if any(data[:4]) else "utf-8", 0
-
-
-def _parse_text(source: SourceFile, text: str, utf8: bytes) -> Parsed:
+def _parse_text(source: SourceFile, text: str, utf8: bytes) -> Document:
     has_long_number, may_overflow = _number_risks(utf8)
     constants: list[float] = []
     member_count = 0
@@ -148,15 +128,18 @@ def _parse_text(source: SourceFile, text: str, utf8: bytes) -> Parsed:
         return _unreadable(INVALID_JSON, half, text, source.path)
 
     findings = [] if source.is_plain_utf8 else [_encoding_warning(source)]
+    # Each member has one colon, and a repeated key leaves one member fewer. Looking at every object's
+    # pairs instead would make parsing a sound file a fifth slower.
     if structure.count(b":") != member_count:
-        repeats = list(_repeated_keys(text))
+        repeats = list(_repeated_keys(text, value))
         source = replace(source, repeated_keys=frozenset(tokens_of(found.pointer)[-1] for found in repeats))
         findings += repeats
     if constants or may_overflow:
         findings += _non_finite_numbers(value)
     if value is None:  # later layers take None for a file that could not be read
         findings.append(not_a_scene(value))
-    return Parsed(source, value, source.locate(findings), is_scene(value) or is_scenario(value))
+    document = Document(source, value, JsonSourceMap(source), is_scene=is_scene(value) or is_scenario(value))
+    return document.with_findings(findings)
 
 
 def _number_risks(utf8: bytes) -> tuple[bool, bool]:
@@ -192,33 +175,27 @@ def _nests_too_deep(structure: bytes) -> bool:
     return True
 
 
-class _Repeat(NamedTuple):
-    key: str
-    times: int
+def _repeats_in(value: Any, path: Tokens) -> Iterator[tuple[Tokens, str, int]]:
+    """Each object's path, a key that it repeats, and how often. Objects are tuples of their pairs here."""
+    items = dict(value).items() if isinstance(value, tuple) else enumerate(value)
+    for token, item in items:
+        if isinstance(item, tuple | list):
+            yield from _repeats_in(item, (*path, token))
+    if isinstance(value, tuple) and len(dict(value)) < len(value):
+        counts = Counter(key for key, _ in value)
+        yield from ((path, key, times) for key, times in counts.items() if times > 1)
 
 
-def _repeated_keys(text: str) -> Iterator[Finding]:
-    """Parses again, and marks each repeat with a NaN, whose path `numbers_beyond` then finds."""
-
-    def mark_repeats(pairs: list[tuple[str, Any]]) -> dict[Any, Any]:
-        members: dict[Any, Any] = dict(pairs)
-        if len(members) < len(pairs):
-            counts = Counter(key for key, _ in pairs)
-            members |= {_Repeat(key, times): math.nan for key, times in counts.items() if times > 1}
-        return members
-
-    # The file's own numbers do not matter here: long arrays of them go, and `len` stands in for the rest.
+def _repeated_keys(text: str, value: Any) -> Iterator[Finding]:
+    # Numbers do not matter here: long arrays of them are dropped, and the rest are left as text.
     text = re.sub(r"\[[-+.,0-9eE \t\r\n]{1000,}+\]", "[]", text)
-    value = json.loads(
-        text, object_pairs_hook=mark_repeats, parse_float=len, parse_int=len, parse_constant=len
-    )
-    for [(path, _)] in numbers_beyond(value):
-        key, times = cast(_Repeat, path[-1])
+    pairs = json.loads(text, object_pairs_hook=tuple, parse_float=str, parse_int=str)
+    for path, key, times in _repeats_in(pairs, ()):
         yield DUPLICATE_KEY.finding(
             f"the key {shown(key)} appears {times} times in one object",
             hint="keep one: rig reads this last one, and another program may read the first",
-            entity=_entity_at(value, (*path[:-1], key)),
-            pointer=pointer_to(*path[:-1], key),
+            entity=_entity_at(value, (*path, key)),
+            pointer=pointer_to(*path, key),
             at_key=True,
         )
 
@@ -262,7 +239,7 @@ def _encoding_warning(source: SourceFile) -> Finding:
     )
 
 
-def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Parsed:
+def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Document:
     start = len(error.object[: error.start].decode(codec, "replace"))
     message = f"wrong encoding: byte 0x{error.object[error.start]:02X} is not valid {codec[:6].upper()}"
     hint = "save the file as UTF-8; it may be in Windows-1252 or Latin-1 now, or not be text"
@@ -270,6 +247,7 @@ def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Parsed:
     return _unreadable(INVALID_JSON, cause, error.object.decode(codec, "replace"), path)
 
 
-def _unreadable(rule: Rule, cause: syntax.Cause, text: str, path: str) -> Parsed:
-    findings = place([rule.finding(cause.message, hint=cause.hint)], [(cause.start, cause.end)], text, path)
-    return Parsed(SourceFile(path), None, findings, path.lower().endswith(".rig") or looks_like_scene(text))
+def _unreadable(rule: Rule, cause: syntax.Cause, text: str, path: str) -> Document:
+    span = Span(SourceFile(path, text), cause.start, cause.end)
+    findings = placed([rule.finding(cause.message, hint=cause.hint)], [span])
+    return unreadable(path, *findings, is_scene=looks_like_scene(text, path))

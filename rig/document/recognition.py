@@ -1,4 +1,4 @@
-"""Tells scenes and scenarios from other JSON."""
+"""What a Rig scene is: its version, the names of its files, and how to tell it from other JSON."""
 
 import re
 from typing import Any
@@ -22,6 +22,13 @@ SCHEMA = Rule(
     """,
 )
 
+#: The version of the Rig format whose schemas rig holds, and which new scenes name.
+FORMAT_VERSION = "1.10.0"
+
+JSON_SUFFIXES = (".json", ".rig")
+PACKAGE_SUFFIX = ".rigz"
+SCENE_SUFFIXES = (*JSON_SUFFIXES, PACKAGE_SUFFIX)
+
 _TELLING_KEY = r"""(?<![\w-])["'“]?(?:rig["'”]?\s*:\s*["'“]|entities["'”]?\s*:\s*\[|rigsim["'”]?\s*:\s*\d)"""
 _TOKEN = rf'(?P<key>{_TELLING_KEY})|"(?:[^"\\\n]|\\.)*+"?|//.*|(?P<open>[\[{{])|(?P<close>[\]}}])'
 
@@ -38,8 +45,10 @@ def is_scene(value: Any) -> bool:
     )
 
 
-def looks_like_scene(text: str) -> bool:
-    """Whether text that does not parse has a key of a scene or scenario at its top level."""
+def looks_like_scene(text: str, path: str) -> bool:
+    """Whether text that does not parse is named as a scene, or has a scene's or scenario's key at its top."""
+    if path.lower().endswith(".rig"):
+        return True
     if "rig" not in text and "entities" not in text:
         return False
     depth = 0

@@ -2,11 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
-from rig.document.pointers import index_of, tokens_of
+from rig.document.source import SourceFile, Span
+from rig.document.values import index_of, tokens_of
 
 STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"'
 
@@ -54,7 +56,7 @@ def flat_array_end(text: str, start: int) -> int | None:
     return None if any(text.find(mark, start + 1, close) >= 0 for mark in '"{[') else close + 1
 
 
-def short_value_end(text: str, start: int) -> int | None:
+def _short_value_end(text: str, start: int) -> int | None:
     """The end of the value at `start`, unless it is a long container."""
     if text[start] not in "[{":
         return _end_of(_SCALAR, text, start)
@@ -64,12 +66,12 @@ def short_value_end(text: str, start: int) -> int | None:
         return None
 
 
-def value_end(text: str, start: int) -> int:
+def _value_end(text: str, start: int) -> int:
     depth, position = 0, start
     while True:
         if text[position] in "]}":
             depth, end = depth - 1, position + 1
-        elif not (end := short_value_end(text, position) or flat_array_end(text, position) or 0):
+        elif not (end := _short_value_end(text, position) or flat_array_end(text, position) or 0):
             depth, end = depth + 1, position + 1
         if depth == 0 or not (following := _STRING_OR_BRACKET.search(text, end)):
             return end
@@ -86,11 +88,35 @@ def members(text: str, start: int) -> Iterator[Member]:
         else:
             member = Member(str(index), position, position)
         yield member
-        position, index = _end_of(_GAP, text, value_end(text, member.start)), index + 1
+        position, index = _end_of(_GAP, text, _value_end(text, member.start)), index + 1
 
 
-def find_members(
-    text: str, pointers: Iterable[str], *, repeated_keys: frozenset[str]
+@dataclass(frozen=True, slots=True)
+class JsonSourceMap:
+    """Scans the text only for the places that are asked for, so a sound file costs nothing."""
+
+    file: SourceFile
+
+    def spans(self, pointers: Sequence[str], at_keys: Sequence[bool]) -> list[Span]:
+        text = self.file.text
+        if text is None or not pointers:
+            return [Span(self.file, pointer=pointer) for pointer in pointers]
+        top = skip_space(text, 0)
+
+        @cache  # many findings may share one long value
+        def end_of(start: int) -> int:
+            return len(text.rstrip(" \t\r\n")) if start == top else _value_end(text, start)
+
+        spans = []
+        found = _find_members(text, pointers, self.file.repeated_keys)
+        for pointer, at_key, (member, exists) in zip(pointers, at_keys, found, strict=True):
+            start = member.key_start if at_key and exists else member.start
+            spans.append(Span(self.file, start, end_of(start), pointer))
+        return spans
+
+
+def _find_members(
+    text: str, pointers: Iterable[str], repeated_keys: frozenset[str]
 ) -> list[tuple[Member, bool]]:
     """For each pointer, its member and True, or else its nearest ancestor and False.
 

@@ -1,19 +1,18 @@
-"""Scenarios: files that name a scene and add to it."""
+"""Scenarios: files that name a scene and merge components into it."""
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from rig.document.document import Document
+from rig.document.document import Document, Files, Overlay, Patch, file_identity
 from rig.document.limits import LIMIT_EXCEEDED, MAX_SCENARIO_CHAIN
-from rig.document.overlay import Overlay, merge
 from rig.document.values import is_number, shown
 from rig.errors import RigError
 from rig.findings import Finding, Rule, pointer_to
-from rig.text import nearest
+from rig.text import nearest, suggestion
 
 INVALID_SCENARIO = Rule(
     "invalid-scenario",
@@ -34,21 +33,18 @@ VERSION = 1
 
 _KEYS = ("rigsim", "scene", "seconds", "entities", "$schema")
 
-#: Reads a path, given the real paths of the scenarios that led to it.
-Reader = Callable[[str, tuple[str, ...]], Document]
 
-
-def apply_scenario(scenario: Document, read: Reader, chain: tuple[str, ...]) -> Document:
+def apply_scenario(scenario: Document, files: Files) -> Document:
     """The scene that a freshly parsed scenario names, with the scenario merged in."""
     stated = scenario.value
     if fault := _version_fault(stated["rigsim"]):
-        return _with_faults(replace(scenario, value=None), [fault])
-    scenario = _with_faults(scenario, [*_key_faults(stated), *_entity_faults(stated.get("entities", {}))])
-    scene = _read_scene(scenario, read, (*chain, os.path.realpath(scenario.path)))
+        return replace(scenario, value=None).with_findings([fault])
+    scenario = scenario.with_findings([*_key_faults(stated), *_entity_faults(stated.get("entities", {}))])
+    scene = _read_scene(scenario, files)
     if isinstance(scene, Finding):
         misspelt = ["scene"] in _misspelt_keys(stated).values()  # which is reported already
-        return _with_faults(replace(scenario, value=None), [] if misspelt else [scene])
-    value, patches = (None, {}) if scene.value is None else merge(scene.value, _sound_changes(stated))
+        return replace(scenario, value=None).with_findings([] if misspelt else [scene])
+    value, patches = (None, {}) if scene.value is None else _merge(scene.value, _sound_changes(stated))
     return replace(
         scene,
         value=value,
@@ -56,11 +52,8 @@ def apply_scenario(scenario: Document, read: Reader, chain: tuple[str, ...]) -> 
         is_scene=True,
         seconds=float(stated["seconds"]) if _is_duration(stated.get("seconds")) else scene.seconds,
         overlays=(Overlay(scenario.source, patches), *scene.overlays),
+        read_only=frozenset(map(file_identity, (scenario.path, *scene.files))),
     )
-
-
-def _with_faults(scenario: Document, faults: list[Finding]) -> Document:
-    return replace(scenario, findings=(*scenario.findings, *scenario.locate(faults)))
 
 
 def _fault(message: str, hint: str | None, *path: str, **details: Any) -> Finding:
@@ -89,7 +82,7 @@ def _misspelt_keys(stated: dict[str, Any]) -> dict[str, list[str]]:
 
 def _key_faults(stated: dict[str, Any]) -> Iterator[Finding]:
     for key, meant in _misspelt_keys(stated).items():
-        hint = f'did you mean "{meant[0]}"?' if meant else "its keys are rigsim, scene, seconds and entities"
+        hint = suggestion(key, meant, "its keys are rigsim, scene, seconds and entities")
         yield _fault(f"a scenario has no key {shown(key)}", hint, key, at_key=True)
     seconds = stated.get("seconds", 1)
     already_reported = isinstance(seconds, float) and not math.isfinite(seconds)
@@ -126,7 +119,7 @@ def _sound_changes(stated: dict[str, Any]) -> dict[str, dict[str, Any]]:
     }
 
 
-def _read_scene(scenario: Document, read: Reader, chain: tuple[str, ...]) -> Document | Finding:
+def _read_scene(scenario: Document, files: Files) -> Document | Finding:
     name = scenario.value.get("scene")
     relative = "the path is relative to the scenario's folder"
     if "scene" not in scenario.value:
@@ -134,17 +127,17 @@ def _read_scene(scenario: Document, read: Reader, chain: tuple[str, ...]) -> Doc
     if not isinstance(name, str) or not name or "\0" in name:
         return _fault(f'"scene" must be the path of a scene, not {shown(name)}', relative, "scene")
     path = _beside(scenario.path, name)
-    if os.path.realpath(path) in chain:
+    if file_identity(path) in files.chain:
         return _fault(
             f"the scene {shown(name)} leads back to this scenario", "name the scene to test", "scene"
         )
-    if len(chain) > MAX_SCENARIO_CHAIN:
+    if len(files.chain) > MAX_SCENARIO_CHAIN:
         message = f"more than {MAX_SCENARIO_CHAIN} scenarios build on each other"
         return LIMIT_EXCEEDED.finding(message, hint="name the scene itself", pointer="/scene")
-    if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+    if not files.exists(path):
         return _fault(f"the scene {shown(name)} is missing: there is no file {path}", relative, "scene")
     try:
-        scene = read(path, chain)
+        scene = files.read_document(path)
     except RigError as error:
         return _fault(str(error), relative, "scene")
     if scene.value is not None and not scene.is_scene:
@@ -156,5 +149,40 @@ def _read_scene(scenario: Document, read: Reader, chain: tuple[str, ...]) -> Doc
 
 def _beside(scenario_path: str, name: str) -> str:
     path = str(Path(scenario_path).parent / name.replace("\\", "/"))
-    tidy = os.path.normpath(path)
-    return tidy if os.path.realpath(tidy) == os.path.realpath(path) else path  # ".." after a link differs
+    shorter = os.path.normpath(path)
+    return (
+        shorter if os.path.realpath(shorter) == os.path.realpath(path) else path
+    )  # ".." after a link differs
+
+
+def _merge(scene: dict[str, Any], changes: Mapping[str, Mapping[str, Any]]) -> tuple[Any, dict[int, Patch]]:
+    """The scene with components merged in by entity id, field by field. `scene` stays as it is."""
+    if not isinstance(scene.get("entities"), list):
+        return scene, {}
+    entries = list(scene["entities"])
+    numbers: dict[str, int] = {}
+    for number, entry in enumerate(entries):
+        if isinstance(entry, dict) and isinstance(entry.get("id"), str):
+            numbers.setdefault(entry["id"], number)
+    patches = {}
+    for id, stated in changes.items():
+        number = numbers.get(id, len(entries))
+        if id not in numbers:
+            entries.append({"id": id, "components": {}})
+        if isinstance(entries[number].get("components"), dict):  # otherwise the schema check reports it
+            components, inherited = _merge_components(entries[number]["components"], stated)
+            entries[number] = {**entries[number], "components": components}
+            patches[number] = Patch(id, id not in numbers, inherited)
+    return {**scene, "entities": entries}, patches
+
+
+def _merge_components(
+    own: Mapping[str, Any], stated: Mapping[str, Any]
+) -> tuple[dict[str, Any], dict[str, frozenset[str]]]:
+    components = {**own, **stated}
+    inherited = dict.fromkeys(stated, frozenset[str]())
+    for key, fields in stated.items():
+        if isinstance(fields, dict) and isinstance(own.get(key), dict):
+            components[key] = {**own[key], **fields}
+            inherited[key] = frozenset(own[key].keys() - fields.keys())
+    return components, inherited

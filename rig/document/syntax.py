@@ -5,6 +5,7 @@ from json import JSONDecodeError
 from typing import NamedTuple
 
 from rig.document.limits import MAX_NESTING
+from rig.document.recognition import FORMAT_VERSION
 from rig.document.scanning import STRING
 
 LFS_START = "version https://git-lfs"
@@ -46,7 +47,9 @@ _BAD_NUMBER = (
 def explain(error: JSONDecodeError) -> Cause:
     text, stop = error.doc, error.pos
     if not text.strip():
-        return Cause("the file is empty", 'a scene is at least {"rig": "1.10.0", "entities": []}', 0, 0)
+        return Cause(
+            "the file is empty", f'a scene is at least {{"rig": "{FORMAT_VERSION}", "entities": []}}', 0, 0
+        )
     if text.startswith(LFS_START):
         return Cause(LFS_CAUSE, LFS_HINT, 0, len(text))
     if marker := re.compile(r"^(?:<{7}|={7}|>{7})(?: .*|\r?$)", re.MULTILINE).search(

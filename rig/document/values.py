@@ -1,4 +1,4 @@
-"""Looks through parsed JSON values, and words them for messages."""
+"""Parsed JSON values: pointers into them, searches through them, and their wording in messages."""
 
 import gc
 import json
@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rig.document.pointers import Tokens
+#: The keys and indices that lead to a value.
+Tokens = tuple[str | int, ...]
 
 _SHOWN_CHARACTERS = 60
 
@@ -68,3 +69,17 @@ def _holds_only_numbers_within(items: list[Any], limit: float) -> bool:
         return bool(sum(map(abs, items)) <= limit)
     except (TypeError, OverflowError):
         return False
+
+
+def tokens_of(pointer: str) -> list[str]:
+    """The opposite of `rig.findings.pointer_to`."""
+    tokens = pointer.split("/")[1:]
+    if "~" in pointer:
+        return [token.replace("~1", "/").replace("~0", "~") for token in tokens]
+    return tokens
+
+
+def index_of(token: str) -> int | None:
+    """The array index that `token` spells, if it spells one."""
+    spells_one = token.isascii() and token.isdigit() and len(token) < 19 and (token == "0" or token[0] != "0")
+    return int(token) if spells_one else None

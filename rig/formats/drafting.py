@@ -3,9 +3,10 @@
 from collections import Counter, defaultdict
 from typing import Any
 
+from rig.document.entity import Ids
 from rig.formats.fields import cylinder_components, mesh_fields, tidy, tidy_vector, transform_fields
 from rig.formats.imported import ImportedModel, JointEnd, Part, SourceBody, SourceJoint
-from rig.formats.naming import Ids, Losses
+from rig.formats.naming import Losses
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Sphere
 from rig.geometry.vectors import IDENTITY, ZERO, Pose, add, conjugate, length, rotate, scaled

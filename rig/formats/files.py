@@ -1,59 +1,12 @@
-"""Reads a model or an asset, and the files beside it that it names."""
+"""TRANSITION: use rig.document.saving.check_scene_target."""
 
-import os
-import re
-from pathlib import Path
-
-from rig.document.limits import MAX_JSON_BYTES
-from rig.document.syntax import LFS_START
-from rig.document.values import shown
-from rig.errors import RigError
-
-MAX_FILE_BYTES = MAX_JSON_BYTES
+from rig.document.saving import check_scene_target
+from rig.document.writing import check_writable
 
 
-class FileFaultError(RigError):
-    """What is wrong with a file. Whoever catches it adds which file, and what it was wanted for."""
+def require_scene_name(path: str) -> None:
+    check_scene_target(path, needs_suffix=True)
 
 
-def read_bytes(path: Path, called: str = "it") -> bytes:
-    try:
-        if not path.exists():
-            raise FileFaultError(f"{called} does not exist")
-        if not path.is_file():
-            raise FileFaultError(f"{called} is not a regular file")
-        if path.stat().st_size > MAX_FILE_BYTES:
-            raise FileFaultError(f"{called} is larger than the limit of {MAX_FILE_BYTES // 2**20} MB")
-        data = path.read_bytes()
-    except OSError as error:
-        raise FileFaultError(f"{called} cannot be read: {error.strerror}") from error
-    if data.startswith(LFS_START.encode()):
-        raise FileFaultError(f"{called} is a Git LFS pointer: run git lfs pull")
-    return data
-
-
-def is_url(name: str) -> bool:
-    return bool(re.match(r"[A-Za-z][A-Za-z0-9+.-]+:|//", name))
-
-
-def path_inside(folder: Path, name: str) -> Path:
-    """The file `name` of `folder`. Raises if the name, or a link on the way, leads anywhere else."""
-    if is_url(name):
-        raise FileFaultError(f"{shown(name)} is a URL, and rig fetches nothing: put the file in the folder")
-    try:
-        path = Path(os.path.realpath(folder / name.replace("\\", "/")))
-    except ValueError as error:
-        raise FileFaultError(f"{shown(name)} is no file name") from error
-    if re.match(r"[/\\]|[A-Za-z]:", name) or not path.is_relative_to(os.path.realpath(folder)):
-        raise FileFaultError(f"the path {shown(name)} leads outside its folder: put the file inside it")
-    return path
-
-
-def require_scene_name(path: str | os.PathLike[str]) -> None:
-    if Path(path).suffix.lower() not in (".json", ".rig", ".rigz"):
-        raise RigError(f"{path} is no name for a scene: end it in .json, .rig or .rigz")
-
-
-def require_new(path: str | os.PathLike[str], force: bool, remedy: str) -> None:
-    if not force and os.path.lexists(path):
-        raise RigError(f"{path} already exists: {remedy}")
+def require_new(path: str, force: bool, remedy: str) -> None:
+    check_writable(path, None if force else remedy)

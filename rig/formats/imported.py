@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.formats.files import FileFaultError
+from rig.document.files import FileFaultError
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Shape

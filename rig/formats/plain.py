@@ -4,10 +4,10 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from rig.document.entity import AuthoredEntity, Fields
+from rig.document.entity import AuthoredEntity, Fields, Ids
 from rig.findings import REMOVE, Edit
 from rig.formats.fields import hulls_of, mesh_fields, tidy, tidy_vector
-from rig.formats.naming import Ids, Losses
+from rig.formats.naming import Losses
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Concave, Convex, Decomposed, MeshShape
 from rig.geometry.vectors import scaled

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
+from rig.document.files import FileFaultError
 from rig.formats.fields import hulls_of, joined, moved, welded
-from rig.formats.files import FileFaultError
 from rig.formats.imported import ImportedModel, Part, Piece, SourceBody, require_few_triangles
 from rig.formats.naming import Losses
 from rig.geometry.frames import Frame, Stretch

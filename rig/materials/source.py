@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rig.document.limits import LIMIT_EXCEEDED
-from rig.document.parsing import encoding_of
-from rig.document.source import ENCODING, place
+from rig.document.source import ENCODING, SourceFile, Span, encoding_of, placed
 from rig.errors import RigError
 from rig.findings import Finding, Rule
 from rig.materials.ron import INVALID_RON, Ron, parse_ron
@@ -77,5 +76,8 @@ class Source:
 
     def located(self) -> list[Finding]:
         """The findings so far, in the order of the text."""
-        placed = place(self.faults, self._spans, self.text, self.path)
-        return sorted(placed, key=lambda found: (found.line, found.column))
+        file = SourceFile(self.path, self.text)
+        spans = [
+            Span(file, *span, found.pointer) for found, span in zip(self.faults, self._spans, strict=True)
+        ]
+        return sorted(placed(self.faults, spans), key=lambda found: (found.line, found.column))

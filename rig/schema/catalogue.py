@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from rig.document.entity import Fields
-from rig.document.pointers import Tokens
+from rig.document.values import Tokens
 from rig.errors import RigError
 from rig.schema.library import (
     ENTRY_PATH,

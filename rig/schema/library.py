@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from rig.document.pointers import Tokens, index_of, tokens_of
+from rig.document.values import Tokens, index_of, tokens_of
 from rig.errors import RigError
 from rig.findings import pointer_to
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from rig.document.pointers import Tokens
+from rig.document.values import Tokens
 from rig.schema.library import Library, Schema
 
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else")

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 from rig.document.entity import AuthoredEntity, Fields
 from rig.document.parsing import NON_FINITE_NUMBER
-from rig.document.pointers import Tokens
 from rig.document.recognition import SCHEMA
-from rig.document.values import numbers_beyond, shown
+from rig.document.values import Tokens, numbers_beyond, shown
 from rig.findings import Finding
 from rig.schema.catalogue import Schemas, Test
 from rig.schema.library import ENVELOPE, Schema, is_simulated, ref_to

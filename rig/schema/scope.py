@@ -2,8 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from rig.document.pointers import Tokens
-from rig.document.values import shown
+from rig.document.values import Tokens, shown
 from rig.findings import Finding, Rule, pointer_to
 
 NON_POSITIVE_VALUE = Rule(

@@ -9,7 +9,7 @@ from typing import Any
 
 from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
-from rig.document.recognition import is_scene, not_a_scene
+from rig.document.recognition import FORMAT_VERSION, is_scene, not_a_scene
 from rig.document.values import shown, without_gc
 from rig.findings import Finding, Rule
 from rig.schema.catalogue import Schemas
@@ -36,8 +36,6 @@ NEWER_VERSION = Rule(
         ```
     """,
 )
-
-CATALOGUE_VERSION = "1.10.0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,7 +118,7 @@ def _uses(entries: list[Any], keys: set[str]) -> Iterator[Scope]:
 def _newer_version(version: Any) -> Iterator[Finding]:
     if not isinstance(version, str) or not re.fullmatch(r"[0-9]+\.[0-9]+\.[0-9]+", version):
         return
-    if [*map(float, version.split("."))] > [*map(float, CATALOGUE_VERSION.split("."))]:
-        message = f"the scene is written for Rig {shown(version)[1:-1]}, and rig knows {CATALOGUE_VERSION}"
+    if [*map(float, version.split("."))] > [*map(float, FORMAT_VERSION.split("."))]:
+        message = f"the scene is written for Rig {shown(version)[1:-1]}, and rig knows {FORMAT_VERSION}"
         hint = "what is new will show as unknown: upgrade rig, or give the newer schemas with --schemas"
         yield NEWER_VERSION.finding(message, hint=hint, pointer="/rig")

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jsonschema import Draft202012Validator, ValidationError, validators
 from referencing import Registry
 
-from rig.document.pointers import Tokens
+from rig.document.values import Tokens
 from rig.errors import RigError
 from rig.schema.catalogue import Schemas, Test
 from rig.schema.library import Schema

@@ -4,9 +4,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-from rig.document.pointers import Tokens
 from rig.document.recognition import SCHEMA
-from rig.document.values import shown
+from rig.document.values import Tokens, shown
 from rig.findings import Finding
 from rig.schema.catalogue import Schemas
 from rig.schema.hints import stray_key, value_hint

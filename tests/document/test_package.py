@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rig.document import package
-from rig.document.editing import edited_bytes
 from rig.document.package import build_package
+from rig.document.saving import edited_bytes
 from rig.errors import RigError
 from rig.findings import Edit
 from rig.formats.reading import parse_document

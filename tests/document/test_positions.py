@@ -1,22 +1,28 @@
 import json
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.findings import finding
-from rig.formats.reading import parse_document
+from rig.document.recognition import SCHEMA
+from rig.findings import Location
+from rig.formats.reading import document_from_value, parse_document
 from tests.document.json_text import documents, places_in, texts_of
 
 
 def locate(text, *pointers, **details):
-    wanted = [finding("schema", "", pointer=pointer, **details) for pointer in pointers]
+    wanted = [SCHEMA.finding("", pointer=pointer, **details) for pointer in pointers]
     return parse_document(text.encode(), "a.json").locate(wanted)
 
 
 def value_at(text, found):
-    rest = "\n".join(text.split("\n")[found.line - 1 :])[found.column - 1 :]
-    assert found.excerpt.text[found.excerpt.start] == rest[0]
-    return json.JSONDecoder().raw_decode(rest)[0]
+    """The value that the text spells from the start of `found` to its end."""
+    lines = text.split("\n")[found.line - 1 : found.end_line]
+    lines[-1] = lines[-1][: found.end_column - 1]
+    spelling = "\n".join(lines)[found.column - 1 :]
+    assert found.excerpt.text[found.excerpt.start] == spelling[0]
+    assert spelling == spelling.strip()
+    return json.loads(spelling)
 
 
 @given(st.data(), documents)
@@ -58,3 +64,38 @@ def test_the_excerpt_of_a_long_line_is_clipped():
 def test_located_findings_pass_through():
     [found] = locate('{"a": 1}', "/a")
     assert parse_document(b"{}", "b.json").locate([found]) == [found]
+
+
+def extent(found):
+    return found.line, found.column, found.end_line, found.end_column
+
+
+def test_the_end_of_a_long_value_is_not_clipped_like_its_excerpt():
+    rows = ",\r\n".join(["1, 2, 3"] * 5000)
+    text = f'{{"a": {{"b": [{rows}]}}, "c": "{"x" * 500}"}}\r\n'
+    assert [extent(found) for found in locate(text, "/a/b", "/a", "/c", "")] == [
+        (1, 13, 5000, 9),
+        (1, 7, 5000, 10),
+        (5000, 17, 5000, 519),
+        (1, 1, 5000, 520),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ('{"a": 1 // kg\r\n}', (1, 9, 1, 14)),
+        ('{"a": 1,\n}', (1, 8, 1, 9)),
+        ("version https://git-lfs\noid 0\n", (1, 1, 2, 6)),
+        ("", (1, 1, 1, 2)),
+    ],
+)
+def test_a_syntax_error_has_an_end(text, expected):
+    [found] = parse_document(text.encode(), "a.json").findings
+    assert extent(found) == expected
+
+
+def test_a_python_value_has_pointers_and_no_lines():
+    document = document_from_value({"entities": [float("nan")]})
+    assert extent(document.findings[0]) == (None, None, None, None)
+    assert document.locations(["/entities/0"]) == [Location("<scene>", "/entities/0")]

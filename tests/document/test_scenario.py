@@ -3,8 +3,9 @@ import pickle
 
 import pytest
 
-from rig.document.editing import edited_bytes, fixed_bytes
-from rig.findings import REMOVE, Edit, Fix, finding
+from rig.document.recognition import SCHEMA
+from rig.document.saving import edited_bytes, fixed_bytes
+from rig.findings import REMOVE, Edit, Fix
 from rig.formats.reading import read_document
 from tests.scenes import entity, scene, sphere
 
@@ -51,7 +52,7 @@ def test_components_merge_field_by_field(read, tmp_path):
     ],
 )
 def test_findings_point_into_the_file_that_holds_the_value(read, pointer, file, own):
-    [found] = read().locate([finding("schema", "", pointer=pointer)])
+    [found] = read().locate([SCHEMA.finding("", pointer=pointer)])
     assert found.path.endswith(file)
     assert (found.pointer, found.line > 1) == (own or pointer, True)
 
@@ -60,7 +61,7 @@ def test_a_scenario_can_build_on_another(read, write):
     write({"rigsim": 1, "scene": "../levels/one.json", "seconds": 3, "entities": CHANGES}, "tests/base.json")
     document = read(scene="base.json", entities={"a/b": {COLLIDER: {"friction": 1}}})
     pointers = [f"/entities/1/components/{COLLIDER}/{name}" for name in ("friction", "radius")]
-    located = document.locate(finding("schema", "", pointer=pointer) for pointer in pointers)
+    located = document.locate(SCHEMA.finding("", pointer=pointer) for pointer in pointers)
     assert [found.path for found in located] == list(document.files[:2])
     assert document.seconds == 3
 

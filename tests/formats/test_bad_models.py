@@ -4,8 +4,8 @@ import pytest
 
 from rig.authoring.exporting import export
 from rig.authoring.importing import import_model
+from rig.document import files
 from rig.errors import RigError
-from rig.formats import files
 from tests.formats.models import gltf, mesh_file, physics, shape
 from tests.scenes import CUBE_MESH, capsule, entity, scene
 

@@ -1,4 +1,4 @@
-from rig.formats.discovery import files_in
+from rig.formats.reading import files_in
 
 
 def test_folders_are_searched_in_order_without_hidden_or_foreign_files(write, tmp_path, monkeypatch):

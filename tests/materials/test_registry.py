@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.document.parsing import encoding_of
+from rig.document.source import encoding_of
 from rig.errors import RigError
 from rig.materials.material import BUILT_INS, Material
 from rig.materials.records import as_float32

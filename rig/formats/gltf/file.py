@@ -10,9 +10,9 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.document.files import FileFaultError, path_inside, read_bytes
 from rig.document.values import shown
 from rig.formats.fields import joined
-from rig.formats.files import FileFaultError, path_inside, read_bytes
 from rig.formats.gltf.values import Record
 from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
 from rig.formats.imported import MAX_TRIANGLES, checked_mesh, require_few_triangles

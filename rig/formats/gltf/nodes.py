@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from rig.document.files import FileFaultError
 from rig.document.limits import MAX_ENTITIES
 from rig.formats.fields import tidy_vector
-from rig.formats.files import FileFaultError
 from rig.formats.gltf.values import Record
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch
 from rig.geometry.vectors import NO_TURN, ZERO, Pose, across, cross, dot, from_axes, normalized, scaled

@@ -2,8 +2,8 @@
 
 import math
 
+from rig.document.files import FileFaultError
 from rig.formats.fields import welded
-from rig.formats.files import FileFaultError
 from rig.formats.gltf import omi
 from rig.formats.gltf.file import GltfFile
 from rig.formats.gltf.nodes import GltfNode

@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from rig.document.files import FileFaultError
 from rig.document.values import is_number, shown
-from rig.formats.files import FileFaultError
 from rig.geometry.vectors import Vec3, scaled
 
 #: No size, mass or speed comes near this, and products of such numbers stay finite.

@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from rig.formats.files import FileFaultError
+from rig.document.files import FileFaultError
 from rig.formats.imported import polygon_mesh
 from rig.formats.naming import Losses
 from rig.geometry.meshes import Mesh

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.formats.files import FileFaultError
+from rig.document.files import FileFaultError
 from rig.formats.imported import polygon_mesh
 from rig.formats.naming import Losses
 from rig.geometry.meshes import Mesh

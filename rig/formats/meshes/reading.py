@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rig.formats.files import FileFaultError, read_bytes
+from rig.document.files import FileFaultError, read_bytes
 from rig.formats.imported import ImportedModel, Piece, Placement
 from rig.formats.meshes.obj import read_obj
 from rig.formats.meshes.ply import read_ply

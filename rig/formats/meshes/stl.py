@@ -7,7 +7,7 @@ import re
 
 import numpy as np
 
-from rig.formats.files import FileFaultError
+from rig.document.files import FileFaultError
 from rig.formats.imported import checked_mesh
 from rig.geometry.meshes import Mesh, Points
 

@@ -1,0 +1,195 @@
+"""The one policy for writing a scene: which files may be replaced, and what goes into them.
+
+Every command and function that writes a scene calls `write_scene`, or `write_fixed` for a fix.
+"""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from rig.document.document import Document, file_identity
+from rig.document.editing import apply_edits, edit_value
+from rig.document.formatting import format_json
+from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, SCENE_SUFFIXES
+from rig.document.source import SourceFile
+from rig.document.values import shown
+from rig.document.writing import check_writable, write_file
+from rig.errors import RigError
+from rig.findings import Edit, Fix
+from rig.text import listed
+
+GLTF_SUFFIXES = (".glb", ".gltf")
+
+
+class WrittenScene(NamedTuple):
+    data: bytes
+    missing_assets: list[str]  # those that a new package names and does not hold
+
+
+def check_scene_target(
+    path: str | os.PathLike[str],
+    document: Document | None = None,
+    *,
+    needs_suffix: bool = False,
+    if_exists: str | None = None,
+) -> None:
+    """Raises if `document` cannot be written to `path`. Call it before work that would then be lost.
+
+    With `needs_suffix`, the name must end as a scene's does. With `if_exists`, which says what to do
+    instead, no file may be there yet.
+    """
+    if needs_suffix and _suffix(path) not in SCENE_SUFFIXES:
+        raise RigError(f"{path} is no name for a scene: end it in {listed(SCENE_SUFFIXES, 'or')}")
+    check_writable(path, if_exists)
+    _check_replaceable(path, document)
+    if document is not None and document.value is not None and _suffix(path) == PACKAGE_SUFFIX:
+        from rig.document.package import asset_paths, gather_assets
+
+        gather_assets(document, asset_paths(document.value))
+
+
+def write_scene(
+    path: str | os.PathLike[str],
+    document: Document,
+    edits: Sequence[Edit] = (),
+    *,
+    overwrite: bool = True,
+    keep_form: bool = True,
+    needs_assets: bool = False,
+    last_seen: bytes | None = None,
+) -> WrittenScene:
+    """Writes the edited scene whole or not at all, as JSON or as a package with its assets.
+
+    `keep_form` keeps the encoding of the scene's file, and the other entries of its package.
+    `needs_assets` makes a missing asset an error. `last_seen` is what `path` held when it was last read
+    or written: a file that holds something else is not replaced.
+    """
+    _check_replaceable(path, document)
+    written = _content(_suffix(path), document, edits, keep_form)
+    if needs_assets and written.missing_assets:
+        raise RigError(f"cannot pack {path}: the asset {shown(written.missing_assets[0])} was not found")
+    current = None if last_seen is None else _current_content(path)
+    if current not in (None, last_seen, written.data):
+        raise RigError(
+            f"{path} has changed on disk since it was read: load it again, or save under another name"
+        )
+    if current != written.data:
+        write_file(path, written.data, overwrite=overwrite)
+    return written
+
+
+def write_fixed(document: Document, data: bytes) -> None:
+    """Replaces the document's own file with its `fixed_bytes`. Only a fix may change a scenario."""
+    if not document.sources[0].is_json:
+        raise RigError(f"cannot fix {document.path}: rig changes only its own JSON")
+    write_file(document.path, data)
+
+
+def _suffix(path: str | os.PathLike[str]) -> str:
+    name = Path(path).name.lower()
+    return name[name.rfind(".") :] if "." in name else ""
+
+
+def _check_replaceable(path: str | os.PathLike[str], document: Document | None) -> None:
+    if document is not None and file_identity(path) in document.read_only:
+        raise RigError(
+            f"writing {path} would overwrite a scenario, the scene beneath one, or a file of another"
+            " format that is read: save under a new name"
+        )
+    if _suffix(path) in GLTF_SUFFIXES:
+        raise RigError(f"{path} is the name of a model: rig.export writes those")
+
+
+def _content(suffix: str, document: Document, edits: Sequence[Edit], keep_form: bool) -> WrittenScene:
+    """A name that says neither JSON nor package keeps a package a package, so that no asset is lost."""
+    was_package = document.source.package is not None and not document.overlays
+    is_package = suffix == PACKAGE_SUFFIX or (was_package and suffix not in JSON_SUFFIXES)
+    if keep_form and is_package == was_package:
+        return WrittenScene(edited_bytes(document, edits), [])
+    text = edited_text(document, edits)
+    if not is_package:
+        return WrittenScene(text.encode(), [])
+    from rig.document.package import asset_paths, build_package, gather_assets
+
+    assets, missing = gather_assets(document, asset_paths(edit_value(document.value, edits)))
+    return WrittenScene(build_package(text, assets), missing)
+
+
+def _current_content(path: str | os.PathLike[str]) -> bytes | None:
+    try:
+        return Path(path).read_bytes() if Path(path).is_file() else None
+    except OSError as error:
+        raise RigError(f"cannot read {path}: {error.strerror}") from error
+
+
+def is_spliced(document: Document) -> bool:
+    """Whether edits go into the scene's own text, and leave the rest of it as it is."""
+    return document.source.is_json and not document.overlays
+
+
+def edited_text(document: Document, edits: Iterable[Edit]) -> str:
+    """The edited scene as JSON. A scenario, or a file of another format, gives it in rig's own style."""
+    if document.value is None:
+        raise RigError(f"cannot edit {document.path}: it could not be read")
+    if not is_spliced(document):
+        return format_json(edit_value(document.value, edits))
+    return apply_edits(document.source.text or "", edits)
+
+
+def edited_bytes(document: Document, edits: Iterable[Edit]) -> bytes:
+    """The edited scene in the form it came in: the same encoding, and packed if it was a package."""
+    text = edited_text(document, edits)
+    return (
+        text.encode()
+        if document.overlays or not (document.source.is_json or document.source.package)
+        else _file_bytes(document.source, text)
+    )
+
+
+def fixed_bytes(document: Document, fixes: Sequence[Fix]) -> bytes | None:
+    """The new content of `document.path`, or None if the fixes leave it as it is.
+
+    A scenario never touches its scene, and a file of another format is never touched. A fix that
+    overlaps an earlier one is left for the next run.
+    """
+    source, claims = document.sources[0], _Claims()
+    if source.text is None or not source.is_json:
+        return None
+    edits = []
+    for fix in fixes:
+        origins = [document.origin(edit.pointer) for edit in fix.edits]
+        if all(number == 0 for number, _ in origins) and claims.take([edit.pointer for edit in fix.edits]):
+            edits += [replace(edit, pointer=own) for edit, (_, own) in zip(fix.edits, origins, strict=True)]
+    # Of a repeated key, it is not clear which is meant.
+    text = source.text if source.repeated_keys else apply_edits(source.text, edits)
+    reencode = not source.is_plain_utf8 and any(fix.reencode for fix in fixes)
+    return _file_bytes(source, text, reencode=reencode) if reencode or text != source.text else None
+
+
+class _Claims:
+    """The pointers that fixes have edited so far."""
+
+    def __init__(self) -> None:
+        self._edited: set[str] = set()
+        self._above_edited: set[str] = set()
+
+    def take(self, pointers: list[str]) -> bool:
+        """Claims all of `pointers`, unless one of them is at, above or below an earlier claim."""
+        above = {pointer[:end] for pointer in pointers for end, mark in enumerate(pointer) if mark == "/"}
+        exact = {pointer for pointer in pointers if not pointer.endswith("/-")}  # appends never clash
+        if self._edited & (above | exact) or self._above_edited & exact:
+            return False
+        self._edited |= exact
+        self._above_edited |= above
+        return True
+
+
+def _file_bytes(source: SourceFile, text: str, *, reencode: bool = False) -> bytes:
+    data = text.encode() if reencode else source.encoded(text)
+    if source.package is None:
+        return data
+    from rig.document.package import repack
+
+    return repack(source.package, data)
