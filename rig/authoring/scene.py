@@ -1,11 +1,11 @@
 """`Scene` and `load`: build a scene in Python, or change one and keep the rest of its file."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any, Literal, Unpack
 
-from rig.authoring.draft import Draft
+from rig.authoring.draft import Components, Draft
 from rig.authoring.entity import Entity, require_entity
 from rig.authoring.fields import JointFields, Vector, WorldFields, as_fields, as_json
 from rig.authoring.links import copied_with, copy_of, links_to, with_descendants, without
@@ -171,3 +171,16 @@ def load(path: str | os.PathLike[str]) -> Scene:
     source = document.source
     scene._on_disk[os.path.realpath(source.path)] = source.package or source.encoded(source.text or "")
     return scene
+
+
+#: A scene's entities at one moment. Two are equal if no edit lies between them.
+Checkpoint = Mapping[str, Components]
+
+
+def checkpoint(scene: Scene) -> Checkpoint:
+    """For undo. It holds until the scene is saved, and is no part of the public API."""
+    return dict(scene._draft.entities)
+
+
+def roll_back(scene: Scene, earlier: Checkpoint) -> None:
+    scene._draft.entities = dict(earlier)
