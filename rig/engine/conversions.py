@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import rapier3d as rp
 
-from rig.errors import RigError
+from rig.engine.protocol import SolverError as SolverError  # TRANSITION
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
 from rig.geometry.vectors import Pose, Quat
@@ -16,10 +16,6 @@ from rig.model.hosts import Host
 
 #: A cylinder's rims are rounded by this share of its size. A sharp one's noisy normals brake rolling.
 _CYLINDER_RIM = 0.002
-
-
-class SolverError(RigError):
-    """The solver gave up."""
 
 
 @contextmanager
@@ -33,7 +29,7 @@ def guarded() -> Iterator[None]:
         raise
 
 
-def collecting(indices: list[int]) -> Callable[[rp.ColliderHandle], bool]:
+def collecting(indices: list[int]) -> Callable[[rp.ColliderHandle], bool]:  # TRANSITION
     """A query's callback that adds the index of every collider found to `indices`."""
 
     def collect(handle: rp.ColliderHandle) -> bool:

@@ -1,6 +1,25 @@
-"""What can happen during a step."""
+"""What a run needs of a physics engine: dynamics only, by entity id, in SI units and the world's frame.
 
-from typing import NamedTuple
+Sensors, rays and characters are no part of it: all engines share the `CollisionWorld` for those.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rig.errors import RigError
+from rig.geometry.vectors import ZERO, Pose, Vec3
+from rig.model.actuators import Actuator
+from rig.model.bodies import Body
+from rig.model.colliders import Collider
+from rig.model.joints import Joint
+from rig.model.model import Model
+
+
+class SolverError(RigError):
+    """The solver gave up."""
 
 
 class EngineEvent(NamedTuple):
@@ -10,3 +29,135 @@ class EngineEvent(NamedTuple):
     a: str
     b: str | None = None
     speed: float | None = None  # of approach, m/s
+
+
+class ContactPair(NamedTuple):
+    """Two colliders that the solver keeps out of each other."""
+
+    own: str
+    other: str
+    depth: float  # when the solver found the contact, which may be some steps ago
+
+
+class JointReading(NamedTuple):
+    position: float
+    velocity: float
+    effort: float
+    broken: bool
+
+
+class Engine(Protocol):
+    """Is built from a model without errors and a step length. Its bodies are those of `bodies_of`.
+
+    A change shows in the next reading. An engine in another process can queue the changes, send them with the
+    step, and answer readings from the arrays that come back. When the solver fails, it raises `SolverError`.
+    """
+
+    def step(self) -> list[EngineEvent]:
+        """Advances by one step of the scene, and returns the impacts, breaks and explosions in it."""
+
+    # What is in the world.
+
+    @property
+    def gravity(self) -> Vec3: ...
+
+    def set_gravity(self, gravity: Vec3) -> None: ...
+
+    def add(self, model: Model) -> None:
+        """Adds the bodies, colliders, joints and actuators of a clone."""
+
+    def remove(self, ids: Collection[str]) -> None:
+        """A joint also goes when either of its ends does. A body that loses a collider keeps its mass."""
+
+    def update(self, part: Body | Joint | Actuator) -> None:
+        """Applies new settings, such as a mass, a limit or a target, but no pose or velocity."""
+
+    def update_collider(self, collider: Collider, local: Pose) -> None:
+        """Applies a new surface and filter, and puts the collider at `local` in its body."""
+
+    # Moving a body. Only a dynamic one takes velocities, impulses and loads.
+
+    def teleport(self, id: str, pose: Pose) -> None:
+        """Puts any body at `pose`, with no sweep and with its velocities as they are."""
+
+    def finish_teleports(self) -> None:
+        """Brings along what is joined to teleported bodies. The next step would do so too."""
+
+    def move_to(self, id: str, pose: Pose) -> None:
+        """Has a kinematic body or character travel to `pose` in the next step, pushing what it meets."""
+
+    def set_velocity(self, id: str, velocity: Vec3) -> None: ...
+
+    def set_angular_velocity(self, id: str, velocity: Vec3) -> None: ...
+
+    def apply_impulse(self, id: str, impulse: Vec3, point: Vec3 | None = None) -> None: ...
+
+    def apply_angular_impulse(self, id: str, impulse: Vec3) -> None: ...
+
+    def set_load(self, id: str, force: Vec3, torque: Vec3) -> None:
+        """A force through the centre of mass and a torque, which act until they are set again."""
+
+    # Reading one body.
+
+    def pose(self, id: str) -> Pose: ...
+
+    def velocity(self, id: str, point: Vec3 | None = None) -> Vec3:
+        """Of the centre of mass, or of the body at `point`."""
+
+    def angular_velocity(self, id: str) -> Vec3: ...
+
+    def contacts(self, id: str) -> list[ContactPair]: ...
+
+    def penetration(self, a: str, b: str) -> float:
+        """How far two colliders in contact are inside each other now."""
+
+    # Reading many bodies, with one row for each.
+
+    def awake(self) -> tuple[str, ...]:
+        """The bodies that may be moving, kinematic ones included."""
+
+    def kinetic_energies(self) -> NDArray[np.float64]:
+        """Of the bodies that `awake` gives."""
+
+    def states(self, ids: Sequence[str]) -> NDArray[np.float64]:
+        """An (n, 13) array: position, rotation, velocity and angular velocity."""
+
+    def centers_of_mass(self, ids: Sequence[str]) -> NDArray[np.float64]:
+        """An (n, 3) array."""
+
+    # Joints and their drives.
+
+    def joint(self, id: str) -> JointReading: ...
+
+    def joint_gap(self, id: str) -> float:
+        """How far the anchors are from where the joint allows them."""
+
+    def is_jointed(self, id: str) -> bool:
+        """Whether a joint that is not broken holds this body."""
+
+    def break_joint(self, id: str) -> None:
+        """Does nothing to a joint that is broken or gone."""
+
+    def spring_energy(self) -> float:
+        """What the springs of all joints have stored."""
+
+    def soft_joints(self) -> Sequence[Joint]:
+        """The driven joints that the solver cannot hold as firmly as their gains ask."""
+
+    def drive_target(self, actuator: str) -> float:
+        """The stated target, or the one that the drive holds for lack of it."""
+
+    def servo_plans(self) -> dict[str, list[float]]:
+        """For a save: what each position drive without gains remembers of the move that it is making."""
+
+    def resume_servos(self, plans: Mapping[str, list[float]]) -> None:
+        """Takes up saved plans, and skips those of actuators that are gone."""
+
+
+def bodies_of(model: Model) -> Iterator[Body]:
+    """A static body for each collider that is on none, under the collider's id, and then the model's own."""
+    for id, collider in model.colliders.items():
+        if collider.body is None:
+            pose = model.frames[id].pose
+            yield Body(id, collider.node, "static", pose, (id,), None, 0.0, ZERO, (0, 0, 0, 0, 0, 0))
+    yield from model.bodies.values()

@@ -8,11 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import rapier3d as rp
 
+from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.parts import LiveBody, LiveCollider, found_by
 from rig.engine.collision.surroundings import Surroundings
-from rig.engine.conversions import guarded, to_isometry, to_shape
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
-from rig.engine.rapier.world import World
+from rig.engine.conversions import to_isometry, to_shape
 from rig.geometry.bounds import reach_of
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
@@ -36,22 +35,21 @@ class Block(NamedTuple):
 
 
 def first_block(
-    world: World, body: LiveBody, start: Pose, motion: Vec3, passed: Collection[str]
+    world: LiveWorld, body: LiveBody, start: Pose, motion: Vec3, passed: Collection[str]
 ) -> Block | None:
-    """The first solid that `body` meets on its way from `start`. The bodies in `passed` do not count."""
-    solids = [collider for collider in world.colliders_of(body) if not collider.model.sensor]
-    with guarded():
-        blocks = [_block_of(world, solid, start, motion, passed) for solid in solids if any(motion)]
+    if not any(motion):
+        return None
+    blocks = [_block_of(world, solid, start, motion, passed) for solid in body.solids]
     return min(filter(None, blocks), default=None)
 
 
 def _block_of(
-    world: World, own: LiveCollider, start: Pose, motion: Vec3, passed: Collection[str]
+    world: LiveWorld, own: LiveCollider, start: Pose, motion: Vec3, passed: Collection[str]
 ) -> Block | None:
     def is_solid(other: LiveCollider) -> bool:
         if other.model.sensor or other.body is own.body or other.body.id in passed:
             return False
-        return masks_agree(own.model, other.model, world.model.host)
+        return masks_agree(own.model, other.model, world.host)
 
     shape, pose, direction = own.model.shape, start.compose(own.local), normalized(motion)
     caster = _Caster(Surroundings(world, shape, is_solid), shape, pose, direction)
@@ -96,11 +94,9 @@ class _Caster:
         """A cast also stops at a box or hull that it would pass with millimetres to spare."""
         if not isinstance(other.model.shape, Box | Convex):
             return True
-        met: list[rp.ColliderHandle] = []
         only = rp.QueryFilter(predicate=lambda handle, _: self._near.original_of(handle) is other)
         beyond = self._pose_at(reached + 2 * self.skin)
-        queries.intersect_shape(beyond, self._shape, lambda handle: bool(met.append(handle)), only)  # type: ignore[func-returns-value]
-        return bool(met)
+        return bool(found_by(queries.intersect_shape, beyond, self._shape, wanted=only))
 
     def _pose_at(self, distance: float) -> rp.Isometry3:
         return to_isometry(

@@ -1,3 +1,5 @@
+# mypy: ignore-errors
+# TRANSITION
 """Moves a character's capsule among solids: slides, steps and landings.
 
 The solver's own controller stalls on kinematic platforms and climbs more than its step height, so this one

@@ -1,3 +1,5 @@
+# mypy: ignore-errors
+# TRANSITION
 """Finds bodies whose centre goes into a solid on one side and out of it on the other."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator

@@ -8,7 +8,8 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
-from rig.engine.conversions import SolverError, guarded, to_isometry, to_shape
+from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.engine.protocol import SolverError
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Concave, Decomposed
@@ -21,16 +22,23 @@ _SMALL_MESH = 500
 _FEW_PLACES = 8
 
 
-class Touch(NamedTuple):
+class Penetration(NamedTuple):
     depth: float  # below 0 for a gap
     normal: Vec3  # the way out for the first shape
 
 
-class Hit(NamedTuple):
+class SweepHit(NamedTuple):
     collider: Collider
-    share: float  # of the move that was made
+    fraction: float  # of the move that was made
     point: Vec3
     normal: Vec3  # out of what was hit
+
+    @property
+    def share(self) -> float:  # TRANSITION
+        return self.fraction
+
+
+Touch, Hit = Penetration, SweepHit  # TRANSITION
 
 
 class Shapes:
@@ -47,7 +55,7 @@ class Shapes:
                 boxes = near[collider.shape.mesh]
                 if len(collider.shape.mesh.triangles) > _SMALL_MESH:
                     boxes.append(_local_bounds(collider.pose, bounds))
-        self._touches: dict[tuple[object, ...], Touch | None] = {}
+        self._known: dict[tuple[object, ...], Penetration | None] = {}
         with guarded():
             self._triangles = {mesh: _cropped(mesh, boxes) for mesh, boxes in near.items()}
 
@@ -61,16 +69,18 @@ class Shapes:
         except SolverError:
             return None
 
-    def touch(self, a: Collider, b: Collider, reach: float = 0.0) -> Touch | None:
+    def penetration(self, a: Collider, b: Collider, reach: float = 0.0) -> Penetration | None:
         """The deepest contact of two colliders, if they are no more than `reach` apart."""
         # Pasted copies and forgotten positions put many pairs in the very same arrangement.
         offset = sub(b.pose.position, a.pose.position)
         key = (a.shape, b.shape, a.pose.rotation, b.pose.rotation, offset, reach)
-        if key not in self._touches:
-            self._touches[key] = self._touch(a, b, offset, reach)
-        return self._touches[key]
+        if key not in self._known:
+            self._known[key] = self._measure(a, b, offset, reach)
+        return self._known[key]
 
-    def _touch(self, a: Collider, b: Collider, offset: Vec3, reach: float) -> Touch | None:
+    touch = penetration  # TRANSITION
+
+    def _measure(self, a: Collider, b: Collider, offset: Vec3, reach: float) -> Penetration | None:
         with guarded():
             shape_a, shape_b = self.of(a), self.of(b)
             if shape_a is None or shape_b is None:
@@ -81,8 +91,8 @@ class Shapes:
             first = _add(world, shape_a, Pose(ZERO, a.pose.rotation))
             _add(world, shape_b, Pose(offset, b.pose.rotation))
             world.detect_collisions()
-            touches = [
-                Touch(
+            found = [
+                Penetration(
                     -point.dist,
                     (manifold.local_n2 if pair.collider1 == first else manifold.local_n1).to_tuple(),
                 )
@@ -90,10 +100,10 @@ class Shapes:
                 for manifold in pair.manifolds
                 for point in manifold.points
             ]
-        deepest = max(touches, default=None)
+        deepest = max(found, default=None)
         if deepest is None or deepest.depth < -reach:
             return None
-        return Touch(deepest.depth, rotate(b.pose.rotation, deepest.normal))
+        return Penetration(deepest.depth, rotate(b.pose.rotation, deepest.normal))
 
 
 class Obstacles:
@@ -111,7 +121,7 @@ class Obstacles:
 
     def sweep(
         self, mover: Collider, start: Vec3, move: Vec3, counts: Callable[[Collider], bool]
-    ) -> Hit | None:
+    ) -> SweepHit | None:
         """The first obstacle that `counts` and that `mover` runs into, from the position `start`."""
         options = rp.ShapeCastOptions(1.0, stop_at_penetration=False)
         pose = to_isometry(Pose(start, mover.pose.rotation))
@@ -124,9 +134,9 @@ class Obstacles:
             return None
         handle, hit = found
         obstacle = self._colliders[self._world.colliders[handle].user_data]
-        return Hit(obstacle, hit.time_of_impact, hit.witness1.to_tuple(), hit.normal1.to_tuple())
+        return SweepHit(obstacle, hit.time_of_impact, hit.witness1.to_tuple(), hit.normal1.to_tuple())
 
-    def way_through(self, hit: Hit, most: float) -> float | None:
+    def way_through(self, hit: SweepHit, most: float) -> float | None:
         """How far behind `hit` the obstacle's next surface is, if that is within `most`."""
         skin = 1e-3 * most
         ray = rp.Ray(sub(hit.point, scaled(hit.normal, skin)), scaled(hit.normal, -1))

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import rapier3d as rp
 
+from rig.engine.collision.parts import found_by
 from rig.engine.conversions import to_shape
 from rig.geometry.bounds import reach_of
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
@@ -31,9 +32,7 @@ class Probe:
         return point if found is None or found[1].is_inside else found[1].point.coords
 
     def meets(self, shape: rp.SharedShape, pose: rp.Isometry3) -> bool:
-        found: list[rp.ColliderHandle] = []
-        self.queries.intersect_shape(pose, shape, lambda handle: bool(found.append(handle)))  # type: ignore[func-returns-value]
-        return bool(found)
+        return bool(found_by(self.queries.intersect_shape, pose, shape))
 
 
 def rank_by_size(shape: Shape) -> tuple[bool, float]:

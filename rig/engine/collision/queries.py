@@ -1,3 +1,5 @@
+# mypy: ignore-errors
+# TRANSITION
 """Ray, overlap and contact queries on a live world."""
 
 from collections.abc import Callable

@@ -1,14 +1,13 @@
 """Who is inside which sensor at the end of each step, and who passed through during it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import rapier3d as rp
 
+from rig.engine.collision.parts import ColliderIndex, LiveBody, LiveCollider, found_by
 from rig.engine.collision.proximity import ShapePair, rank_by_size
 from rig.engine.conversions import to_groups
 from rig.engine.protocol import EngineEvent
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
 from rig.model.hosts import Host
 
 _STILL = rp.Vec3.zeros()
@@ -20,23 +19,20 @@ _NEGLIGIBLE_TRAVEL = 1e-3
 class Sensors:
     """Asks the solver's queries, because its own sensor events come a step late and miss fast bodies."""
 
-    def __init__(self, world: rp.PhysicsWorld, colliders: Mapping[int, LiveCollider], host: Host) -> None:
+    def __init__(self, world: rp.PhysicsWorld, colliders: ColliderIndex, host: Host) -> None:
         self._world = world
-        self._colliders = colliders  # by handle index
+        self._colliders = colliders
         self._host = host
         self._inside: dict[LiveCollider, set[LiveCollider]] = {}  # by sensor
         self._occupied: set[LiveCollider] = set()
-        self._parts: dict[LiveBody, list[LiveCollider]] = {}
         self._starts: list[rp.Vec3] = []
         self._moving: Sequence[LiveBody] = ()
         self._exits: list[EngineEvent] = []
         self._look_everywhere = False
-        #: Sensors that a track moves. They report static colliders, as those on a moving body do.
-        self.animated: set[LiveCollider] = set()
+        self.animated: set[LiveCollider] = set()  # the sensors that a track moves
 
-    def watch(self, body: LiveBody, colliders: list[LiveCollider]) -> None:
-        """Takes in a new, changed or teleported body."""
-        self._parts[body] = colliders
+    def watch(self, colliders: list[LiveCollider]) -> None:
+        """Takes in new, changed or teleported colliders."""
         for collider in colliders:
             if collider.model.sensor:
                 self._inside.setdefault(collider, set())
@@ -52,9 +48,6 @@ class Sensors:
                 self._inside[sensor].remove(collider)
                 pairs.append((sensor, collider))
         self._exits += sorted(EngineEvent("exit", sensor.id, other.id) for sensor, other in pairs)
-        self._parts[collider.body].remove(collider)
-        if not self._parts[collider.body]:
-            del self._parts[collider.body]
 
     def overlaps(self) -> list[tuple[str, str]]:
         """Each (sensor, collider) that overlapped when they were last looked at."""
@@ -65,18 +58,18 @@ class Sensors:
         self._starts = [body.raw.translation for body in awake] if self._inside else []
 
     def after_step(self) -> list[EngineEvent]:
-        happenings, self._exits = self._exits, []
+        events, self._exits = self._exits, []
         if not self._inside:
-            return happenings
+            return events
         travels = {b: b.raw.translation - start for b, start in zip(self._moving, self._starts, strict=True)}
         farthest = max(map(rp.Vec3.norm, travels.values()), default=0.0)
         for sensor in self._sensors_to_look_at(travels):
             before, now = self._inside[sensor], self._overlapping(sensor)
             passed = self._passed_through(sensor, travels, farthest, before | now)
             for kind, others in (("enter", (now - before) | passed), ("exit", (before - now) | passed)):
-                happenings += sorted(EngineEvent(kind, sensor.id, other.id) for other in others)
+                events += sorted(EngineEvent(kind, sensor.id, other.id) for other in others)
             self._settle(sensor, now)
-        return happenings
+        return events
 
     def look(self) -> list[EngineEvent]:
         """Brings the overlaps up to date between steps."""
@@ -94,7 +87,7 @@ class Sensors:
         near = set(self._occupied) if travels else set()
         only_sensors = rp.QueryFilter().exclude_solids()
         for body, travel in travels.items():
-            for collider in self._parts.get(body, ()):
+            for collider in body.colliders:
                 near.update(self._around(collider, travel.norm(), only_sensors))
         return sorted(near, key=lambda sensor: sensor.handle.index)
 
@@ -105,28 +98,16 @@ class Sensors:
             flags |= rp.QueryFilterFlags.EXCLUDE_FIXED
         return rp.QueryFilter(flags, groups, exclude_rigid_body=sensor.body.handle)
 
-    def _collect(self, into: set[LiveCollider]) -> Callable[[rp.ColliderHandle], bool]:
-        def found(handle: rp.ColliderHandle) -> bool:
-            if handle.index in self._colliders:
-                into.add(self._colliders[handle.index])
-            return True
-
-        return found
-
     def _overlapping(self, sensor: LiveCollider) -> set[LiveCollider]:
-        found: set[LiveCollider] = set()
-        raw = sensor.raw
-        self._world.query_pipeline.intersect_shape(
-            raw.position, raw.shape, self._collect(found), self._filter(sensor)
-        )
-        return found
+        query, raw = self._world.query_pipeline.intersect_shape, sensor.raw
+        return self._known(found_by(query, raw.position, raw.shape, wanted=self._filter(sensor)))
 
     def _around(self, collider: LiveCollider, margin: float, wanted: rp.QueryFilter) -> set[LiveCollider]:
-        found: set[LiveCollider] = set()
-        bounds, slack = collider.raw.compute_aabb(), rp.Vec3(margin, margin, margin)
-        widened = rp.Aabb(bounds.mins.coords - slack, bounds.maxs.coords + slack)
-        self._world.query_pipeline.intersect_aabb_conservative(widened, self._collect(found), wanted)
-        return found
+        query = self._world.query_pipeline.intersect_aabb_conservative
+        return self._known(found_by(query, collider.bounds(margin), wanted=wanted))
+
+    def _known(self, indices: list[int]) -> set[LiveCollider]:
+        return {self._colliders[index] for index in indices if index in self._colliders}
 
     def _passed_through(
         self,

@@ -5,16 +5,16 @@ floor, a character would stumble over nothing. So large boxes and triangles are 
 """
 
 import math
+from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
 import rapier3d as rp
 
+from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.parts import LiveCollider
 from rig.engine.collision.proximity import part_of_box
-from rig.engine.collision.queries import Accept
-from rig.engine.conversions import collecting, to_isometry, to_shape
-from rig.engine.rapier.colliders import LiveCollider
-from rig.engine.rapier.world import World
+from rig.engine.conversions import to_isometry, to_shape
 from rig.geometry.bounds import reach_of
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.shapes import Box, Concave, Convex, Shape
@@ -27,7 +27,7 @@ Piece = tuple[rp.SharedShape, Pose]  # relative to its collider
 
 
 class Surroundings:
-    def __init__(self, world: World, shape: Shape, blocks: Accept) -> None:
+    def __init__(self, world: LiveWorld, shape: Shape, blocks: Callable[[LiveCollider], bool]) -> None:
         self._world = world
         self._blocks = blocks
         self._body_reach = reach_of(shape) + shape.half_size
@@ -77,11 +77,9 @@ class Surroundings:
             self._raw.step()  # nothing in it moves; this files the changes
 
     def _near(self) -> list[LiveCollider]:
-        indices: list[int] = []
         corner = (self._radius, self._radius, self._radius)
         window = rp.Aabb(sub(self._centre, corner), add(self._centre, corner))
-        self._world.queries().intersect_aabb_conservative(window, collecting(indices))
-        colliders = (self._world.collider_at.get(index) for index in sorted(indices))
+        colliders = (self._world.collider_at.get(index) for index in sorted(self._world.near(window)))
         return [collider for collider in colliders if collider and self._blocks(collider)]
 
 

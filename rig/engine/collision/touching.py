@@ -1,8 +1,9 @@
+# mypy: ignore-errors
+# TRANSITION
 """Whether some colliders meet others as a world runs, how near they come, and how deep they are."""
 
 import math
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
@@ -105,7 +106,9 @@ class Meetings:
         if self._point is None:
             raw = rp.Collider.new(to_shape(_POINT)).build()
             model = like._replace(id=id, shape=_POINT)
-            self._point = replace(self._world.colliders[like.id], id=id, model=model, raw=raw), pose_of
+            point = __import__("copy").copy(self._world.colliders[like.id])
+            point.id, point.model, point.raw = id, model, raw
+            self._point = point, pose_of
 
     def look(self, jumped: Collection[str] = ()) -> list[Touch]:
         """The touches since the last look. The colliders and bodies in `jumped` got here by no path."""

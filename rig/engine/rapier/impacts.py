@@ -1,7 +1,7 @@
 """Finds impacts, and the speed at which the two surfaces approached."""
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -9,10 +9,9 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
+from rig.engine.collision.parts import ColliderIndex, LiveBody, LiveCollider
 from rig.engine.protocol import EngineEvent
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
-from rig.engine.rapier.tuning import PREDICTION
+from rig.engine.rapier.corrections.tuning import PREDICTION
 from rig.geometry.bounds import reach_of
 from rig.geometry.inertia import principal
 from rig.geometry.shapes import Capsule, Concave, Decomposed, Shape, Sphere
@@ -50,9 +49,9 @@ class Impacts:
     the wall of the mesh that it rolls on: where that may be, they also report hard pushes.
     """
 
-    def __init__(self, world: rp.PhysicsWorld, colliders: Mapping[int, LiveCollider], dt: float) -> None:
+    def __init__(self, world: rp.PhysicsWorld, colliders: ColliderIndex, dt: float) -> None:
         self._world = world
-        self._colliders = colliders  # by handle index
+        self._colliders = colliders
         self._dt = dt
         self._collector = rp.ChannelEventCollector()
         world.event_handler = self._collector  # type: ignore[assignment]  # the stub leaves this class out
@@ -73,9 +72,9 @@ class Impacts:
         self._time = 0.0
         self._recent: dict[tuple[int, int], float] = {}  # when each pair last struck
 
-    def watch(self, body: LiveBody, colliders: Iterable[LiveCollider]) -> None:
+    def watch(self, body: LiveBody) -> None:
         """Takes in a new or changed body."""
-        solids = [collider for collider in colliders if not collider.model.sensor]
+        solids = body.solids
         for collider in solids:
             self._lowest_speed = min(self._lowest_speed, collider.model.surface.min_event_speed)
             self._has_hollows |= isinstance(collider.model.shape, Concave | Decomposed)
@@ -124,7 +123,9 @@ class Impacts:
         if self._recent:
             since = self._time - max(_ONE_BLOW, 1.5 * self._dt)
             self._recent = {pair: time for pair, time in self._recent.items() if time > since}
-        for pair in sorted(pairs) if self._is_any_lively else ():
+        if not self._is_any_lively:
+            return []
+        for pair in sorted(pairs):
             a, b = self._colliders[pair[0]], self._colliders[pair[1]]
             lowest = min(a.model.surface.min_event_speed, b.model.surface.min_event_speed) * _ROUNDING
             speed = self._approach(a, b, lowest)

@@ -1,10 +1,10 @@
 """What the solver's restitution lacks: thresholds, and an even rebound from a flat face."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import rapier3d as rp
 
-from rig.engine.rapier.colliders import LiveCollider
+from rig.engine.collision.parts import ColliderIndex, LiveCollider
 from rig.geometry.shapes import Sphere
 from rig.model.hosts import Host
 from rig.model.surfaces import contact_between
@@ -23,8 +23,8 @@ class Bounces:
     `evens_out`, those that could land flat have it too, until they first tumble or settle.
     """
 
-    def __init__(self, colliders: Mapping[int, LiveCollider], host: Host, *, evens_out: bool) -> None:
-        self._colliders = colliders  # by handle index
+    def __init__(self, colliders: ColliderIndex, host: Host, *, evens_out: bool) -> None:
+        self._colliders = colliders
         self._host = host
         self._evens_out = evens_out
         self._any_bounce = self._any_threshold = False
@@ -38,7 +38,9 @@ class Bounces:
         if not self._any_bounce and any(collider.model.surface.restitution for collider in colliders):
             self._any_bounce = True
             colliders = list(self._colliders.values())
-        for collider in colliders if self._any_bounce else ():
+        if not self._any_bounce:
+            return
+        for collider in colliders:
             surface, is_dynamic = collider.model.surface, collider.body.model.type == "dynamic"
             if surface.bounce_threshold or (surface.restitution and self._host.bounce_threshold):
                 self._any_threshold = True

@@ -1,13 +1,12 @@
 """Keeps the contact points of rolling capsules and cylinders fresh."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import rapier3d as rp
 
+from rig.engine.collision.parts import LiveBody
 from rig.engine.conversions import to_isometry
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
 from rig.geometry.shapes import Capsule, Cylinder
 from rig.geometry.vectors import Y_AXIS, ZERO, Pose, dot, from_rotation_vector, length, rotate
 
@@ -35,12 +34,14 @@ class Rolling:
         self._rolling: list[_Twists] | None = None
         self._steps = 0
 
-    def watch(self, body: LiveBody, colliders: Iterable[LiveCollider]) -> None:
-        """Takes in a new or changed body. Without colliders, forgets it."""
+    def watch(self, body: LiveBody) -> None:
+        """Takes in a new or changed body, or one that has lost a collider."""
         self._rolling = None
         self._round.pop(body, None)
-        for each in colliders if body.model.type == "dynamic" else ():
-            if isinstance(each.model.shape, Capsule | Cylinder) and not each.model.sensor:
+        if body.model.type != "dynamic":
+            return
+        for each in body.solids:
+            if isinstance(each.model.shape, Capsule | Cylinder):
                 twists = to_isometry(each.local), to_isometry(each.local.compose(_TWIST))
                 self._round.setdefault(body, []).append((each.raw, *twists))
 
@@ -57,6 +58,8 @@ class Rolling:
         """The shapes that turn slowly, and mostly about their own axis."""
         spin = body.angular_velocity
         rate = length(spin)
-        for twists in self._round[body] if _LEAST_SPIN < rate < self._most_spin else ():
+        if not _LEAST_SPIN < rate < self._most_spin:
+            return
+        for twists in self._round[body]:
             if abs(dot(spin, rotate(twists[0].rotation.to_tuple(), Y_AXIS))) > 0.8 * rate:
                 yield twists

@@ -1,14 +1,14 @@
 """Lets bodies slide and roll from one tile of a floor onto the next, and off the rim of a mesh."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
 import rapier3d as rp
 
+from rig.engine.collision.parts import ColliderIndex, LiveCollider
 from rig.engine.collision.proximity import Probe
-from rig.engine.rapier.colliders import LiveCollider
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Concave, MeshShape
 from rig.geometry.vectors import Y_AXIS, Vec3, conjugate, rotate
@@ -53,8 +53,8 @@ class Seams:
     Static shapes that can have such edges get a hook, which smooths them over where the floor goes on.
     """
 
-    def __init__(self, colliders: Mapping[int, LiveCollider], host: Host) -> None:
-        self._colliders = colliders  # by handle index
+    def __init__(self, colliders: ColliderIndex, host: Host) -> None:
+        self._colliders = colliders
         self._host = host
         self._tiles: dict[int, _Tile] = {}  # by handle index
         self._levels: dict[int, dict[int, _Tile]] = defaultdict(dict)  # by the height of their tops

@@ -4,9 +4,9 @@ import numpy as np
 import rapier3d as rp
 
 from rig.engine.rapier.joints.ends import SPANS
+from rig.engine.rapier.joints.limits import locking_kind
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import Array, crossing, inverse_inertia
-from rig.engine.rapier.joints.stops import locking_kind
 
 # Places in `LiveJoint.impulses`.
 _LIMIT, _MOTORS = 6, 7

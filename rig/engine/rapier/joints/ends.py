@@ -6,7 +6,7 @@ from typing import NamedTuple
 import rapier3d as rp
 
 from rig.engine.conversions import to_isometry
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.bodies import RapierBody
 from rig.geometry.vectors import Pose
 from rig.model.joints import Joint
 
@@ -19,13 +19,13 @@ _HEALING = rp.SpringCoefficients(1e5, 500.0)
 
 
 class End(NamedTuple):
-    body: LiveBody | None  # None for the world
+    body: RapierBody | None  # None for the world
     handle: rp.RigidBodyHandle
     raw: rp.RigidBody
     frame: rp.Isometry3  # at the anchor, relative to the body, with X along the axis
 
     @property
-    def mover(self) -> LiveBody | None:
+    def mover(self) -> RapierBody | None:
         """The body, if forces can move it."""
         return self.body if self.raw.is_dynamic else None
 
@@ -34,7 +34,7 @@ class End(NamedTuple):
         return placed
 
 
-def end_of(world: rp.PhysicsWorld, body: LiveBody | None, handle: rp.RigidBodyHandle, frame: Pose) -> End:
+def end_of(world: rp.PhysicsWorld, body: RapierBody | None, handle: rp.RigidBodyHandle, frame: Pose) -> End:
     return End(body, handle, world.rigid_bodies[handle], to_isometry(frame))
 
 

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.ends import SPANS, End
 from rig.engine.rapier.joints.live import LiveJoint
 
@@ -12,7 +12,7 @@ from rig.engine.rapier.joints.live import LiveJoint
 class Side(NamedTuple):
     """The dynamic bodies that rigid joints lead to from one end of a joint."""
 
-    bodies: list[LiveBody]
+    bodies: list[RapierBody]
     holds: list[End]  # where the search stopped: what does not move, and the joint's other end
 
 
@@ -20,17 +20,19 @@ class Linkage:
     """The fixed, hinge, slider and ball joints among some joints, by body."""
 
     def __init__(self, joints: Iterable[LiveJoint]) -> None:
-        self._exits: dict[LiveBody | None, list[tuple[LiveJoint, End]]] = defaultdict(list)
+        self._exits: dict[RapierBody | None, list[tuple[LiveJoint, End]]] = defaultdict(list)
         for joint in joints:
             if joint.model.kind not in SPANS:
                 self._exits[joint.ends.a.body].append((joint, joint.ends.b))
                 self._exits[joint.ends.b.body].append((joint, joint.ends.a))
 
-    def exits(self, body: LiveBody | None) -> list[tuple[LiveJoint, End]]:
+    def exits(self, body: RapierBody | None) -> list[tuple[LiveJoint, End]]:
         """The joints of a body, each with its far end."""
         return self._exits.get(body, [])
 
-    def around(self, start: LiveBody, cut: LiveJoint | None = None, fence: LiveBody | None = None) -> Side:
+    def around(
+        self, start: RapierBody, cut: LiveJoint | None = None, fence: RapierBody | None = None
+    ) -> Side:
         side, seen = Side([start], []), {start}
         for body in side.bodies:
             for joint, end in self.exits(body):
@@ -72,5 +74,5 @@ def connected_sets(joints: Iterable[LiveJoint]) -> list[list[LiveJoint]]:
     return groups
 
 
-def movers(joint: LiveJoint) -> list[LiveBody]:
+def movers(joint: LiveJoint) -> list[RapierBody]:
     return [body for body in (joint.ends.a.mover, joint.ends.b.mover) if body]

@@ -2,14 +2,14 @@
 
 import math
 from dataclasses import replace
-from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.rapier.joints.drives import Drive, Follower, Situation
+from rig.engine.drives import RIGID, SATURATED, Command, Drive, Follower, Situation
+from rig.engine.protocol import JointReading
 from rig.engine.rapier.joints.ends import SPANS, Ends, limits_of
-from rig.engine.rapier.joints.motors import RIGID, SATURATED, Command, Motor, Setting
-from rig.engine.rapier.joints.stops import Stops
+from rig.engine.rapier.joints.limits import Stops
+from rig.engine.rapier.joints.motors import Motor, Setting
 from rig.geometry.vectors import dot, sub
 from rig.model.joints import Joint
 
@@ -18,13 +18,6 @@ _ROD_SUBSTEPS = 32
 _ROD_STIFFNESS = 1e12
 #: A rod of the wrong length comes right at this speed at most (m/s), so as not to fling its bodies.
 _ROD_RETURN = 3.0
-
-
-class JointReading(NamedTuple):
-    position: float
-    velocity: float
-    effort: float
-    broken: bool
 
 
 class LiveJoint:

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.ends import Ends
 from rig.geometry.inertia import Inertia, to_matrix
 
@@ -21,7 +21,7 @@ def crossing(v: Array) -> Array:
     return matrix - np.swapaxes(matrix, -1, -2)
 
 
-def mass_matrix(body: LiveBody) -> Array:
+def mass_matrix(body: RapierBody) -> Array:
     """From the twist at the centre of mass to the momentum, in the world's axes."""
     axes = np.asarray(body.raw.rotation.to_matrix(), np.float64).reshape(3, 3)
     matrix = np.eye(6) * body.model.mass
@@ -29,13 +29,13 @@ def mass_matrix(body: LiveBody) -> Array:
     return matrix
 
 
-def mass_matrix_about(body: LiveBody, point: Array) -> Array:
+def mass_matrix_about(body: RapierBody, point: Array) -> Array:
     shift = np.eye(6)
     shift[:3, 3:] = crossing(point - np.array(body.center_of_mass))
     return shift.T @ mass_matrix(body) @ shift
 
 
-def inverse_inertia(body: LiveBody) -> Array:
+def inverse_inertia(body: RapierBody) -> Array:
     """In the body's own axes."""
     if body.model.lock_rotation:
         return np.zeros((3, 3))

@@ -1,16 +1,12 @@
 """A force along a joint's coordinate, which the solver works out together with everything else."""
 
-import math
 from typing import NamedTuple
 
 import rapier3d as rp
 
+from rig.engine.drives import RIGID, Command
 from rig.engine.rapier.joints.ends import SPANS, Ends, Row
 
-#: A gain at which a motor does not give way at all.
-RIGID = 1e15
-#: From this share of its cap, a motor counts as giving all it has.
-SATURATED = 0.999
 _NO_CAP = 1e30
 _LEAST_LAG = 1e-3
 
@@ -18,16 +14,6 @@ _AXES = {
     "hinge": (rp.JointAxis.ANG_X,),
     "ball": (rp.JointAxis.ANG_X, rp.JointAxis.ANG_Y, rp.JointAxis.ANG_Z),
 }
-
-
-class Command(NamedTuple):
-    """effort = stiffness × (goal − coordinate) + damping × (speed − rate), and at most `cap`."""
-
-    goal: float = 0.0
-    stiffness: float = 0.0
-    speed: float = 0.0
-    damping: float = RIGID
-    cap: float = math.inf
 
 
 class Setting(NamedTuple):

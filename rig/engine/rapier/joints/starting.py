@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import rapier3d as rp
 
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.ends import SPANS
 from rig.engine.rapier.joints.linkage import Linkage
 from rig.engine.rapier.joints.live import LiveJoint
@@ -28,7 +28,7 @@ def start_moving(joints: Sequence[LiveJoint]) -> None:
             _set_rate(joint, b.bodies[:1], -1.0)
 
 
-def _set_rate(joint: LiveJoint, bodies: list[LiveBody], sign: float) -> None:
+def _set_rate(joint: LiveJoint, bodies: list[RapierBody], sign: float) -> None:
     ends = joint.ends
     along = ends.direction() * (joint.model.velocity or 0.0)
     if ends.kind in SPANS:
@@ -45,5 +45,5 @@ def _set_rate(joint: LiveJoint, bodies: list[LiveBody], sign: float) -> None:
             body.set_angular_velocity((body.raw.angvel + spin * sign).to_tuple())
 
 
-def _has_own_velocity(body: LiveBody) -> bool:
+def _has_own_velocity(body: RapierBody) -> bool:
     return "velocity" in body.model.stated or "angularVelocityDegrees" in body.model.stated

@@ -5,11 +5,11 @@ from collections.abc import Collection, Iterable
 
 import rapier3d as rp
 
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.bodies import RapierBody
+from rig.engine.rapier.corrections.mechanisms import Mechanism
 from rig.engine.rapier.joints.ends import SPANS
 from rig.engine.rapier.joints.linkage import connected_sets, movers
 from rig.engine.rapier.joints.live import LiveJoint
-from rig.engine.rapier.joints.mechanisms import Mechanism
 
 #: Substeps a second. A few joints may have up to the most, and many share the budget.
 _LEAST_RATE = 960
@@ -30,7 +30,7 @@ class Mechanisms:
     def __init__(self, world: rp.PhysicsWorld) -> None:
         self._world = world
         self._parameters = world.integration_parameters
-        self._of_body: dict[LiveBody, Mechanism] = {}
+        self._of_body: dict[RapierBody, Mechanism] = {}
         self._all: list[Mechanism] = []
         self._count = 0  # of their joints
         self._loose: dict[LiveJoint, None] = {}

@@ -8,12 +8,13 @@ from typing import NamedTuple
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.drives import RIGID
+from rig.engine.rapier.bodies import RapierBody
+from rig.engine.rapier.corrections.multibodies import Tree, branches
 from rig.engine.rapier.joints.linkage import Linkage, movers
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import inertia_between, mass_matrix_about, mobility, twist_of
-from rig.engine.rapier.joints.motors import RIGID, Setting
-from rig.engine.rapier.joints.trees import Tree, branches
+from rig.engine.rapier.joints.motors import Setting
 from rig.geometry.inertia import principal
 
 # Work is counted in iterations a second. Each lets a motor bring the inertia that it feels to a stop once.
@@ -40,7 +41,7 @@ _WHOLE = 1e-3
 class Lever(NamedTuple):
     """A body with several joints."""
 
-    body: LiveBody
+    body: RapierBody
     arm: float  # from its centre of mass to the furthest
     moment: float
 
@@ -127,7 +128,7 @@ class Mechanism:
             self._mass * gravity * max((each.arm / each.moment for each in self._levers), default=0)
         )
 
-    def _work_to_hold(self, links: Collection[LiveBody]) -> float:
+    def _work_to_hold(self, links: Collection[RapierBody]) -> float:
         """A load gets through a body slowly if that is light, or turns easily for the span of its joints."""
         per_ratio = _DRIVEN_WORK_PER_MASS_RATIO if self._is_driven else _WORK_PER_MASS_RATIO
         if any(joint.is_rod for joint in self.joints):

@@ -1,10 +1,11 @@
 """The solver's settings, where they differ from its defaults."""
 
 import math
-import os
 
 import rapier3d as rp
 
+from rig.geometry.vectors import Vec3, length
+from rig.model.bodies import Body
 from rig.model.components import JOINT
 from rig.model.model import Model
 
@@ -18,16 +19,16 @@ PREDICTION = 0.002
 _FINE_SUBSTEP = 1 / 240
 _COARSE_SUBSTEP = 1 / 60
 _MOST_SUBSTEPS = 8
-_BODIES_PER_THREAD, _MOST_THREADS = 300, 4
+
+#: The solver would put a body that drifts at 5 cm/s to sleep. Ours must be all but still (m/s).
+_SLEEP_SPEED = 0.002
+#: Nor may a body sleep at a speed that its gravity gives it in this many seconds.
+_SLEEP_FALL_SECONDS = 2e-4
+_SLEEP_SPIN_PER_SPEED = 5.0  # rad/m
 
 
 def is_small_scene(model: Model) -> bool:
     return sum(body.type == "dynamic" for body in model.bodies.values()) <= SMALL_SCENE
-
-
-def threads_for(model: Model) -> int:
-    """Results are the same on any number. Handing out the work costs more than it saves in a small scene."""
-    return min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS) or 1
 
 
 def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int:
@@ -55,6 +56,17 @@ def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int
     parameters.normalized_prediction_distance = PREDICTION
     parameters.normalized_allowed_linear_error = 0.0005  # how deep a swept body is let into a wall
     return substeps
+
+
+def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3) -> None:
+    """Lets a dynamic body spin as fast as it is made to, and sleep only when it has really stopped."""
+    raw.allow_fast_rotation = True  # the default silently caps spin at an eighth of a revolution a step
+    if body.can_sleep:
+        fall = length(body.acceleration(gravity)) * _SLEEP_FALL_SECONDS
+        activation = raw.activation  # a copy
+        activation.linear_threshold = min(_SLEEP_SPEED, fall + 1e-9)
+        activation.angular_threshold = activation.linear_threshold * _SLEEP_SPIN_PER_SPEED
+        raw.activation = activation
 
 
 def stiffen_for(parameters: rp.IntegrationParameters, half_size: float) -> None:

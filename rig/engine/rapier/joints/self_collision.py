@@ -4,15 +4,15 @@ from collections.abc import Iterable, Mapping
 
 import rapier3d as rp
 
-from rig.engine.rapier.colliders import LiveCollider
+from rig.engine.collision.parts import ColliderIndex, LiveCollider
 from rig.engine.rapier.joints.live import LiveJoint
 
 _SOLVE = rp.SolverFlags.default_()
 
 
 class Ghosts:
-    def __init__(self, colliders: Mapping[int, LiveCollider]) -> None:
-        self._colliders = colliders  # by handle index
+    def __init__(self, colliders: ColliderIndex) -> None:
+        self._colliders = colliders
         self._groups: dict[str | None, object] = {}  # by body
 
     def __bool__(self) -> bool:

@@ -9,12 +9,12 @@ from collections.abc import Sequence
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.rapier.bodies import LiveBody
+from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.ends import SPANS
+from rig.engine.rapier.joints.limits import LOCKS
 from rig.engine.rapier.joints.linkage import Linkage, connected_sets, movers
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import Array, mass_matrix
-from rig.engine.rapier.joints.stops import LOCKS
 
 #: A tree applies drag only now and then, which will not do for a body that loses more than this.
 _MOST_DRAG = 0.99
@@ -40,7 +40,7 @@ def _bars_its_bodies(joint: LiveJoint) -> bool:
     return model.kind in SPANS or model.swing is not None or model.break_impulse is not None
 
 
-def _can_be_link(body: LiveBody) -> bool:
+def _can_be_link(body: RapierBody) -> bool:
     return not body.model.lock_rotation and max(body.model.drag, body.model.angular_drag) <= _MOST_DRAG
 
 
@@ -53,7 +53,7 @@ class Tree:
     def __init__(self, world: rp.PhysicsWorld, joints: list[LiveJoint]) -> None:
         self._world = world
         self.joints = joints
-        self.links: list[LiveBody] = []
+        self.links: list[RapierBody] = []
         self._handles: list[rp.MultibodyJointHandle] = []
         self._mount: rp.RigidBodyHandle | None = None
         self._columns: dict[LiveJoint, int] = {}  # after those of a root that floats

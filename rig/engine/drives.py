@@ -1,10 +1,14 @@
-"""The control laws of actuators and mimic joints."""
+"""The control laws of actuators and mimic joints, for any engine whose motors take a `Command`."""
 
 import math
 from typing import NamedTuple
 
-from rig.engine.rapier.joints.motors import RIGID, SATURATED, Command
 from rig.model.actuators import Actuator
+
+#: A gain at which a motor does not give way at all.
+RIGID = 1e15
+#: From this share of its cap, a motor counts as giving all it has.
+SATURATED = 0.999
 
 #: Near its goal, a servo closes this share of its error in each solver step.
 _CLOSING = 0.5
@@ -24,6 +28,16 @@ _WARY_SHARE = 0.2
 _FLAT_OUT = 1e9
 #: A drive at its top speed counts as being this share short of it.
 _LEAST_HEADROOM = 0.01
+
+
+class Command(NamedTuple):
+    """effort = stiffness × (goal − coordinate) + damping × (speed − rate), and at most `cap`."""
+
+    goal: float = 0.0
+    stiffness: float = 0.0
+    speed: float = 0.0
+    damping: float = RIGID
+    cap: float = math.inf
 
 
 class Situation(NamedTuple):

@@ -1,0 +1,281 @@
+"""Moves a character's capsule among solids: slides, steps and landings.
+
+The solver's own controller stalls on kinematic platforms and climbs more than its step height, so this one
+is made of plain shape casts.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+import rapier3d as rp
+
+from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.surroundings import Surroundings
+from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.geometry.shapes import Capsule, Sphere
+from rig.geometry.vectors import (
+    Y_AXIS,
+    ZERO,
+    Pose,
+    Vec3,
+    across,
+    add,
+    cross,
+    dot,
+    length,
+    normalized,
+    scaled,
+    sub,
+    turn_between,
+)
+from rig.model.characters import Character
+from rig.model.colliders import Collider
+
+#: The gap kept from every surface: at most this (m), and at most this share of the radius.
+_SKIN, _SKIN_SHARE = 0.004, 0.02
+_MOST_SLIDES = 4
+#: On the edge of a step, the contact's normal must point at least this much upwards.
+_LEAST_FOOTING = 0.2
+#: Casts give normals to about this many radians.
+_ANGLE_NOISE = 2e-3
+
+
+class CharacterHit(NamedTuple):
+    collider: str
+    body: str  # the collider's owner
+    point: Vec3
+    normal: Vec3  # out of the surface
+
+
+class CharacterMove(NamedTuple):
+    position: Vec3
+    hits: list[CharacterHit]
+
+
+class CharacterController:
+    """Positions are those of the capsule's centre. Nothing here changes the world."""
+
+    def __init__(
+        self,
+        world: LiveWorld,
+        character: Character,
+        blocks: Callable[[Collider], bool],
+        is_jointed: Callable[[str], bool],
+    ) -> None:
+        self._character = character
+        self._bodies = world.bodies
+        self._is_jointed = is_jointed
+        self._up = character.up
+        self._shape = to_shape(character.capsule)
+        self._upright = turn_between(Y_AXIS, character.up)
+        self._surroundings = Surroundings(world, character.capsule, lambda other: blocks(other.model))
+        self._passed: set[str] = set()  # the bodies that casts go through for now
+        self.skin = min(_SKIN, _SKIN_SHARE * character.capsule.radius)
+
+    def refresh(self) -> None:
+        """To be called when solids may have moved, come or gone."""
+        self._surroundings.expire()
+
+    def is_floor(self, normal: Vec3) -> bool:
+        limit = min(self._character.slope_limit + _ANGLE_NOISE, math.radians(89))
+        return dot(normal, self._up) >= math.cos(limit)
+
+    def is_clear(self, position: Vec3) -> bool:
+        return self._cast(position, self._up, 0.0, margin=0.0) is None
+
+    def escape(self, position: Vec3) -> Vec3:
+        """`position`, moved out of whatever has come too close. A loose body can only lift it."""
+        for _ in range(_MOST_SLIDES):
+            found = self._cast(position, self._up, 0.0, margin=self.skin / 2)
+            if found is None:
+                break
+            hit = found[1]
+            is_loose = self._bodies[hit.body].model.type == "dynamic" and not self._is_jointed(hit.body)
+            if is_loose and not self.is_floor(hit.normal):
+                self._passed.add(hit.body)
+                continue
+            gap = dot(sub(position, hit.point), hit.normal) - self._extent_along(hit.normal)
+            position = add(position, scaled(hit.normal, max(self.skin - gap, 0.0)))
+        self._passed.clear()
+        return position
+
+    def slide(self, position: Vec3, motion: Vec3, *, lands: bool = False) -> CharacterMove:
+        """Moves freely, sliding along what it meets. With `lands`, a floor ends the move."""
+        hits: list[CharacterHit] = []
+        while len(hits) < _MOST_SLIDES:
+            position, motion, hit = self._advance(position, motion)
+            if hit is None:
+                break
+            hits.append(hit)
+            if lands and self.is_floor(hit.normal):
+                break
+            motion = along_surfaces(motion, [each.normal for each in hits])
+        return CharacterMove(position, hits)
+
+    def ride(self, position: Vec3, motion: Vec3, platform: str) -> Vec3:
+        """Slides with a platform, which has not made its own move yet and so is not in the way."""
+        self._passed.add(platform)
+        position = self.slide(position, motion).position
+        self._passed.clear()
+        return position
+
+    def stride(self, position: Vec3, motion: Vec3, ground: CharacterHit | None = None) -> CharacterMove:
+        """Moves level, and up floors at the same level speed.
+
+        Anything steeper acts as an upright wall, and so does a kerb that is too high a step from `ground`.
+        """
+        hits: list[CharacterHit] = []
+        walls: list[Vec3] = []
+        for _ in range(_MOST_SLIDES):
+            position, motion, hit = self._advance(position, motion)
+            if hit is None:
+                break
+            motion = across(motion, self._up)
+            if self.is_floor(hit.normal) and not (ground and self._is_kerb(hit, ground, position)):
+                rise = -dot(motion, hit.normal) / dot(self._up, hit.normal)
+                motion = add(motion, scaled(self._up, rise))
+            else:
+                hits.append(hit)
+                walls.append(normalized(across(hit.normal, self._up)))
+                motion = along_surfaces(motion, walls)
+        return CharacterMove(position, hits)
+
+    def settle(self, position: Vec3, depth: float) -> tuple[Vec3, CharacterHit] | None:
+        """Where it stands on ground at most `depth` below, if there is any."""
+        found = self._cast(position, scaled(self._up, -1.0), depth + self.skin / _LEAST_FOOTING)
+        if found is None or not self._supports(*found, position):
+            return None
+        distance, hit = found
+        drop = distance - self.skin / max(dot(hit.normal, self._up), _LEAST_FOOTING)
+        return (add(position, scaled(self._up, -drop)), hit) if drop <= depth else None
+
+    def climb(
+        self, position: Vec3, motion: Vec3, ground: CharacterHit, wall: CharacterHit
+    ) -> tuple[Vec3, CharacterHit] | None:
+        """Where a level `motion` ends on top of `wall`, if that is a step low enough above `ground`."""
+        highest = self._character.step_height + self.skin / 4
+        lift = highest + max(self._height_over_foot(ground.point, position), 0.0) + self.skin
+        raised = self._advance(position, scaled(self._up, lift))[0]
+        depth = dot(sub(raised, position), self._up) + self.skin
+        # A short stride may not reach far enough over the edge to find a footing.
+        for over in (motion, add(motion, scaled(normalized(across(wall.normal, self._up)), -4 * self.skin))):
+            landing = self.settle(self.stride(raised, over).position, depth)
+            if landing and self._is_footing(*landing, position, wall):
+                return landing if dot(sub(landing[1].point, ground.point), self._up) <= highest else None
+        return None
+
+    def _is_kerb(self, hit: CharacterHit, ground: CharacterHit, position: Vec3) -> bool:
+        """The round foot meets a low edge at a gentle angle, so only the face below tells it from a slope."""
+        if (
+            dot(sub(hit.point, ground.point), self._up)
+            <= max(self._character.step_height, 2 * self.skin) + self.skin / 4
+        ):
+            return False
+        outwards = normalized(across(hit.normal, self._up))
+        below = add(hit.point, scaled(sub(outwards, self._up), self.skin))
+        face = self._face_at(position, below, scaled(outwards, -1.0), 2 * self.skin)
+        return face is not None and face != ZERO and not self._is_level(face)
+
+    def _is_footing(self, landed: Vec3, hit: CharacterHit, start: Vec3, wall: CharacterHit) -> bool:
+        """Whether a climb ended firmly on the step, and not back on the floor before it."""
+        is_back_down = dot(sub(wall.point, hit.point), self._up) > self.skin
+        has_risen = dot(sub(landed, start), self._up) > self.skin
+        return dot(hit.normal, self._up) >= _LEAST_FOOTING and (has_risen or not is_back_down)
+
+    def _supports(self, distance: float, hit: CharacterHit, start: Vec3) -> bool:
+        """A floor does. So does the edge of a step, although the round foot meets it at a steep angle."""
+        if self.is_floor(hit.normal):
+            return True
+        height = self._height_over_foot(hit.point, start) + distance
+        if height > self._character.step_height + self.skin:
+            return False
+        inwards = scaled(normalized(across(hit.normal, self._up)), -self.skin)
+        above = add(add(hit.point, inwards), scaled(self._up, 4 * self.skin))
+        top = self._face_at(start, above, scaled(self._up, -1.0), 8 * self.skin, distance)
+        return top is not None and self._is_level(top)
+
+    def _is_level(self, normal: Vec3) -> bool:
+        """A ray's normal on a mesh may point either way."""
+        return self.is_floor(normal) or self.is_floor(scaled(normal, -1.0))
+
+    def _face_at(
+        self, near: Vec3, origin: Vec3, direction: Vec3, reach: float, slack: float = 0.0
+    ) -> Vec3 | None:
+        """The normal that a short ray finds, within `slack` of the capsule at `near`."""
+        with guarded():
+            queries = self._surroundings.queries(near, slack)
+            hit = queries.cast_ray_and_get_normal(rp.Ray(origin, direction), reach, True)
+        return hit[1].normal.to_tuple() if hit else None
+
+    def _height_over_foot(self, point: Vec3, position: Vec3) -> float:
+        return dot(sub(point, position), self._up) + self._character.capsule.height / 2
+
+    def _extent_along(self, direction: Vec3) -> float:
+        capsule = self._character.capsule
+        return capsule.radius + capsule.half_segment * abs(dot(direction, self._up))
+
+    def _advance(self, position: Vec3, motion: Vec3) -> tuple[Vec3, Vec3, CharacterHit | None]:
+        """Goes straight until a skin short of the first solid. Returns the place, the rest, and the solid."""
+        distance, direction = length(motion), normalized(motion)
+        if distance < self.skin * 1e-4:
+            return position, ZERO, None
+        found = self._cast(position, direction, distance + self.skin / _LEAST_FOOTING)
+        if found is not None:
+            head_on = max(-dot(direction, found[1].normal), 1e-3)
+            free = max(found[0] - self.skin / head_on, 0.0)
+            if free < distance:
+                return add(position, scaled(direction, free)), scaled(direction, distance - free), found[1]
+        return add(position, motion), ZERO, None
+
+    def _not_passed(self) -> rp.QueryFilter:
+        """Never kept: the garbage collector cannot see a cycle through the solver's objects."""
+        original_of = self._surroundings.original_of
+        return rp.QueryFilter(predicate=lambda handle, _: original_of(handle).body.id not in self._passed)
+
+    def _cast(
+        self, position: Vec3, direction: Vec3, distance: float, margin: float | None = None
+    ) -> tuple[float, CharacterHit] | None:
+        """With a `margin`, whatever is that close at the start counts, whichever way the cast goes."""
+        options = rp.ShapeCastOptions(distance + 1e-9, margin or 0.0, stop_at_penetration=margin is not None)
+        pose = to_isometry(Pose(position, self._upright))
+        wanted = self._not_passed() if self._passed else None
+        with guarded():
+            queries = self._surroundings.queries(position, distance)
+            found = queries.cast_shape(pose, direction, self._shape, options, wanted)
+        if found is None:
+            return None
+        handle, hit = found
+        collider = self._surroundings.original_of(handle)
+        point, normal = hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
+        if isinstance(shape := collider.model.shape, Sphere | Capsule):
+            # Between two round shapes the normal can be exact, so that a square meeting stays square.
+            own = Pose(add(position, scaled(direction, hit.time_of_impact)), self._upright)
+            theirs = _on_axis(shape, collider.pose, point)
+            ours = _on_axis(self._character.capsule, own, theirs)
+            apart = sub(ours, _on_axis(shape, collider.pose, ours))
+            normal = normalized(apart) if length(apart) > shape.radius else normal
+        return hit.time_of_impact, CharacterHit(collider.id, collider.body.id, point, normal)
+
+
+def _on_axis(shape: Sphere | Capsule, pose: Pose, point: Vec3) -> Vec3:
+    half = shape.half_segment if isinstance(shape, Capsule) else 0.0
+    return pose.apply((0.0, min(max(pose.local(point)[1], -half), half), 0.0))
+
+
+def is_head_on(motion: Vec3, direction: Vec3) -> bool:
+    """Within the noise of a cast, which would otherwise grow into a swerve round anything round."""
+    return length(across(motion, direction)) < 4 * _ANGLE_NOISE * dot(motion, direction)
+
+
+def along_surfaces(motion: Vec3, normals: list[Vec3]) -> Vec3:
+    """What is left of `motion` against the last surface, and along its crease with an earlier one."""
+    last = normals[-1]
+    if is_head_on(motion, scaled(last, -1.0)):
+        return ZERO
+    slid = across(motion, last) if dot(motion, last) < 0 else motion
+    for earlier in normals[:-1]:
+        crease = cross(last, earlier)
+        if dot(slid, earlier) < 0 and length(crease) > 10 * _ANGLE_NOISE:
+            return scaled(crease, dot(slid, crease) / dot(crease, crease))
+    return slid

@@ -1,0 +1,172 @@
+"""Finds bodies whose centre goes into a solid on one side and out of it on the other."""
+
+from collections.abc import Callable, Collection, Iterable, Iterator
+from typing import NamedTuple
+
+import rapier3d as rp
+
+from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.proximity import Probe
+from rig.engine.conversions import guarded, to_groups, to_shape
+from rig.geometry.shapes import Convex, Decomposed, Shape
+from rig.geometry.vectors import ZERO
+from rig.model.colliders import Collider
+from rig.model.model import masks_agree
+
+#: The cosine below which a way out is on the far side from the way in.
+_OPPOSITE = -0.5
+
+
+class Crossing(NamedTuple):
+    mover: Collider
+    solid: Collider
+    speed: float  # with which it went in, m/s
+
+
+class _Core(NamedTuple):
+    """A point deep inside a body's thickest solid."""
+
+    collider: LiveCollider
+    point: rp.Vec3
+    filter: rp.QueryFilter
+
+
+class _Entry(NamedTuple):
+    point: rp.Vec3  # in the solid's frame, as is the normal
+    normal: rp.Vec3
+    speed: float
+
+
+class CrossingTracker:
+    """Follows the few bodies that it is given, from one look to the next."""
+
+    def __init__(self, world: LiveWorld, may_pass: Callable[[str, str], bool]) -> None:
+        self._world = world
+        self._may_pass = may_pass
+        self._cores: dict[LiveBody, _Core | None] = {}
+        self._poses: dict[LiveBody, rp.Isometry3] = {}
+        self._before: dict[LiveBody, rp.Isometry3] = {}
+        self._entries: dict[tuple[LiveBody, LiveCollider], _Entry] = {}
+        self._probes: dict[Shape, Probe] = {}
+        self._jumped: Collection[str] = ()
+
+    def forget(self) -> None:
+        """To be called when entities have gone, or filters have changed."""
+        self._cores.clear()
+        bodies, colliders = self._world.bodies, self._world.colliders
+        self._entries = {k: v for k, v in self._entries.items() if k[0].id in bodies and k[1].id in colliders}
+
+    def look(self, ids: Iterable[str], jumped: Collection[str], *, widely: bool) -> list[Crossing]:
+        """After each step. `widely` also finds what a fast body passes over, at a higher cost."""
+        bodies = map(self._world.bodies.__getitem__, ids)
+        self._before, self._poses = self._poses, {body: body.raw.position for body in bodies}
+        self._jumped = jumped
+        with guarded():
+            for body, pose in self._poses.items():
+                if body in self._before and body.id not in jumped:
+                    for mover, solid in self._suspects(body, self._before[body], pose, widely):
+                        self._enter(mover, solid)
+            return [found for pair in list(self._entries) if (found := self._leave(*pair))]
+
+    def _suspects(
+        self, body: LiveBody, start: rp.Isometry3, end: rp.Isometry3, widely: bool
+    ) -> Iterator[tuple[LiveBody, LiveCollider]]:
+        world, core = self._world, self._core(body)
+        if core is None:
+            return
+        origin = start.transform_point(core.collider.raw.position_wrt_parent.transform_point(core.point))  # type: ignore[union-attr]
+        move = core.collider.raw.position.transform_point(core.point).coords - origin.coords
+        travel = move.norm()
+        if travel and body.model.type == "dynamic":
+            hit = world.queries().cast_ray(rp.Ray(origin, move), 1.0, True, core.filter)
+            if hit and hit[0].index in world.collider_at:
+                yield body, world.collider_at[hit[0].index]
+        if widely and travel > core.collider.model.shape.half_size:
+            for own in body.colliders:
+                for other in filter(None, map(world.collider_at.get, world.near(own.bounds(travel)))):
+                    if other.body is not body and other.body.model.type != "static":
+                        yield from ((other.body, own), (body, other))
+
+    def _enter(self, body: LiveBody, solid: LiveCollider) -> None:
+        core = self._core(body)
+        if (
+            core is None
+            or body.model.type != "dynamic"
+            or solid.model.sensor
+            or (body, solid) in self._entries
+        ):
+            return
+        # A body that was not followed may have come at its speed, or have just been knocked to it.
+        if (entry := self._entry(core, solid, self._world.step_seconds)) and self._entry(core, solid, 0.0):
+            self._entries[body, solid] = entry
+
+    def _entry(self, core: _Core, solid: LiveCollider, rewind: float) -> _Entry | None:
+        point = self._earlier(core.collider, rewind).transform_point(core.point)
+        start = self._earlier(solid, rewind).inverse().transform_point(point).coords
+        move = self._seen_from(solid, core) - start
+        if not move.norm():
+            return None
+        hit = self._probe(solid).queries.cast_ray_and_get_normal(rp.Ray(start, move), 1.0, True)
+        if hit is None or not hit[1].time_of_impact:
+            return None
+        normal = -hit[1].normal if hit[1].normal.dot(move) > 0 else hit[1].normal
+        return _Entry(start + move * hit[1].time_of_impact, normal, move.norm() / self._world.step_seconds)
+
+    def _leave(self, body: LiveBody, solid: LiveCollider) -> Crossing | None:
+        entry, core = self._entries[body, solid], self._core(body)
+        if core is None or any(id in self._jumped for id in (body.id, solid.id, solid.body.id)):
+            del self._entries[body, solid]
+            return None
+        centre = self._seen_from(solid, core)
+        away = centre - self._probe(solid).nearest(centre)
+        if away.norm() <= core.collider.model.shape.half_size / 2:
+            return None
+        del self._entries[body, solid]
+        beyond = centre - entry.point
+        is_through = beyond.dot(entry.normal) < 0 and (
+            away.dot(entry.normal) < _OPPOSITE * away.norm() or self._is_behind(solid, centre, entry.normal)
+        )
+        should_hit = masks_agree(core.collider.model, solid.model, self._world.host)
+        if is_through and should_hit and not self._may_pass(body.id, solid.body.id):
+            return Crossing(core.collider.model, solid.model, entry.speed)
+        return None
+
+    def _is_behind(self, solid: LiveCollider, point: rp.Vec3, normal: rp.Vec3) -> bool:
+        return self._probe(solid).queries.cast_ray(rp.Ray(point, normal), 1e30, True) is not None
+
+    def _earlier(self, collider: LiveCollider, rewind: float) -> rp.Isometry3:
+        """At the last look. A body that was not followed is taken back by `rewind` seconds at its speed."""
+        body = collider.body
+        if body.model.type == "static" or body.id in self._jumped:
+            return collider.raw.position
+        pose = self._before.get(body) or body.raw.predict_position_using_velocity(-rewind)
+        earlier: rp.Isometry3 = pose * body.raw.position.inverse() * collider.raw.position
+        return earlier
+
+    def _seen_from(self, solid: LiveCollider, core: _Core) -> rp.Vec3:
+        point = core.collider.raw.position.transform_point(core.point)
+        return solid.raw.position.inverse().transform_point(point).coords
+
+    def _probe(self, solid: LiveCollider) -> Probe:
+        shape = solid.model.shape
+        if shape not in self._probes:
+            self._probes[shape] = Probe(to_shape(shape))
+        return self._probes[shape]
+
+    def _core(self, body: LiveBody) -> _Core | None:
+        """A decomposed mesh has none: its centre may well be in its hollow."""
+        if body not in self._cores:
+            solids = [each for each in body.solids if not isinstance(each.model.shape, Decomposed)]
+            thickest = max(solids, key=lambda each: each.model.shape.half_size, default=None)
+            self._cores[body] = self._core_in(thickest) if thickest else None
+        return self._cores[body]
+
+    def _core_in(self, collider: LiveCollider) -> _Core:
+        model, shape = collider.model, collider.model.shape
+        point = shape.solid.centroid if isinstance(shape, Convex) and shape.solid else ZERO
+        groups = to_groups(model.layer, model.mask, self._world.host)
+        others = rp.QueryFilter(
+            rp.QueryFilterFlags.EXCLUDE_SENSORS, groups, exclude_rigid_body=collider.body.handle
+        )
+        return _Core(collider, rp.Vec3(*point), others)

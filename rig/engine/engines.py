@@ -1,0 +1,34 @@
+"""The engines by name. Each is imported only when it is started."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from rig.engine.protocol import Engine
+from rig.model.model import Model
+
+if TYPE_CHECKING:
+    from rig.engine.collision.world import CollisionWorld
+
+#: Takes a model and a step length. An engine with a world of its own ends with `with_collision_world`.
+EngineFactory = Callable[[Model, float], tuple[Engine, "CollisionWorld"]]
+
+DEFAULT_ENGINE = "reference"
+
+
+def _reference(model: Model, step_seconds: float) -> tuple[Engine, "CollisionWorld"]:
+    from rig.engine.collision.live import LiveWorld
+    from rig.engine.collision.world import CollisionWorld
+    from rig.engine.rapier.engine import RapierEngine
+
+    live = LiveWorld(model, step_seconds)
+    return RapierEngine(model, live), CollisionWorld(live)
+
+
+ENGINES: dict[str, EngineFactory] = {"reference": _reference}
+
+
+def start_engine(
+    model: Model, step_seconds: float, name: str = DEFAULT_ENGINE
+) -> tuple[Engine, "CollisionWorld"]:
+    """An engine that holds a model without errors, and the collision world that follows it."""
+    return ENGINES[name](model, step_seconds)

@@ -1,0 +1,67 @@
+"""The corrections to bodies and contacts, as the few calls that the engine makes.
+
+Those to joints start from `SubstepScheduler`. Two more are in the shapes themselves, which queries share: see
+`to_shape`.
+"""
+
+from collections.abc import Sequence
+
+import rapier3d as rp
+
+from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.rapier.corrections.bounce import Bounces
+from rig.engine.rapier.corrections.rolling import Rolling
+from rig.engine.rapier.corrections.seams import Seams
+from rig.engine.rapier.corrections.tuning import is_small_scene, stiffen_for, tune, tune_body
+from rig.model.model import Model
+
+
+class Corrections:
+    def __init__(self, live: LiveWorld, model: Model) -> None:
+        self._world = live.raw
+        #: How many solver steps make one step of the scene.
+        self.substeps = tune(live.raw.integration_parameters, live.step_seconds, model)
+        self._is_small = is_small_scene(model)  # only then are hooks worth their cost, unless asked for
+        self._bounces = Bounces(live.collider_at, model.host, evens_out=self._is_small)
+        self._seams = Seams(live.collider_at, model.host)
+        self._rolling = Rolling(live.step_seconds / self.substeps)
+
+    @property
+    def needs_hook(self) -> bool:
+        return self._bounces.is_needed or self._seams.is_needed
+
+    def add(self, body: LiveBody) -> None:
+        self.update(body)
+        if body.model.type == "dynamic":
+            for collider in body.solids:
+                stiffen_for(self._world.integration_parameters, collider.model.shape.half_size)
+
+    def update(self, body: LiveBody) -> None:
+        """For a body that has just been given its settings."""
+        if body.model.type == "dynamic":
+            tune_body(body.raw, body.model, self._world.gravity.to_tuple())
+        self._rolling.watch(body)
+
+    def watch(self, colliders: list[LiveCollider]) -> None:
+        """Takes in new, changed or moved colliders."""
+        self._bounces.watch(colliders)
+        if self._is_small:
+            self._seams.watch(colliders)
+
+    def forget(self, collider: LiveCollider) -> None:
+        """For a collider that has left its body."""
+        self._seams.forget(collider)
+        self._bounces.forget(collider)
+        self._rolling.watch(collider.body)
+
+    def before_step(self, awake: Sequence[LiveBody]) -> None:
+        self._rolling.before_step(awake)
+
+    def after_step(self) -> None:
+        self._bounces.after_step()
+
+    def modify_solver_contacts(self, context: rp.ContactModificationContext) -> None:
+        if self._seams.is_needed:
+            self._seams.modify_solver_contacts(context)
+        self._bounces.modify_solver_contacts(context)

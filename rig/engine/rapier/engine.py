@@ -1,0 +1,316 @@
+"""The reference engine: Rapier, with rig's corrections."""
+
+import os
+import weakref
+from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
+from types import SimpleNamespace
+
+import numpy as np
+import rapier3d as rp
+from numpy.typing import NDArray
+
+from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.conversions import guarded, to_isometry
+from rig.engine.protocol import ContactPair, EngineEvent, JointReading, bodies_of
+from rig.engine.rapier.awake import AwakeBodies
+from rig.engine.rapier.bodies import RapierBody, apply_surface
+from rig.engine.rapier.corrections.suite import Corrections
+from rig.engine.rapier.impacts import Impacts
+from rig.engine.rapier.joint_set import JointSet
+from rig.geometry.vectors import Pose, Vec3, length
+from rig.model.actuators import Actuator
+from rig.model.bodies import Body
+from rig.model.colliders import Collider
+from rig.model.joints import Joint
+from rig.model.model import Model
+
+#: The square of this (m/s) is about the largest 32-bit float.
+_OVERFLOWING_SPEED = 1e19
+#: Results are the same on any number of threads, but in a small scene they cost more than they save.
+_BODIES_PER_THREAD, _MOST_THREADS = 300, 4
+
+
+class _Dirty(set[str]):  # TRANSITION
+    pass
+
+
+class RapierEngine:
+    """An `Engine` that steps the collision world's own Rapier world, so that nothing is copied.
+
+    It takes only models without errors: Rapier accepts bad sizes, and panics on bad meshes.
+    """
+
+    def __init__(self, model: Model, live: LiveWorld) -> None:
+        self._live = live
+        self._raw = live.raw
+        threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
+        self._raw.set_num_threads(threads or 1)
+        self._corrections = Corrections(live, model)
+        self._dt = live.step_seconds / self._corrections.substeps
+        self._bodies: dict[str, RapierBody] = {}
+        self._dirty: set[str] = _Dirty()  # the bodies that something was done to since the last solver step
+        self._goals: dict[LiveBody, rp.Isometry3] = {}  # where kinematic bodies are to be after the next step
+        self._overweight: list[str] = []  # bodies whose speed will overflow within the next step
+        self._awake = AwakeBodies(self._raw, self._bodies, self._dirty)
+        self._impacts = Impacts(self._raw, live.collider_at, self._dt)
+        self._joints = JointSet(live, self._bodies, model.stated_step)
+        self.add(model)
+
+    def step(self) -> list[EngineEvent]:
+        events: list[EngineEvent] = []
+        paths = [(body.raw, body.raw.position, goal) for body, goal in self._goals.items()]
+        self._goals.clear()
+        substeps = self._corrections.substeps
+        with guarded():
+            for substep in range(1, substeps + 1):
+                for raw, start, goal in paths:
+                    raw.set_next_kinematic_position(start.lerp_slerp(goal, substep / substeps))
+                events += self._substep()
+        return events
+
+    def _substep(self) -> list[EngineEvent]:
+        self.finish_teleports()
+        self._joints.before_step(self._dt, self._dirty)
+        awake = self._awake
+        awake.update()
+        self._dirty.clear()
+        self._impacts.before_step(awake.bodies, awake.energies)
+        self._corrections.before_step(awake.bodies)
+        self._live.sensors.before_step(awake.bodies)
+        lost, self._overweight = awake.too_fast() + self._overweight, []
+        self._raw.step()
+        self._corrections.after_step()
+        awake.is_stale, self._live.is_dirty = True, False
+        sensed = self._live.after_move()
+        lost += [awake.body_at[h.index].id for h in self._raw.quarantine.bodies if h.index in awake.body_at]
+        return [
+            *self._impacts.after_step(),
+            *sensed,
+            *(EngineEvent("break", id) for id in self._joints.after_step(self._dt)),
+            *(EngineEvent("exploded", id) for id in dict.fromkeys(lost)),
+        ]
+
+    @property
+    def gravity(self) -> Vec3:
+        return self._raw.gravity.to_tuple()
+
+    def set_gravity(self, gravity: Vec3) -> None:
+        self._raw.gravity = rp.Vec3(*gravity)
+        for body in self._bodies.values():
+            if body.model.type == "dynamic":
+                self.update(body.model)
+
+    def add(self, model: Model) -> None:
+        with guarded():
+            for each in bodies_of(model):
+                body = RapierBody(self._raw, each, each.id in model.pinned, self._dirty)
+                self._bodies[body.id] = body
+                self._awake.add(body)
+                self._live.add(body, model)
+                for collider in body.colliders:
+                    apply_surface(collider)
+                if each.type != "static":
+                    body.configure(each, self._raw, self._dt)
+                    self._dirty.add(body.id)
+                self._corrections.add(body)
+                self._watch_motion(body)
+            self._joints.add(model)
+            self._watch_surfaces([self._live.colliders[id] for id in model.colliders])
+
+    def remove(self, ids: Collection[str]) -> None:
+        with guarded():
+            self._joints.remove(ids)
+            bodies = [self._bodies[id] for id in ids if id in self._bodies]
+            for body in bodies:
+                self._impacts.forget(body)
+            for collider in self._live.colliders_under(ids):
+                self._wake_neighbours(collider.body)
+                self._live.remove_collider(collider)
+                self._corrections.forget(collider)
+                if collider.body.id not in ids:
+                    self._watch_motion(collider.body)
+            for body in bodies:
+                del self._bodies[body.id]
+                self._dirty.discard(body.id)
+                self._goals.pop(body, None)
+                self._live.remove_body(body)
+        self._awake.remove(bodies)
+
+    def update(self, part: Body | Joint | Actuator) -> None:
+        if isinstance(part, Joint):
+            self._joints.update_joint(part)
+        elif isinstance(part, Actuator):
+            self._joints.update_actuator(part)
+        else:
+            body = self._bodies[part.id]
+            self._joints.disturb(body)
+            body.configure(part, self._raw, self._dt)
+            self._corrections.update(body)
+            body.wake()
+            self._watch_motion(body)
+
+    def update_collider(self, collider: Collider, local: Pose) -> None:
+        live, body = self._live.colliders[collider.id], self._bodies[collider.owner]
+        self._live.update_filter(collider)
+        apply_surface(live)
+        self._wake_neighbours(body)
+        self._watch_surfaces([live])
+        if local == live.local:
+            return
+        self._live.move_collider(live, local)
+        if body.model.type == "static":
+            self.teleport(body.id, body.pose)  # which brings the queries up to date
+        else:
+            body.wake()
+
+    def teleport(self, id: str, pose: Pose) -> None:
+        body = self._bodies[id]
+        self._joints.disturb(body, body.pose)
+        self._wake_neighbours(body)
+        self._goals.pop(body, None)
+        self._live.teleport(body, pose)
+        body.wake()
+        self._watch_surfaces(body.colliders)
+
+    def finish_teleports(self) -> None:
+        self._joints.carry_along(self.teleport)
+
+    def move_to(self, id: str, pose: Pose) -> None:
+        body = self._bodies[id]
+        self._goals[body] = to_isometry(pose)
+        body.wake()
+
+    def set_velocity(self, id: str, velocity: Vec3) -> None:
+        self._bodies[id].set_velocity(velocity)
+
+    def set_angular_velocity(self, id: str, velocity: Vec3) -> None:
+        self._bodies[id].set_angular_velocity(velocity)
+
+    def apply_impulse(self, id: str, impulse: Vec3, point: Vec3 | None = None) -> None:
+        body = self._bodies[id]
+        if point is None:
+            body.raw.apply_impulse(impulse)
+        else:
+            body.raw.apply_impulse_at_point(impulse, point)
+        body.wake()
+
+    def apply_angular_impulse(self, id: str, impulse: Vec3) -> None:
+        body = self._bodies[id]
+        body.raw.apply_torque_impulse(impulse)
+        body.wake()
+
+    def set_load(self, id: str, force: Vec3, torque: Vec3) -> None:
+        self._bodies[id].set_load(force, torque)
+
+    def pose(self, id: str) -> Pose:
+        return self._bodies[id].pose
+
+    def velocity(self, id: str, point: Vec3 | None = None) -> Vec3:
+        raw = self._bodies[id].raw
+        return (raw.linvel if point is None else raw.velocity_at_point(point)).to_tuple()
+
+    def angular_velocity(self, id: str) -> Vec3:
+        return self._bodies[id].angular_velocity
+
+    def contacts(self, id: str) -> list[ContactPair]:
+        found = []
+        for own in self._bodies[id].colliders:
+            for pair in self._raw.narrow_phase.contact_pairs_with(own.handle):
+                if pair.has_any_active_contact and (deepest := pair.find_deepest_contact()):
+                    index = pair.collider1.index + pair.collider2.index - own.handle.index
+                    if other := self._live.collider_at.get(index):
+                        found.append(ContactPair(own.id, other.id, -deepest.dist))
+        return found
+
+    def penetration(self, a: str, b: str) -> float:
+        colliders = self._live.colliders
+        pair = self._raw.narrow_phase.contact_pair(colliders[a].handle, colliders[b].handle)
+        if not pair:
+            return 0.0
+        bodies, deepest = self._raw.rigid_bodies, 0.0
+        for manifold in pair.manifolds:
+            data = manifold.data
+            for contact in data.solver_contacts:
+                first, second = data.solver_contact_world_points(contact, bodies)
+                deepest = max(deepest, (first.coords - second.coords).dot(data.normal))
+        return deepest
+
+    def awake(self) -> tuple[str, ...]:
+        self._awake.update()
+        return self._awake.ids
+
+    def kinetic_energies(self) -> NDArray[np.float64]:
+        self._awake.update()
+        return self._awake.energies
+
+    def states(self, ids: Sequence[str]) -> NDArray[np.float64]:
+        bodies = map(self._bodies.__getitem__, ids)
+        vectors = [vector for body in bodies for vector in (*body.pose, body.velocity, body.angular_velocity)]
+        return np.fromiter(chain.from_iterable(vectors), np.float64, 13 * len(ids)).reshape(-1, 13)
+
+    def centers_of_mass(self, ids: Sequence[str]) -> NDArray[np.float64]:
+        centres = [self._bodies[id].raw.center_of_mass.to_tuple() for id in ids]
+        return np.fromiter(chain.from_iterable(centres), np.float64, 3 * len(ids)).reshape(-1, 3)
+
+    def joint(self, id: str) -> JointReading:
+        return self._joints.by_id[id].state()
+
+    def joint_gap(self, id: str) -> float:
+        return self._joints.by_id[id].separation()
+
+    def is_jointed(self, id: str) -> bool:
+        return self._joints.holds(id)
+
+    def break_joint(self, id: str) -> None:
+        if id in self._joints.by_id:
+            self._joints.break_joint(id)
+
+    def spring_energy(self) -> float:
+        return sum(joint.stored_energy() for joint in self._joints.by_id.values())
+
+    def soft_joints(self) -> Sequence[Joint]:
+        return self._joints.too_soft
+
+    def drive_target(self, actuator: str) -> float:
+        return self._joints.drives[actuator].target
+
+    def servo_plans(self) -> dict[str, list[float]]:
+        return {id: drive.plan() for id, drive in self._joints.drives.items() if drive.is_servo}
+
+    def resume_servos(self, plans: Mapping[str, list[float]]) -> None:
+        for id, drive in self._joints.drives.items():
+            if id in plans:
+                drive.resume(plans[id])
+
+    def _watch_motion(self, body: LiveBody) -> None:
+        self._impacts.watch(body)
+        pull = length(body.model.acceleration(self.gravity)) if body.model.type == "dynamic" else 0.0
+        if pull * self._dt > _OVERFLOWING_SPEED:
+            self._overweight.append(body.id)
+
+    def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
+        self._corrections.watch(colliders)
+        if (self._corrections.needs_hook or self._joints.self_collision) and self._raw.physics_hooks is None:
+            self._raw.set_num_threads(1)  # threads would only queue for the interpreter
+            # The garbage collector cannot see into the solver, so a strong reference would never be freed.
+            corrections, links = weakref.proxy(self._corrections), weakref.proxy(self._joints.self_collision)
+            self._raw.physics_hooks = SimpleNamespace(
+                modify_solver_contacts=lambda context: corrections.modify_solver_contacts(context),
+                filter_contact_pair=lambda context: links.filter_contact_pair(context),
+            )
+
+    def _wake_neighbours(self, body: LiveBody) -> None:
+        for collider in body.colliders:
+            for pair in self._raw.narrow_phase.contact_pairs_with(collider.handle):
+                for handle in (pair.collider1, pair.collider2):
+                    other = self._live.collider_at.get(handle.index)
+                    if other and other.body.model.type == "dynamic":
+                        self._bodies[other.body.id].wake()
+
+    @property
+    def world(self) -> "object":  # TRANSITION
+        import importlib
+
+        return importlib.import_module("rig.engine.rapier.world").World.of(self)
