@@ -1,14 +1,14 @@
-"""World-space bounding boxes, for many shapes at once."""
+"""How far shapes reach: along a direction, and as bounding boxes for many at once."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rig.geometry.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
-from rig.geometry.vectors import NO_TURN, Pose
+from rig.geometry.vectors import NO_TURN, Pose, Vec3, conjugate, dot, length, rotate, scaled
 
 
 def rotation_matrices(rotations: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -36,23 +36,23 @@ def world_bounds(shapes: Sequence[Shape], poses: Sequence[Pose]) -> NDArray[np.f
     _, firsts, kinds = np.unique(
         np.fromiter(map(id, shapes), np.int64), return_index=True, return_inverse=True
     )
-    sweeps = np.array([as_sweep(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
-    reach = np.einsum("nij,nj->ni", np.abs(matrices), sweeps[:, :3]) + sweeps[:, 3:4]
-    reach += sweeps[:, 4:5] * np.sqrt(np.maximum(1 - matrices[:, :, 1] ** 2, 0))
+    sums = np.array([as_sweep(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
+    reach = np.einsum("nij,nj->ni", np.abs(matrices), sums[:, :3]) + sums[:, 3:4]
+    reach += sums[:, 4:5] * np.sqrt(np.maximum(1 - matrices[:, :, 1] ** 2, 0))
     bounds = np.stack([-reach, reach], axis=1)
-    for row in np.flatnonzero(sweeps[:, 5]).tolist():
+    for row in np.flatnonzero(sums[:, 5]).tolist():
         shape = shapes[row]
         if isinstance(shape, MeshShape) and poses[row].rotation == NO_TURN:
             bounds[row] = shape.mesh.extremes
         elif isinstance(shape, MeshShape):
-            turned = matrices[row] @ shape.mesh.used_vertices.T
-            bounds[row] = turned.min(axis=1), turned.max(axis=1)
+            rotated = matrices[row] @ shape.mesh.used_vertices.T
+            bounds[row] = rotated.min(axis=1), rotated.max(axis=1)
     bounds += positions[:, None]
     return bounds
 
 
 def as_sweep(shape: Shape) -> tuple[float, ...]:
-    """A box's half extents, the radii of a ball and a disc swept over it, and 1 for a mesh."""
+    """A primitive as the sum of a box, a ball and a disc: half extents, two radii, and 1 for a mesh."""
     match shape:
         case Sphere():
             return (0, 0, 0, shape.radius, 0, 0)
@@ -77,3 +77,27 @@ def reach_of(shape: Shape) -> float:
         case Cylinder():
             return math.hypot(shape.radius, shape.height / 2)
     return math.hypot(*np.abs(shape.mesh.extremes).max(axis=0))
+
+
+def support(shape: Shape, direction: Vec3) -> float:
+    """How far the shape reaches from its origin along a unit `direction` in its own frame."""
+    x, y, z = map(abs, direction)
+    match shape:
+        case Sphere():
+            return shape.radius
+        case Box():
+            return dot(shape.half_extents, (x, y, z))
+        case Capsule():
+            return shape.half_segment * y + shape.radius
+        case Cylinder():
+            return shape.height / 2 * y + shape.radius * length((x, 0, z))
+    return float((shape.mesh.used_vertices @ direction).max())
+
+
+def width_along(placed: Iterable[tuple[Shape, Pose]], direction: Vec3) -> float:
+    """The extent of some shapes together, along a unit `direction`."""
+    ends = []
+    for shape, pose in placed:
+        centre, local = dot(pose.position, direction), rotate(conjugate(pose.rotation), direction)
+        ends += [centre + support(shape, local), centre - support(shape, scaled(local, -1))]
+    return max(ends) - min(ends)

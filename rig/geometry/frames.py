@@ -7,15 +7,14 @@ from rig.geometry.vectors import (
     IDENTITY,
     ZERO,
     Pose,
+    Quat,
     Vec3,
-    across,
-    cross,
     dot,
     from_axes,
     multiply,
     normalized,
+    orthonormal_axes,
     rotate,
-    scaled,
 )
 
 #: Relative differences below this are rounding, not shear or uneven scale.
@@ -62,9 +61,8 @@ class Stretch(NamedTuple):
 
     @property
     def is_sheared(self) -> bool:
-        return abs(self.xy) > _ROUNDING * abs(self.yy) or math.hypot(self.xz, self.yz) > _ROUNDING * abs(
-            self.zz
-        )
+        leans_y = abs(self.xy) > _ROUNDING * abs(self.yy)
+        return leans_y or math.hypot(self.xz, self.yz) > _ROUNDING * abs(self.zz)
 
     def as_fields(self) -> dict[str, list[float]]:
         """The `scale` and `shear` of a transform with this stretch; defaults are left out."""
@@ -98,13 +96,21 @@ class Frame(NamedTuple):
         if self.stretch is UNSTRETCHED:
             return Frame(self.pose.compose(inner.pose), inner.stretch)
         x, y, z = (self.stretch.apply(rotate(inner.pose.rotation, c)) for c in inner.stretch.columns)
-        # Gram-Schmidt, with each axis flipped as often as the two scales flip it.
-        ex = scaled(normalized(x), math.copysign(1, self.stretch.xx * inner.stretch.xx))
-        ey = scaled(normalized(across(y, ex)), math.copysign(1, self.stretch.yy * inner.stretch.yy))
-        ez = cross(ex, ey)
-        turn = inner.pose.rotation if ez == ZERO else from_axes(ex, ey, ez)
-        pose = Pose(self.apply(inner.pose.position), multiply(self.pose.rotation, turn))
-        return Frame(pose, Stretch(dot(ex, x), dot(ey, y), dot(ez, z), dot(ex, y), dot(ex, z), dot(ey, z)))
+        # Each axis is reversed as often as the two scales reverse it.
+        signs = self.stretch.xx * inner.stretch.xx, self.stretch.yy * inner.stretch.yy
+        rotation, stretch = decompose(x, y, z, signs)
+        rotation = multiply(self.pose.rotation, rotation or inner.pose.rotation)
+        return Frame(Pose(self.apply(inner.pose.position), rotation), stretch)
+
+
+def decompose(x: Vec3, y: Vec3, z: Vec3, signs: tuple[float, float] = (1, 1)) -> tuple[Quat | None, Stretch]:
+    """The matrix with these columns as a rotation after a stretch whose `xx` and `yy` have `signs`.
+
+    There is no rotation if the matrix flattens the XY plane.
+    """
+    ex, ey, ez = orthonormal_axes(x, y, signs)
+    stretch = Stretch(dot(ex, x), dot(ey, y), dot(ez, z), dot(ex, y), dot(ex, z), dot(ey, z))
+    return None if ez == ZERO else from_axes(ex, ey, ez), stretch
 
 
 ORIGIN = Frame()

@@ -4,10 +4,10 @@ import numpy as np
 
 from rig.geometry.meshes import Mesh, Points
 
-#: A hull's vertex that is within this share of an edge's length of that edge adds nothing to it.
+#: A hull's vertex that is within this fraction of an edge's length of that edge adds nothing to it.
 _ON_EDGE = 1e-5
 #: Some hosts take no more for one hull.
-_MOST_HULL_VERTICES = 255
+MAX_HULL_VERTICES = 255
 
 
 def hull_of(points: Points) -> Mesh | None:
@@ -37,12 +37,12 @@ def without_slivers(hull: Mesh) -> Mesh:
 
 def coarsened(hull: Mesh) -> Mesh:
     """`hull` with few enough vertices for any host: its outermost ones in evenly spread directions."""
-    if len(hull.vertices) <= _MOST_HULL_VERTICES:
+    if len(hull.vertices) <= MAX_HULL_VERTICES:
         return hull
-    count = _MOST_HULL_VERTICES - 6
-    heights, turns = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - 5**0.5)
+    count = MAX_HULL_VERTICES - 6
+    heights, angles = np.linspace(-1, 1, count), np.arange(count) * np.pi * (3 - 5**0.5)
     rings = np.sqrt(1 - heights**2)
-    spiral = np.column_stack([rings * np.cos(turns), heights, rings * np.sin(turns)])
+    spiral = np.column_stack([rings * np.cos(angles), heights, rings * np.sin(angles)])
     directions = np.concatenate([spiral, np.eye(3), -np.eye(3)]) / np.ptp(hull.vertices, axis=0)
     outermost = {int((hull.vertices @ direction).argmax()) for direction in directions}
     return hull_of(hull.vertices[sorted(outermost)]) or hull

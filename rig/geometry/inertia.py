@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.vectors import NO_TURN, ZERO, Pose, Quat, Vec3, axes_of, cross, from_axes, scaled
+from rig.geometry.vectors import NO_TURN, ZERO, Pose, Quat, Vec3, as_vec3, axes_of, cross, from_axes
 
 #: The tensor's entries ixx, iyy, izz, ixy, ixz, iyz.
 Inertia = tuple[float, float, float, float, float, float]
@@ -44,8 +44,8 @@ def principal(inertia: Inertia) -> tuple[Vec3, Quat]:
     if not any(inertia[3:]):
         return inertia[:3], NO_TURN
     moments, axes = np.linalg.eigh(to_matrix(inertia))
-    x, y, _ = (scaled(axis, 1) for axis in axes.T.tolist())
-    return scaled(moments.tolist(), 1), from_axes(x, y, cross(x, y))
+    x, y, _ = (as_vec3(axis) for axis in axes.T)
+    return as_vec3(moments), from_axes(x, y, cross(x, y))
 
 
 def combined(parts: Sequence[tuple[float, Pose, Solid]]) -> tuple[Vec3, Inertia]:
@@ -59,4 +59,4 @@ def combined(parts: Sequence[tuple[float, Pose, Solid]]) -> tuple[Vec3, Inertia]
     for mass, pose, solid in parts:
         axes = np.array(axes_of(pose.rotation))
         tensor += mass * axes.T @ to_matrix(solid.inertia) @ axes
-    return scaled(centre.tolist(), 1), from_matrix(tensor)
+    return as_vec3(centre), from_matrix(tensor)

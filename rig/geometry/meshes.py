@@ -1,19 +1,23 @@
 """Triangle meshes: their bounds, mass properties and hulls."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rig.geometry.frames import Stretch
 from rig.geometry.inertia import Inertia, Solid, from_matrix
-from rig.geometry.vectors import Pose, Vec3, axes_of, scaled
+from rig.geometry.vectors import Pose, Vec3, as_vec3, axes_of
 
 Points = NDArray[np.float64]  # (n, 3)
 Triangles = NDArray[np.int64]  # (m, 3), counter-clockwise seen from outside
+Indices = NDArray[np.int64]  # (n,)
+Scalar = TypeVar("Scalar", bound=np.generic)
 
-#: A mesh thinner than this share of its size is flat: 32-bit floats could not tell its sides apart.
+#: A mesh thinner than this fraction of its size is flat: 32-bit floats could not tell its sides apart.
 _FLATNESS = 1e-6
 #: Up to this many vertex and face pairs, testing for convexity is cheaper than importing SciPy.
 _CONVEXITY_TEST_SIZE = 200_000
@@ -21,10 +25,25 @@ _CONVEXITY_TEST_SIZE = 200_000
 _BLOCK = 4096
 
 
+def read_only(array: NDArray[Scalar]) -> NDArray[Scalar]:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
 @dataclass(frozen=True, eq=False)
 class Mesh:
+    """Triangles over shared vertices. Its arrays are read-only, for many shapes may use one mesh."""
+
     vertices: Points
     triangles: Triangles
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "vertices", read_only(self.vertices))
+        object.__setattr__(self, "triangles", read_only(self.triangles))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Mesh, (self.vertices, self.triangles)
 
     def stretched(self, stretch: Stretch) -> "Mesh":
         """This mesh through `stretch`, still facing outwards if that mirrors it."""
@@ -34,17 +53,35 @@ class Mesh:
     def moved(self, pose: Pose) -> "Mesh":
         return Mesh(self.vertices @ np.array(axes_of(pose.rotation)) + pose.position, self.triangles)
 
+    def weld(self, tolerance: float) -> tuple[Indices, Indices]:
+        """The first vertex at each distinct place, and for each vertex the number of its place.
+
+        Vertices are at one place if they round to the same point of a grid, whose spacing is `tolerance`
+        times the mesh's size. That may be as little as 1e-6, or 0 to ask for equal coordinates.
+        """
+        _, firsts, places = np.unique(self._place_keys(tolerance), return_index=True, return_inverse=True)
+        return firsts, places
+
+    def compacted(self) -> "Mesh":
+        """The triangles that have an area, over one vertex for each place that they use, in its order."""
+        triangles = self.triangles[self.area_normals.any(axis=1)]
+        used, renumbered = np.unique(triangles, return_inverse=True)
+        mesh = Mesh(self.vertices[used], renumbered.reshape(-1, 3))
+        firsts, places = mesh.weld(0)
+        order = np.argsort(firsts)
+        return Mesh(mesh.vertices[firsts[order]], np.argsort(order)[places][mesh.triangles])
+
     @cached_property
     def used_vertices(self) -> Points:
         used = np.zeros(len(self.vertices), dtype=bool)
         used[self.triangles] = True
-        return self.vertices if used.all() else self.vertices[used]
+        return self.vertices if used.all() else read_only(self.vertices[used])
 
     @cached_property
     def extremes(self) -> tuple[Vec3, Vec3]:
         """The lowest and highest corner of the local bounding box."""
         columns = self.used_vertices.T
-        return scaled((float(c.min()) for c in columns), 1), scaled((float(c.max()) for c in columns), 1)
+        return as_vec3(c.min() for c in columns), as_vec3(c.max() for c in columns)
 
     @cached_property
     def size(self) -> float:
@@ -59,7 +96,7 @@ class Mesh:
                 self.vertices.take(corner, axis=0) for corner in self.triangles[start : start + _BLOCK].T
             )
             normals[start : start + _BLOCK] = np.cross(b - a, c - a)
-        return normals
+        return read_only(normals)
 
     @cached_property
     def is_closed(self) -> bool:
@@ -67,12 +104,10 @@ class Mesh:
         # The normals of a closed mesh cancel, which spares a large terrain the exact test.
         if max(abs(column.sum()) for column in self.area_normals.T) > 1e-4 * self.size**2:
             return False
-        # An antisymmetric hash of each edge's ends then sums to zero, which needs no sorting.
-        cell = (self.size or 1.0) * _FLATNESS
-        grid = np.rint(np.clip((self.vertices - self.extremes[0]) / cell, -1e9, 1e9)).astype(np.int64)
-        x, y, z = grid.view(np.uint64).T
-        first = _scrambled(_scrambled(_scrambled(x) + y) + z)
-        g, h = first[self.triangles], _scrambled(first)[self.triangles]
+        # An antisymmetric hash of each edge's ends then sums to zero. For an open mesh it does so about
+        # once in 2**60, and sorting the edges instead takes three times as long.
+        first = _hashed(self._place_keys(_FLATNESS).view(np.uint64))
+        g, h = first[self.triangles], _hashed(first)[self.triangles]
         return not (g * (h[:, [1, 2, 0]] - h[:, [2, 0, 1]])).sum()
 
     @cached_property
@@ -89,13 +124,13 @@ class Mesh:
         # A sum over the tetrahedra between each triangle and a point near the mesh.
         apex = np.mean(self.extremes, axis=0)
         corners = self.vertices[self.triangles] - apex
-        shares = np.einsum("ij,ij->i", corners[:, 0], self.area_normals) / (6 * self.signed_volume)
+        fractions = np.einsum("ij,ij->i", corners[:, 0], self.area_normals) / (6 * self.signed_volume)
         sums = corners.sum(axis=1)
-        centre = shares @ sums / 4
-        spread = np.einsum("t,tci,tcj->ij", shares, corners, corners) + (sums.T * shares) @ sums
+        centre = fractions @ sums / 4
+        spread = np.einsum("t,tci,tcj->ij", fractions, corners, corners) + (sums.T * fractions) @ sums
         spread = spread / 20 - np.outer(centre, centre)
         inertia: Inertia = from_matrix(np.trace(spread) * np.eye(3) - spread)
-        return Solid(abs(self.signed_volume), scaled((apex + centre).tolist(), 1), inertia)
+        return Solid(abs(self.signed_volume), as_vec3(apex + centre), inertia)
 
     @cached_property
     def thickness(self) -> float:
@@ -130,6 +165,16 @@ class Mesh:
             unwound.vertices, np.where(inwards[:, None], unwound.triangles[:, ::-1], unwound.triangles)
         )
 
+    def _place_keys(self, tolerance: float) -> NDArray[Any]:
+        """One value for each vertex, the same for those that `weld` joins."""
+        if not tolerance:
+            return np.ascontiguousarray(self.vertices + 0.0).view("V24").ravel()  # -0.0 becomes 0.0
+        last = round(1 / tolerance) + 2  # one cell beyond each end takes vertices that no triangle uses
+        cells = np.rint((self.vertices - self.extremes[0]) / (tolerance * (self.size or 1.0)))
+        x, y, z = np.clip(cells + 1, 0, last).astype(np.int64).T
+        keys: Indices = (x * (last + 1) + y) * (last + 1) + z
+        return keys
+
     def _is_plainly_convex(self) -> bool:
         """Whether this is one closed, outward surface with every vertex behind every face."""
         count = len(self.vertices)
@@ -141,7 +186,15 @@ class Mesh:
         return bool(behind.all()) and len(self.used_vertices) == count and self.is_closed
 
 
-def _scrambled(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def joined(meshes: Sequence[Mesh]) -> Mesh:
+    if len(meshes) == 1:
+        return meshes[0]
+    firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
+    triangles = [mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)]
+    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(triangles))
+
+
+def _hashed(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     values = (values + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
     values = (values ^ values >> np.uint64(32)) * np.uint64(0xD6E8FEB86659FD93)
     return values ^ values >> np.uint64(29)

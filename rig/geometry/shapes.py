@@ -66,9 +66,9 @@ class Capsule:
         r, h = self.radius, self.half_segment
         middle, caps = 2 * math.pi * r * r * h, 4 / 3 * math.pi * r**3
         volume = middle + caps
-        along = (middle * r * r / 2 + caps * 0.4 * r * r) / volume
-        across = (middle * (r * r / 4 + h * h / 3) + caps * (0.4 * r * r + h * h + 0.75 * r * h)) / volume
-        return symmetric_solid(volume, across, along, across)
+        axial = (middle * r * r / 2 + caps * 0.4 * r * r) / volume
+        transverse = (middle * (r * r / 4 + h * h / 3) + caps * (0.4 * r * r + h * h + 0.75 * r * h)) / volume
+        return symmetric_solid(volume, transverse, axial, transverse)
 
 
 @dataclass(frozen=True)
@@ -86,8 +86,8 @@ class Cylinder:
     @cached_property
     def solid(self) -> Solid:
         r, h = self.radius, self.height
-        across = r * r / 4 + h * h / 12
-        return symmetric_solid(math.pi * r * r * h, across, r * r / 2, across)
+        transverse = r * r / 4 + h * h / 12
+        return symmetric_solid(math.pi * r * r * h, transverse, r * r / 2, transverse)
 
 
 @dataclass(frozen=True)

@@ -36,13 +36,13 @@ def rounded_mesh(bottom: float, top: float, between: float, detail: int = DEFAUL
     quarter = np.stack([np.cos(angles), np.sin(angles)], axis=1)
     lower = quarter[::-1] * (bottom, -bottom) - (0, between / 2)
     upper = quarter * top + (0, between / 2)
-    return _turned(np.concatenate([lower, upper[1:] if (between, bottom) == (0, top) else upper]), detail)
+    return _revolved(np.concatenate([lower, upper[1:] if (between, bottom) == (0, top) else upper]), detail)
 
 
 def frustum_mesh(bottom: float, top: float, height: float, detail: int = DEFAULT_DETAIL) -> Mesh:
     """A cylinder along Y whose ends have the radii `bottom` and `top`."""
     half = height / 2
-    return _turned(np.array([(0, -half), (bottom, -half), (top, half), (0, half)]), detail)
+    return _revolved(np.array([(0, -half), (bottom, -half), (top, half), (0, half)]), detail)
 
 
 def shaded(mesh: Mesh, crease_degrees: float = 40.0) -> tuple[Mesh, Points]:
@@ -69,7 +69,7 @@ def _sides(detail: int) -> int:
     return 4 * max(1, math.ceil(detail / 4))
 
 
-def _turned(profile: Points, detail: int) -> Mesh:
+def _revolved(profile: Points, detail: int) -> Mesh:
     """The solid swept about Y by (radius, y) points that run from the lower pole to the upper one."""
     sides = _sides(detail)
     angles = np.arange(sides) * (2 * math.pi / sides)

@@ -14,6 +14,12 @@ Z_AXIS: Vec3 = (0.0, 0.0, 1.0)
 NO_TURN: Quat = (0.0, 0.0, 0.0, 1.0)
 
 
+def as_vec3(numbers: Iterable[float]) -> Vec3:
+    """Three numbers from a list, a slice or an array, as a tuple of floats."""
+    x, y, z = numbers
+    return (float(x), float(y), float(z))
+
+
 def scaled(v: Iterable[float], factor: float) -> Vec3:
     x, y, z = v
     return (x * factor, y * factor, z * factor)
@@ -50,12 +56,22 @@ def across(v: Vec3, direction: Vec3) -> Vec3:
     return sub(v, scaled(direction, dot(v, direction)))
 
 
+def orthonormal_axes(x: Vec3, y: Vec3, signs: tuple[float, float] = (1, 1)) -> tuple[Vec3, Vec3, Vec3]:
+    """Gram-Schmidt: right-handed unit axes, the first along `x` and the second towards `y`.
+
+    A negative number in `signs` reverses that axis. The third is zero if `x` and `y` span no plane.
+    """
+    first = scaled(normalized(x), math.copysign(1, signs[0]))
+    second = scaled(normalized(across(y, first)), math.copysign(1, signs[1]))
+    return first, second, cross(first, second)
+
+
 def angle_between(a: Vec3, b: Vec3) -> float:
     return math.atan2(length(cross(a, b)), dot(a, b))
 
 
 def unit_quat(q: Iterable[float]) -> Quat:
-    """`q` at unit length; zero becomes no turn."""
+    """`q` at unit length; zero becomes the identity."""
     x, y, z, w = q
     size = math.hypot(x, y, z, w)
     return (x / size, y / size, z / size, w / size) if size else NO_TURN
@@ -85,7 +101,7 @@ def conjugate(q: Quat) -> Quat:
 
 
 def from_rotation_vector(v: Vec3) -> Quat:
-    """The turn about `v` by its length in radians."""
+    """The rotation about `v` by its length in radians."""
     half = length(v) / 2
     return (*scaled(normalized(v), math.sin(half)), math.cos(half))
 
@@ -96,9 +112,9 @@ def to_rotation_vector(q: Quat) -> Vec3:
     return scaled(normalized(axis), math.copysign(2 * math.atan2(length(axis), abs(q[3])), q[3]))
 
 
-def slerp(start: Quat, end: Quat, share: float) -> Quat:
-    turn = to_rotation_vector(multiply(end, conjugate(start)))
-    return multiply(from_rotation_vector(scaled(turn, share)), start)
+def slerp(start: Quat, end: Quat, fraction: float) -> Quat:
+    difference = to_rotation_vector(multiply(end, conjugate(start)))
+    return multiply(from_rotation_vector(scaled(difference, fraction)), start)
 
 
 def turn_between(start: Vec3, end: Vec3) -> Quat:
@@ -127,7 +143,7 @@ def from_axes(x: Vec3, y: Vec3, z: Vec3) -> Quat:
 
 
 class Pose(NamedTuple):
-    """A rotation, then a move."""
+    """A rotation, then a translation."""
 
     position: Vec3 = ZERO
     rotation: Quat = NO_TURN

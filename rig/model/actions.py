@@ -12,7 +12,7 @@ from rig.model.bodies import body_type
 from rig.model.components import ACTIONS, CLIP, COLLIDER
 from rig.model.frames import is_unit_quaternion
 from rig.model.nodes import Node
-from rig.text import nearest
+from rig.text import suggestion
 
 #: In SI units. Past these, one step would leave the range of the solver's 32-bit floats.
 _MOST_MOTION, _MOST_EFFORT = 1e9, 1e12
@@ -169,10 +169,8 @@ def _verb_of(fields: Fields) -> str:
     listing = f"the verbs are {', '.join(VERBS)}"
     for key in fields:
         if key not in VERBS and key not in _OPTIONS:
-            close = nearest(str(key), [*VERBS, *_OPTIONS])
-            raise ActionError(
-                f'an action has no "{key!s:.60}"', f'did you mean "{close[0]}"?' if close else listing
-            )
+            hint = suggestion(str(key), [*VERBS, *_OPTIONS], listing)
+            raise ActionError(f'an action has no "{key!s:.60}"', hint)
     verbs = [key for key in fields if key in VERBS]
     if not verbs:
         raise ActionError("the action has no verb", listing)

@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Mapping
 
-from rig.findings import Finding, finding
+from rig.document.parsing import NON_FINITE_NUMBER
+from rig.findings import Finding
 from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame
 from rig.geometry.vectors import IDENTITY, ZERO, Pose, length
 from rig.model.actuators import Actuator, read_actuator
@@ -69,10 +70,8 @@ class Assembly:
         if node.id not in self.unresolved:
             message = f'"{node.id}" is {how} for the solver\'s 32-bit floats, once scales and the unit apply'
             hint = "check its numbers, the scales above it and document.defaultUnit"
-            pointer = node.pointer(component)
-            self.findings.append(
-                finding("non-finite-number", message, hint=hint, entity=node.id, pointer=pointer)
-            )
+            details = {"entity": node.id, "pointer": node.pointer(component), "variant": how}
+            self.findings.append(NON_FINITE_NUMBER.finding(message, hint=hint, **details))
 
     def _add_colliders(self) -> None:
         for node in self.by_component.get(COLLIDER, ()):

@@ -17,11 +17,13 @@ BodyType = Literal["static", "dynamic", "kinematic", "character"]
 
 DEFAULT_MASS = 1.0  # kg
 DEFAULT_DENSITY = 1000.0  # kg/m³, for the colliders without one when another has one
-_SHAPELESS = Sphere(0.5).solid  # how a body with no solid collider turns
+_SHAPELESS = Sphere(0.5).solid  # how a body with no solid collider rotates
 _RADIANS = math.pi / 180
 
 
 class Body(NamedTuple):
+    """Colliders that move as one, as they are at load. Read its members by name: their order may change."""
+
     id: str
     node: Node
     type: BodyType
@@ -33,7 +35,7 @@ class Body(NamedTuple):
     inertia: Inertia  # kg·m², in body axes about the centre of mass
     velocity: Vec3 = ZERO  # of the centre of mass
     angular_velocity: Vec3 = ZERO  # rad/s
-    drag: float = 0.0  # share of the velocity lost in a second
+    drag: float = 0.0  # fraction of the velocity lost in a second
     angular_drag: float = 0.0
     gravity: Vec3 | None = None  # replaces the world's, and `gravity_scale`
     gravity_scale: float = 1.0
@@ -121,5 +123,5 @@ def mass_properties(
         masses = [density * solid.volume for _, solid in solids]
     if not mass:
         return mass, ZERO, times(_SHAPELESS.inertia, mass)
-    parts = [(share, pose.relative(c.pose), solid) for share, (c, solid) in zip(masses, solids, strict=True)]
+    parts = [(part, pose.relative(c.pose), solid) for part, (c, solid) in zip(masses, solids, strict=True)]
     return mass, *combined(parts)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rig.geometry.frames import Frame
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Capsule
-from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, normalized, scaled, turn_between
+from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, as_vec3, normalized, scaled, turn_between
 from rig.model.colliders import ALL_LAYERS, Collider
 from rig.model.components import AGENT, CHARACTER, MATERIAL
 from rig.model.context import Context
@@ -43,7 +43,7 @@ class Agent(NamedTuple):
 def read_character(node: Node, frame: Frame, context: Context) -> Character | None:
     fields, metres = node.components[CHARACTER], context.unit.metres
     placed = context.shapes.primitive("capsule", (fields["radius"], fields["height"]), frame.stretch)
-    up = normalized(scaled(fields.get("up", Y_AXIS), 1.0))
+    up = normalized(as_vec3(fields.get("up", Y_AXIS)))
     if placed is None or not isinstance(placed.shape, Capsule) or up == ZERO:
         return None
     character = Character(

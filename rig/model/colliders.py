@@ -16,6 +16,8 @@ ALL_LAYERS = 2**LAYER_COUNT - 1
 
 
 class Collider(NamedTuple):
+    """One shape, as it is at load. Read its members by name: their order may change."""
+
     id: str
     node: Node
     shape: Shape

@@ -1,6 +1,7 @@
 """What every part of one scene is resolved against."""
 
 from collections.abc import Mapping
+from types import MappingProxyType
 
 from rig.document.entity import Fields
 from rig.materials.material import Material
@@ -22,10 +23,14 @@ class Context:
         self.hierarchy = hierarchy
         self.unit = unit
         self.host = host
-        self.materials = materials
-        self.shapes = ShapeReader(hierarchy.nodes, unit.metres)
+        self._materials = dict(materials)
+        self.shapes = ShapeReader(hierarchy, unit.metres)
         self._default_material = materials.get(host.default_material or "")
         self._plain_surface = read_surface({}, self._default_material, host, unit.metres)
+
+    @property
+    def materials(self) -> Mapping[str, Material]:
+        return MappingProxyType(self._materials)
 
     def surface(self, fields: Fields, material: Material | None) -> Surface:
         if material is None and _SURFACE_FIELDS.isdisjoint(fields):

@@ -15,6 +15,7 @@ from rig.geometry.vectors import (
     Vec3,
     across,
     add,
+    as_vec3,
     dot,
     length,
     scaled,
@@ -108,7 +109,7 @@ def optional(fields: Fields, key: str, unit: float) -> float | None:
 def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint | None:
     fields = node.components[JOINT]
     kind = fields["kind"]
-    axis = a.frame.direction(scaled(fields.get("axis", Y_AXIS), 1.0))
+    axis = a.frame.direction(as_vec3(fields.get("axis", Y_AXIS)))
     if axis == ZERO and kind in ("hinge", "slider", "ball"):
         return None
     axis = Y_AXIS if axis == ZERO else axis

@@ -1,10 +1,10 @@
 """The resolved scene."""
 
-from collections import defaultdict
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Literal
+from types import MappingProxyType
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from rig.findings import Finding
 from rig.geometry.bounds import world_bounds
 from rig.geometry.frames import Frame
+from rig.geometry.meshes import read_only
 from rig.geometry.vectors import Vec3
 from rig.model.actuators import Actuator
 from rig.model.articulations import Articulation
@@ -19,7 +20,7 @@ from rig.model.bodies import Body, BodyType
 from rig.model.characters import Character
 from rig.model.colliders import Collider
 from rig.model.context import Context
-from rig.model.graph import EntityTree
+from rig.model.graph import EntityTree, JointGraph
 from rig.model.hierarchy import Hierarchy
 from rig.model.hosts import Host
 from rig.model.joints import Joint
@@ -44,7 +45,7 @@ class Model:
     step: float  # s
     stated_step: float | None
     nodes: Mapping[str, Node]  # all that takes part: copies too, templates not
-    by_component: Mapping[str, list[Node]]
+    by_component: Mapping[str, Sequence[Node]]
     frames: Mapping[str, Frame]  # at load; of templates too
     owners: Mapping[str, str | None]  # for each entity with a frame, the nearest body on or above it
     colliders: Mapping[str, Collider]
@@ -55,6 +56,18 @@ class Model:
     articulations: Mapping[str, Articulation]
     unresolved: frozenset[str]
     findings: tuple[Finding, ...]  # the faults that only resolving shows
+
+    def __post_init__(self) -> None:
+        indexed = {component: tuple(nodes) for component, nodes in self.by_component.items()}
+        object.__setattr__(self, "by_component", indexed)
+        for field in fields(self):
+            if isinstance(table := getattr(self, field.name), dict):
+                object.__setattr__(self, field.name, MappingProxyType(table))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A read-only mapping cannot be pickled, so each goes as a dict."""
+        values = (getattr(self, field.name) for field in fields(self))
+        return Model, tuple(dict(value) if isinstance(value, Mapping) else value for value in values)
 
     @property
     def unit(self) -> Unit:
@@ -74,8 +87,8 @@ class Model:
         """The parents and children of `nodes`."""
         return self.hierarchy.tree if self.nodes is self.hierarchy.nodes else EntityTree(self.nodes.values())
 
-    def having(self, component: str) -> list[Node]:
-        return self.by_component.get(component, [])
+    def having(self, component: str) -> Sequence[Node]:
+        return self.by_component.get(component, ())
 
     def type_of(self, collider: Collider) -> BodyType:
         return "static" if collider.body is None else self.bodies[collider.body].type
@@ -84,9 +97,7 @@ class Model:
     def bounds(self) -> NDArray[np.float64]:
         """The (n, 2, 3) lowest and highest corners of `colliders`, in their order."""
         colliders = self.colliders.values()
-        return world_bounds(
-            [collider.shape for collider in colliders], [collider.pose for collider in colliders]
-        )
+        return read_only(world_bounds([each.shape for each in colliders], [each.pose for each in colliders]))
 
     @cached_property
     def pinned(self) -> frozenset[str]:
@@ -95,24 +106,21 @@ class Model:
         return frozenset(root for root in roots if self.bodies[root].type == "dynamic")
 
     @cached_property
-    def kept_apart(self) -> Mapping[str, set[str]]:
+    def kept_apart(self) -> Mapping[str, frozenset[str]]:
         """For each owner, those it does not collide with because a joint connects them."""
-        apart = defaultdict(set)
-        for joint in self.joints.values():
-            if not joint.collide_connected and joint.a is not None and joint.b is not None:
-                apart[joint.a].add(joint.b)
-                apart[joint.b].add(joint.a)
-        return dict(apart)
+        ends = ((joint, joint.a, joint.b) for joint in self.joints.values() if not joint.collide_connected)
+        graph = JointGraph((joint, a, b) for joint, a, b in ends if a is not None and b is not None)
+        return MappingProxyType({id: frozenset(graph.neighbours(id)) for id in graph.ends})
 
     @cached_property
-    def ghost_groups(self) -> Mapping[str, str]:
+    def no_self_collision(self) -> Mapping[str, str]:
         """For each link of an articulation without `selfCollide`, that articulation."""
-        return {
-            link: each.id
-            for each in self.articulations.values()
-            if not each.self_collide
-            for link in each.links
-        }
+        articulations = (each for each in self.articulations.values() if not each.self_collide)
+        return MappingProxyType({link: each.id for each in articulations for link in each.links})
+
+    @property
+    def ghost_groups(self) -> Mapping[str, str]:  # TRANSITION
+        return self.no_self_collision
 
     def barrier(self, a: Collider, b: Collider) -> Barrier | None:
         """Why two colliders neither push nor sense each other, or None if they do."""
@@ -131,7 +139,8 @@ class Model:
             return "neither is dynamic"
         if b.owner in self.kept_apart.get(a.owner, ()):
             return "joint"
-        if a.owner in self.ghost_groups and self.ghost_groups[a.owner] == self.ghost_groups.get(b.owner):
+        groups = self.no_self_collision
+        if a.owner in groups and groups[a.owner] == groups.get(b.owner):
             return "articulation"
         return None
 

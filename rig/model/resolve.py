@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 
 from rig.document.entity import AuthoredEntity, Fields
-from rig.document.limits import MAX_ENTITIES
-from rig.findings import Finding, finding
+from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
+from rig.findings import Finding, Rule
 from rig.geometry.frames import ORIGIN, Frame
 from rig.geometry.vectors import IDENTITY, Pose, Vec3, scaled
 from rig.materials.material import BUILT_INS, Material
@@ -29,6 +29,24 @@ from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.units import METRE, unit_named
 from rig.schema.catalogue import Schemas
+
+DUPLICATE_ID = Rule(
+    "duplicate-id",
+    "error",
+    """Two entities have the same `id`, or the same `stableId`.
+
+    References to the id cannot say which one they mean, and hosts differ on which they keep. The copies
+    that an instance makes are named `<instance>/<id>`, and must not take an id either.
+
+    Bad:
+        crate: position: [0, 0, 0]
+        crate: position: [2, 0, 0]
+
+    Good:
+        crate: position: [0, 0, 0]
+        crate-2: position: [2, 0, 0]
+    """,
+)
 
 
 def resolve(
@@ -113,28 +131,38 @@ def _instance_copies(hierarchy: Hierarchy) -> tuple[dict[str, Node], set[str], l
     live = [id for id in hierarchy.sources if id not in hierarchy.dormant]
     unplaced = {id for id in live if not hierarchy.can_copy(hierarchy.sources[id])}
     if hierarchy.is_too_large:
-        sizes = hierarchy.copy_sizes()
-        largest = max(sorted(sizes), key=sizes.__getitem__)
-        message = f'with the copies of "{largest}" and others, the scene has over {MAX_ENTITIES:,} entities'
-        hint = "use fewer instances, or fewer instances inside instances"
-        pointer = hierarchy.nodes[largest].pointer()
-        return {}, unplaced, [finding("limit-exceeded", message, hint=hint, entity=largest, pointer=pointer)]
+        return {}, unplaced, [_too_many_copies(hierarchy)]
     copies: dict[str, Node] = {}
     findings = []
-    for id in live:
-        if id in unplaced:
-            continue
-        for node in hierarchy.instance_copies(hierarchy.nodes[id]):
+    for instance in (hierarchy.nodes[id] for id in live if id not in unplaced):
+        for node in hierarchy.instance_copies(instance):
             if node.id in hierarchy.nodes or node.id in copies:
-                message = (
-                    f'instance "{id}" names its copy of "{node.entity.id}" "{node.id}", but that id is taken'
-                )
-                pointer = hierarchy.nodes[id].pointer(INSTANCE)
-                hint = "rename the instance or the other entity"
-                findings.append(finding("duplicate-id", message, hint=hint, entity=id, pointer=pointer))
+                findings.append(_id_taken(instance, node))
             else:
                 copies[node.id] = node
     return copies, unplaced, findings
+
+
+def _too_many_copies(hierarchy: Hierarchy) -> Finding:
+    sizes = hierarchy.copy_sizes()
+    largest = max(sorted(sizes), key=sizes.__getitem__)
+    return LIMIT_EXCEEDED.finding(
+        f'with the copies of "{largest}" and others, the scene has over {MAX_ENTITIES:,} entities',
+        hint="use fewer instances, or fewer instances inside instances",
+        entity=largest,
+        pointer=hierarchy.nodes[largest].pointer(),
+        variant="copies",
+    )
+
+
+def _id_taken(instance: Node, copy: Node) -> Finding:
+    return DUPLICATE_ID.finding(
+        f'instance "{instance.id}" names its copy of "{copy.entity.id}" "{copy.id}", but that id is taken',
+        hint="rename the instance or the other entity",
+        entity=instance.id,
+        pointer=instance.pointer(INSTANCE),
+        variant="copy",
+    )
 
 
 def _model(
@@ -160,7 +188,7 @@ def _model(
         step=stated_step or context.host.step,
         stated_step=stated_step,
         nodes=nodes,
-        by_component=dict(parts.by_component),
+        by_component=parts.by_component,
         frames=frames,
         owners=parts.owners,
         colliders=parts.colliders,

@@ -6,7 +6,7 @@ from typing import Any
 
 from rig.document.entity import Fields
 from rig.errors import RigError
-from rig.geometry.vectors import Pose, Vec3, scaled, unit_quat
+from rig.geometry.vectors import Pose, Vec3, as_vec3, unit_quat
 from rig.model.components import INSTANCE, STATE
 from rig.model.hierarchy import Hierarchy
 from rig.model.joints import Joint
@@ -49,7 +49,7 @@ def read_state(model: Model) -> SavedState:
         clone_counts=fields.get("clones", {}),
         overlaps=frozenset((sensor, other) for sensor, other in fields.get("inside", ())),
         slow_since=fields.get("slowSince", {}),
-        flight={id: scaled(velocity, 1.0) for id, velocity in fields.get("flight", {}).items()},
+        flight={id: as_vec3(velocity) for id, velocity in fields.get("flight", {}).items()},
         removed_group=fields.get("removed"),
         checks=fields.get("checks"),
     )
@@ -133,10 +133,8 @@ def _ends(joint: Joint) -> list[str | None]:
 
 def _restored(joint: Joint, entry: Fields) -> Joint:
     numbers, zero = entry["frames"], entry["zero"]
-    frame_a, frame_b = (
-        Pose(scaled(part[:3], 1.0), unit_quat(part[3:])) for part in (numbers[:7], numbers[7:])
-    )
-    anchor_a, anchor_b, axis = (scaled(entry["anchors"][start : start + 3], 1.0) for start in (0, 3, 6))
+    frame_a, frame_b = (Pose(as_vec3(part[:3]), unit_quat(part[3:])) for part in (numbers[:7], numbers[7:]))
+    anchor_a, anchor_b, axis = (as_vec3(entry["anchors"][start : start + 3]) for start in (0, 3, 6))
     return replace(
         joint,
         anchor_a=anchor_a,
