@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from types import MappingProxyType
+from typing import Any
 
 from rig.document.entity import Fields
 from rig.materials.material import Material
@@ -23,14 +24,13 @@ class Context:
         self.hierarchy = hierarchy
         self.unit = unit
         self.host = host
-        self._materials = dict(materials)
-        self.shapes = ShapeReader(hierarchy, unit.metres)
+        self.materials: Mapping[str, Material] = MappingProxyType(dict(materials))
+        self.shapes = ShapeReader(hierarchy.nodes, unit.metres)
         self._default_material = materials.get(host.default_material or "")
         self._plain_surface = read_surface({}, self._default_material, host, unit.metres)
 
-    @property
-    def materials(self) -> Mapping[str, Material]:
-        return MappingProxyType(self._materials)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Context, (self.hierarchy, self.unit, self.host, dict(self.materials))
 
     def surface(self, fields: Fields, material: Material | None) -> Surface:
         if material is None and _SURFACE_FIELDS.isdisjoint(fields):

@@ -118,7 +118,7 @@ class Hierarchy:
                     attached.append(node)
         return attached
 
-    def copy_sizes(self) -> Mapping[Any, int]:
+    def copy_sizes(self) -> Mapping[str, int]:
         """How many entities one copy of each source makes. Sources caught in a cycle are left out."""
         return MappingProxyType(self._copy_sizes)
 

@@ -1,5 +1,6 @@
 """From a collider's fields and its entity's stretch to a shape."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rig.document.entity import Fields
@@ -9,7 +10,6 @@ from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decompo
 from rig.geometry.tessellation import box_mesh
 from rig.geometry.vectors import IDENTITY, Y_AXIS, ZERO, Pose, as_vec3, normalized, scaled, turn_between
 from rig.model.components import CAD_CUBOID, CAD_CYLINDER, CAD_SOLIDS, COLLIDER, MESH, SHAPE
-from rig.model.hierarchy import Hierarchy
 from rig.model.mesh_reading import MeshReader
 from rig.model.nodes import Node
 
@@ -37,9 +37,9 @@ def is_too_short(radius: float, height: float) -> bool:
 class ShapeReader:
     """Equal shapes are built once and shared. A faulty shape gives None: a rule says why."""
 
-    def __init__(self, hierarchy: Hierarchy, metres: float) -> None:
+    def __init__(self, nodes: Mapping[str, Node], metres: float) -> None:
         self.meshes = MeshReader(metres)
-        self._hierarchy = hierarchy
+        self._nodes = nodes
         self._metres = metres
         self._built: dict[tuple[Any, ...], Placed | None] = {}
 
@@ -69,7 +69,7 @@ class ShapeReader:
     def geometry_of(self, node: Node) -> Node | None:
         """The entity that holds a mesh collider's geometry."""
         named = node.components[COLLIDER].get("mesh")
-        return node if named is None else self._hierarchy.nodes.get(named)
+        return node if named is None else self._nodes.get(named)
 
     def mesh_of(self, node: Node) -> Mesh | None:
         """The sound triangles of the entity's own `rig.geometry.mesh`, unscaled."""

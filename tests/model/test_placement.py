@@ -129,7 +129,7 @@ def test_a_clone_keeps_inner_joints_and_drops_checks():
     copy = clone(model, "kit", "spout#1", Pose((0, 5, 0)))
     assert list(model.bodies) == ["one/leaf"]
     assert copy.bodies["spout#1/leaf"].pose.position == approx([1, 5, 0])
-    assert (list(copy.joints), copy.having("x.rigsim.expect")) == (["spout#1/hinge"], [])
+    assert (list(copy.joints), copy.having("x.rigsim.expect")) == (["spout#1/hinge"], ())
 
 
 def test_instances_that_multiply_stop_at_the_limit():
