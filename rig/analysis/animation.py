@@ -25,9 +25,7 @@ def varied_fields(context: LintContext) -> set[tuple[str, str]]:
 def animation_of(model: Model, schemas: Schemas | None) -> tuple[Animation, list[Channel]]:
     """The tracks and tweens of a model, which may name what stays behind in a template."""
     holders = {node.id: node for node in (*model.having(TRACK), *model.having(TWEEN))}
-    animation = Animation(
-        {**model.context.hierarchy.nodes, **model.nodes} if holders else model.nodes, schemas
-    )
+    animation = Animation({**model.hierarchy.nodes, **model.nodes} if holders else model.nodes, schemas)
     return animation, list(animation.channels(sorted(holders.values(), key=lambda node: node.entity.number)))
 
 

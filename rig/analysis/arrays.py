@@ -11,6 +11,7 @@ from rig.geometry.bounds import as_sweep, pose_arrays, rotation_matrices
 from rig.geometry.shapes import MeshShape, Shape
 from rig.model.colliders import Collider
 from rig.model.components import JOINT
+from rig.model.joints import joint_graph
 from rig.model.model import Model
 
 Floats = NDArray[np.float64]
@@ -75,21 +76,12 @@ class ColliderArrays:
     @cached_property
     def held(self) -> frozenset[str]:
         """The dynamic bodies that cannot move: pinned, or welded to something static."""
-        model, welds = self.model, dict[str | None, list[str | None]]()
-        for joint in model.joints.values():
-            if joint.kind == "fixed" and joint.break_impulse is None:
-                welds.setdefault(joint.a, []).append(joint.b)
-                welds.setdefault(joint.b, []).append(joint.a)
-        fixed = [
-            id for id in welds if id is None or id not in model.bodies or model.bodies[id].type == "static"
-        ]
-        waiting, held = [*fixed, *model.pinned], set(model.pinned)
-        while waiting:
-            for id in welds.get(waiting.pop(), ()):
-                if id and id in model.bodies and id not in held and model.bodies[id].type == "dynamic":
-                    held.add(id)
-                    waiting.append(id)
-        return frozenset(held)
+        model = self.model
+        types: dict[str | None, str] = {body.id: body.type for body in self.bodies} if model.joints else {}
+        welds = joint_graph(j for j in model.joints.values() if j.kind == "fixed" and j.break_impulse is None)
+        fixed = [id for id in welds.ends if types.get(id, "static") == "static"]
+        tree = welds.spanning_tree([*fixed, *model.pinned], through=lambda id: types.get(id) == "dynamic")
+        return model.pinned.union(branch.far for branch in tree if branch.far)
 
     @cached_property
     def doubtful(self) -> frozenset[str]:
@@ -172,8 +164,8 @@ class ColliderArrays:
     def reach(self, rows: Rows, matrices: Floats, directions: Floats) -> Floats:
         """How far each envelope extends from its centre along a unit direction."""
         local, parts = np.abs(np.einsum("nji,nj->ni", matrices, directions)), self._envelopes[rows]
-        across = np.sqrt(np.maximum(1 - local[:, 1] ** 2, 0))
-        reach: Floats = np.einsum("ni,ni->n", local, parts[:, :3]) + parts[:, 3] + parts[:, 4] * across
+        sideways = np.sqrt(np.maximum(1 - local[:, 1] ** 2, 0))
+        reach: Floats = np.einsum("ni,ni->n", local, parts[:, :3]) + parts[:, 3] + parts[:, 4] * sideways
         return reach
 
 

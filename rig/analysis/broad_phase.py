@@ -100,11 +100,14 @@ def _meeting(level: _Level, a: Rows, b: Rows) -> tuple[Rows, Rows]:
 
 
 def _thinned(a: Rows, b: Rows, nodes: int) -> tuple[Rows, Rows]:
-    """Samples the pairs in which both nodes have many partners."""
+    """A node with many partners picks every nth. A pair stays if either of its nodes picks it."""
     most = _MANY_PAIRS + _PAIRS_PER_NODE * nodes
     if len(a) <= most:
         return a, b
-    partners = np.bincount(a, minlength=nodes) + np.bincount(b, minlength=nodes)
-    chances = 2 * most / nodes / np.minimum(partners[a], partners[b])
-    kept = np.random.default_rng(0).random(len(a)) < chances
+    ends = np.concatenate([a, b])
+    strides = np.maximum(np.bincount(ends) // (most // nodes), 1)
+    places = np.empty_like(ends)
+    places[np.argsort(ends, kind="stable")] = np.arange(len(ends))
+    # Each node starts its count elsewhere, or all would pick the same few.
+    kept = ((places + ends) % strides[ends] == 0).reshape(2, -1).any(axis=0)
     return a[kept], b[kept]

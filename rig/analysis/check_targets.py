@@ -1,18 +1,14 @@
 """The checks of a scene, and whether what each one names can be found and met."""
 
-import re
+from collections.abc import Set
 from functools import cached_property
 from typing import Literal, NamedTuple
 
 from rig.analysis.context import LintContext
-from rig.geometry.vectors import IDENTITY
-from rig.model.checks import Check, Parts, checks_of
-from rig.model.components import EXPECT, SPAWNER, TAGS
-from rig.model.model import Model
-from rig.model.resolve import clone
+from rig.model.checks import TARGETED, Check, Parts, checks_of
+from rig.model.components import EXPECT, INSTANCE, TAGS
+from rig.model.resolve import model_holding
 from rig.model.state import removed_ids
-
-_CLONE_NUMBER = re.compile(r"#[1-9]\d*(?=/|$)")
 
 TargetFaultKind = Literal[
     "shapeless", "itself", "unknown tag", "unknown id", "hidden", "no collider", "no sensor", "own part"
@@ -37,7 +33,7 @@ def target_faults(context: LintContext) -> list[TargetFault]:
     return [
         TargetFault(check, key, kind)
         for check in context.shared(live_checks)
-        for key in ("distanceTo", "touches", "overlaps")
+        for key in TARGETED
         if key in check.fields and (kind := targets.fault(check, key))
     ]
 
@@ -51,21 +47,11 @@ class _Targets:
         return Parts(self._context.model.nodes, self._context.model.colliders)
 
     @cached_property
-    def _unsure(self) -> set[str]:
+    def _unsure(self) -> Set[str]:
         """The entities whose colliders are not all known, for a fault already reported or a removal."""
-        model, unsure = self._context.model, set()
-        for start in model.unresolved | removed_ids(model):
-            id: str | None = start
-            while id is not None and id not in unsure:
-                unsure.add(id)
-                id = model.nodes[id].parent if id in model.nodes else None
-        return unsure
-
-    @cached_property
-    def _prototypes(self) -> set[str]:
-        model = self._context.at_load
-        is_huge = any(found.rule == "limit-exceeded" for found in model.findings)
-        return set() if is_huge else set(model.context.hierarchy.copy_sizes())
+        model = self._context.model
+        incomplete = model.unresolved | removed_ids(model)
+        return model.tree.with_ancestors(incomplete) | incomplete if incomplete else set()
 
     def fault(self, check: Check, key: str) -> TargetFaultKind | None:
         id, target = check.node.id, check.fields[key]
@@ -75,9 +61,10 @@ class _Targets:
             return self._tag_fault(check, key, target["tag"])
         if target == id:
             return "itself"
-        if not self._unsure.isdisjoint((target, target.partition("/")[0])):
+        maker = self._context.at_load.hierarchy.maker_named_in(target)
+        if target in self._unsure or (maker and INSTANCE in maker.components and maker.id in self._unsure):
             return None
-        model = self._model_with(target)
+        model = model_holding(self._context.at_load, target)
         if model is None:
             return "hidden" if target in self._context.authored_nodes else "unknown id"
         if key == "distanceTo":
@@ -114,15 +101,3 @@ class _Targets:
             return "no sensor"
         is_own = isinstance(target, str) and {each.id for each in shapes} <= {each.id for each in own}
         return "own part" if is_own else None
-
-    def _model_with(self, id: str) -> Model | None:
-        """The scene if `id` is in it, or the clone that would hold it."""
-        scene = model = self._context.at_load
-        for number in _CLONE_NUMBER.finditer(id):
-            if id in model.nodes:
-                break
-            spawner = model.nodes.get(id[: number.start()])
-            prototype = spawner and spawner.components.get(SPAWNER, {}).get("prototype")
-            if prototype and prototype in self._prototypes:
-                model = clone(scene, prototype, id[: number.end()], IDENTITY)
-        return model if id in model.nodes else None

@@ -84,7 +84,7 @@ class LintContext:
     @property
     def authored_nodes(self) -> Mapping[str, Node]:
         """Of two entities with one id, the first counts."""
-        return self.at_load.context.hierarchy.nodes
+        return self.at_load.hierarchy.nodes
 
     @cached_property
     def nodes(self) -> Mapping[str, Node]:

@@ -18,11 +18,11 @@ class Leg(NamedTuple):
     velocity: Vec3  # at the start
     end_velocity: Vec3
 
-    def velocity_at(self, share: float) -> Vec3:
+    def velocity_at(self, fraction: float) -> Vec3:
         """Under a steady force, the speed's square changes in step with the distance."""
         first, last = length(self.velocity), length(self.end_velocity)
-        speed = math.sqrt(max(first**2 + share * (last**2 - first**2), 0))
-        heading = add(scaled(self.velocity, 1 - share), scaled(self.end_velocity, share))
+        speed = math.sqrt(max(first**2 + fraction * (last**2 - first**2), 0))
+        heading = add(scaled(self.velocity, 1 - fraction), scaled(self.end_velocity, fraction))
         return scaled(normalized(heading), speed)
 
 

@@ -1,4 +1,4 @@
-"""Walks along references, without recursion and visiting each entity once."""
+"""Walks along one reference for each entity, such as its parent, without recursion."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 

@@ -30,18 +30,25 @@ def near_pairs(arrays: ColliderArrays, seekers: Flags, targets: Flags, depth: fl
 def deeper_than(arrays: ColliderArrays, a: Rows, b: Rows, depths: Floats) -> Rows:
     """Which pairs may overlap by over `depths`, judged along their own axes and the line between them."""
     kept = np.arange(len(a))
-    (centres_a, turns_a), (centres_b, turns_b) = arrays.placement(a), arrays.placement(b)
+    (centres_a, rotations_a), (centres_b, rotations_b) = arrays.placement(a), arrays.placement(b)
     gaps = centres_a - centres_b
     for test in range(7):
         if test:
-            directions = (turns_b if test < 4 else turns_a)[:, :, test % 3]
+            directions = (rotations_b if test < 4 else rotations_a)[:, :, test % 3]
         else:
             lengths = np.linalg.norm(gaps, axis=1, keepdims=True)
             directions = np.where(lengths > 0, gaps / lengths, (0.0, 1.0, 0.0))
-        reach = arrays.reach(a[kept], turns_a, directions) + arrays.reach(b[kept], turns_b, directions)
+        reach = arrays.reach(a[kept], rotations_a, directions) + arrays.reach(
+            b[kept], rotations_b, directions
+        )
         deep = reach - np.abs(np.einsum("ni,ni->n", gaps, directions)) > depths[kept]
         if not deep.all():
-            kept, gaps, turns_a, turns_b = kept[deep], gaps[deep], turns_a[deep], turns_b[deep]
+            kept, gaps, rotations_a, rotations_b = (
+                kept[deep],
+                gaps[deep],
+                rotations_a[deep],
+                rotations_b[deep],
+            )
     return kept
 
 

@@ -1,7 +1,6 @@
 """The bodies that fly freely, and could be fast enough to step over the thinnest solid of the scene."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Set
+from collections.abc import Iterator, Set
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,7 @@ from rig.geometry.vectors import length
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.components import BODY
-from rig.model.model import Model
+from rig.model.joints import joint_graph
 
 
 class Projectile(NamedTuple):
@@ -63,12 +62,14 @@ def _fast(
     if is_thrown:
         squares += np.array([length(body.velocity) for body in arrays.bodies])[numbers] ** 2
     places = np.flatnonzero(np.sqrt(squares) * model.step > thickness[numbers] + thinnest).tolist()
-    links, seen = _links(model) if places else {}, set[str | None]()
+    if not places:
+        return
+    joints, seen = joint_graph(model.joints.values()), set[str | None]()
     for place in places:
         body = arrays.bodies[numbers[place]]
         if body.id in seen:
             continue
-        ends = _mechanism(body.id, links)
+        ends = set(joints.connected(body.id))
         seen |= ends
         gravity, room = (
             body.acceleration(model.gravity),
@@ -81,25 +82,6 @@ def _fast(
             parts = [model.colliders[id] for id in ids if not model.colliders[id].sensor]
             bounds = corners[place] if len(members) == 1 else _bounds(parts, arrays)
             yield Projectile(body, members, parts, bounds, room, legs, spawner)
-
-
-def _links(model: Model) -> dict[str | None, list[str | None]]:
-    links = defaultdict(list)
-    for joint in model.joints.values():
-        links[joint.a].append(joint.b)
-        links[joint.b].append(joint.a)
-    return links
-
-
-def _mechanism(id: str, links: Mapping[str | None, list[str | None]]) -> set[str | None]:
-    """All that joints lead to from `id`; None is the world."""
-    reached: set[str | None] = {id}
-    waiting = list(reached)
-    while waiting:
-        new = set(links.get(waiting.pop(), ())) - reached
-        reached |= new
-        waiting += new
-    return reached
 
 
 def _flies_like(body: Body, id: str | None, arrays: ColliderArrays) -> bool:

@@ -8,7 +8,9 @@ from rig.document.limits import MAX_ENTITIES
 from rig.geometry.frames import ORIGIN
 from rig.model.components import SPAWNER
 from rig.model.model import Model
+from rig.model.nodes import Node
 from rig.model.resolve import clone
+from rig.model.spawners import read_spawner
 
 _BY_ID = (
     "nodes",
@@ -48,30 +50,28 @@ def with_prototypes(model: Model) -> Model:
 
 def spawned(model: Model) -> Iterator[tuple[str, Model]]:
     """Each spawner and its clone, under the prototype's authored ids, for as many as a run could hold."""
-    spawners = [node for node in model.having(SPAWNER) if node.id in model.frames]
-    sizes, room = model.context.hierarchy.copy_sizes() if spawners else {}, MAX_ENTITIES
-    for spawner in spawners:
-        prototype = spawner.components[SPAWNER].get("prototype")
-        if prototype in sizes and (room := room - sizes[prototype]) >= 0:
-            yield spawner.id, clone(model, prototype, prototype, model.frames[spawner.id].pose, prefix="")
+    room = MAX_ENTITIES
+    for node in model.having(SPAWNER):
+        prototype, sizes = read_spawner(node).prototype, model.hierarchy.copy_sizes()
+        if node.id in model.frames and prototype and prototype in sizes:
+            room -= sizes[prototype]
+            if room >= 0:
+                yield node.id, clone(model, prototype, prototype, model.frames[node.id].pose, node)
 
 
 def _clones(model: Model) -> list[Model]:
-    hierarchy = model.context.hierarchy
-    hidden: dict[str, str] = {}
+    hierarchy = model.hierarchy
+    first_spawners: dict[str, Node] = {}
     spawners = list(model.having(SPAWNER))
     for spawner in spawners:  # grows by the spawners that clones hold
-        prototype = spawner.components[SPAWNER].get("prototype")
-        if prototype in hierarchy.dormant and prototype not in hidden:
-            hidden[prototype] = spawner.id
+        prototype = read_spawner(spawner).prototype
+        if prototype and prototype in hierarchy.dormant and prototype not in first_spawners:
+            first_spawners[prototype] = spawner
             spawners += [node for node in hierarchy.members(prototype) if SPAWNER in node.components]
-    if not hidden or any(found.rule == "limit-exceeded" for found in model.findings):
-        return []
-    finite = hierarchy.copy_sizes()
     clones = [
-        clone(model, prototype, prototype, model.frames.get(spawner, ORIGIN).pose, prefix="")
-        for prototype, spawner in hidden.items()
-        if prototype in finite
+        clone(model, prototype, prototype, model.frames.get(spawner.id, ORIGIN).pose, spawner)
+        for prototype, spawner in first_spawners.items()
+        if hierarchy.can_copy(prototype)
     ]
     # A prototype may be part of a larger one, whose bodies need their colliders as they have them.
     return sorted(clones, key=lambda added: -len(added.nodes))

@@ -68,7 +68,7 @@ def invalid_check(context: LintContext) -> Iterator[Problem]:
 
 
 def _never_evaluated(context: LintContext) -> Iterator[Problem]:
-    model, hierarchy = context.at_load, context.at_load.context.hierarchy
+    model, hierarchy = context.at_load, context.at_load.hierarchy
     if not hierarchy.dormant or not context.authored(EXPECT) or model.unresolved:
         return
     evaluated = {node.entity.id for node in model.having(EXPECT)} | removed_ids(model)
@@ -92,7 +92,7 @@ def _timing_faults(check: Check) -> Iterator[CheckFault]:
             if key in fields:
                 problem = f"has {key}, which only always and never take"
                 yield CheckFault(key, key, problem, 'add "always": true, or remove it')
-    elif fields.get("after", 0) > fields.get("until", fields.get("after", 0)):
+    elif check.start > check.end:
         yield CheckFault("empty window", "until", "ends before it starts", "make until later than after")
 
 
@@ -118,7 +118,7 @@ def _condition_faults(check: Check, context: LintContext) -> Iterator[CheckFault
 
 
 def _bound_faults(check: Check) -> Iterator[CheckFault]:
-    fields, name = check.fields, check.fields.get("property", "a distance")
+    fields, name = check.fields, "a distance" if check.property_name is None else check.property_name
     stated = [key for key in BOUNDS if key in fields]
     if not stated:
         hint = f"give it {listed((key for key in _TAKES[check.condition] if key in BOUNDS), 'or')}"
@@ -171,11 +171,11 @@ def _entity_faults(check: Check, context: LintContext) -> Iterator[CheckFault]:
             problem = "asks whether it rests, but it is on no body"
             yield CheckFault("no body", condition, problem, f"move the check, or add a {BODY}")
     elif check.is_about_joint and (kind := node.components[JOINT].get("kind")) in ("fixed", "ball"):
-        name, hint = check.fields["property"], 'move the check to its body, or check "broken"'
+        name, hint = check.property_name, 'move the check to its body, or check "broken"'
         problem = f"asks for the {name} of a {kind} joint, which has none"
         yield CheckFault(f"{kind} {name}", condition, problem, hint)
     elif is_joint and condition in _TAKES and not check.is_about_joint:
-        is_known = condition == "distanceTo" or check.fields["property"] in POSE_PROPERTIES
+        is_known = condition == "distanceTo" or check.property_name in POSE_PROPERTIES
         if is_known and node.components.keys().isdisjoint((TRANSFORM, RELATIONSHIP, BODY, COLLIDER)):
             hint = f"a joint has {listed(JOINT_PROPERTIES)}, each one number; for the rest, check its body"
             yield CheckFault("no pose", condition, "needs a pose, which this joint does not have", hint)

@@ -6,9 +6,14 @@ from collections.abc import Iterator
 
 from rig.analysis.animation import BLEND, animation_of, blended_clips
 from rig.analysis.context import LintContext
-from rig.model.components import ACTIONS, BODY, CLIP, TRANSFORM, TWEEN
+from rig.model.components import ACTIONS, BODY, CLIP, TRANSFORM
 from rig.model.model import Model
-from rig.model.tracks import Animation, Channel, clip_timeline, tween_timeline, waits_for_play
+from rig.model.tracks import (
+    Animation,
+    Channel,
+    Tween,
+    read_clip,
+)
 from rig.rules.rule import Problem, about, rule, setting
 
 _Span = tuple[float, float]
@@ -40,40 +45,42 @@ def conflicting_tracks(context: LintContext) -> Iterator[Problem]:
     blended = {clip for node in model.having(BLEND) for clip in blended_clips(node)}
     rivals: dict[tuple[str, str, str], list[tuple[Channel, list[_Span]]]] = defaultdict(list)
     for channel in context.shared(_animation)[1]:
-        if channel.fields().get("clip") in blended:
+        if channel.clip in blended:
             continue
         spans = _spans(channel, model)
         earlier = rivals[channel.target, channel.property.component, channel.property.field]
         for other, other_spans in earlier:
             if _drive_one_value(channel, other) and (time := _first_overlap(spans, other_spans)) is not None:
-                key = channel.fields()["propertyKey"]
+                key = channel.curve.key
                 both = f"{channel.title()} and {other.title()}"
                 message = f'{both} both drive "{key}" of "{channel.target}" from {time:g} s'
                 hint = 'merge them, or let their clips take turns with "play" and "stop" actions'
                 path, related = (channel.component, "propertyKey"), (other.node.id, channel.target)
-                yield about(channel.node, path, message, hint, related=related)
+                variant = f"{channel.component} {other.component}"
+                yield about(channel.node, path, message, hint, related=related, variant=variant)
                 break
         earlier.append((channel, spans))
 
 
 def _drive_one_value(a: Channel, b: Channel) -> bool:
     if a.property.kind == "opaque":
-        return bool(a.fields()["propertyKey"] == b.fields()["propertyKey"])
+        return a.curve.key == b.curve.key
     return a.property.overlaps(b.property)
 
 
 def _spans(channel: Channel, model: Model) -> list[_Span]:
     """When it plays."""
-    fields = channel.fields()
-    if channel.component == TWEEN:
-        timeline = tween_timeline(fields)
-        return [(0.0, timeline.duration - fields.get("elapsed", 0) if timeline.wrap == "once" else math.inf)]
-    clip = model.nodes.get(fields["clip"])
-    if clip is None or CLIP not in clip.components or clip.is_damaged(CLIP, ACTIONS):
+    curve = channel.curve
+    if isinstance(curve, Tween):
+        return [(0.0, curve.timeline.duration - curve.elapsed if curve.timeline.wrap == "once" else math.inf)]
+    node = model.nodes.get(curve.clip or "")
+    if node is None or CLIP not in node.components or node.is_damaged(CLIP, ACTIONS):
         return []
-    timeline = clip_timeline(clip.components[CLIP])
-    actions = clip.components.get(ACTIONS, {}).get("actions", ())
-    starts = [action.get("at", 0) for action in actions if "play" in action] if waits_for_play(clip) else [0]
+    clip = read_clip(node)
+    timeline = clip.timeline
+    # As written, since reading them refuses an invalid action.
+    actions = node.components.get(ACTIONS, {}).get("actions", ())
+    starts = [action.get("at", 0) for action in actions if "play" in action] if clip.waits_for_play else [0]
     stops = [action.get("at", 0) for action in actions if "stop" in action or "remove" in action]
     lasts = timeline.duration if timeline.wrap == "once" else math.inf
     # A stop at the very time of a play may be meant for the playing before.
@@ -115,17 +122,17 @@ def animated_static(context: LintContext) -> Iterator[Problem]:
             fix = setting(target, (BODY, "bodyType"), "kinematic", "make it a kinematic body")
             path, related = (channel.component, "target"), tuple(dict.fromkeys((target.id, collider)))
             is_enough = model.colliders[collider].body in (None, target.id)
-            details = {"related": related, "fix": fix if is_enough else None}
+            details = {"related": related, "fix": fix if is_enough else None, "variant": channel.component}
             yield about(channel.node, path, message, hint, **details)
 
 
 def _moves(channel: Channel) -> bool:
+    curve = channel.curve
     if channel.property.component != TRANSFORM:
         return False
-    fields = channel.fields()
-    if channel.component == TWEEN:
-        return bool(fields["from"] != fields["to"])
-    return bool(fields["values"] != fields["values"][: fields["stride"]] * len(fields["times"]))
+    if isinstance(curve, Tween):
+        return curve.start != curve.end
+    return curve.values != curve.values[: curve.stride] * len(curve.times)
 
 
 def _static_solids_below(model: Model) -> dict[str, str]:

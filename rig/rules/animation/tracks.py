@@ -1,4 +1,4 @@
-"""Tracks, tweens and domains that are wrong in themselves."""
+"""Tracks, tweens and domains that are wrong in themselves, and properties that do not exist."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -15,8 +15,8 @@ from rig.model.properties import Property, find_property, property_keys
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.tracks import PLAYABLE
 from rig.rules.checks import CheckFault, about_check
-from rig.rules.rule import Problem, about, rule
-from rig.text import listed, nearest, suggestion
+from rig.rules.rule import FieldPath, Problem, about, rule
+from rig.text import counted, listed, nearest, suggestion
 
 #: Bounds that the format's schemas leave to other rules.
 _MORE_BOUNDS: dict[tuple[str, str], dict[str, float]] = {
@@ -64,52 +64,50 @@ def invalid_track(context: LintContext) -> Iterator[Problem]:
     """
     for entity in context.authored(TRACK):
         if not entity.is_damaged(TRACK):
-            for path, problem, hint in _track_faults(entity, _property_of(context, entity, TRACK)):
-                yield about(entity, (TRACK, *path), f'track "{entity.id}" {problem}', hint)
+            yield from _track_faults(entity, _property_of(context, entity, TRACK))
     for entity in context.authored(TWEEN):
         fields, property = entity.components[TWEEN], _property_of(context, entity, TWEEN)
         for end in ("from", "to"):
             if property and end in fields and (allowed := _broken_bound(property, [fields[end]])):
                 message = f'tween "{entity.id}" gives "{property.field}" the value {fields[end]:g}'
-                yield about(entity, (TWEEN, end), message, f"it must be {allowed[1]}")
+                yield about(entity, (TWEEN, end), message, f"it must be {allowed[1]}", variant="tween")
     for component in (CLIP, TWEEN):
         for entity in context.authored(component):
             if (duration := entity.components[component].get("duration", 0)) < 0:
                 message = f'"{entity.id}" lasts {duration:g} s'
-                yield about(entity, (component, "duration"), message, "use 0 or more")
+                yield about(entity, (component, "duration"), message, "use 0 or more", variant="duration")
 
 
-def _track_faults(
-    entity: AuthoredEntity, property: Property | None
-) -> Iterator[tuple[tuple[str | int, ...], str, str]]:
+def _track_faults(entity: AuthoredEntity, property: Property | None) -> Iterator[Problem]:
+    def fault(variant: str, path: FieldPath, problem: str, hint: str) -> Problem:
+        return about(entity, (TRACK, *path), f'track "{entity.id}" {problem}', hint, variant=variant)
+
     fields = entity.components[TRACK]
     times, values, stride, key = fields["times"], fields["values"], fields["stride"], fields["propertyKey"]
     for number, (earlier, later) in enumerate(pairwise(times), 1):
         if later < earlier:
             hint = "put the keyframes in order of time"
-            yield ("times", number), f"has the time {later:g} after {earlier:g}", hint
+            yield fault("order", ("times", number), f"has the time {later:g} after {earlier:g}", hint)
             break
     if property and property.kind not in ("opaque", "other") and stride != property.width:
-        hint = f'use "stride": {property.width}' + (
-            f', or name one element, "{key}.x"' if stride == 1 else ""
-        )
-        yield ("stride",), f'has a stride of {stride}, but "{key}" holds {_numbers(property.width)}', hint
+        hint = f'use "stride": {property.width}'
+        if stride == 1:
+            hint += f', or name one element, "{key}.x"'
+        problem = f'has a stride of {stride}, but "{key}" holds {counted(property.width, "number")}'
+        yield fault("scalar stride" if property.width == 1 else "stride", ("stride",), problem, hint)
     elif len(values) != len(times) * stride:
-        problem = f"has {_numbers(len(values))} as values, for {len(times):,} times and a stride of {stride}"
-        yield ("values",), problem, f"give it {_numbers(len(times) * stride)}"
+        has, needs = counted(len(values), "number"), counted(len(times) * stride, "number")
+        problem = f"has {has} as values, for {len(times):,} times and a stride of {stride}"
+        yield fault("one value" if len(values) == 1 else "count", ("values",), problem, f"give it {needs}")
     elif property and property.kind == "quaternion" and stride == 4:
         for start in range(0, len(values), 4):
             if not is_unit_quaternion(rotation := values[start : start + 4]):
                 problem = f"has a rotation of length {math.hypot(*rotation):.4g} at {times[start // 4]:g} s"
-                yield ("values", start), problem, "write unit quaternions, as x, y, z, w"
+                yield fault("rotation", ("values", start), problem, "write unit quaternions, as x, y, z, w")
                 break
     elif property and (allowed := _broken_bound(property, values)):
         problem = f'gives "{property.field}" the value {values[allowed[0]]:g}'
-        yield ("values", allowed[0]), problem, f"it must be {allowed[1]}"
-
-
-def _numbers(count: int) -> str:
-    return "1 number" if count == 1 else f"{count:,} numbers"
+        yield fault("range", ("values", allowed[0]), problem, f"it must be {allowed[1]}")
 
 
 def _broken_bound(property: Property, values: Sequence[float]) -> tuple[int, str] | None:
@@ -151,19 +149,19 @@ def unknown_property(context: LintContext) -> Iterator[Problem]:
             if target is None or "propertyKey" not in fields:
                 continue
             if fault := _key_fault(context, target, fields["propertyKey"], is_one_number=component != TRACK):
-                driver = f'{component.rpartition(".")[2]} "{entity.id}"'
-                message = f'{driver} names "{fields["propertyKey"]:.60}", {fault[0]}'
+                (kind, problem, hint), noun = fault, component.rpartition(".")[2]
+                message = f'{noun} "{entity.id}" names "{fields["propertyKey"]:.60}", {problem}'
                 path, related = (component, "propertyKey"), (fields["target"],)
-                yield about(entity, path, message, fault[1], related=related)
+                yield about(entity, path, message, hint, related=related, variant=f"{noun} {kind}")
 
 
 def _unreadable_properties(context: LintContext) -> Iterator[Problem]:
     for check in context.shared(live_checks):
-        name = check.fields.get("property")
+        name = check.property_name
         known = [*JOINT_PROPERTIES, *POSE_PROPERTIES] if JOINT in check.node.components else POSE_PROPERTIES
         if name is not None and name not in known:
-            wholes = dict.fromkeys(each for each in known if "." not in each)
-            hint = suggestion(name, known, f"use {listed(wholes, 'or')}; a vector also takes .x, .y or .z")
+            names = dict.fromkeys(each for each in known if "." not in each)
+            hint = suggestion(name, known, f"use {listed(names, 'or')}; a vector also takes .x, .y or .z")
             if name in JOINT_PROPERTIES:
                 hint = "only a joint has an effort: move the check to the joint's entity"
             problem = f'asks for "{name}", which it cannot read'
@@ -172,24 +170,23 @@ def _unreadable_properties(context: LintContext) -> Iterator[Problem]:
 
 def _key_fault(
     context: LintContext, target: AuthoredEntity, key: str, *, is_one_number: bool
-) -> tuple[str, str] | None:
+) -> tuple[str, str, str] | None:
+    """Its kind, what is wrong, and what to do."""
     if property := find_property(target.components, key, context.schemas):
         if property.kind == "other":
-            return "which is not a number", "name a number, a switch or a vector"
+            return "no number", "which is not a number", "name a number, a switch or a vector"
         if is_one_number and property.width > 1 and property.field != "scale":
-            return f"which holds {property.width} numbers", f'name one of them, such as "{key}.x"'
+            return "vector", f"which holds {property.width} numbers", f'name one of them, such as "{key}.x"'
         return None
     field, dot, path = key.partition(".")
-    if whole := find_property(target.components, field, context.schemas):
-        elements = ("xyzw" if whole.size <= 4 else "012345")[: whole.size]
-        hint = f"its elements are {listed(elements)}" if whole.size > 1 else f'write "{field}"'
-        return f'but "{field}" has no element "{path:.60}"', hint
+    if vector := find_property(target.components, field, context.schemas):
+        elements = ("xyzw" if vector.size <= 4 else "012345")[: vector.size]
+        hint = f"its elements are {listed(elements)}" if vector.size > 1 else f'write "{field}"'
+        return "element", f'but "{field}" has no element "{path:.60}"', hint
     known = property_keys(target.components, context.schemas)
     if close := nearest(field, known):
-        return f'which "{target.id}" does not have', f'did you mean "{close[0]}{dot}{path:.60}"?'
+        return "missing", f'which "{target.id}" does not have', f'did you mean "{close[0]}{dot}{path:.60}"?'
     if not context.schemas.components.issuperset(target.components):
         return None  # it may be a field that a component without a schema leaves out
-    return (
-        f'which "{target.id}" does not have',
-        "add the component that has this field, or name another target",
-    )
+    hint = "add the component that has this field, or name another target"
+    return "missing", f'which "{target.id}" does not have', hint

@@ -7,7 +7,7 @@ import numpy as np
 from rig.analysis.arrays import ColliderArrays, Flags, Rows
 from rig.analysis.broad_phase import overlapping_pairs
 from rig.analysis.context import LintContext
-from rig.analysis.filters import Filters, Group
+from rig.analysis.filters import FilterGroup, Filters
 from rig.analysis.pairs import RESTING_GAP, grown
 from rig.model.colliders import LAYER_COUNT, Collider
 from rig.model.components import COLLIDER
@@ -15,7 +15,7 @@ from rig.model.model import Model
 from rig.rules.rule import Problem, rule
 from rig.text import listed
 
-_HAIR = 1e-4  # m: things that only touch sideways are not beneath each other
+_SIDE_MARGIN = 1e-4  # m: things that only touch sideways are not beneath each other
 
 
 def _has_masks(context: LintContext) -> bool:
@@ -24,7 +24,7 @@ def _has_masks(context: LintContext) -> bool:
 
 def _filter_text(collider: Collider) -> str:
     layers = [str(layer) for layer in range(LAYER_COUNT) if collider.mask >> layer & 1]
-    held = f"layer{'s' * (len(layers) > 1)} {listed(layers)}" if layers else "no layer"
+    held = f"{'layers' if len(layers) > 1 else 'layer'} {listed(layers)}" if layers else "no layer"
     if len(layers) > LAYER_COUNT // 2:
         left_out = [str(layer) for layer in range(LAYER_COUNT) if not collider.mask >> layer & 1]
         held = f"every layer but {listed(left_out)}" if left_out else "every layer"
@@ -54,24 +54,28 @@ def one_sided_mask(context: LintContext) -> Iterator[Problem]:
     for body, support in _lost_supports(filters):
         refusing, accepting = (support, body) if body.accepts(support) else (body, support)
         reported.add(refusing.id)
-        yield _one_sided(refusing, accepting, f'"{body.id}" falls through "{support.id}"')
+        yield _one_sided(refusing, accepting, "falls", f'"{body.id}" falls through "{support.id}"')
     stating = {
         group: [member for member in group.members if "mask" in member.stated] for group in filters.groups
     }
-    for group in (group for group in filters.groups if not _is_ghost(group)):
+    for group in (group for group in filters.groups if not _opts_out(group)):
         # A few of each layer are enough to find one that only the masks keep apart.
         candidates = []
         for layer in (layer for layer in filters.layers if not group.mask >> layer & 1):
             others = (stating[other] for other in filters.accepting(group, 1 << layer) if group.pushes(other))
             members = next(filter(None, others), [])
             candidates += members[:2] + members[-2:]
-        for refusing in group.members if candidates else ():
+        if not candidates:
+            continue
+        for refusing in group.members:
             other = next((other for other in candidates if _only_masks_part(refusing, other, model)), None)
             if other and refusing.id not in reported:
-                yield _one_sided(refusing, other, f'"{refusing.id}" and "{other.id}" pass through each other')
+                yield _one_sided(
+                    refusing, other, "passes", f'"{refusing.id}" and "{other.id}" pass through each other'
+                )
 
 
-def _is_ghost(group: Group) -> bool:
+def _opts_out(group: FilterGroup) -> bool:
     return group.mask == 0 and group.type != "static"
 
 
@@ -79,7 +83,7 @@ def _only_masks_part(refusing: Collider, accepting: Collider, model: Model) -> b
     return model.barrier(refusing._replace(mask=1 << accepting.layer), accepting) is None
 
 
-def _one_sided(refusing: Collider, accepting: Collider, outcome: str) -> Problem:
+def _one_sided(refusing: Collider, accepting: Collider, variant: str, outcome: str) -> Problem:
     return Problem(
         f'{outcome}: "{accepting.id}" accepts layer {refusing.layer}, '
         f'but the mask of "{refusing.id}" leaves out layer {accepting.layer}',
@@ -88,6 +92,7 @@ def _one_sided(refusing: Collider, accepting: Collider, outcome: str) -> Problem
         entity=refusing.id,
         related=(accepting.id,),
         pointer=refusing.pointer("mask"),
+        variant=variant,
     )
 
 
@@ -112,7 +117,7 @@ def _lost_supports(filters: Filters) -> Iterator[tuple[Collider, Collider]]:
             yield arrays.colliders[row], arrays.colliders[support]
 
 
-def _has_one_sided(group: Group, filters: Filters) -> bool:
+def _has_one_sided(group: FilterGroup, filters: Filters) -> bool:
     solids = (other for other in filters.groups if group.pushes(other))
     return any(group.mask >> other.layer & 1 != other.mask >> group.layer & 1 for other in solids)
 
@@ -124,7 +129,7 @@ def _beneath(arrays: ColliderArrays, rows: Rows) -> tuple[Rows, Rows, Flags]:
     axes, each = np.abs(falls).argmax(axis=1), np.arange(len(rows))
     ahead = (falls[each, axes] > 0).astype(np.int64)  # which corner leads
     feet = bounds[rows, ahead, axes]
-    columns = grown(bounds[rows], -_HAIR)
+    columns = grown(bounds[rows], -_SIDE_MARGIN)
     columns[each, 1 - ahead, axes] = feet
     columns[each, ahead, axes] = arrays.extent[ahead, axes]
     is_column = np.arange(count + len(rows)) >= count
@@ -154,7 +159,7 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
         return
     filters = context.shared(Filters)
     arrays = filters.arrays
-    exists, meets = filters.partnered(Group.pushes)
+    exists, meets = filters.partnered(FilterGroup.pushes)
     alone = exists & arrays.of_type("dynamic", "character") & (arrays.mask > 0)
     alone &= ~np.isin(arrays.body, arrays.body[meets])
     _, firsts = np.unique(arrays.body[alone], return_index=True)
@@ -166,6 +171,7 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
                 entity=collider.owner,
                 related=() if collider.id == collider.owner else (collider.id,),
                 pointer=collider.pointer("mask" if "mask" in collider.stated else "layer"),
+                variant=f"{collider.mask.bit_count()} layers",
             )
 
 
@@ -187,7 +193,7 @@ def silent_sensor(context: LintContext) -> Iterator[Problem]:
     if not _has_masks(context) or "sensor" not in context.stated_fields(COLLIDER):
         return
     filters = context.shared(Filters)
-    exists, meets = filters.partnered(Group.senses)
+    exists, meets = filters.partnered(FilterGroup.senses)
     for collider in (filters.arrays.colliders[row] for row in np.flatnonzero(exists & ~meets).tolist()):
         if not filters.may_meet_unbuilt(collider):
             yield Problem(
@@ -195,4 +201,5 @@ def silent_sensor(context: LintContext) -> Iterator[Problem]:
                 hint="each mask must hold the other's layer; `rig inspect --layers` shows who meets whom",
                 entity=collider.id,
                 pointer=collider.pointer("mask" if "mask" in collider.stated else "layer"),
+                variant=f"{collider.mask.bit_count()} layers",
             )

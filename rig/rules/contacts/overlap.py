@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from rig.engine.collision.overlaps import Shapes, Touch
 
 _DEEPEST = 0.005  # m
-_SHARE_OF_SHAPE = 0.1
+_FRACTION_OF_SHAPE = 0.1
 _ROUNDING = 1 + 1e-4
 #: A collider is looked at until it is known to overlap this many others; among many pairs, one other.
 _MOST_EACH = 8
@@ -64,7 +64,7 @@ def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Touch, i
     """The pairs of rows that are too deep in each other. The first of each can move."""
     # A thin wall is not a small shape.
     sizes = np.where(movers, arrays.thickness, arrays.breadth)
-    allowed = np.where(sizes > 0, np.minimum(_DEEPEST, _SHARE_OF_SHAPE * sizes), _DEEPEST) * _ROUNDING
+    allowed = np.where(sizes > 0, np.minimum(_DEEPEST, _FRACTION_OF_SHAPE * sizes), _DEEPEST) * _ROUNDING
     firsts, seconds = near_pairs(arrays, movers, arrays.solid, allowed.min(initial=_DEEPEST))
     # How many more overlaps of each collider are worth finding.
     wanted = np.full(len(movers), 1 if len(firsts) > _BATCH else _MOST_EACH)
@@ -101,7 +101,7 @@ def _settled(touch: "Touch", one: Collider, other: Collider, shapes: "Shapes", g
 
 def _overlap(one: Collider, other: Collider, touch: "Touch", model: Model) -> Problem:
     unit, body = model.unit, model.bodies[one.owner]
-    move = scaled((round(share, 3) for share in touch.normal), touch.depth)  # less the solver's noise
+    move = scaled((round(part, 3) for part in touch.normal), touch.depth)  # less the solver's noise
     hint = f'move "{body.id}" by {unit.vector_text(move)}'
     if isinstance(one.shape, Box) and any(
         abs(2 * touch.depth / half - 1) < 0.02 for half in one.shape.half_extents
@@ -112,5 +112,5 @@ def _overlap(one: Collider, other: Collider, touch: "Touch", model: Model) -> Pr
         hint=hint,
         entity=one.id,
         related=(other.id,),
-        pointer=position_pointer(body, model) or one.pointer(),
+        pointer=position_pointer(body) or one.pointer(),
     )

@@ -6,7 +6,7 @@ from functools import cache
 
 from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
-from rig.analysis.filters import Filters, Group, of_two_owners
+from rig.analysis.filters import FilterGroup, Filters, of_two_owners
 from rig.model.colliders import Collider
 from rig.model.components import COLLIDER, MATERIAL
 from rig.model.hosts import Combine
@@ -34,7 +34,7 @@ def _mode(collider: Collider, name: str) -> Combine:
     return collider.surface.friction_combine if name == "friction" else collider.surface.restitution_combine
 
 
-def _rub(group: Group, other: Group) -> bool:
+def _rub(group: FilterGroup, other: FilterGroup) -> bool:
     return group.pushes(other) and "dynamic" in (group.type, other.type)
 
 
@@ -48,15 +48,15 @@ class _Extremes:
 
     def __init__(self, filters: Filters, name: str) -> None:
         self._filters, self._name = filters, name
-        self._known: dict[Group, list[Collider]] = {}
+        self._known: dict[FilterGroup, list[Collider]] = {}
 
-    def facing(self, group: Group) -> Iterator[Collider]:
+    def facing(self, group: FilterGroup) -> Iterator[Collider]:
         for other in self._filters.partners(group, _rub):
             if other not in self._known:
                 self._known[other] = self._of(other)
             yield from self._known[other]
 
-    def _of(self, group: Group) -> list[Collider]:
+    def _of(self, group: FilterGroup) -> list[Collider]:
         by_mode = defaultdict(list)
         for member in group.members:
             by_mode[_mode(member, self._name)].append(member)
@@ -127,6 +127,7 @@ def _overridden(collider: Collider, partner: Collider, name: str, model: Model) 
         entity=collider.id,
         related=(partner.id,),
         pointer=collider.pointer(name),
+        variant=f"{name} {mode}",
     )
 
 
@@ -152,8 +153,9 @@ def conflicting_combine(context: LintContext) -> Iterator[Problem]:
             continue
         filters = context.shared(Filters)
         extremes = _Extremes(filters, name)
-        has_minimum = any(_mode(collider, name) == "minimum" for collider in filters.arrays.colliders)
-        for group in filters.groups if has_minimum else ():
+        if not any(_mode(collider, name) == "minimum" for collider in filters.arrays.colliders):
+            continue
+        for group in filters.groups:
             for collider in (member for member in group.members if _mode(member, name) == "multiply"):
                 others = (other for other in extremes.facing(group) if _mode(other, name) == "minimum")
                 conflicts = (_conflict(collider, o, name) for o in others if not model.barrier(collider, o))
@@ -172,4 +174,5 @@ def _conflict(collider: Collider, other: Collider, name: str) -> Problem | None:
         entity=collider.id,
         related=(other.id,),
         pointer=collider.pointer(f"{name}Combine"),
+        variant=name,
     )

@@ -145,6 +145,7 @@ def _risk(
             related=(other.id, each.spawner) if each.spawner else (other.id,),
             pointer=body.pointer("velocity"),
             fix=setting(body.node, (BODY, "continuous"), True, "set continuous"),
+            variant="clone" if each.spawner else "placed",
         )
 
 

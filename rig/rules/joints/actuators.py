@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rig.analysis.context import LintContext
 from rig.analysis.joints import ends_of, intact_joints, joint_kind
-from rig.analysis.loads import Load, joint_loads
+from rig.analysis.loads import JointLoad, joint_loads
 from rig.model.actuators import Actuator
 from rig.model.components import ACTUATOR, JOINT
 from rig.model.joints import DRIVEN_KINDS, Joint
@@ -39,25 +39,24 @@ def invalid_actuator(context: LintContext) -> Iterator[Problem]:
         id = entity.components[ACTUATOR]["joint"]
         kind, related = joint_kind(id, context), () if id is None else (id,)
         if id is None:
+            variant = "no joint"
             problem, hint = "names no joint", "name the joint to drive, or remove the actuator"
         elif kind and kind not in DRIVEN_KINDS:
-            problem = f'cannot drive "{id}", a {kind} joint'
+            variant, problem = kind, f'cannot drive "{id}", a {kind} joint'
             hint = f"only a {listed(DRIVEN_KINDS, 'or')} joint can be driven"
         elif kind and (leader := context.nodes[id].components[JOINT].get("mimic")):
-            problem, hint = (
-                f'cannot drive "{id}", which mimics "{leader}"',
-                f'drive "{leader}", or remove the mimic',
-            )
+            variant, problem = "follower", f'cannot drive "{id}", which mimics "{leader}"'
+            hint = f'drive "{leader}", or remove the mimic'
         else:
             continue
         message = f'actuator "{entity.id}" {problem}'
-        yield about(entity, (ACTUATOR, "joint"), message, hint, related=related)
+        yield about(entity, (ACTUATOR, "joint"), message, hint, related=related, variant=variant)
     for node in live:
         id = node.components[ACTUATOR].get("joint", "")
         if joint_kind(id, context) in DRIVEN_KINDS and (first := drives.setdefault(id, node.id)) != node.id:
             message = f'actuator "{node.id}" drives "{id}", which "{first}" drives already'
             hint = "keep one actuator for each joint"
-            yield about(node, (ACTUATOR, "joint"), message, hint, related=(id, first))
+            yield about(node, (ACTUATOR, "joint"), message, hint, related=(id, first), variant="second")
 
 
 @rule("target-outside-limits", "warning")
@@ -86,11 +85,12 @@ def target_outside_limits(context: LintContext) -> Iterator[Problem]:
         ):
             goal = coordinate_text(joint, target, model.unit)
             yield Problem(
-                f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond}',
+                f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond.text}',
                 hint="choose a target within the limits, or widen them",
                 entity=actuator.id,
                 related=(joint.id,),
                 pointer=actuator.pointer("target"),
+                variant=beyond.variant,
             )
 
 
@@ -130,10 +130,11 @@ def weak_actuator(context: LintContext) -> Iterator[Problem]:
                 entity=actuator.id,
                 related=(load.joint.id, *ends_of(load.joint)),
                 pointer=actuator.pointer("effort"),
+                variant=f"{'torque' if load.joint.kind == 'hinge' else 'force'} {where}",
             )
 
 
-def _needed_effort(actuator: Actuator, load: Load) -> tuple[float, str]:
+def _needed_effort(actuator: Actuator, load: JointLoad) -> tuple[float, str]:
     """The most that the actuator has to hold or lift, and where."""
     joint = load.joint
     wanted = actuator.target or 0.0  # in velocity mode only its sign matters
@@ -156,8 +157,8 @@ def _rests_on_limit(joint: Joint, position: float, push: float) -> bool:
 
 
 def _effort_text(value: float, joint: Joint, unit: Unit) -> str:
-    turns = joint.kind == "hinge"
-    in_si = f"{number_text(value)} {'N·m' if turns else 'N'}"
+    si_unit, length_unit = ("N·m", f"{unit.name}²") if joint.kind == "hinge" else ("N", unit.name)
+    in_si = f"{number_text(value)} {si_unit}"
     if unit.metres == 1:
         return in_si
-    return f"{number_text(value / joint.effort_unit)} kg·{unit.name}{'²' * turns}/s² ({in_si})"
+    return f"{number_text(value / joint.effort_unit)} kg·{length_unit}/s² ({in_si})"

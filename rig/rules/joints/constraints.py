@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
@@ -28,16 +29,25 @@ def coordinate_text(joint: Joint, value: float, unit: Unit) -> str:
     return f"{number_text(math.degrees(value))}°" if joint.kind == "hinge" else unit.length_text(value)
 
 
-def beyond_limits(joint: Joint, value: float, unit: Unit) -> str | None:
-    """Says which limit `value` is past, unless the limits have a fault of their own."""
-    low, high = joint.min, joint.max
+class PassedLimit(NamedTuple):
+    field: str
+    text: str
+    variant: str
+
+
+def beyond_limits(joint: Joint, value: float, unit: Unit) -> PassedLimit | None:
+    """Which limit `value` is past, unless the limits have a fault of their own."""
     if joint.kind not in LIMITED_KINDS or _in_radians(joint.stated) or _are_reversed(joint.stated):
         return None
-    slack = _ANGLE_SLACK if joint.kind == "hinge" else _LENGTH_SLACK
-    if low is not None and value < low - slack:
-        return f"below the min of {coordinate_text(joint, low, unit)}"
-    if high is not None and value > high + slack:
-        return f"above the max of {coordinate_text(joint, high, unit)}"
+    measure, slack = ("angle", _ANGLE_SLACK) if joint.kind == "hinge" else ("length", _LENGTH_SLACK)
+    if joint.min is not None and value < joint.min - slack:
+        return PassedLimit(
+            "min", f"below the min of {coordinate_text(joint, joint.min, unit)}", f"min {measure}"
+        )
+    if joint.max is not None and value > joint.max + slack:
+        return PassedLimit(
+            "max", f"above the max of {coordinate_text(joint, joint.max, unit)}", f"max {measure}"
+        )
     return None
 
 
@@ -63,14 +73,16 @@ def self_joint(context: LintContext) -> Iterator[Problem]:
             related = () if fields["a"] is None else (fields["a"],)
             message = f'joint "{entity.id}" joins {end} to itself'
             hint = "name two different bodies, or one body and null for the world"
-            yield about(entity, (JOINT, "b"), message, hint, related=related)
+            yield about(
+                entity, (JOINT, "b"), message, hint, related=related, variant="entity" if related else "world"
+            )
     for node in model.having(JOINT):
         a, b = (node.components[JOINT].get(end, "") for end in "ab")
         are_built = all(end in model.bodies or end in model.colliders for end in (a, b))
         if a != b and are_built and (body := model.owners[a]) and body == model.owners[b]:
             message = f'joint "{node.id}" joins "{a}" to "{b}", which are one body, "{body}"'
             hint = "give each end a rigid body of its own"
-            yield about(node, (JOINT, "b"), message, hint, related=(a, b))
+            yield about(node, (JOINT, "b"), message, hint, related=(a, b), variant="one body")
 
 
 @rule("zero-axis", "error")
@@ -94,7 +106,7 @@ def zero_axis(context: LintContext) -> Iterator[Problem]:
             if is_used and not any(fields[name]):
                 message = f'{name} of "{entity.id}" is [0, 0, 0], which has no direction'
                 hint = f"give a direction, or leave {name} out for [0, 1, 0]"
-                yield about(entity, (component, name), message, hint)
+                yield about(entity, (component, name), message, hint, variant=name)
 
 
 def _are_reversed(fields: Fields) -> bool:
@@ -170,7 +182,7 @@ def limits_in_radians(context: LintContext) -> Iterator[Problem]:
             changed = [name for name in degrees if fields[name]]
             edits = tuple(Edit(entity.pointer(JOINT, name), degrees[name]) for name in changed)
             fix = Fix("convert the limits to degrees", edits)
-            yield about(entity, (JOINT, changed[0]), message, hint, fix=fix)
+            yield about(entity, (JOINT, changed[0]), message, hint, fix=fix, variant=" ".join(degrees))
 
 
 @rule("position-outside-limits", "warning")
@@ -192,13 +204,13 @@ def position_outside_limits(context: LintContext) -> Iterator[Problem]:
     unit = context.unit
     for joint in intact_joints(context):
         if beyond := beyond_limits(joint, joint.position, unit):
-            passed = "min" if beyond.startswith("below") else "max"
             yield Problem(
-                f'joint "{joint.id}" starts at {coordinate_text(joint, joint.position, unit)}, {beyond}',
+                f'joint "{joint.id}" starts at {coordinate_text(joint, joint.position, unit)}, {beyond.text}',
                 hint='widen the limits, move the bodies, or state in "position" where the authored pose is',
                 entity=joint.id,
                 related=ends_of(joint),
-                pointer=joint.pointer("position" if "position" in joint.stated else passed),
+                pointer=joint.pointer("position" if "position" in joint.stated else beyond.field),
+                variant=beyond.variant,
             )
 
 
@@ -283,11 +295,20 @@ def mimic_cycle(context: LintContext) -> Iterator[Problem]:
         one: joint: {kind: slider, a: left, b: null, axis: [1, 0, 0]}
         two: joint: {kind: slider, a: right, b: null, axis: [1, 0, 0], mimic: one}
     """
-    nodes = context.nodes if context.stating(JOINT, "mimic") else {}
+    if "mimic" not in context.stated_fields(JOINT):
+        return
+    nodes = context.nodes
     leaders = {
         id: leader for id, node in nodes.items() if (leader := node.components.get(JOINT, {}).get("mimic"))
     }
     for ids in cycles(leaders):
         message = f'joint "{ids[0]}" ends up mimicking itself: {cycle_text(ids)}'
         hint = 'remove "mimic" from the joint that leads'
-        yield about(nodes[ids[0]], (JOINT, "mimic"), message, hint, related=tuple(ids[1:]))
+        yield about(
+            nodes[ids[0]],
+            (JOINT, "mimic"),
+            message,
+            hint,
+            related=tuple(ids[1:]),
+            variant=f"{len(ids)} joints",
+        )

@@ -25,9 +25,10 @@ def about_body(body: Body, field: str, message: str, hint: str, **details: Any) 
     return Problem(message, hint=hint, entity=body.id, pointer=body.pointer(field), **details)
 
 
-def position_pointer(body: Body, model: Model) -> str | None:
+def position_pointer(body: Body) -> str | None:
     """The stated position to change in order to move `body`: for a copy, that of its instance."""
-    node = model.nodes.get(body.id.partition("/")[0], body.node) if body.node.is_copy else body.node
+    instances = [origin.maker for origin in body.node.origins() if origin.maker and not origin.is_clone]
+    node = instances[-1] if instances else body.node
     is_stated = "position" in node.entity.components.get(TRANSFORM, ())
     return node.pointer(TRANSFORM, "position") if is_stated else None
 
@@ -57,7 +58,7 @@ def body_without_collider(context: LintContext) -> Iterator[Problem]:
             has = "only sensors" if body.colliders else "no collider"
             message = f'dynamic body "{body.id}" has {has}, so nothing can stop it'
             hint = 'add a solid collider to it or to a child, or set "bodyType": "kinematic"'
-            yield about_body(body, "", message, hint, related=body.colliders)
+            yield about_body(body, "", message, hint, related=body.colliders, variant=has)
 
 
 def _awaiting_parts(model: Model) -> set[str | None]:
@@ -91,7 +92,8 @@ def implausible_size(context: LintContext) -> Iterator[Problem]:
         if body.type != "static":
             how = f"under {unit.length_text(_SMALLEST)}" if size < 1 else f"over {unit.length_text(_LARGEST)}"
             message = f'{body.type} body "{body.id}" is {unit.length_text(size)} across, {how}'
-            yield about_body(body, "", message, _unit_hint(size / unit.metres, unit))
+            variant = f"{'small' if size < 1 else 'large'} {body.type}"
+            yield about_body(body, "", message, _unit_hint(size / unit.metres, unit), variant=variant)
 
 
 def _unit_hint(number: float, unit: Unit) -> str:
@@ -116,12 +118,12 @@ def far_from_origin(context: LintContext) -> Iterator[Problem]:
         hill: position: [5000, 0, 0], collider: {kind: sphere, radius: 50}
     """
     arrays, unit = context.arrays, context.unit
-    for body in [body for body in arrays.bodies if math.hypot(*body.pose[0]) > _FARTHEST]:
-        if body.type != "static":
+    for body in arrays.bodies:
+        if math.hypot(*body.pose.position) > _FARTHEST and body.type != "static":
             yield Problem(
                 f'"{body.id}" starts {unit.length_text(length(body.pose.position))} from the origin, '
                 f"where 32-bit floats lose small moves",
                 hint=f"keep what moves within {unit.length_text(_FARTHEST)}, or check document.defaultUnit",
                 entity=body.id,
-                pointer=position_pointer(body, arrays.model) or body.pointer(),
+                pointer=position_pointer(body) or body.pointer(),
             )

@@ -8,7 +8,7 @@ from rig.analysis.arrays import ColliderArrays
 from rig.analysis.context import LintContext
 from rig.analysis.joints import intact_joints
 from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
-from rig.geometry.inertia import Inertia, principal, times
+from rig.geometry.inertia import Inertia, principal
 from rig.geometry.vectors import dot, normalized, scaled
 from rig.model.bodies import Body, body_type, mass_properties
 from rig.model.colliders import Collider
@@ -17,7 +17,7 @@ from rig.model.model import Model
 from rig.model.units import Unit
 from rig.rules.mass.bodies import about_body
 from rig.rules.rule import Problem, about, removal, rule
-from rig.text import number_text
+from rig.text import listed, number_text
 
 _THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
 _INERTIA_SLACK = 1.01
@@ -32,7 +32,9 @@ _CARRIES = 0.7
 def _stating(context: LintContext, field: str) -> Iterator[tuple[Body, list[Collider]]]:
     """The dynamic bodies that state `field`, with those of their solids that have a volume."""
     model = context.model
-    for body in model.bodies.values() if field in context.stated_fields(BODY) else ():
+    if field not in context.stated_fields(BODY):
+        return
+    for body in model.bodies.values():
         if body.type == "dynamic" and field in body.node.components[BODY]:
             parts = [model.colliders[id] for id in body.colliders]
             yield body, [c for c in parts if not c.sensor and c.shape.kind != "concave" and c.shape.solid]
@@ -64,20 +66,9 @@ def implausible_density(context: LintContext) -> Iterator[Problem]:
         document: defaultUnit: cm
         crate: body: {}, collider: {kind: box, halfExtents: [20, 20, 20], density: 0.0006}
     """
-    model, unit = context.model, context.unit
-    for collider in model.colliders.values() if "density" in context.stated_fields(COLLIDER) else ():
-        how = collider.density and _odd_density(collider.density)
-        if (
-            not how
-            or collider.sensor
-            or "density" not in collider.stated
-            or model.type_of(collider) != "dynamic"
-        ):
-            continue
-        if collider.density and "mass" not in model.bodies[collider.owner].stated:
-            message = f'"{collider.id}" has a density of {_density_text(collider.density, unit)}, {how}'
-            hint = f"density is in kg/{unit.name}³, so water is {number_text(1000 * unit.metres**3)}"
-            yield about(collider.node, (COLLIDER, "density"), message, hint)
+    unit = context.unit
+    if "density" in context.stated_fields(COLLIDER):
+        yield from _stated_densities(context.model)
     for body, solids in _stating(context, "mass"):
         volume = sum([solid.volume for collider in solids if (solid := collider.shape.solid)])
         if volume and (how := _odd_density(body.mass / volume)):
@@ -86,17 +77,26 @@ def implausible_density(context: LintContext) -> Iterator[Problem]:
                 f"{unit.name}³, which is {number_text(body.mass / volume)} kg/m³, {how}"
             )
             hint = f"as much water has {number_text(1000 * volume)} kg: check the mass, the size and the unit"
-            yield about_body(body, "mass", message, hint)
+            yield about_body(body, "mass", message, hint, variant=f"mass {how}")
+
+
+def _stated_densities(model: Model) -> Iterator[Problem]:
+    unit = model.unit
+    for collider in model.colliders.values():
+        if not collider.density or not (how := _odd_density(collider.density)):
+            continue
+        gives_mass = not collider.sensor and model.type_of(collider) == "dynamic"
+        if gives_mass and "density" in collider.stated and "mass" not in model.bodies[collider.owner].stated:
+            message = f'"{collider.id}" has a density of {_density_text(collider.density, unit)}, {how}'
+            hint = f"density is in kg/{unit.name}³, so water is {number_text(1000 * unit.metres**3)}"
+            yield about(collider.node, (COLLIDER, "density"), message, hint, variant=f"density {how}")
 
 
 def _impossibility(inertia: Inertia) -> str | None:
     least, middle, most = sorted(principal(inertia)[0])
-    moments = f"its principal moments are {number_text(least)}, {number_text(middle)} and {number_text(most)}"
     if not least > 0:
-        return f"{moments}, but each must be above 0"
-    if most > _INERTIA_SLACK * (least + middle):
-        return f"{moments}, but none can exceed the sum of the other two"
-    return None
+        return "each must be above 0"
+    return "none can exceed the sum of the other two" if most > _INERTIA_SLACK * (least + middle) else None
 
 
 @rule("impossible-inertia", "error")
@@ -118,11 +118,15 @@ def impossible_inertia(context: LintContext) -> Iterator[Problem]:
         is_dynamic = (
             node.entity is entity and not entity.is_damaged(BODY, "bodyType") and body_type(node) == "dynamic"
         )
-        if is_dynamic and (problem := _impossibility(times(entity.components[BODY]["inertia"], 1))):
-            message = f'the inertia of "{entity.id}" is impossible: {problem}'
+        inertia = tuple(entity.components[BODY]["inertia"])
+        if is_dynamic and (law := _impossibility(inertia)):
+            moments = listed(map(number_text, sorted(principal(inertia)[0])))
+            message = (
+                f'the inertia of "{entity.id}" is impossible: its principal moments are {moments}, but {law}'
+            )
             hint = "the order is ixx, iyy, izz, ixy, ixz, iyz; leave it out to take it from the colliders"
             fix = removal(entity, (BODY, "inertia"), safe=False)
-            yield about(entity, (BODY, "inertia"), message, hint, fix=fix)
+            yield about(entity, (BODY, "inertia"), message, hint, fix=fix, variant=law)
 
 
 @rule("inertia-mismatch", "warning")
@@ -148,16 +152,17 @@ def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
             of_shape
             and (ratio := max(stated / of_shape, of_shape / stated)) * _ROUNDING >= _MOST_INERTIA_RATIO
         ):
+            how = "more" if stated > of_shape else "less"
             message = (
                 f'the inertia of "{body.id}" is {number_text(ratio)} times '
-                f"{'more' if stated > of_shape else 'less'} than its shape has at {number_text(body.mass)} kg"
+                f"{how} than its shape has at {number_text(body.mass)} kg"
             )
             entries = ", ".join(
                 number_text(round(value / of_shape, 9) * of_shape / unit.metres**2) for value in expected
             )
             hint = f"the shape has [{entries}] kg·{unit.name}²; leave inertia out to use that"
             fix = removal(body.node, (BODY, "inertia"), safe=False)
-            yield about_body(body, "inertia", message, hint, fix=fix)
+            yield about_body(body, "inertia", message, hint, fix=fix, variant=how)
 
 
 @rule("center-of-mass-outside", "warning")
@@ -190,13 +195,13 @@ def _distances_outside(stating: list[tuple[Body, list[Collider]]], arrays: Colli
     rows = np.array([arrays.row_of[collider.id] for _, solids in stating for collider in solids])
     counts = [len(solids) for _, solids in stating]
     firsts = np.cumsum([0, *counts[:-1]])
-    centres, turns = arrays.placement(rows)
+    centres, rotations = arrays.placement(rows)
     gaps = centres - np.repeat([body.pose.apply(body.center_of_mass) for body, _ in stating], counts, axis=0)
     away = gaps[firsts] / np.linalg.norm(gaps[firsts], axis=1, keepdims=True)
     distances = np.zeros(len(stating))
-    for of_bodies in (*turns[firsts].transpose(2, 0, 1), away):
+    for of_bodies in (*rotations[firsts].transpose(2, 0, 1), away):
         directions = np.repeat(of_bodies, counts, axis=0)
-        along, reach = np.einsum("ni,ni->n", gaps, directions), arrays.reach(rows, turns, directions)
+        along, reach = np.einsum("ni,ni->n", gaps, directions), arrays.reach(rows, rotations, directions)
         low, high = np.minimum.reduceat(along - reach, firsts), np.maximum.reduceat(along + reach, firsts)
         outside = np.maximum(low, -high)
         distances = np.maximum(distances, np.where(outside > _CENTRE_SLACK * (high - low), outside, 0))
@@ -230,17 +235,17 @@ def mass_ratio(context: LintContext) -> Iterator[Problem]:
             light, heavy = sorted(ends, key=lambda body: body.mass)
             if heavy.mass * _ROUNDING >= _MOST_MASS_RATIO * light.mass:
                 message = f'joint "{joint.id}" links {_weighed(heavy)} to {_weighed(light)}'
-                yield _ratio_finding(message, heavy, light, joint.id, joint.pointer())
+                yield _uneven_pair("joint", message, heavy, light, joint.id, joint.pointer())
     for heavy, light in _heavy_on_light(arrays, model):
         message = f"{_weighed(heavy)} rests on {_weighed(light)}"
-        yield _ratio_finding(message, heavy, light, heavy.id, heavy.pointer("mass"))
+        yield _uneven_pair("resting", message, heavy, light, heavy.id, heavy.pointer("mass"))
 
 
 def _weighed(body: Body) -> str:
     return f'"{body.id}" ({number_text(body.mass)} kg)'
 
 
-def _ratio_finding(message: str, heavy: Body, light: Body, entity: str, pointer: str) -> Problem:
+def _uneven_pair(variant: str, message: str, heavy: Body, light: Body, entity: str, pointer: str) -> Problem:
     least = number_text(heavy.mass / _MOST_MASS_RATIO)
     return Problem(
         f"{message}, a ratio of {number_text(heavy.mass / light.mass)}:1",
@@ -248,6 +253,7 @@ def _ratio_finding(message: str, heavy: Body, light: Body, entity: str, pointer:
         entity=entity,
         related=tuple(id for id in (heavy.id, light.id) if id != entity),
         pointer=pointer,
+        variant=variant,
     )
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
 from rig.document.entity import AuthoredEntity
 from rig.materials.material import UNKNOWN_MATERIAL
@@ -18,10 +19,11 @@ from rig.model.components import (
     JOINT,
     MATERIAL,
     MESH,
+    SHAPE,
     SPAWNER,
 )
 from rig.model.shape_reading import SHAPE_FIELDS, is_too_short
-from rig.rules.rule import Problem, about, checks, rule, setting
+from rig.rules.rule import FieldPath, Problem, about, checks, removal, rule, setting
 from rig.schema.scope import NON_POSITIVE_VALUE
 from rig.text import listed, number_text, rounded, suggestion
 
@@ -39,6 +41,8 @@ _AT_LEAST_ZERO = {
     JOINT: ("stiffness", "damping", "breakForce"),
     ACTUATOR: ("stiffness", "damping"),
 }
+_USED_BY_KIND = SHAPE_FIELDS | {"mesh": ("mesh",)}
+_SHAPE_FIELDS = {name for names in _USED_BY_KIND.values() for name in names}
 _EXAMPLES = {"radius": "0.5", "height": "2", "halfExtents": "[0.5, 0.5, 0.5]"}
 
 
@@ -72,12 +76,59 @@ def missing_shape_field(context: LintContext) -> Iterator[Problem]:
         ]:
             message = f'{kind} collider "{entity.id}" has no {listed(missing, "or")}'
             hint = "add, for example, " + ", ".join(f'"{name}": {_EXAMPLES[name]}' for name in missing)
-            yield about(entity, (COLLIDER,), message, hint)
+            yield about(entity, (COLLIDER,), message, hint, variant=" ".join([kind, *missing]))
         has_geometry = fields.get("mesh") is not None or entity.components.keys() & {MESH, *CAD_SOLIDS}
         if kind == "mesh" and not has_geometry and not entity.is_damaged(COLLIDER, "mesh"):
             message = f'mesh collider "{entity.id}" has no mesh'
             hint = f'add a {MESH} to this entity, or name an entity that has one in "mesh"'
-            yield about(entity, (COLLIDER,), message, hint)
+            yield about(entity, (COLLIDER,), message, hint, variant="mesh")
+
+
+@rule("unused-shape-field", "warning")
+def unused_shape_field(context: LintContext) -> Iterator[Problem]:
+    """A collider has a size that its kind does not use, or `x.rigsim.shape` has no mesh to apply to.
+
+    It is left over from another kind, or the kind is wrong. The safe fix removes it.
+
+    Bad:
+        pill: collider: {kind: sphere, radius: 0.3, height: 2}
+
+    Good:
+        pill: collider: {kind: capsule, radius: 0.3, height: 2}
+    """
+    unused = {kind: _SHAPE_FIELDS.difference(used) for kind, used in _USED_BY_KIND.items()}
+    for entity in context.authored(COLLIDER):
+        fields = entity.components[COLLIDER]
+        if "kind" not in fields or unused[kind := fields["kind"]].isdisjoint(fields):
+            continue
+        is_incomplete = any(name not in fields for name in SHAPE_FIELDS[kind])
+        for name in (name for name in fields if name in unused[kind] and fields[name] is not None):
+            kinds = [other for other, used in _USED_BY_KIND.items() if name in used]
+            message = f'{kind} collider "{entity.id}" has {name}, which only a {listed(kinds, "or")} uses'
+            # While the kind's own size is missing, this may be the only size there is.
+            is_needed = is_incomplete or (entity.id, name) in context.shared(varied_fields)
+            fix = None if is_needed else removal(entity, (COLLIDER, name))
+            hint = "remove it, or change the kind"
+            yield about(
+                entity, (COLLIDER, name), message, hint, at_key=True, fix=fix, variant=f"{kind} {name}"
+            )
+    for entity in context.authored(SHAPE):
+        if why := _why_shapeless(entity, context):
+            message = f'{SHAPE} has no effect on "{entity.id}", {why}'
+            hint = "it applies to a mesh collider on the same entity: move it there, or remove it"
+            fix = removal(entity, (SHAPE,)) if COLLIDER in entity.components else None
+            yield about(entity, (SHAPE,), message, hint, at_key=True, fix=fix, variant=why)
+
+
+def _why_shapeless(entity: AuthoredEntity, context: LintContext) -> str | None:
+    if COLLIDER not in entity.components:
+        return "which has no collider"
+    fields = entity.components[COLLIDER]
+    if fields.get("kind", "mesh") != "mesh":
+        return f"whose collider is a {fields['kind']}"
+    holder = context.find(fields.get("mesh")) or entity
+    is_exact = not holder.components.keys().isdisjoint(CAD_SOLIDS)
+    return "whose CAD solid is used exactly" if is_exact else None
 
 
 @checks(NON_POSITIVE_VALUE)
@@ -105,13 +156,14 @@ def _too_low(
         if not low:
             continue
         bound = "at least 0" if allows_zero else "above 0"
-        text, hint = ", ".join(map(number_text, values)), f"use a value {'of ' * allows_zero}{bound}"
-        path: tuple[str | int, ...] = (component, name)
+        text = ", ".join(map(number_text, values))
+        hint = "use a value of at least 0" if allows_zero else "use a value above 0"
+        path: FieldPath = (component, name)
         if len(values) > 1:
             text, path = f"[{text}]", (*path, low[0])
             hint = "each is half of a side's length; even a flat floor needs some thickness"
         message = f'{name} of "{entity.id}" is {text}, but must be {bound}'
-        yield about(entity, path, message, hint)
+        yield about(entity, path, message, hint, variant=f"{name} {bound}")
 
 
 @rule("capsule-too-short", "error")
@@ -145,7 +197,7 @@ def capsule_too_short(context: LintContext) -> Iterator[Problem]:
                 )
                 path = (component, "height")
                 fix = setting(entity, path, rounded(height + 2 * radius), "add the caps to the height")
-                yield about(entity, path, message, hint, fix=fix)
+                yield about(entity, path, message, hint, fix=fix, variant=noun)
 
 
 @rule("layer-out-of-range", "error")
@@ -168,14 +220,14 @@ def layer_out_of_range(context: LintContext) -> Iterator[Problem]:
             hint = "layer is the number of one bit, not a mask"
             if layer > 0 and layer.bit_count() == 1 and layer <= ALL_LAYERS:
                 hint += f": the bit with the value {layer} is layer {layer.bit_length() - 1}"
-            yield about(entity, (COLLIDER, "layer"), message, hint)
+            yield about(entity, (COLLIDER, "layer"), message, hint, variant="layer")
         if mask > ALL_LAYERS and mask & ALL_LAYERS != ALL_LAYERS:
             message = (
                 f'the mask of "{entity.id}" holds layer {mask.bit_length() - 1}, '
                 f"but layers run from 0 to {LAYER_COUNT - 1}"
             )
             hint = f"use at most {ALL_LAYERS}, or leave mask out for every layer"
-            yield about(entity, (COLLIDER, "mask"), message, hint)
+            yield about(entity, (COLLIDER, "mask"), message, hint, variant="mask")
 
 
 @checks(UNKNOWN_MATERIAL)

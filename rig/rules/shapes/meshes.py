@@ -13,13 +13,13 @@ from rig.geometry.shapes import Concave, Convex
 from rig.model.colliders import Collider
 from rig.model.components import CAD_SOLIDS, COLLIDER, MESH, SHAPE
 from rig.model.nodes import Node
-from rig.rules.rule import Problem, about, rule, setting
+from rig.rules.rule import FieldPath, Problem, about, rule, setting
 from rig.text import number_text
 
 _GEOMETRY = ("mode", "positions", "indices", "loops", "loopSizes")
 _MOST_HULL_GROWTH = 1.5
 _MOST_HULL_VERTICES = 255
-#: A triangle lower than this share of its longest edge has no normal in 32-bit floats.
+#: A triangle lower than this fraction of its longest edge has no normal in 32-bit floats.
 _SLIVER = 1e-7
 
 
@@ -31,10 +31,12 @@ class MeshUse(NamedTuple):
 
 def mesh_uses(context: LintContext) -> list[MeshUse]:
     """Each mesh that built colliders take their shape from."""
+    if not context.authored(MESH):
+        return []
     shapes = context.at_load.context.shapes
     users: dict[int, list[Collider]] = defaultdict(list)
     holders = {}
-    for collider in context.model.colliders.values() if context.authored(MESH) else ():
+    for collider in context.model.colliders.values():
         holder = shapes.geometry_of(collider.node) if collider.stated.get("kind") == "mesh" else None
         if holder and holder.components.keys().isdisjoint(CAD_SOLIDS):
             holders[holder.entity.number] = context.nodes[holder.entity.id]
@@ -77,15 +79,17 @@ def invalid_mesh(context: LintContext) -> Iterator[Problem]:
                     f'mesh "{entity.id}" has {len(fields[name])} numbers in {name} for {counts[1]} vertices'
                 )
                 hint = f"give {width} for each vertex, {width * counts[1]} in all, or leave {name} out"
-                yield about(entity, (MESH, name), message, hint)
-    for entity in context.authored(COLLIDER) if empty else ():
+                yield about(entity, (MESH, name), message, hint, variant=name)
+    if not empty:
+        return
+    for entity in context.authored(COLLIDER):
         fields = entity.components[COLLIDER]
         holder = entity.id if fields.get("mesh") is None else fields["mesh"]
         if fields.get("kind") == "mesh" and holder in empty:
             message = f'mesh "{holder}" has no triangles, so collider "{entity.id}" has no shape'
             hint = 'a collider needs a mesh with the mode "triangles" and at least one of them'
             related = () if holder == entity.id else (entity.id,)
-            yield about(context.nodes[holder], (MESH,), message, hint, related=related)
+            yield about(context.nodes[holder], (MESH,), message, hint, related=related, variant="empty")
 
 
 @rule("degenerate-triangles", "warning")
@@ -112,7 +116,7 @@ def degenerate_triangles(context: LintContext) -> Iterator[Problem]:
         if not len(empty):
             continue
         fields, fix = holder.components[MESH], None
-        path: tuple[str | int, ...] = (MESH, "loops" if fields.get("loops") else "positions")
+        path: FieldPath = (MESH, "loops" if fields.get("loops") else "positions")
         if fields.get("indices"):
             path = (MESH, "indices", 3 * int(empty[0]))
             if len(empty) < len(areas) and not (fields.get("faceColors") or fields.get("facePalette")):
@@ -161,7 +165,7 @@ def misused_concave(context: LintContext) -> Iterator[Problem]:
             message = f'"{collider.id}" asks for a concave shape, which has no inside, but it is {role}'
             hint = 'use "decompose" to keep its hollows, or "convex" for its hull'
             fix = _shape_fix(collider, "decompose") if use.mesh.hull else None
-            yield about(collider.node, (SHAPE, "type"), message, hint, fix=fix)
+            yield about(collider.node, (SHAPE, "type"), message, hint, fix=fix, variant=role)
 
 
 @rule("flat-hull", "error")

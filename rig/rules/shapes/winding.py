@@ -45,27 +45,29 @@ def inverted_mesh(context: LintContext) -> Iterator[Problem]:
         path = next(
             (MESH, key) for key in ("indices", "loops", "positions") if use.holder.components[MESH].get(key)
         )
-        for message, ids in faults:
+        for variant, message, ids in faults:
             related = tuple(id for id in ids if id != use.holder.id)
-            yield about(use.holder, path, message, _FLIP, related=related, fix=fix)
+            yield about(use.holder, path, message, _FLIP, related=related, fix=fix, variant=variant)
 
 
-def _faults(use: MeshUse, arrays: ColliderArrays) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _faults(use: MeshUse, arrays: ColliderArrays) -> Iterator[tuple[str, str, tuple[str, ...]]]:
     mesh, name = use.mesh, f'mesh "{use.holder.id}"'
     if mesh.is_closed and mesh.signed_volume < 0 and mesh.solid:
         for collider in use.colliders:
             if not (isinstance(collider.shape, Concave) and _holds_mover(collider, arrays)):
-                yield f"{name} is inside out: its triangles face inwards", (collider.id,)
+                yield "inside out", f"{name} is inside out: its triangles face inwards", (collider.id,)
         return
     up = normalized(scaled(arrays.model.gravity, -1))
-    for collider in use.colliders if up != ZERO else ():
+    if up == ZERO:
+        return
+    for collider in use.colliders:
         if isinstance(collider.shape, Concave) and not collider.sensor:
             normals = collider.shape.mesh.area_normals
             lift = (normals @ rotate(conjugate(collider.pose.rotation), up)).sum()
             faces_down = lift < 0 and lift < -_DOWNWARD * np.linalg.norm(normals, axis=1).sum()
             if faces_down and (body := _mover_above(collider, arrays, np.array(up))):
                 message = f'{name} faces down, so on one-sided hosts "{body}" falls through it'
-                yield message, (collider.id, body)
+                yield "faces down", message, (collider.id, body)
 
 
 def _movers(collider: Collider, arrays: ColliderArrays) -> tuple[Rows, Floats, Floats]:
@@ -111,8 +113,8 @@ def _is_under(sheet: Collider, point: Floats, up: Floats) -> bool:
     """Whether the sheet's vertex nearest to the vertical through `point` is below it: hills, not a vault."""
     if not isinstance(sheet.shape, Concave):
         return False
-    offsets = sheet.shape.mesh.used_vertices - sheet.pose.local(scaled(point.tolist(), 1))
-    heights = offsets @ rotate(conjugate(sheet.pose.rotation), scaled(up.tolist(), 1))
+    offsets = sheet.shape.mesh.used_vertices - sheet.pose.local(tuple(point.tolist()))
+    heights = offsets @ rotate(conjugate(sheet.pose.rotation), tuple(up.tolist()))
     return bool(heights[((offsets**2).sum(axis=1) - heights**2).argmin()] < 0)
 
 

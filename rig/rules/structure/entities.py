@@ -8,11 +8,9 @@ from rig.analysis.context import LintContext
 from rig.analysis.graphs import Ancestry, cycle_text, cycles
 from rig.model.components import (
     ASSET,
-    BODY,
-    CHARACTER,
-    COLLIDER,
     IGNORE,
     INSTANCE,
+    PHYSICAL,
     RELATIONSHIP,
     STATE,
     WORLD,
@@ -54,11 +52,13 @@ def parent_cycle(context: LintContext) -> Iterator[Problem]:
         # The root of a copy has a parent that nobody wrote.
         node = next(nodes[id] for id in sorted(ids, key=lambda id: nodes[id].is_copy))
         related = tuple(id for id in ids if id != node.id)
-        yield about(node, (RELATIONSHIP, "parent"), message, hint, related=related)
+        yield about(
+            node, (RELATIONSHIP, "parent"), message, hint, related=related, variant=f"{len(ids)} parents"
+        )
 
 
 def _instance_cycles(context: LintContext) -> Iterator[Problem]:
-    hierarchy = context.at_load.context.hierarchy
+    hierarchy = context.at_load.hierarchy
     sources = hierarchy.sources
     if not sources:
         return
@@ -76,7 +76,14 @@ def _instance_cycles(context: LintContext) -> Iterator[Problem]:
         message = f'instance "{first}" copies "{source}", and so holds itself without end: {cycle_text(ids)}'
         hint = "move the instance out of its source, or give it another source"
         related = tuple(dict.fromkeys(id for id in (source, *ids) if id != first))
-        yield about(hierarchy.nodes[first], (INSTANCE, "source"), message, hint, related=related)
+        yield about(
+            hierarchy.nodes[first],
+            (INSTANCE, "source"),
+            message,
+            hint,
+            related=related,
+            variant=f"{len(ids)} instances",
+        )
 
 
 @rule("missing-component", "error")
@@ -97,7 +104,7 @@ def missing_component(context: LintContext) -> Iterator[Problem]:
             if needed not in entity.components:
                 message = f'"{entity.id}" has {component}, which needs {needed} beside it'
                 hint = f"add {needed} to this entity"
-                yield about(entity, (component,), message, hint, at_key=True)
+                yield about(entity, (component,), message, hint, at_key=True, variant=component)
 
 
 @rule("several-worlds", "warning")
@@ -119,7 +126,7 @@ def several_worlds(context: LintContext) -> Iterator[Problem]:
     for node in worlds[1:]:
         message = f'"{node.id}" has a {WORLD}, but only the first one, on "{worlds[0].id}", counts'
         hint = "keep one world in a file"
-        yield about(node, (WORLD,), message, hint, related=(worlds[0].id,), at_key=True)
+        yield about(node, (WORLD,), message, hint, related=(worlds[0].id,), at_key=True, variant="worlds")
     reported = {node.id for node in worlds[1:]}
     for node in roots[1:]:
         if node.id not in reported:
@@ -127,7 +134,7 @@ def several_worlds(context: LintContext) -> Iterator[Problem]:
                 f'the scene roots "{roots[0].id}" and "{node.id}" both have physics, and run as one world'
             )
             hint = "put them under one root, or in files of their own"
-            yield about(node, (_VERTEX,), message, hint, related=(roots[0].id,), at_key=True)
+            yield about(node, (_VERTEX,), message, hint, related=(roots[0].id,), at_key=True, variant="roots")
 
 
 def _roots_with_physics(context: LintContext) -> list[Node]:
@@ -136,7 +143,7 @@ def _roots_with_physics(context: LintContext) -> list[Node]:
     if len(roots) < 2:
         return []
     tops = Ancestry(model.nodes, lambda node: node.parent is None)
-    physical = (node for component in (COLLIDER, BODY, CHARACTER) for node in model.having(component))
+    physical = (node for component in PHYSICAL for node in model.having(component))
     used = {top.id for node in physical if (top := tops.nearest(node.id))}
     return [root for root in roots if root.id in used]
 

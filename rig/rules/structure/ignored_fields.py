@@ -1,4 +1,4 @@
-"""Fields and components that have no effect where they are."""
+"""Fields and components that have no effect, and that nobody would miss. The rest are `not-simulated`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -11,23 +11,16 @@ from rig.model.bodies import body_type
 from rig.model.components import (
     ARTICULATION,
     BODY,
-    CAD_SOLIDS,
     CHARACTER,
     CLIP,
     COLLIDER,
     IGNORE,
     JOINT,
     MATERIAL,
-    SHAPE,
     TRACK,
 )
-from rig.model.shape_reading import SHAPE_FIELDS
 from rig.rules.catalogue import find_rule
 from rig.rules.rule import Problem, about, removal, rule
-from rig.text import listed
-
-_USED_BY_KIND = SHAPE_FIELDS | {"mesh": ("mesh",)}
-_SHAPE_FIELDS = {name for names in _USED_BY_KIND.values() for name in names}
 
 _MIMIC_FIELDS = ("mimicMultiplier", "mimicOffset")
 _UNUSED_BY_JOINT = {
@@ -49,57 +42,14 @@ _NEUTRAL: dict[str, Any] = {
 }
 
 
-@rule("unused-shape-field", "warning")
-def unused_shape_field(context: LintContext) -> Iterator[Problem]:
-    """A collider has a size that its kind does not use, or `x.rigsim.shape` has no mesh to apply to.
-
-    It is left over from another kind, or the kind is wrong. The safe fix removes it.
-
-    Bad:
-        pill: collider: {kind: sphere, radius: 0.3, height: 2}
-
-    Good:
-        pill: collider: {kind: capsule, radius: 0.3, height: 2}
-    """
-    unused = {kind: _SHAPE_FIELDS.difference(used) for kind, used in _USED_BY_KIND.items()}
-    for entity in context.authored(COLLIDER):
-        fields = entity.components[COLLIDER]
-        if "kind" not in fields or unused[kind := fields["kind"]].isdisjoint(fields):
-            continue
-        is_incomplete = any(name not in fields for name in SHAPE_FIELDS[kind])
-        for name in (name for name in fields if name in unused[kind] and fields[name] is not None):
-            kinds = [other for other, used in _USED_BY_KIND.items() if name in used]
-            message = f'{kind} collider "{entity.id}" has {name}, which only a {listed(kinds, "or")} uses'
-            # While the kind's own size is missing, this may be the only size there is.
-            is_needed = is_incomplete or (entity.id, name) in context.shared(varied_fields)
-            fix = None if is_needed else removal(entity, (COLLIDER, name))
-            hint = "remove it, or change the kind"
-            yield about(entity, (COLLIDER, name), message, hint, at_key=True, fix=fix)
-    for entity in context.authored(SHAPE):
-        if why := _why_shapeless(entity, context):
-            message = f'{SHAPE} has no effect on "{entity.id}", {why}'
-            hint = "it applies to a mesh collider on the same entity: move it there, or remove it"
-            fix = removal(entity, (SHAPE,)) if COLLIDER in entity.components else None
-            yield about(entity, (SHAPE,), message, hint, at_key=True, fix=fix)
-
-
-def _why_shapeless(entity: AuthoredEntity, context: LintContext) -> str | None:
-    if COLLIDER not in entity.components:
-        return "which has no collider"
-    fields = entity.components[COLLIDER]
-    if fields.get("kind", "mesh") != "mesh":
-        return f"whose collider is a {fields['kind']}"
-    holder = context.find(fields.get("mesh")) or entity
-    is_exact = not holder.components.keys().isdisjoint(CAD_SOLIDS)
-    return "whose CAD solid is used exactly" if is_exact else None
-
-
 def _ignored(
-    context: LintContext, entity: AuthoredEntity, component: str, name: str, why: str
+    context: LintContext, entity: AuthoredEntity, path: tuple[str, str], cause: str, why: str
 ) -> Iterator[Problem]:
+    """`cause` is one word for what `why` says in full."""
+    name = path[1]
     if (entity.id, name) not in context.shared(varied_fields):
-        message, path = f'{name} of "{entity.id}" has no effect {why}', (component, name)
-        yield about(entity, path, message, "remove it", at_key=True, fix=removal(entity, path))
+        message, fix = f'{name} of "{entity.id}" has no effect {why}', removal(entity, path)
+        yield about(entity, path, message, "remove it", at_key=True, fix=fix, variant=f"{name} {cause}")
 
 
 def _asking(fields: Fields, names: tuple[str, ...]) -> Iterator[str]:
@@ -157,7 +107,7 @@ def _late_keyframes(context: LintContext) -> Iterator[Problem]:
                 f'track "{entity.id}" runs to {times[-1]:g} s, but clip "{clip.id}" ends at {duration:g} s'
             )
             hint = "what lies past the clip's end is never reached: raise its duration"
-            yield about(entity, (TRACK, "times", len(times) - 1), message, hint)
+            yield about(entity, (TRACK, "times", len(times) - 1), message, hint, variant="keyframes")
 
 
 def _body_fields(context: LintContext) -> Iterator[Problem]:
@@ -168,46 +118,49 @@ def _body_fields(context: LintContext) -> Iterator[Problem]:
         if (kind := body_type(node)) != "dynamic":
             for name in _asking(fields, _UNUSED_BY_BODY[kind]):
                 if name != "gravityScale" or fields[name] not in (0, 1):
-                    yield from _ignored(context, entity, BODY, name, f"on a {kind} body")
+                    yield from _ignored(context, entity, (BODY, name), kind, f"on a {kind} body")
             continue
         if "gravity" in fields and "gravityScale" in fields:
-            yield from _ignored(context, entity, BODY, "gravityScale", "beside gravity")
-        for name in _asking(fields, ("angularVelocityDegrees",)) if fields.get("lockRotation") else ():
-            if (entity.id, "lockRotation") not in context.shared(varied_fields):
-                yield from _ignored(context, entity, BODY, name, "under lockRotation")
+            yield from _ignored(context, entity, (BODY, "gravityScale"), "gravity", "beside gravity")
+        if fields.get("lockRotation") and (entity.id, "lockRotation") not in context.shared(varied_fields):
+            for name in _asking(fields, ("angularVelocityDegrees",)):
+                yield from _ignored(context, entity, (BODY, name), "locked", "under lockRotation")
 
 
 def _densities(context: LintContext) -> Iterator[Problem]:
     stated = context.stated_fields(COLLIDER)
     if "density" not in stated or not ("sensor" in stated or "mass" in context.stated_fields(BODY)):
         return
-    model, reasons = context.model, defaultdict(list)
+    model, copies = context.model, defaultdict(list)
     for collider in model.colliders.values():
         if "density" in collider.stated:
-            body = model.bodies.get(collider.body or "")
-            reason = f'beside the mass of "{body.id}"' if body and "mass" in body.stated else None
-            reasons[collider.node.entity.id].append(
-                "on a sensor, which adds no mass" if collider.sensor else reason
-            )
-    for id, of_copies in reasons.items():
-        if all(of_copies):  # one copy that uses the value is reason enough to keep it
-            yield from _ignored(context, context.nodes[id].entity, COLLIDER, "density", str(of_copies[0]))
+            copies[collider.node.entity.id].append(collider)
+    for first, *others in copies.values():
+        # One copy that uses the value is reason enough to keep it.
+        bodies = [model.bodies.get(each.body or "") for each in (first, *others) if not each.sensor]
+        if all(body and "mass" in body.stated for body in bodies):
+            entity, path = first.node.entity, (COLLIDER, "density")
+            if first.sensor:
+                yield from _ignored(context, entity, path, "sensor", "on a sensor, which adds no mass")
+            else:
+                yield from _ignored(context, entity, path, "mass", f'beside the mass of "{first.body}"')
 
 
 def _joint_fields(context: LintContext) -> Iterator[Problem]:
     for entity in context.authored(JOINT):
         fields = entity.components[JOINT]
-        for name in _asking(fields, _UNUSED_BY_JOINT.get(fields.get("kind", ""), ())):
-            yield from _ignored(context, entity, JOINT, name, f"on a {fields['kind']} joint")
+        kind = fields.get("kind", "")
+        for name in _asking(fields, _UNUSED_BY_JOINT.get(kind, ())):
+            yield from _ignored(context, entity, (JOINT, name), kind, f"on a {kind} joint")
         if fields.get("mimic") is None and not entity.is_damaged(JOINT, "mimic"):
             for name in _asking(fields, _MIMIC_FIELDS):
-                yield from _ignored(context, entity, JOINT, name, "without mimic")
+                yield from _ignored(context, entity, (JOINT, name), "alone", "without mimic")
 
 
 def _components(context: LintContext) -> Iterator[Problem]:
     def ignored(entity: AuthoredEntity, component: str, why: str, hint: str) -> Problem:
         message = f'{component} has no effect on "{entity.id}", {why}'
-        return about(entity, (component,), message, hint, at_key=True)
+        return about(entity, (component,), message, hint, at_key=True, variant=component)
 
     for entity in context.authored(CHARACTER):
         if BODY in entity.components:
@@ -218,8 +171,8 @@ def _components(context: LintContext) -> Iterator[Problem]:
                 entity, MATERIAL, "which has no collider", "put it on each entity that has a collider"
             )
     model = context.model
-    for node in model.having(ARTICULATION) if not model.unresolved else ():
-        if node.id not in model.articulations:
+    for node in model.having(ARTICULATION):
+        if node.id not in model.articulations and not model.unresolved:
             yield ignored(
                 node.entity, ARTICULATION, "which has no body on or below it", "put it on the root link"
             )

@@ -3,20 +3,22 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from rig.analysis.animation import BLEND, animation_of, blended_clips
+from rig.analysis.animation import BLEND, animation_of, blended_clips, varied_fields
 from rig.analysis.context import LintContext
-from rig.analysis.joints import LIMITED_KINDS
+from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.analysis.prototypes import with_prototypes
+from rig.model.actuators import Actuator
 from rig.model.components import (
     ACTIONS,
+    ACTUATOR,
     AGENT,
-    BODY,
     CHARACTER,
-    COLLIDER,
     JOINT,
     NAVMESH,
+    PHYSICAL,
     TRANSFORM,
 )
+from rig.model.joints import DRIVEN_KINDS, Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import removed_ids
@@ -43,6 +45,7 @@ _NEVER_RUN = frozenset(
 class _Omission(NamedTuple):
     """A part of the scene without which things move otherwise than its author meant."""
 
+    variant: str
     node: Node
     component: str
     field: str  # empty for the component as a whole
@@ -53,9 +56,9 @@ class _Omission(NamedTuple):
 
 def left_out_components(model: Model) -> tuple[str, ...]:
     """The sorted keys of the components that a run leaves out, in whole or in part."""
-    whole = with_prototypes(model)
-    never_run = {component for component in _NEVER_RUN if whole.having(component)}
-    return tuple(sorted(never_run | {omission.component for omission in _omissions(whole, None)}))
+    model = with_prototypes(model)
+    never_run = {component for component in _NEVER_RUN if model.having(component)}
+    return tuple(sorted(never_run | {omission.component for omission in _omissions(model, None)}))
 
 
 @rule("not-simulated", "warning")
@@ -64,9 +67,12 @@ def not_simulated(context: LintContext) -> Iterator[Problem]:
 
     The scene is valid, and another host may run all of it, but `rig simulate` shows it without this part.
     Examples are a track on a shape's size or on a dynamic body's position, a blend of clips that move
-    bodies, a skin or CAD operation on a collider's geometry, an agent's `avoidance`, and a joint field
-    that has no effect on its kind. What touches no physics, such as particles or a lidar, gets no warning
-    and is only listed under `notSimulated`.
+    bodies, a skin or CAD operation on a collider's geometry, and an agent's `avoidance`. What touches no
+    physics, such as particles or a lidar, gets no warning and is only listed under `notSimulated`.
+
+    Of joints, it reports a limit that does not restrain its kind, a spring without gains, gains on a rigid
+    rod, an actuator's gain that its mode does not use, and a joint that should move although neither end
+    is dynamic. A field that nobody would miss, such as `min` on a fixed joint, is only an `ignored-field`.
 
     Bad:
         lift: body: {}, collider: {kind: box, halfExtents: [1, 0.1, 1]}
@@ -76,9 +82,8 @@ def not_simulated(context: LintContext) -> Iterator[Problem]:
         lift: body: {bodyType: kinematic}, collider: {kind: box, halfExtents: [1, 0.1, 1]}
         rise: tween: {target: lift, propertyKey: position.y, from: 0, to: 2, duration: 4}
     """
-    for node, component, field, message, hint, related in _omissions(context.model, context.schemas):
-        pointer = node.field_pointer(component, field)
-        yield Problem(message, hint=hint, entity=node.id, related=related, pointer=pointer)
+    for variant, node, component, field, message, hint, related in _omissions(context.model, context.schemas):
+        yield Problem(message, hint, node.id, node.field_pointer(component, field), related, variant)
     yield from _limits_that_do_not_hold(context)
     yield from _idle_joint_fields(context)
 
@@ -97,22 +102,87 @@ def _limits_that_do_not_hold(context: LintContext) -> Iterator[Problem]:
 
 
 def _idle_joint_fields(context: LintContext) -> Iterator[Problem]:
-    yield from ()
+    model = context.model
+    if not model.joints:
+        return
+    actuators = {actuator.joint: actuator for actuator in model.actuators.values()}
+    # What an actuator with an error would make of its joint is not known.
+    faulty = (node for node in model.having(ACTUATOR) if node.id in model.unresolved)
+    doubtful = {node.components[ACTUATOR].get("joint") for node in faulty}
+    varied = context.shared(varied_fields)
+    for joint in intact_joints(context):
+        actuator = actuators.get(joint.id)
+        if joint.id in doubtful or (actuator and joint.kind not in DRIVEN_KINDS):
+            continue
+        types = {
+            model.bodies[id].type for id in ends_of(joint) if id in model.bodies and id not in model.pinned
+        }
+        is_driven = actuator is not None or (joint.mimic is not None and joint.kind in LIMITED_KINDS)
+        if "dynamic" in types:
+            yield from _idle_gains(joint, is_driven, _changing(joint, varied))
+            if actuator:
+                yield from _idle_actuator_gains(actuator, _changing(actuator, varied))
+        elif is_driven or not types.isdisjoint(("kinematic", "character")):
+            message = f'{joint.kind} joint "{joint.id}" moves nothing: neither end is dynamic'
+            yield _idle(joint, "", f"immobile {joint.kind}", message, "make one end dynamic")
+
+
+def _changing(part: Joint | Actuator, varied: set[tuple[str, str]]) -> set[str]:
+    """Of the fields that decide whether a gain acts, those that the scene changes by itself."""
+    names = ("stiffness", "damping", "min", "max")
+    return {name for name in names if (part.id, name) in varied or (part.node.entity.id, name) in varied}
+
+
+def _idle_gains(joint: Joint, is_driven: bool, changing: set[str]) -> Iterator[Problem]:
+    name = f'{joint.kind} joint "{joint.id}"'
+    has_gains = joint.stiffness is not None or joint.damping is not None
+    if joint.kind == "spring" and not has_gains and changing.isdisjoint(("stiffness", "damping")):
+        message = f'{name} has no "stiffness", so it does not pull'
+        yield _idle(joint, "", "slack spring", message, 'state a "stiffness"')
+    is_rigid = joint.kind == "distance" and joint.min == joint.max and changing.isdisjoint(("min", "max"))
+    for field, gain in (("stiffness", joint.stiffness), ("damping", joint.damping)):
+        if is_rigid and not is_driven and gain and gain > 0:
+            message = f'{name} is rigid, so its "{field}" has no effect'
+            yield _idle(joint, field, "rigid", message, "use a spring joint for one that gives")
+
+
+def _idle_actuator_gains(actuator: Actuator, changing: set[str]) -> Iterator[Problem]:
+    name, mode = f'actuator "{actuator.id}"', actuator.mode
+    if (actuator.stiffness or 0) > 0 and mode != "position":
+        message = f'the "stiffness" of {name} has no effect in {mode} mode'
+        hint = "remove it, or state it on the joint for a spring"
+        yield _idle(actuator, "stiffness", f"{mode} mode", message, hint)
+    if (actuator.damping or 0) <= 0:
+        return
+    if mode == "effort":
+        message = f'the "damping" of {name} has no effect in effort mode'
+        yield _idle(actuator, "damping", "effort mode", message, "state it on the joint instead")
+    elif mode == "position" and actuator.stiffness is None and "stiffness" not in changing:
+        message = f'the "damping" of {name} has no effect without a "stiffness"'
+        yield _idle(
+            actuator, "damping", "damping alone", message, 'state a "stiffness"; 0 gives a plain damper'
+        )
+
+
+def _idle(part: Joint | Actuator, field: str, variant: str, message: str, hint: str) -> Problem:
+    return Problem(message, hint, part.id, part.pointer(field), variant=variant)
 
 
 def _omissions(model: Model, schemas: Schemas | None) -> Iterator[_Omission]:
     animation, channels = animation_of(model, schemas)
     removed, played = removed_ids(model), []
     for channel in channels:
-        if not removed.isdisjoint((channel.target, channel.fields().get("clip"))):
+        if not removed.isdisjoint((channel.target, channel.clip)):
             continue
         obstacle = _out_of_reach(channel, model) or animation.obstacle(channel)
         if obstacle is None:
             played.append(channel)
         elif animation.is_physical(channel):
             message = f"{channel.title()} is not played: {obstacle.reason}"
-            related = (channel.target,)
-            yield _Omission(channel.node, channel.component, "propertyKey", message, obstacle.hint, related)
+            variant, related = f"{channel.component} {obstacle.hint}", (channel.target,)
+            yield _Omission(
+                variant, channel.node, channel.component, "propertyKey", message, obstacle.hint, related
+            )
     yield from _blends(model, [channel for channel in played if animation.is_physical(channel)])
     yield from _idle_groups(model, animation, played)
     yield from _shapes(model, animation)
@@ -121,9 +191,9 @@ def _omissions(model: Model, schemas: Schemas | None) -> Iterator[_Omission]:
 
 
 def _out_of_reach(channel: Channel, model: Model) -> Obstacle | None:
-    dormant = model.context.hierarchy.dormant
-    for field in () if channel.node.entity.id in dormant else ("target", "clip"):
-        if (id := channel.fields().get(field)) in dormant:
+    dormant = model.hierarchy.dormant
+    for field, id in (("target", channel.target), ("clip", channel.clip)):
+        if id in dormant and channel.node.entity.id not in dormant:
             hint = f'make "{channel.node.id}" a child of the template, so that each copy has one'
             return Obstacle(f'its {field} "{id}" is in a hidden template', hint)
     return None
@@ -132,8 +202,10 @@ def _out_of_reach(channel: Channel, model: Model) -> Obstacle | None:
 def _idle_groups(model: Model, animation: Animation, played: list[Channel]) -> Iterator[_Omission]:
     """Transforms that are played, but have nothing below them that would follow."""
     poses = [each for each in played if each.property.component == TRANSFORM and animation.is_physical(each)]
+    if not poses:
+        return
     leading: set[str] = set()
-    for id in (*model.colliders, *model.bodies, *model.unresolved) if poses else ():
+    for id in (*model.colliders, *model.bodies, *model.unresolved):
         node = model.nodes.get(id)
         while node and node.id not in leading:
             leading.add(node.id)
@@ -143,15 +215,18 @@ def _idle_groups(model: Model, animation: Animation, played: list[Channel]) -> I
         if channel.target not in leading and channel.target in model.nodes:
             message = f'{channel.title()} moves no body: those below "{channel.target}" are independent of it'
             hint = 'dynamic bodies and characters do not follow a parent: set "bodyType": "kinematic"'
-            yield _Omission(channel.node, channel.component, "target", message, hint, (channel.target,))
+            variant = f"{channel.component} without follower"
+            yield _Omission(
+                variant, channel.node, channel.component, "target", message, hint, (channel.target,)
+            )
 
 
 def _blends(model: Model, physical: list[Channel]) -> Iterator[_Omission]:
-    clips = {channel.fields().get("clip") for channel in physical} - {None}
+    clips = {channel.clip for channel in physical} - {None}
     for node in model.having(BLEND):
         if not clips.isdisjoint(blended_clips(node)):
             message = f'blend "{node.id}" is not run: its clips move bodies, and each plays at full weight'
-            yield _Omission(node, BLEND, "", message, "bake the blend into one clip")
+            yield _Omission(BLEND, node, BLEND, "", message, "bake the blend into one clip")
 
 
 def _shapes(model: Model, animation: Animation) -> Iterator[_Omission]:
@@ -160,21 +235,23 @@ def _shapes(model: Model, animation: Animation) -> Iterator[_Omission]:
             if node.id in animation.collider_geometry:
                 message = f'{component} is not applied to the collision shape that "{node.id}" gives'
                 hint = "check that the shape as written is close enough, or build it from child colliders"
-                yield _Omission(node, component, "", message, hint)
+                yield _Omission(component, node, component, "", message, hint)
     for node in model.having(_ANCHOR):
-        if not node.components.keys().isdisjoint((BODY, CHARACTER, COLLIDER)):
+        if not node.components.keys().isdisjoint(PHYSICAL):
             message = f'"{node.id}" is placed by its origin, not by its {_ANCHOR}'
-            yield _Omission(node, _ANCHOR, "", message, 'shift the collider with "offset"')
+            yield _Omission(_ANCHOR, node, _ANCHOR, "", message, 'shift the collider with "offset"')
 
 
 def _agents(model: Model) -> Iterator[_Omission]:
     for node in model.having(AGENT):
         if CHARACTER not in node.components:
             message = f'agent "{node.id}" does not move: it has no character to steer'
-            yield _Omission(node, AGENT, "", message, f"add {CHARACTER} to the same entity")
+            yield _Omission(AGENT, node, AGENT, "", message, f"add {CHARACTER} to the same entity")
         elif node.components[AGENT].get("avoidance"):
             message = f'agent "{node.id}" does not steer round other agents: it only slides past them'
-            yield _Omission(node, AGENT, "avoidance", message, "give agents paths that do not cross")
+            yield _Omission(
+                "avoidance", node, AGENT, "avoidance", message, "give agents paths that do not cross"
+            )
 
 
 def _navmeshes(model: Model, animated: set[str]) -> Iterator[_Omission]:
@@ -185,7 +262,9 @@ def _navmeshes(model: Model, animated: set[str]) -> Iterator[_Omission]:
             above = model.nodes.get(above.parent or "")
         if above:
             message = f'navmesh "{node.id}" stays where it was at load, though "{above.id}" can move'
-            yield _Omission(node, NAVMESH, "", message, "keep the navmesh on static ground", (above.id,))
+            yield _Omission(
+                NAVMESH, node, NAVMESH, "", message, "keep the navmesh on static ground", (above.id,)
+            )
 
 
 def _can_move(node: Node, model: Model) -> bool:

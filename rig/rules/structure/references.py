@@ -30,7 +30,7 @@ from rig.model.components import (
     TRACK,
 )
 from rig.rules.checks import CheckFault, about_check
-from rig.rules.rule import Problem, about, rule
+from rig.rules.rule import FieldPath, Problem, about, rule
 from rig.text import listed, suggestion
 
 #: For a component and the last name in a field's path: the target needs one of these.
@@ -73,9 +73,9 @@ _UNFIT_FOR_CHECKS = {
 _MOST_SUGGESTIONS = 25
 
 
-class Reference(NamedTuple):
+class _Reference(NamedTuple):
     entity: AuthoredEntity
-    path: tuple[str | int, ...]  # the component first
+    path: FieldPath  # the component first
     target: str
 
     @property
@@ -87,9 +87,9 @@ class Reference(NamedTuple):
         return f'{self.field[1]} of "{self.entity.id}" is "{self.target}"'
 
 
-def _references(context: LintContext) -> list[Reference]:
+def _references(context: LintContext) -> list[_Reference]:
     return [
-        Reference(entity, (component, *path), target)
+        _Reference(entity, (component, *path), target)
         for component in context.by_component
         if component != EXPECT
         for entity in context.stating(
@@ -115,19 +115,19 @@ def duplicate_id(context: LintContext) -> Iterator[Problem]:
         crate-2: position: [2, 0, 0]
     """
     authored = context.authored_nodes
-    for entity in context.entities if len(authored) < len(context.entities) else ():
-        first = authored[entity.id].entity
-        if first is not entity:
-            message = f'the id "{entity.id}" is already that of entity number {first.number + 1}'
-            hint, pointer = "give each entity an id of its own", entity.pointer() + "/id"
-            yield Problem(message, hint=hint, entity=entity.id, pointer=pointer)
+    if len(authored) < len(context.entities):
+        for entity in context.entities:
+            if (first := authored[entity.id].entity) is not entity:
+                message = f'the id "{entity.id}" is already that of entity number {first.number + 1}'
+                hint = "give each entity an id of its own"
+                yield Problem(message, hint, entity.id, entity.pointer() + "/id", variant="id")
     holders: dict[str, AuthoredEntity] = {}
     for entity in context.stating(NAMED, "stableId"):
         stable_id = entity.components[NAMED]["stableId"]
         if stable_id and (first := holders.setdefault(stable_id, entity)) is not entity:
             message = f'"{entity.id}" has the stableId "{stable_id}", and so has "{first.id}"'
             hint = "give each entity a stableId of its own, or leave it out of the copy"
-            yield about(entity, (NAMED, "stableId"), message, hint, related=(first.id,))
+            yield about(entity, (NAMED, "stableId"), message, hint, related=(first.id,), variant="stableId")
 
 
 @rule("dangling-reference", "error")
@@ -156,7 +156,9 @@ def dangling_reference(context: LintContext) -> Iterator[Problem]:
         if target not in hints and len(hints) < _MOST_SUGGESTIONS:
             hints[target] = suggestion(target, context.nodes, hint)
         message = f"{reference.text}, but no entity has that id"
-        yield about(reference.entity, reference.path, message, hints.get(target, hint))
+        yield about(
+            reference.entity, reference.path, message, hints.get(target, hint), variant=reference.field[1]
+        )
 
 
 def _missing_check_targets(context: LintContext) -> Iterator[Problem]:
@@ -180,7 +182,7 @@ def _missing_check_targets(context: LintContext) -> Iterator[Problem]:
 
 def _is_in_broken_instance(id: str, context: LintContext) -> bool:
     """Whether `id` may be a copy that is missing for a fault already reported."""
-    maker = context.find(id.partition("/")[0]) if "/" in id else None
+    maker = context.at_load.hierarchy.maker_named_in(id)
     if maker is None or INSTANCE not in maker.components:
         return False
     return maker.id in context.at_load.unresolved or maker.is_damaged(INSTANCE)
@@ -219,21 +221,23 @@ def _unfit_targets(context: LintContext) -> Iterator[Problem]:
             continue
         needs = _NEEDS.get(field, ())
         if field in _AUTHORED_ONLY and target.id != reference.target:
+            variant = f"{field[1]} copy"
             problem, hint = "is a copy made by an instance", f'name the original, "{target.id}"'
         elif needs and not any(component in target.components for component in needs):
+            variant = field[1]
             problem, hint = f"has no {listed(needs, 'or')}", _remedy(reference, context)
         else:
             continue
         message = f"{reference.text}, which {problem}"
         related = (reference.target,)
-        yield about(reference.entity, reference.path, message, hint, related=related)
+        yield about(reference.entity, reference.path, message, hint, related=related, variant=variant)
 
 
 def _is_mesh_collider(entity: AuthoredEntity) -> bool:
     return entity.components[COLLIDER].get("kind") == "mesh"
 
 
-def _remedy(reference: Reference, context: LintContext) -> str:
+def _remedy(reference: _Reference, context: LintContext) -> str:
     if reference.field not in ((JOINT, "a"), (JOINT, "b")):
         return f'name another entity, or add the component to "{reference.target}"'
     if owner := context.at_load.owners.get(reference.target):
@@ -242,16 +246,18 @@ def _remedy(reference: Reference, context: LintContext) -> str:
 
 
 def _references_into_templates(context: LintContext) -> Iterator[Problem]:
-    model, dormant = context.at_load, context.at_load.context.hierarchy.dormant
-    for component, fields in ((JOINT, ("a", "b", "mimic")), (ACTUATOR, ("joint",))) if dormant else ():
+    model, dormant = context.at_load, context.at_load.hierarchy.dormant
+    if not dormant:
+        return
+    for component, field in ((JOINT, "a"), (JOINT, "b"), (JOINT, "mimic"), (ACTUATOR, "joint")):
         for node in model.having(component):
-            for field in fields:
-                target = node.components[component].get(field)
-                needs = _NEEDS[component, field]
-                if target in dormant and not context.nodes[target].components.keys().isdisjoint(needs):
-                    message = f'{field} of "{node.id}" is "{target}", which is in a hidden template'
-                    hint = f'a template takes no part in the run: name a copy, "<instance>/{target}"'
-                    yield about(node, (component, field), message, hint, related=(target,))
+            target, needs = node.components[component].get(field), _NEEDS[component, field]
+            if target in dormant and not context.nodes[target].components.keys().isdisjoint(needs):
+                message = f'{field} of "{node.id}" is "{target}", which is in a hidden template'
+                hint = f'a template takes no part in the run: name a copy, "<instance>/{target}"'
+                yield about(
+                    node, (component, field), message, hint, related=(target,), variant=f"{field} hidden"
+                )
 
 
 def _leaders_without_position(context: LintContext) -> Iterator[Problem]:
@@ -261,7 +267,9 @@ def _leaders_without_position(context: LintContext) -> Iterator[Problem]:
         if kind in ("fixed", "ball") and fields.get("kind") in LIMITED_KINDS:
             message = f'joint "{entity.id}" mimics "{fields["mimic"]}", a {kind} joint, which has no position'
             hint = f"mimic a {listed(LIMITED_KINDS, 'or')} joint"
-            yield about(entity, (JOINT, "mimic"), message, hint, related=(fields["mimic"],))
+            yield about(
+                entity, (JOINT, "mimic"), message, hint, related=(fields["mimic"],), variant=f"{kind} leader"
+            )
 
 
 def _unfit_check_targets(context: LintContext) -> Iterator[Problem]:

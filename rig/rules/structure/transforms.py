@@ -10,7 +10,7 @@ from rig.geometry.frames import UNSTRETCHED
 from rig.geometry.shapes import Capsule, Cylinder, MeshShape, Sphere
 from rig.geometry.vectors import NO_TURN, Vec3, unit_quat
 from rig.model.colliders import Collider
-from rig.model.components import BODY, CHARACTER, COLLIDER, TRANSFORM
+from rig.model.components import CHARACTER, PHYSICAL, TRANSFORM
 from rig.model.frames import is_unit_quaternion
 from rig.model.model import Model
 from rig.model.nodes import Node
@@ -18,7 +18,6 @@ from rig.model.units import UNITS, unit_named
 from rig.rules.rule import Problem, about, rule, setting
 from rig.text import listed, number_text, rounded, suggestion
 
-_PHYSICAL = (COLLIDER, BODY, CHARACTER)
 #: Exporters leave scales this far from even.
 _EVEN_WITHIN = 1.01
 
@@ -61,10 +60,6 @@ def _scale_text(node: Node) -> str:
     return "[" + ", ".join(map(number_text, _scale(node))) + "]"
 
 
-def _is_stretched(context: LintContext) -> bool:
-    return not context.stated_fields(TRANSFORM).isdisjoint(("scale", "shear"))
-
-
 @rule("zero-scale", "error")
 def zero_scale(context: LintContext) -> Iterator[Problem]:
     """A scale of 0 flattens a collider, a body or a character.
@@ -84,14 +79,21 @@ def zero_scale(context: LintContext) -> Iterator[Problem]:
     zeros = Ancestry(nodes, lambda node: 0 in _scale(node))
     flattened: dict[int, tuple[Node, list[str]]] = {}
     for id, node in nodes.items():
-        if not node.components.keys().isdisjoint(_PHYSICAL) and (cause := zeros.nearest(id)):
+        if not node.components.keys().isdisjoint(PHYSICAL) and (cause := zeros.nearest(id)):
             flattened.setdefault(cause.entity.number, (cause, []))[1].append(id)
     for cause, ids in flattened.values():
         below = tuple(id for id in ids if id != cause.id)
         what = "its shape" if cause.id in ids else f'"{ids[0]}" below it'
         message = f'"{cause.id}" has the scale {_scale_text(cause)}, which flattens {what}'
         hint = "give every axis a scale other than 0"
-        yield about(cause, (TRANSFORM, "scale"), message, hint, related=below)
+        yield about(
+            cause,
+            (TRANSFORM, "scale"),
+            message,
+            hint,
+            related=below,
+            variant="own" if cause.id in ids else "below",
+        )
 
 
 def _differ(*sizes: float) -> bool:
@@ -99,9 +101,10 @@ def _differ(*sizes: float) -> bool:
 
 
 def _stretched_colliders(context: LintContext) -> list[Collider]:
+    if context.stated_fields(TRANSFORM).isdisjoint(("scale", "shear")):
+        return []
     model = context.model
-    colliders = model.colliders.values() if _is_stretched(context) else ()
-    return [collider for collider in colliders if model.frames[collider.id].stretch is not UNSTRETCHED]
+    return [each for each in model.colliders.values() if model.frames[each.id].stretch is not UNSTRETCHED]
 
 
 @rule("uneven-scale", "warning")
@@ -126,8 +129,9 @@ def uneven_scale(context: LintContext) -> Iterator[Problem]:
         lambda node: _differ(*_scale(node)) or any(node.components.get(TRANSFORM, {}).get("shear", ())),
     )
     for collider in context.shared(_stretched_colliders):
-        if not (result := _rounded_off(collider, model)):
+        if not (outcome := _rounded_off(collider, model)):
             continue
+        kind, result = outcome
         cause = None if isinstance(collider.shape, Sphere) else sideways.nearest(collider.id)
         cause = cause or any_way.nearest(collider.id) or collider.node
         scale = " × ".join(map(number_text, model.frames[collider.id].stretch.magnitudes))
@@ -138,20 +142,21 @@ def uneven_scale(context: LintContext) -> Iterator[Problem]:
             entity=collider.id,
             related=(cause.id,) if through else (),
             pointer=_cause_pointer(cause, "scale" if _differ(*_scale(cause)) else "shear", collider),
+            variant=f"{collider.shape.kind} {kind} {'inherited' if through else 'own'}",
         )
 
 
-def _rounded_off(collider: Collider, model: Model) -> str | None:
-    """What becomes of a shape that cannot follow its scale."""
+def _rounded_off(collider: Collider, model: Model) -> tuple[str, str] | None:
+    """In a word and in full, what becomes of a shape that cannot follow its scale."""
     shape, unit = collider.shape, model.unit
     if not isinstance(shape, Sphere | Capsule | Cylinder):
         return None
     x, y, z = model.frames[collider.id].stretch.magnitudes
     if _differ(x, z) or (isinstance(shape, Sphere) and _differ(x, y, z)):
-        return f"stays round, with a radius of {unit.length_text(shape.radius)}"
+        return "round", f"stays round, with a radius of {unit.length_text(shape.radius)}"
     stated = collider.stated or collider.node.components.get(CHARACTER, {})
     if isinstance(shape, Capsule) and _differ(shape.height, stated["height"] * unit.metres * y):
-        return f"stays as tall as it is wide, {unit.length_text(shape.height)}"
+        return "tall", f"stays as tall as it is wide, {unit.length_text(shape.height)}"
     return None
 
 
@@ -188,6 +193,7 @@ def mirrored_mesh(context: LintContext) -> Iterator[Problem]:
                 entity=collider.id,
                 related=(cause.id,) if through else (),
                 pointer=_cause_pointer(cause, "scale", collider),
+                variant="inherited" if through else "own",
             )
 
 
@@ -208,7 +214,7 @@ def unknown_unit(context: LintContext) -> Iterator[Problem]:
     """
     header = context.document.value.get("document") if isinstance(context.document.value, dict) else None
     name = header.get("defaultUnit") if isinstance(header, dict) else None
-    if isinstance(name, str) and unit_named(name) is None and any(map(context.authored, _PHYSICAL)):
+    if isinstance(name, str) and unit_named(name) is None and any(map(context.authored, PHYSICAL)):
         spelt_out = ("metres", "centimetres", "millimetres", "kilometres", "inches")
         hint = suggestion(name, spelt_out, f"use {listed((unit.name for unit in UNITS), 'or')}")
         message = f'the unit "{name}" is not a known length, so it is read as metres'
