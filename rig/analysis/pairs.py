@@ -1,11 +1,15 @@
 """The pairs of colliders that overlap or touch at the start."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rig.analysis.arrays import ColliderArrays, Flags, Floats, Rows
 from rig.analysis.broad_phase import overlapping_pairs
+from rig.geometry.bounds import width_along
+from rig.geometry.vectors import Vec3
+from rig.model.colliders import Collider
 
 if TYPE_CHECKING:
     from rig.engine.collision.overlaps import Shapes
@@ -17,6 +21,10 @@ RESTING_GAP = 0.01
 def grown(bounds: Floats, margin: float) -> Floats:
     wider: Floats = bounds + np.array([[-margin], [margin]])
     return wider
+
+
+def width(colliders: Iterable[Collider], direction: Vec3) -> float:
+    return width_along([(collider.shape, collider.pose) for collider in colliders], direction)
 
 
 def near_pairs(arrays: ColliderArrays, seekers: Flags, targets: Flags, depth: float) -> tuple[Rows, Rows]:

@@ -7,8 +7,7 @@ import numpy as np
 
 from rig.analysis.arrays import ColliderArrays, Flags
 from rig.analysis.context import LintContext
-from rig.analysis.extents import width
-from rig.analysis.pairs import deeper_than, near_pairs, shapes_for
+from rig.analysis.pairs import deeper_than, near_pairs, shapes_for, width
 from rig.geometry.shapes import Box
 from rig.geometry.vectors import Vec3, add, dot, normalized, scaled, sub
 from rig.model.colliders import Collider
@@ -17,7 +16,7 @@ from rig.rules.mass.bodies import position_pointer
 from rig.rules.rule import Problem, rule
 
 if TYPE_CHECKING:
-    from rig.engine.collision.overlaps import Shapes, Touch
+    from rig.engine.collision.overlaps import Penetration, Shapes
 
 _DEEPEST = 0.005  # m
 _FRACTION_OF_SHAPE = 0.1
@@ -47,20 +46,20 @@ def initial_overlap(context: LintContext) -> Iterator[Problem]:
     """
     arrays = context.arrays
     model, movers = arrays.model, arrays.of_type("dynamic", "character") & ~arrays.on_bodies(arrays.held)
-    deepest: dict[frozenset[str], tuple[Touch, Collider, Collider]] = {}
-    for touch, row, other_row in _overlaps(arrays, movers & arrays.solid):
+    deepest: dict[frozenset[str], tuple[Penetration, Collider, Collider]] = {}
+    for contact, row, other_row in _overlaps(arrays, movers & arrays.solid):
         one, other = arrays.colliders[row], arrays.colliders[other_row]
         # Moving the upper one is the likelier remedy.
-        if movers[other_row] and dot(touch.normal, model.gravity) >= 0:
-            touch, one, other = touch._replace(normal=scaled(touch.normal, -1)), other, one
+        if movers[other_row] and dot(contact.normal, model.gravity) >= 0:
+            contact, one, other = contact._replace(normal=scaled(contact.normal, -1)), other, one
         pair = frozenset((one.owner, other.owner))
-        if pair not in deepest or touch.depth > deepest[pair][0].depth:
-            deepest[pair] = (touch, one, other)
-    for touch, one, other in deepest.values():
-        yield _overlap(one, other, touch, model)
+        if pair not in deepest or contact.depth > deepest[pair][0].depth:
+            deepest[pair] = (contact, one, other)
+    for contact, one, other in deepest.values():
+        yield _overlap(one, other, contact, model)
 
 
-def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Touch, int, int]]":
+def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Penetration, int, int]]":
     """The pairs of rows that are too deep in each other. The first of each can move."""
     # A thin wall is not a small shape.
     sizes = np.where(movers, arrays.thickness, arrays.breadth)
@@ -83,32 +82,36 @@ def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Touch, i
         ):
             one, other = arrays.colliders[row], arrays.colliders[other_row]
             if (wanted[row] > 0 or wanted[other_row] > 0) and not arrays.model.barrier(one, other):
-                touch = shapes.touch(one, other)
-                if touch and touch.depth > depth:
+                contact = shapes.penetration(one, other)
+                if contact and contact.depth > depth:
                     wanted[row] -= 1
                     wanted[other_row] -= 1
-                    yield _settled(touch, one, other, shapes, arrays.model.gravity), row, other_row
+                    yield _settled(contact, one, other, shapes, arrays.model.gravity), row, other_row
 
 
-def _settled(touch: "Touch", one: Collider, other: Collider, shapes: "Shapes", gravity: Vec3) -> "Touch":
+def _settled(
+    contact: "Penetration", one: Collider, other: Collider, shapes: "Shapes", gravity: Vec3
+) -> "Penetration":
     """A shape whose centre lies on triangles has no side of them to leave by. A nudge picks the upper."""
-    if other.shape.kind != "concave" or abs(width([one], touch.normal) / touch.depth - 2) > _NUDGE:
-        return touch
-    nudge = scaled(sub(_ASLANT, normalized(gravity)), _NUDGE * touch.depth)
-    nudged = shapes.touch(one._replace(pose=one.pose._replace(position=add(one.pose.position, nudge))), other)
-    return nudged._replace(depth=nudged.depth + dot(nudge, nudged.normal)) if nudged else touch
+    if other.shape.kind != "concave" or abs(width([one], contact.normal) / contact.depth - 2) > _NUDGE:
+        return contact
+    nudge = scaled(sub(_ASLANT, normalized(gravity)), _NUDGE * contact.depth)
+    nudged = shapes.penetration(
+        one._replace(pose=one.pose._replace(position=add(one.pose.position, nudge))), other
+    )
+    return nudged._replace(depth=nudged.depth + dot(nudge, nudged.normal)) if nudged else contact
 
 
-def _overlap(one: Collider, other: Collider, touch: "Touch", model: Model) -> Problem:
+def _overlap(one: Collider, other: Collider, contact: "Penetration", model: Model) -> Problem:
     unit, body = model.unit, model.bodies[one.owner]
-    move = scaled((round(part, 3) for part in touch.normal), touch.depth)  # less the solver's noise
+    move = scaled((round(part, 3) for part in contact.normal), contact.depth)  # less the solver's noise
     hint = f'move "{body.id}" by {unit.vector_text(move)}'
     if isinstance(one.shape, Box) and any(
-        abs(2 * touch.depth / half - 1) < 0.02 for half in one.shape.half_extents
+        abs(2 * contact.depth / half - 1) < 0.02 for half in one.shape.half_extents
     ):
         hint += ", or halve its halfExtents if they are full sizes"
     return Problem(
-        f'"{one.id}" starts {unit.length_text(touch.depth)} inside "{other.id}"',
+        f'"{one.id}" starts {unit.length_text(contact.depth)} inside "{other.id}"',
         hint=hint,
         entity=one.id,
         related=(other.id,),

@@ -7,9 +7,8 @@ import numpy as np
 
 from rig.analysis.arrays import ColliderArrays, Floats
 from rig.analysis.context import LintContext
-from rig.analysis.extents import width
 from rig.analysis.flights import Leg, slide
-from rig.analysis.pairs import RESTING_GAP, grown
+from rig.analysis.pairs import RESTING_GAP, grown, width
 from rig.analysis.projectiles import Projectile, projectiles
 from rig.geometry.shapes import Concave, MeshShape
 from rig.geometry.vectors import ZERO, Vec3, across, add, dot, length, scaled, sub
@@ -20,7 +19,7 @@ from rig.model.surfaces import contact_between
 from rig.rules.rule import Problem, rule, setting
 
 if TYPE_CHECKING:
-    from rig.engine.collision.overlaps import Hit, Obstacles
+    from rig.engine.collision.overlaps import Obstacles, SweepHit
 
 #: Up to this many flights, obstacles are gathered along each; beyond, in one box round them all.
 _FEW_FLIGHTS = 8
@@ -84,7 +83,7 @@ def _swept(each: Projectile, step: float) -> Floats:
     return grown(each.bounds + np.array([np.min(stops, axis=0), np.max(stops, axis=0)]), travel)
 
 
-def _arrival(each: Projectile, obstacles: "Obstacles", model: Model) -> "tuple[Hit, Vec3] | None":
+def _arrival(each: Projectile, obstacles: "Obstacles", model: Model) -> "tuple[SweepHit, Vec3] | None":
     """The first hit, and the velocity there. A body that starts along a surface slides on it."""
     body = each.body
     arrival = _first_hit(each, each.legs, obstacles, model)
@@ -92,20 +91,20 @@ def _arrival(each: Projectile, obstacles: "Obstacles", model: Model) -> "tuple[H
         return None
     hit, leg = arrival
     skims = abs(dot(body.velocity, hit.normal)) < 0.05 * length(body.velocity)
-    is_near = -dot(leg.move, hit.normal) * hit.share <= RESTING_GAP
+    is_near = -dot(leg.move, hit.normal) * hit.fraction <= RESTING_GAP
     if skims and is_near and leg is each.legs[0]:
         friction = contact_between(each.solids[0].surface, hit.collider.surface, model.host).friction
         braking = friction * abs(dot(body.acceleration(model.gravity), hit.normal))
         lifted = scaled(hit.normal, RESTING_GAP)
         leg = slide(lifted, across(body.velocity, hit.normal), braking, each.room)
         arrival = _first_hit(each, [leg], obstacles, model)
-    return arrival and (arrival[0], arrival[1].velocity_at(arrival[0].share))
+    return arrival and (arrival[0], arrival[1].velocity_at(arrival[0].fraction))
 
 
 def _first_hit(
     each: Projectile, legs: Iterable[Leg], obstacles: "Obstacles", model: Model
-) -> "tuple[Hit, Leg] | None":
-    def sweep(mover: Collider, leg: Leg) -> "Hit | None":
+) -> "tuple[SweepHit, Leg] | None":
+    def sweep(mover: Collider, leg: Leg) -> "SweepHit | None":
         def counts(other: Collider) -> bool:
             theirs = _velocity(other, model)
             keeps_ahead = any(theirs) and dot(sub(each.body.velocity, theirs), theirs) <= 0
@@ -116,7 +115,7 @@ def _first_hit(
 
     for leg in legs:
         if hits := [hit for mover in each.solids if (hit := sweep(mover, leg))]:
-            return min(hits, key=lambda hit: hit.share), leg
+            return min(hits, key=lambda hit: hit.fraction), leg
     return None
 
 
@@ -125,7 +124,7 @@ def _velocity(collider: Collider, model: Model) -> Vec3:
 
 
 def _risk(
-    each: Projectile, hit: "Hit", velocity: Vec3, obstacles: "Obstacles", model: Model
+    each: Projectile, hit: "SweepHit", velocity: Vec3, obstacles: "Obstacles", model: Model
 ) -> Iterator[Problem]:
     body, other, unit = each.body, hit.collider, model.unit
     speed = -dot(sub(velocity, _velocity(other, model)), hit.normal)
@@ -149,7 +148,7 @@ def _risk(
         )
 
 
-def _thickness(hit: "Hit", most: float, obstacles: "Obstacles", model: Model) -> float:
+def _thickness(hit: "SweepHit", most: float, obstacles: "Obstacles", model: Model) -> float:
     """Of what was hit, along the normal. It need not be exact beyond `most`."""
     shape = hit.collider.shape
     if shape.kind not in ("concave", "compound"):

@@ -277,7 +277,10 @@ def _heavy_on_light(arrays: ColliderArrays, model: Model) -> list[tuple[Body, Bo
         heavy, light = model.bodies[upper.owner], model.bodies[lower.owner]
         if light.id in found or model.barrier(upper, lower):
             continue
-        touch = shapes.touch(upper, lower, RESTING_GAP)
-        if touch and dot(touch.normal, normalized(scaled(heavy.acceleration(model.gravity), -1))) > _CARRIES:
+        contact = shapes.penetration(upper, lower, RESTING_GAP)
+        if (
+            contact
+            and dot(contact.normal, normalized(scaled(heavy.acceleration(model.gravity), -1))) > _CARRIES
+        ):
             found[light.id] = (heavy, light)
     return list(found.values())

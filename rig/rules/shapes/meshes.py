@@ -8,6 +8,7 @@ import numpy as np
 
 from rig.analysis.context import LintContext
 from rig.findings import Fix
+from rig.geometry.hulls import MAX_HULL_VERTICES
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Concave, Convex
 from rig.model.colliders import Collider
@@ -18,7 +19,6 @@ from rig.text import number_text
 
 _GEOMETRY = ("mode", "positions", "indices", "loops", "loopSizes")
 _MOST_HULL_GROWTH = 1.5
-_MOST_HULL_VERTICES = 255
 #: A triangle lower than this fraction of its longest edge has no normal in 32-bit floats.
 _SLIVER = 1e-7
 
@@ -230,8 +230,8 @@ def complex_hull(context: LintContext) -> Iterator[Problem]:
     of them. It is usually the drawn mesh, used where a coarse one or a primitive would do.
     """
     for use, collider in _uses_as(context, Convex):
-        if use.mesh.hull and (count := len(use.mesh.hull.vertices)) > _MOST_HULL_VERTICES:
-            message = f'the hull of "{collider.id}" has {count:,} vertices, more than {_MOST_HULL_VERTICES}'
+        if use.mesh.hull and (count := len(use.mesh.hull.vertices)) > MAX_HULL_VERTICES:
+            message = f'the hull of "{collider.id}" has {count:,} vertices, more than {MAX_HULL_VERTICES}'
             hint = 'name a coarser mesh in the collider\'s "mesh", or use a sphere, a box or a capsule'
             yield _of_hull(use, collider, message, hint)
 

@@ -10,7 +10,7 @@ from rig.analysis.context import LintContext
 from rig.findings import Fix
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Concave
-from rig.geometry.vectors import ZERO, conjugate, normalized, rotate, scaled
+from rig.geometry.vectors import ZERO, as_vec3, conjugate, normalized, rotate, scaled
 from rig.model.colliders import Collider
 from rig.model.components import MESH
 from rig.model.nodes import Node
@@ -113,8 +113,8 @@ def _is_under(sheet: Collider, point: Floats, up: Floats) -> bool:
     """Whether the sheet's vertex nearest to the vertical through `point` is below it: hills, not a vault."""
     if not isinstance(sheet.shape, Concave):
         return False
-    offsets = sheet.shape.mesh.used_vertices - sheet.pose.local(tuple(point.tolist()))
-    heights = offsets @ rotate(conjugate(sheet.pose.rotation), tuple(up.tolist()))
+    offsets = sheet.shape.mesh.used_vertices - sheet.pose.local(as_vec3(point.tolist()))
+    heights = offsets @ rotate(conjugate(sheet.pose.rotation), as_vec3(up.tolist()))
     return bool(heights[((offsets**2).sum(axis=1) - heights**2).argmin()] < 0)
 
 

@@ -29,8 +29,9 @@ from rig.model.components import (
     TAGS,
     TRACK,
 )
+from rig.model.resolve import DUPLICATE_ID
 from rig.rules.checks import CheckFault, about_check
-from rig.rules.rule import FieldPath, Problem, about, rule
+from rig.rules.rule import FieldPath, Problem, about, checks, rule
 from rig.text import listed, suggestion
 
 #: For a component and the last name in a field's path: the target needs one of these.
@@ -99,21 +100,8 @@ def _references(context: LintContext) -> list[_Reference]:
     ]
 
 
-@rule("duplicate-id", "error")
+@checks(DUPLICATE_ID)
 def duplicate_id(context: LintContext) -> Iterator[Problem]:
-    """Two entities have the same `id`, or the same `stableId`.
-
-    References to the id cannot say which one they mean, and hosts differ on which they keep. The copies
-    that an instance makes are named `<instance>/<id>`, and must not take an id either.
-
-    Bad:
-        crate: position: [0, 0, 0]
-        crate: position: [2, 0, 0]
-
-    Good:
-        crate: position: [0, 0, 0]
-        crate-2: position: [2, 0, 0]
-    """
     authored = context.authored_nodes
     if len(authored) < len(context.entities):
         for entity in context.entities:
