@@ -66,11 +66,14 @@ class Action(NamedTuple):
 
 
 class ActionError(InvalidActionError):
-    """`field` is the member of the action that is at fault; None for the action as a whole."""
+    """`field` is the member of the action that is at fault; None for the action as a whole.
 
-    def __init__(self, message: str, hint: str, field: str | None = None) -> None:
+    `variant` is that of the finding, if a scene states the action.
+    """
+
+    def __init__(self, message: str, hint: str, field: str | None = None, variant: str = "") -> None:
         super().__init__(message, hint, field)
-        self.message, self.hint, self.field = message, hint, field
+        self.message, self.hint, self.field, self.variant = message, hint, field, variant
 
     def __str__(self) -> str:
         return f"{self.message}: {self.hint}"
@@ -87,15 +90,15 @@ def read_action(fields: Fields, metres: float) -> Action:
     for option in ("until", "point"):
         if option in fields and option not in verb.options:
             takers = ", ".join(other for other in VERBS if option in VERBS[other].options)
-            raise ActionError(f'"{name}" takes no "{option}"', f"only these do: {takers}", option)
+            raise ActionError(f'"{name}" takes no "{option}"', f"only these do: {takers}", option, "option")
     at = _read_time(fields, "at", 0.0)
     until = _read_time(fields, "until", math.inf)
     if until <= at:
         message = f'"{name}" ends at {until:g} s, but starts at {at:g} s'
-        raise ActionError(message, '"until" is a time on the clock, not a duration', "until")
+        raise ActionError(message, '"until" is a time on the clock, not a duration', "until", "reversed")
     if verb.lengths is None:
         if fields[name] is not True:
-            raise ActionError(f'"{name}" must be true', f'write "{name}": true', name)
+            raise ActionError(f'"{name}" must be true', f'write "{name}": true', name, "not true")
         return Action(name, ZERO, at, until, None)
     vector = read_vector(name, fields[name], _unit_of(verb, metres), verb.limit)
     point = read_vector("point", fields["point"], metres) if "point" in fields else None
@@ -116,14 +119,16 @@ def read_numbers(name: str, value: Any, count: int, limit: float = _MOST_MOTION)
     """`count` finite numbers from a list, a tuple or an array."""
     numbers = value.tolist() if hasattr(value, "tolist") else value
     if not isinstance(numbers, list | tuple) or len(numbers) != count or not all(map(_is_real, numbers)):
-        raise ActionError(f'"{name}" must be {count} numbers', f"write [{', '.join('xyzw'[:count])}]", name)
+        hint = f"write [{', '.join('xyzw'[:count])}]"
+        raise ActionError(f'"{name}" must be {count} numbers', hint, name, "not numbers")
     return [read_number(name, number, limit) for number in numbers]
 
 
 def read_number(name: str, value: Any, limit: float = _MOST_MOTION) -> float:
     if not _is_real(value) or not abs(value) <= limit:
         hint = f"use finite numbers between {-limit:g} and {limit:g}"
-        raise ActionError(f'"{name}" holds a value that the solver cannot compute with', hint, name)
+        message = f'"{name}" holds a value that the solver cannot compute with'
+        raise ActionError(message, hint, name, "out of range")
     return float(value)
 
 
@@ -148,10 +153,11 @@ def check_target(verb: str, node: Node, body: Node | None) -> None:
     )
     if body and body.id != node.id and body_type(body) in wanted:
         message = f'"{verb}" needs {needs}, and "{node.id}" is only a part of one'
-        raise ActionError(message, f'aim it at "{body.id}"', verb)
-    message = f'"{verb}" needs {needs}, and "{node.id}" is {_NOUNS[kinds[0]] if kinds else "none"}'
+        raise ActionError(message, f'aim it at "{body.id}"', verb, f"part of {needs}")
+    noun = _NOUNS[kinds[0]] if kinds else "none"
+    message = f'"{verb}" needs {needs}, and "{node.id}" is {noun}'
     taken = [name for name, other in VERBS.items() if not other.on or not set(kinds).isdisjoint(other.on)]
-    raise ActionError(message, f"it takes only {', '.join(taken)}", verb)
+    raise ActionError(message, f"it takes only {', '.join(taken)}", verb, f"{noun} for {needs}")
 
 
 def _kinds_of(node: Node, body: Node | None) -> list[str]:
@@ -170,13 +176,13 @@ def _verb_of(fields: Fields) -> str:
     for key in fields:
         if key not in VERBS and key not in _OPTIONS:
             hint = suggestion(str(key), [*VERBS, *_OPTIONS], listing)
-            raise ActionError(f'an action has no "{key!s:.60}"', hint)
+            raise ActionError(f'an action has no "{key!s:.60}"', hint, variant="unknown key")
     verbs = [key for key in fields if key in VERBS]
     if not verbs:
-        raise ActionError("the action has no verb", listing)
+        raise ActionError("the action has no verb", listing, variant="no verb")
     if len(verbs) > 1:
         message = f"the action has {len(verbs)} verbs ({', '.join(verbs)})"
-        raise ActionError(message, "write one action for each", verbs[1])
+        raise ActionError(message, "write one action for each", verbs[1], " and ".join(verbs))
     return verbs[0]
 
 
@@ -184,7 +190,8 @@ def _read_time(fields: Fields, key: str, default: float) -> float:
     if key not in fields:
         return default
     if not _is_real(fields[key]) or not 0 <= fields[key] <= _LATEST:
-        raise ActionError(f'"{key}" must be a time', "use a finite number of seconds, from 0 to 1e30", key)
+        hint = "use a finite number of seconds, from 0 to 1e30"
+        raise ActionError(f'"{key}" must be a time', hint, key, "not a time")
     return float(fields[key])
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from rig.document.pointers import Tokens
+from rig.document.values import Tokens
 from rig.model.nodes import Node
 from rig.schema.catalogue import Schemas
 

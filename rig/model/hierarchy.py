@@ -9,7 +9,7 @@ from typing import Any
 
 from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import MAX_ENTITIES
-from rig.document.pointers import Tokens
+from rig.document.values import Tokens
 from rig.model.components import (
     ACTUATOR,
     COLLIDER,

@@ -14,6 +14,7 @@ class MeshFault(NamedTuple):
     path: tuple[str | int, ...]  # within the component
     problem: str  # reads on from 'mesh "id" '
     remedy: str
+    variant: str  # of the finding
     repeats: int = 1
 
 
@@ -55,29 +56,35 @@ def _array(values: list[float], kind: type[np.generic]) -> NDArray[Any]:
 def _faults(fields: Fields, arrays: dict[str, NDArray[np.int64]]) -> Iterator[MeshFault]:
     numbers = len(fields["positions"])
     if numbers % 3:
-        yield MeshFault(("positions",), f"has {numbers} position numbers", "give x, y and z for each vertex")
+        remedy = "give x, y and z for each vertex"
+        yield MeshFault(("positions",), f"has {numbers} position numbers", remedy, "positions")
         return
     count = numbers // 3
     for key in ("indices", "loops"):
         beyond = np.flatnonzero(arrays[key] >= count)
         if len(beyond):
             problem = f"uses vertex {arrays[key][beyond[0]]}, but has only {count} vertices"
-            yield MeshFault((key, int(beyond[0])), problem, "vertices are numbered from 0", len(beyond))
+            remedy = "vertices are numbered from 0"
+            yield MeshFault((key, int(beyond[0])), problem, remedy, "missing vertex", len(beyond))
     indices, loops, sizes = arrays.values()
     if sizes.sum() != len(loops):
         problem = f"has {len(loops)} entries in loops, but its loopSizes add up to {sizes.sum()}"
         key = "loopSizes" if "loopSizes" in fields else "loops"
-        yield MeshFault((key,), problem, "loopSizes gives the number of corners of each polygon in loops")
+        remedy = "loopSizes gives the number of corners of each polygon in loops"
+        yield MeshFault((key,), problem, remedy, "loops")
     if fields["mode"] != "triangles":
         return
     if len(indices) % 3:
-        yield MeshFault(("indices",), f"has {len(indices)} indices", "give three for each triangle")
+        yield MeshFault(
+            ("indices",), f"has {len(indices)} indices", "give three for each triangle", "indices"
+        )
     elif len(short := np.flatnonzero(sizes < 3)):
         problem = f"has a polygon of {sizes[short[0]]} corners"
-        yield MeshFault(("loopSizes", int(short[0])), problem, "a polygon needs at least 3", len(short))
+        remedy = "a polygon needs at least 3"
+        yield MeshFault(("loopSizes", int(short[0])), problem, remedy, "corners", len(short))
     elif not len(indices) and not len(loops) and count % 3:
         remedy = "without indices, each three vertices are a triangle: add indices or complete the last one"
-        yield MeshFault(("positions",), f"has {count} vertices and no indices", remedy)
+        yield MeshFault(("positions",), f"has {count} vertices and no indices", remedy, "vertices")
 
 
 def _triangulate(vertices: Points, loops: NDArray[np.int64], sizes: NDArray[np.int64]) -> Triangles:

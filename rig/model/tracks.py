@@ -89,7 +89,13 @@ class Clip(NamedTuple):
     id: str
     node: Node
     timeline: Timeline
-    waits_for_play: bool  # else it starts as soon as it exists
+    play_times: tuple[float, ...]  # when its actions start it
+    stop_times: tuple[float, ...]  # when they stop or remove it
+
+    @property
+    def waits_for_play(self) -> bool:
+        """Otherwise it starts as soon as it exists."""
+        return bool(self.play_times)
 
 
 class Track(NamedTuple):
@@ -107,6 +113,10 @@ class Track(NamedTuple):
     def cuts(self) -> list[float]:
         """The times that two keyframes have in common: there the value jumps."""
         return [time for time, following in pairwise(self.times) if time == following]
+
+    @property
+    def is_constant(self) -> bool:
+        return self.values == self.values[: self.stride] * len(self.times)
 
     def value_at(self, time: float, is_rotation: bool) -> Sequence[float]:
         times, stride = self.times, self.stride
@@ -136,6 +146,10 @@ class Tween(NamedTuple):
     elapsed: float  # s, at load
     playing: bool
 
+    @property
+    def is_constant(self) -> bool:
+        return self.start == self.end
+
     def value_at(self, time: float) -> float:
         duration = self.timeline.duration
         fraction = time / duration if duration >= _INSTANT else 1.0
@@ -143,7 +157,10 @@ class Tween(NamedTuple):
 
 
 def read_clip(node: Node) -> Clip:
-    return Clip(node.id, node, clip_timeline(node.components[CLIP]), waits_for_play(node))
+    fields, actions = node.components[CLIP], node.components.get(ACTIONS, {}).get("actions", ())
+    plays = tuple(action.get("at", 0) for action in actions if "play" in action)
+    stops = tuple(action.get("at", 0) for action in actions if "stop" in action or "remove" in action)
+    return Clip(node.id, node, Timeline(fields["duration"], fields.get("wrap", "once")), plays, stops)
 
 
 def read_track(node: Node) -> Track:
@@ -162,7 +179,7 @@ def read_tween(node: Node) -> Tween:
         start=fields["from"],
         end=fields["to"],
         easing=fields.get("easing", "linear"),
-        timeline=tween_timeline(fields),
+        timeline=Timeline(fields["duration"], "loop" if fields.get("loop") else "once"),
         elapsed=fields.get("elapsed", 0),
         playing=fields.get("playing", True),
     )
@@ -222,6 +239,7 @@ def _between(start: float, end: float, fraction: float) -> float:
 class Obstacle(NamedTuple):
     reason: str
     hint: str
+    variant: str = ""  # of the finding
 
 
 class Animation:
@@ -261,26 +279,24 @@ class Animation:
         target = self._nodes[channel.target]
         kind = body_type(target) if BODY in target.components or CHARACTER in target.components else None
         if channel.component == TRACK and channel.clip is None:
-            return Obstacle("it has no clip", 'name a clip in "clip"')
+            return Obstacle("it has no clip", 'name a clip in "clip"', "no clip")
         if component == JOINT and field in ("position", "velocity"):
             hint = 'drive the "target" of an actuator, or list the track in the "observations" of an episode'
-            return Obstacle(f'the "{field}" of a joint follows from its bodies', hint)
+            return Obstacle(f'the "{field}" of a joint follows from its bodies', hint, "joint state")
         if field not in PLAYABLE.get(component, ()):
-            hint = (
-                f"the fields that can are {', '.join(PLAYABLE[component])}"
-                if component in PLAYABLE
-                else "remove it"
-            )
-            return Obstacle(f'"{field}" of {component} cannot change during a run', hint)
+            hint = "remove it"
+            if component in PLAYABLE:
+                hint = f"the fields that can are {', '.join(PLAYABLE[component])}"
+            return Obstacle(f'"{field}" of {component} cannot change during a run', hint, component)
         if component == TRANSFORM and field in ("scale", "shear") and target.id in self.above_shapes:
-            return Obstacle("shapes keep their size during a run", "move a part in or out instead")
+            return Obstacle("shapes keep their size during a run", "move a part in or out instead", "size")
         if component == TRANSFORM and kind == "dynamic":
             hint = 'set "bodyType": "kinematic", or drive its "velocity"'
-            return Obstacle(f'"{target.id}" is a dynamic body, which forces move', hint)
+            return Obstacle(f'"{target.id}" is a dynamic body, which forces move', hint, "dynamic")
         if component == TRANSFORM and kind == "character":
-            return Obstacle(f'"{target.id}" is a character, which walks', 'drive its "velocity"')
+            return Obstacle(f'"{target.id}" is a character, which walks', 'drive its "velocity"', "character")
         if component == BODY and kind == "static" and field in VELOCITY_FIELDS:
-            return Obstacle(f'"{target.id}" is a static body', 'set "bodyType": "kinematic"')
+            return Obstacle(f'"{target.id}" is a static body', 'set "bodyType": "kinematic"', "static")
         return None
 
     @cached_property
