@@ -1,29 +1,125 @@
-"""`Entity`: one entity of a `Scene`, to read and to change."""
+"""`Entity`: one entity of a `Scene`. Each keyword that it takes is a component's field in snake case."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal, Self, TypedDict, Unpack
 
-from rig.authoring.draft import Components, Draft
-from rig.authoring.fields import (
-    BodyFields,
-    CheckFields,
-    ColliderFields,
-    Vector,
-    as_fields,
-    as_json,
-    as_vector,
-)
-from rig.authoring.links import parent_of, with_descendants
-from rig.document.values import shown
+from rig.authoring.draft import Components, Draft, parent_of
+from rig.document.values import is_number, json_default, shown
 from rig.errors import RigError
-from rig.formats.fields import cylinder_components, tidy_vector
+from rig.formats.fields import cylinder_components, rounded_vector
 from rig.geometry.vectors import NO_TURN, X_AXIS, Y_AXIS, Z_AXIS, from_rotation_vector, multiply, scaled
 from rig.model import components as keys
-from rig.text import nearest
+from rig.text import nearest, suggestion
+
+Vector = Sequence[float]
+CombineMode = Literal["average", "minimum", "multiply", "maximum"]
 
 _SHAPE_FIELDS = ("radius", "height", "halfExtents", "mesh")
+
+
+class ColliderFields(TypedDict, total=False):
+    offset: Vector | None
+    sensor: bool | None
+    friction: float | None
+    restitution: float | None
+    restitution_threshold: float | None
+    friction_combine: CombineMode | None
+    restitution_combine: CombineMode | None
+    density: float | None
+    layer: int | None
+    mask: int | None
+
+
+class BodyFields(TypedDict, total=False):
+    mass: float | None
+    velocity: Vector | None
+    angular_velocity_degrees: Vector | None
+    center_of_mass: Vector | None
+    inertia: Vector | None
+    drag: float | None
+    angular_drag: float | None
+    gravity: Vector | None
+    gravity_scale: float | None
+    lock_rotation: bool | None
+    can_sleep: bool | None
+    continuous: bool | None
+
+
+class JointFields(TypedDict, total=False):
+    anchor_a: Vector | None
+    anchor_b: Vector | None
+    axis: Vector | None
+    min: float | None
+    max: float | None
+    swing_degrees: float | None
+    stiffness: float | None
+    damping: float | None
+    break_force: float | None
+    collide_connected: bool | None
+    mimic: str | None
+    mimic_multiplier: float | None
+    mimic_offset: float | None
+    position: float | None
+    velocity: float | None
+
+
+class WorldFields(TypedDict, total=False):
+    gravity: Vector | None
+    step_seconds: float | None
+
+
+class CheckFields(TypedDict, total=False):
+    property: str
+    min: float
+    max: float
+    equals: float | Vector
+    tolerance: float
+    distance_to: str
+    touches: str | Mapping[str, str]
+    overlaps: str | Mapping[str, str]
+    resting: bool
+    broken: bool
+    at: float
+    by: float
+    always: bool
+    never: bool
+    after: float
+    until: float
+
+
+def as_fields(keywords: Mapping[str, Any], allowed: type) -> dict[str, Any]:
+    """The keywords under their names in a scene. Raises `TypeError` on one that `allowed` lacks."""
+    for keyword in keywords:
+        if keyword not in allowed.__annotations__:
+            close = nearest(keyword, allowed.__annotations__)
+            remedy = f"did you mean {close[0]!r}?" if close else f"use {', '.join(allowed.__annotations__)}"
+            raise TypeError(f"unexpected keyword {keyword!r}: {remedy}")
+    return {_camel_case(keyword): value for keyword, value in keywords.items()}
+
+
+def as_json(value: Any) -> Any:
+    """A copy of `value` in JSON's own types. Tuples and NumPy values are welcome."""
+    try:
+        return json.loads(
+            json.dumps(value, default=json_default, allow_nan=False, ensure_ascii=False).encode()
+        )
+    except (TypeError, ValueError, RecursionError) as error:
+        raise RigError(f"a scene cannot hold this value: {error}") from error
+
+
+def as_vector(value: Any, name: str, *lengths: int) -> list[float]:
+    numbers = as_json(value)
+    if not isinstance(numbers, list) or len(numbers) not in lengths or not all(map(is_number, numbers)):
+        raise RigError(f"{name} takes {' or '.join(map(str, lengths))} numbers, not {shown(numbers)}")
+    return numbers
+
+
+def _camel_case(keyword: str) -> str:
+    first, *rest = keyword.split("_")
+    return first + "".join(word.capitalize() for word in rest)
 
 
 class Entity:
@@ -93,7 +189,7 @@ class Entity:
         if parent is None:
             return self.discard(keys.RELATIONSHIP)
         require_entity(self._draft, parent)
-        if parent in with_descendants(self._draft.entities, self._id):
+        if self._draft.is_within(parent, self._id):
             raise RigError(f"{shown(self._id)} cannot be a child of {shown(parent)}: it would contain itself")
         return self.update(keys.RELATIONSHIP, {"parent": parent})
 
@@ -174,14 +270,13 @@ def require_entity(draft: Draft, id: str) -> str:
     if isinstance(id, Entity):
         raise RigError(f"name an entity by its id, {shown(id.id)}, not by the Entity")
     if id not in draft.entities:
-        close = nearest(str(id), draft.entities)
-        remedy = f": did you mean {shown(close[0])}?" if close else ""
-        raise RigError(f"the scene has no entity {shown(str(id))}{remedy}")
+        question = suggestion(str(id), draft.entities)
+        raise RigError(f"the scene has no entity {shown(str(id))}" + (f": {question}" if question else ""))
     return id
 
 
 def _from_angles(degrees: Vector) -> list[float]:
-    turn = NO_TURN
+    rotation = NO_TURN
     for axis, angle in zip((X_AXIS, Y_AXIS, Z_AXIS), degrees, strict=True):
-        turn = multiply(from_rotation_vector(scaled(axis, math.radians(angle))), turn)
-    return tidy_vector(turn)
+        rotation = multiply(from_rotation_vector(scaled(axis, math.radians(angle))), rotation)
+    return rounded_vector(rotation)

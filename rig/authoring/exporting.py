@@ -12,8 +12,8 @@ from rig.document.saving import GLTF_SUFFIXES, write_scene
 from rig.document.writing import check_writable, write_file
 from rig.errors import RigError
 from rig.formats.gltf.export import gltf_of
-from rig.formats.naming import Losses
-from rig.formats.plain import plain_edits
+from rig.formats.losses import Losses
+from rig.formats.plain_json import plain_edits
 from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, path_names
 from rig.lint.settings import Settings
 from rig.materials.material import BUILT_INS

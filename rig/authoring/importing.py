@@ -10,24 +10,21 @@ from typing import Any, get_args
 from rig.authoring.scene import Scene, load
 from rig.document.entity import Ids
 from rig.document.files import FileFaultError
-from rig.document.saving import check_scene_target
+from rig.document.saving import GLTF_SUFFIXES, check_scene_target
 from rig.errors import RigError
-from rig.findings import RULES
-from rig.formats.drafting import Entities, draft_entities
-from rig.formats.gltf.layers import assign_layers
-from rig.formats.gltf.reading import GLTF_SUFFIXES, read_gltf
-from rig.formats.imported import ImportedModel, Placement
+from rig.formats.gltf.reading import assign_layers, read_gltf
+from rig.formats.imported_entities import Entities, entities_of
+from rig.formats.imported_model import ImportedModel, ImportTransform
+from rig.formats.losses import Losses
 from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh_file
-from rig.formats.naming import Losses
-from rig.formats.shaping import BodyChoice, ShapeChoice, shaped
+from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
 from rig.geometry.vectors import NO_TURN, Pose, scaled
 from rig.lint.linter import Linter
-from rig.lint.settings import Settings
 from rig.model.components import COLLIDER, WORLD
 from rig.model.model import Model
 from rig.model.shape_reading import LARGEST_SIZE, SMALLEST_SIZE
 
-#: The turn that brings each up axis to +Y.
+#: The rotation that brings each up axis to +Y.
 UP_AXES = {"y": NO_TURN, "z": (-math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))}
 
 
@@ -61,15 +58,17 @@ def import_model(
     if_exists = None if into or force else "pass --into to add to it, or --force to replace it"
     check_scene_target(output, needs_suffix=True, if_exists=if_exists)
     scene = load(output) if into else Scene()
-    linter = Linter(Settings(ignore=frozenset(rule for rule, level in RULES.items() if level != "error")))
-    before = linter.lint(scene.to_document()).model
+    linter = Linter()
+    before = linter.lint(scene.to_document(), errors_only=True).model
     assert before is not None  # a scene that loads has a model
     metre = 1 / before.unit.metres
-    placement = Placement(scaled(map(float, at), 1.0), UP_AXES[up], scale * metre, metre)
+    transform = ImportTransform(scaled(map(float, at), 1.0), UP_AXES[up], scale * metre, metre)
     losses = Losses()
     try:
-        source = shaped(_read(Path(model), placement, losses), shape, body, Pose(placement.at), losses)
-        entities = _entities(source, scene, before, into, losses)
+        imported = shaped(
+            _read(Path(model), transform, losses), shape, body, Pose(transform.position), losses
+        )
+        entities = _entities(imported, scene, before, into, losses)
         for id, components in entities.items():
             entity = scene.add(id)
             for key, fields in components.items():
@@ -96,23 +95,23 @@ def _check_arguments(shape: str, body: str | None, at: Sequence[float], scale: f
         raise RigError("the place must be three finite numbers")
 
 
-def _read(path: Path, placement: Placement, losses: Losses) -> ImportedModel:
+def _read(path: Path, transform: ImportTransform, losses: Losses) -> ImportedModel:
     name = path.stem.encode(errors="replace").decode()
     if path.suffix.lower() in GLTF_SUFFIXES:
-        return read_gltf(path, name, placement, losses)
+        return read_gltf(path, name, transform, losses)
     if path.suffix.lower() in MESH_SUFFIXES:
-        return read_mesh_file(path, name, placement, losses)
+        return read_mesh_file(path, name, transform, losses)
     raise FileFaultError(f"rig reads {', '.join((*GLTF_SUFFIXES, *MESH_SUFFIXES))} files")
 
 
-def _entities(source: ImportedModel, scene: Scene, before: Model, into: bool, losses: Losses) -> Entities:
+def _entities(imported: ImportedModel, scene: Scene, before: Model, into: bool, losses: Losses) -> Entities:
     layers = {node.components[COLLIDER].get("layer", 0) for node in before.having(COLLIDER)}
-    assign_layers(source.parts, layers, losses)
+    assign_layers(imported.colliders, layers, losses)
     ids = Ids([*before.nodes, *(entity.id for entity in scene)])
-    entities = draft_entities(source, ids, losses)
-    if source.world and not into:
-        entities[ids.claim("world")] = {WORLD: source.world}
-    elif _differs(source.world, before):
+    entities = entities_of(imported, ids, losses)
+    if imported.world and not into:
+        entities[ids.claim("world")] = {WORLD: imported.world}
+    elif _differs(imported.world, before):
         losses.add(None, "the model's gravity and step are dropped: the scene keeps its own")
     return entities
 
@@ -125,6 +124,6 @@ def _differs(world: dict[str, Any], model: Model) -> bool:
 
 def _require_sound(linter: Linter, scene: Scene, added: Entities) -> None:
     """The last guard: values that are each of the right type can still make no sense together."""
-    for found in linter.lint(scene.to_document()).findings:
+    for found in linter.lint(scene.to_document(), errors_only=True).findings:
         if found.severity == "error" and (found.entity in added or found.rule == "limit-exceeded"):
             raise FileFaultError(f"the scene would be invalid: {found.message}")

@@ -6,21 +6,16 @@ from dataclasses import replace
 from typing import Any, Literal, Unpack
 
 from rig.authoring.draft import Components, Draft
-from rig.authoring.entity import Entity, require_entity
-from rig.authoring.fields import JointFields, Vector, WorldFields, as_fields, as_json
-from rig.authoring.links import copied_with, copy_of, links_to, with_descendants, without
+from rig.authoring.entity import Entity, JointFields, Vector, WorldFields, as_fields, as_json, require_entity
 from rig.document.document import Document
 from rig.document.entity import Ids
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.saving import write_scene
 from rig.document.values import shown
 from rig.errors import RigError
-from rig.formats.naming import listed
 from rig.formats.reading import document_from_value, parse_document, read_document
 from rig.model import components as keys
 from rig.model.units import UNITS, unit_named
-
-_SHOWN_LINKS = 5
 
 
 class Scene:
@@ -96,14 +91,10 @@ class Scene:
 
     def duplicate(self, id: str, new_id: str | None = None) -> Entity:
         """Copies an entity in place, with its children and the joints that hold nothing else."""
-        entities = self._draft.entities
-        members = copied_with(entities, require_entity(self._draft, id))
+        require_entity(self._draft, id)
         if new_id is not None:
             self._require_free(new_id)
-        ids = Ids([*entities, new_id or id])
-        names = {old: new_id if old == id and new_id else ids.claim(old) for old in members}
-        entities.update({names[old]: copy_of(entities[old], names) for old in members})
-        return self[names[id]]
+        return self[self._draft.duplicate(id, new_id)]
 
     def remove(self, id: str, *, cascade: bool = False) -> tuple[str, ...]:
         """Removes an entity with its children, and returns the ids that are gone.
@@ -111,16 +102,9 @@ class Scene:
         Raises if something else refers to them, unless `cascade` is set: then the joints, checks and
         other parts that need them go too.
         """
-        entities = self._draft.entities
-        removed = with_descendants(entities, require_entity(self._draft, id))
-        if not cascade and (links := links_to(entities, set(removed))):
-            users = list(dict.fromkeys(f"{shown(link.holder)} ({link.component})" for link in links))
-            raise RigError(
-                f"{shown(id)} is still used by {listed(users, _SHOWN_LINKS)}:"
-                " change those first, or pass cascade=True to remove what depends on it"
-            )
-        self._draft.entities = without(entities, removed)
-        return tuple(old for old in entities if old not in self)
+        before = list(self._draft.entities)
+        self._draft.remove(require_entity(self._draft, id), cascade=cascade)
+        return tuple(old for old in before if old not in self)
 
     def to_dict(self) -> dict[str, Any]:
         """A copy of the scene as JSON values."""

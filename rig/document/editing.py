@@ -1,18 +1,78 @@
-"""Edits: finding them from two versions of a scene, and making them in JSON text or in a parsed value."""
+"""Edits: finding them between two versions of a scene, and making them in JSON text or in a parsed value."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from rig.document.formatting import Style
-from rig.document.scanning import Member, flat_array_end, members, skip_space
-from rig.document.values import index_of, is_number, tokens_of
+from rig.document.scanning import STRING, Member, flat_array_end, members, skip_space
+from rig.document.values import index_of, is_number, json_default, tokens_of
 from rig.findings import REMOVE, Edit, pointer_to
 
 _APPEND = "-"
 _FLAT_ELEMENT = re.compile(r"([^\s,\[\]]+)")
 _MARGIN = re.compile(r"[ \t]*")
+
+#: An array of up to this many numbers stays on one line.
+_SHORT = 16
+#: A longer one is written in rows, which hold whole vectors, triangles and quaternions.
+_ROW = 12
+
+
+@dataclass(frozen=True, slots=True)
+class _Style:
+    indent: str = "  "
+    newline: str = "\n"
+    colon: str = ": "
+    comma: str = ", "
+
+    @classmethod
+    def of(cls, text: str) -> "_Style":
+        """The style of a JSON text, judged from how it starts."""
+        head = text[:4096]
+        newline = re.search(r"\r\n|\n|\r", head)
+        indent = re.search(r'[\r\n]([ \t]+)["\[{]', head)
+        colon = re.search(rf"{STRING}([ \t]*:[ \t]*)", head)
+        is_tight = colon is not None and colon[1] == ":"
+        return cls(
+            indent[1] if indent else "" if re.search(r'[\r\n]"', head) else "  ",
+            newline[0] if newline else "\n",
+            colon[1] if colon else ": ",
+            "," if is_tight else ", ",
+        )
+
+    def on_one_line(self, value: Any) -> str:
+        separators = (self.comma, self.colon)
+        return json.dumps(value, ensure_ascii=False, separators=separators, default=json_default)
+
+    def on_lines(self, value: Any, margin: str = "") -> str:
+        """`value` as it stands in a line that starts with `margin`."""
+        if hasattr(value, "tolist"):
+            value = value.tolist()
+        if not value or not isinstance(value, dict | list | tuple):
+            return self.on_one_line(value)
+        inner = margin + self.indent
+        if isinstance(value, dict):
+            lines = [
+                self.on_one_line(key) + self.colon + self.on_lines(item, inner) for key, item in value.items()
+            ]
+        elif not all(is_number(item) or isinstance(item, float) for item in value):
+            lines = [self.on_lines(item, inner) for item in value]
+        elif len(value) > _SHORT:
+            lines = [
+                self.on_one_line(value[first : first + _ROW])[1:-1] for first in range(0, len(value), _ROW)
+            ]
+        else:
+            return self.on_one_line(value)
+        opening, closing = "{}" if isinstance(value, dict) else "[]"
+        line_break = self.newline + inner
+        return opening + line_break + ("," + line_break).join(lines) + self.newline + margin + closing
+
+
+def format_json(value: Any) -> str:
+    """The text of a new file, with its final newline."""
+    return _Style().on_lines(value) + "\n"
 
 
 @dataclass(slots=True)
@@ -40,7 +100,7 @@ def apply_edits(text: str, edits: Iterable[Edit]) -> str:
     if not change.values and not change.inner:
         return text
     start, end = skip_space(text, 0), len(text.rstrip(" \t\r\n"))
-    splicer = _Splicer(text, Style.of(text))
+    splicer = _Splicer(text, _Style.of(text))
     return text[:start] + splicer.changed(start, end, change, _spans_lines(text, start, end)) + text[end:]
 
 
@@ -172,7 +232,7 @@ def _spans_lines(text: str, start: int, end: int) -> bool:
 @dataclass(frozen=True, slots=True)
 class _Splicer:
     text: str
-    style: Style
+    style: _Style
 
     def changed(self, start: int, end: int, change: _Change, among_lines: bool) -> str:
         """The new text of a value. `among_lines` says that its container gives each member a line."""

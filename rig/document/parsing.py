@@ -243,11 +243,11 @@ def _undecodable(error: UnicodeDecodeError, codec: str, path: str) -> Document:
     start = len(error.object[: error.start].decode(codec, "replace"))
     message = f"wrong encoding: byte 0x{error.object[error.start]:02X} is not valid {codec[:6].upper()}"
     hint = "save the file as UTF-8; it may be in Windows-1252 or Latin-1 now, or not be text"
-    cause = syntax.Cause(message, hint, start, start)
+    cause = syntax.SyntaxFault(message, hint, start, start)
     return _unreadable(INVALID_JSON, cause, error.object.decode(codec, "replace"), path)
 
 
-def _unreadable(rule: Rule, cause: syntax.Cause, text: str, path: str) -> Document:
+def _unreadable(rule: Rule, cause: syntax.SyntaxFault, text: str, path: str) -> Document:
     span = Span(SourceFile(path, text), cause.start, cause.end)
     findings = placed([rule.finding(cause.message, hint=cause.hint)], [span])
     return unreadable(path, *findings, is_scene=looks_like_scene(text, path))

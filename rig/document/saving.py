@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rig.document.document import Document, file_identity
-from rig.document.editing import apply_edits, edit_value
-from rig.document.formatting import format_json
+from rig.document.editing import apply_edits, edit_value, format_json
 from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, SCENE_SUFFIXES
 from rig.document.source import SourceFile
 from rig.document.values import shown
@@ -20,7 +19,7 @@ from rig.errors import RigError
 from rig.findings import Edit, Fix
 from rig.text import listed
 
-GLTF_SUFFIXES = (".glb", ".gltf")
+GLTF_SUFFIXES = (".gltf", ".glb")
 
 
 class WrittenScene(NamedTuple):

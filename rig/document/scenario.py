@@ -112,9 +112,11 @@ def _entity_faults(entities: Any) -> Iterator[Finding]:
 
 def _sound_changes(stated: dict[str, Any]) -> dict[str, dict[str, Any]]:
     entities = stated.get("entities")
+    if not isinstance(entities, dict):
+        return {}
     return {
         id: {key: fields for key, fields in components.items() if key != "components"}
-        for id, components in (entities.items() if isinstance(entities, dict) else ())
+        for id, components in entities.items()
         if isinstance(components, dict)
     }
 

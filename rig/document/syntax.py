@@ -13,7 +13,7 @@ LFS_CAUSE = "this is a Git LFS pointer, not the file that it stands for"
 LFS_HINT = "run `git lfs pull`; in CI, turn on LFS in the checkout step"
 
 
-class Cause(NamedTuple):
+class SyntaxFault(NamedTuple):
     message: str
     hint: str | None
     start: int
@@ -44,95 +44,101 @@ _BAD_NUMBER = (
 )
 
 
-def explain(error: JSONDecodeError) -> Cause:
+def explain(error: JSONDecodeError) -> SyntaxFault:
     text, stop = error.doc, error.pos
     if not text.strip():
-        return Cause(
+        return SyntaxFault(
             "the file is empty", f'a scene is at least {{"rig": "{FORMAT_VERSION}", "entities": []}}', 0, 0
         )
     if text.startswith(LFS_START):
-        return Cause(LFS_CAUSE, LFS_HINT, 0, len(text))
+        return SyntaxFault(LFS_CAUSE, LFS_HINT, 0, len(text))
     if marker := re.compile(r"^(?:<{7}|={7}|>{7})(?: .*|\r?$)", re.MULTILINE).search(
         text, text.rfind("\n", 0, stop) + 1
     ):
-        return Cause(
+        return SyntaxFault(
             "the file holds a Git merge conflict marker", "finish the merge: keep one side", *marker.span()
         )
     return _in_string(error) or _at_the_stop(text, stop) or _between_values(error)
 
 
-def _in_string(error: JSONDecodeError) -> Cause | None:
+def _in_string(error: JSONDecodeError) -> SyntaxFault | None:
     stop = error.pos
     if error.msg.startswith("Unterminated string"):
-        return Cause(
+        return SyntaxFault(
             "the file ends inside this string", "it may be cut short: export it again", stop, len(error.doc)
         )
     if error.msg.startswith("Invalid control"):
         if error.doc[stop] in "\r\n":
-            return Cause(
+            return SyntaxFault(
                 "a string is still open at the end of the line", 'close it with ", or write \\n', stop, stop
             )
         escape = f"\\u{ord(error.doc[stop]):04x}"
-        return Cause("a string holds a raw tab or control character", f"write it as {escape}", stop, stop)
+        return SyntaxFault(
+            "a string holds a raw tab or control character", f"write it as {escape}", stop, stop
+        )
     if error.msg.startswith("Invalid \\"):
         start = error.doc.rfind("\\", 0, stop + 1)
         hint = "write \\\\ for a backslash, or use / in a path"
-        return Cause("a backslash starts an escape that JSON does not have", hint, start, start + 2)
+        return SyntaxFault("a backslash starts an escape that JSON does not have", hint, start, start + 2)
     return None
 
 
-def _at_the_stop(text: str, stop: int) -> Cause | None:
+def _at_the_stop(text: str, stop: int) -> SyntaxFault | None:
     for pattern, message, hint in _AT_THE_STOP:
         if match := re.compile(pattern).match(text, stop):
-            return Cause(message, hint, *match.span())
+            return SyntaxFault(message, hint, *match.span())
     return None
 
 
-def _between_values(error: JSONDecodeError) -> Cause:
+def _between_values(error: JSONDecodeError) -> SyntaxFault:
     text, stop = error.doc, error.pos
     previous = len(text[:stop].rstrip(" \t\r\n")) - 1
     if stop >= len(text):
         hint = "a closing bracket is missing, or the file was cut short"
-        return Cause("the file ends before the JSON does", hint, previous, previous)
+        return SyntaxFault("the file ends before the JSON does", hint, previous, previous)
     for comma in (previous, stop):  # Python 3.13 stops at the comma, earlier versions after it
         if comma >= 0 and re.compile(r",\s*[\]}]").match(text, comma):
-            return Cause("JSON allows no trailing comma", "remove the comma", comma, comma)
+            return SyntaxFault("JSON allows no trailing comma", "remove the comma", comma, comma)
     if error.msg.startswith("Extra data"):
-        return Cause(
+        return SyntaxFault(
             "more text follows the end of the JSON",
             "remove it, or a bracket that closes too early",
             stop,
             stop,
         )
     if error.msg.startswith("Expecting property name"):
-        return Cause("a key in double quotes is expected here", 'write members as "key": value', stop, stop)
+        return SyntaxFault(
+            "a key in double quotes is expected here", 'write members as "key": value', stop, stop
+        )
     if error.msg.startswith("Expecting ':'"):
-        return Cause("a colon is missing after the key", 'write members as "key": value', stop, stop)
+        return SyntaxFault("a colon is missing after the key", 'write members as "key": value', stop, stop)
     in_number = previous == stop - 1 and text[previous].isdigit() and text[stop].isalnum()
     if in_number or text[stop] in "+." or (text[stop] == "-" and error.msg == "Expecting value"):
-        return Cause("this is not a JSON number", _BAD_NUMBER, stop, stop)
+        return SyntaxFault("this is not a JSON number", _BAD_NUMBER, stop, stop)
     if error.msg == "Expecting value":
-        return Cause("a value is expected here", "text goes in double quotes", stop, stop)
+        return SyntaxFault("a value is expected here", "text goes in double quotes", stop, stop)
     if text[stop] in "]}":
-        return Cause(
+        return SyntaxFault(
             f"this {text[stop]} does not match the bracket that is open", "close that one first", stop, stop
         )
     if text[stop] == ":":
-        return Cause("a colon stands where no key can", "an array above may lack its closing ]", stop, stop)
-    return Cause("a comma is missing before this", "add one after the previous value", stop, stop)
+        return SyntaxFault(
+            "a colon stands where no key can", "an array above may lack its closing ]", stop, stop
+        )
+    return SyntaxFault("a comma is missing before this", "add one after the previous value", stop, stop)
 
 
-def lone_surrogate(text: str) -> Cause | None:
+def lone_surrogate(text: str) -> SyntaxFault | None:
     """An escape that is half of a character. It parses, but no file or terminal could hold the result."""
     if re.search(r"\\u[dD]", text):
         for match in re.finditer(r"(?i)\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", text):
             if match[1]:
                 message = f"{match[1]} is half of a surrogate pair, which is not a character"
-                return Cause(message, "remove it, or write the whole character", *match.span())
+                return SyntaxFault(message, "remove it, or write the whole character", *match.span())
     return None
 
 
-def too_deep(text: str) -> Cause:
+def too_deep(text: str) -> SyntaxFault:
     depth, start = 0, 0
     for match in re.finditer(rf"{STRING}|([\[{{])|([\]}}])", text):
         depth += bool(match[1]) - bool(match[2])
@@ -140,4 +146,4 @@ def too_deep(text: str) -> Cause:
             start = match.start()
             break
     message = f"values are nested more than {MAX_NESTING} levels deep"
-    return Cause(message, "entities nest through `parent`, not inside each other", start, start)
+    return SyntaxFault(message, "entities nest through `parent`, not inside each other", start, start)

@@ -3,7 +3,7 @@
 import gc
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 
@@ -27,6 +27,17 @@ def without_gc() -> Iterator[None]:
 
 def is_number(value: Any) -> bool:
     return type(value) in (int, float)
+
+
+def json_default(value: Any) -> Any:
+    """For `json.dumps`: any mapping, a range or a NumPy value, in JSON's own types."""
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, range):
+        return list(value)
+    if hasattr(value, "tolist"):
+        return value.tolist()
+    raise TypeError(f"JSON cannot hold a Python {type(value).__name__}")
 
 
 def shown(value: Any) -> str:

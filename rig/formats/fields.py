@@ -11,28 +11,23 @@ from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import frustum_mesh
 from rig.geometry.vectors import NO_TURN, ZERO, Pose, axes_of
 from rig.model.components import CAD_CYLINDER, MESH
+from rig.text import rounded
 
-#: Parts of a vector below this share of its largest are rounding.
+#: Parts of a vector below this fraction of its largest are rounding.
 _NOISE = 1e-12
 
 
-def tidy(value: float) -> float:
-    """`value` without the digits that only rounding put there."""
-    rounded = float(f"{value:.12g}")
-    return int(rounded) if rounded.is_integer() and abs(rounded) < 1e15 else rounded
-
-
-def tidy_vector(values: Iterable[float], size: float = 0.0) -> list[float]:
+def rounded_vector(values: Iterable[float], size: float = 0.0) -> list[float]:
     """`size` is that of the numbers that the vector was computed from, if they may be larger."""
     parts = list(values)
     noise = _NOISE * max(size, *map(abs, parts))
-    return [tidy(part) if abs(part) > noise else 0 for part in parts]
+    return [rounded(part) if abs(part) > noise else 0 for part in parts]
 
 
 def transform_fields(pose: Pose) -> dict[str, list[float]]:
     """Defaults are left out."""
-    position = tidy_vector(pose.position, 1.0)
-    rotation = tidy_vector(part if pose.rotation[3] >= 0 else -part for part in pose.rotation)
+    position = rounded_vector(pose.position, 1.0)
+    rotation = rounded_vector(part if pose.rotation[3] >= 0 else -part for part in pose.rotation)
     parts = (("position", position, ZERO), ("rotation", rotation, NO_TURN))
     return {key: value for key, value, default in parts if tuple(value) != default}
 

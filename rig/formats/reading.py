@@ -19,7 +19,7 @@ from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, is_scenario,
 from rig.document.scanning import JsonSourceMap
 from rig.document.scenario import apply_scenario
 from rig.document.source import SourceFile, encoding_of
-from rig.document.values import Tokens
+from rig.document.values import Tokens, json_default
 from rig.errors import RigError
 from rig.findings import Finding, Location, pointer_to
 
@@ -98,7 +98,7 @@ def parse_document(data: bytes, path: str) -> Document:
 def document_from_value(value: Any, path: str = "<scene>") -> Document:
     """Reads a copy of a Python value. Tuples and NumPy values are welcome; findings have no lines."""
     try:
-        data = json.dumps(value, default=_as_json, ensure_ascii=False).encode()
+        data = json.dumps(value, default=json_default, ensure_ascii=False).encode()
     except (TypeError, ValueError, RecursionError) as error:
         return unreadable(
             path, _first_non_json(value, ()) or INVALID_JSON.finding(f"this is not JSON: {error}")
@@ -177,14 +177,6 @@ def _too_large(head: bytes, path: str) -> Document:
     return unreadable(path, too_large(reader.name), is_scene=reader.is_scene(head, path))
 
 
-def _as_json(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return dict(value)
-    if hasattr(value, "tolist"):
-        return value.tolist()
-    raise TypeError(type(value).__name__)
-
-
 def _first_non_json(value: Any, path: Tokens) -> Finding | None:
     """The first thing in a Python value that JSON cannot hold."""
     if isinstance(value, Mapping | list | tuple):
@@ -199,7 +191,7 @@ def _first_non_json(value: Any, path: Tokens) -> Finding | None:
                 return fault
         return None
     try:
-        json.dumps(value, default=_as_json, ensure_ascii=False).encode()
+        json.dumps(value, default=json_default, ensure_ascii=False).encode()
     except UnicodeError:
         return INVALID_JSON.finding("the text holds half of a surrogate pair", pointer=pointer_to(*path))
     except (TypeError, ValueError, RecursionError):

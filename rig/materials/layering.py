@@ -6,9 +6,8 @@ from dataclasses import replace
 from rig.findings import Finding, Rule
 from rig.materials.material import BUILT_INS, UNKNOWN_MATERIAL
 from rig.materials.packs import DECLARE, stage_of
-from rig.materials.records import REQUIRED, Record, read_records
-from rig.materials.source import Source
-from rig.text import nearest
+from rig.materials.records import REQUIRED, MaterialFile, MaterialRecord, read_records
+from rig.text import suggestion
 
 DUPLICATE_MATERIAL = Rule(
     "duplicate-material",
@@ -33,7 +32,7 @@ _ID_IN_BROKEN_TEXT = re.compile(r'\bid\s*:\s*r?#*"([^"\s]+)"')
 _MAX_SUGGESTIONS = 100  # each one compares against every id
 
 
-class Layers:
+class TableBuilder:
     def __init__(self) -> None:
         self.materials = dict(BUILT_INS)
         self.sources: dict[str, dict[str, str]] = {}
@@ -42,40 +41,42 @@ class Layers:
         self._declared_at: dict[str, str] = {}
 
     def apply(self, path: str) -> None:
-        source = Source(path)
+        file = MaterialFile(path)
         is_patch = stage_of(path) != DECLARE
-        records = read_records(source, is_patch=is_patch)
+        records = read_records(file, is_patch=is_patch)
         if records is None and not is_patch:
-            self.damaged.update(_ID_IN_BROKEN_TEXT.findall(source.text))
+            self.damaged.update(_ID_IN_BROKEN_TEXT.findall(file.text))
+        take = self._patch if is_patch else self._declare
         for record in records or ():
-            (self._patch if is_patch else self._declare)(record, source)
-        self.findings += source.located()
+            take(record, file)
+        self.findings += file.located()
 
-    def _declare(self, record: Record, source: Source) -> None:
+    def _declare(self, record: MaterialRecord, file: MaterialFile) -> None:
         id = record.id.value
         if id in BUILT_INS or id in self._declared_at:
             where = "is built in" if id in BUILT_INS else f"is already declared at {self._declared_at[id]}"
             hint = "give this one another id, or move it to a file named *.update.ron to change the first"
-            _blame_id(record, source, DUPLICATE_MATERIAL, f'material "{id}" {where}', hint)
+            _blame_id(record, file, DUPLICATE_MATERIAL, f'material "{id}" {where}', hint)
             return
-        self._declared_at[id] = f"{source.path}:{source.line_of(record.id.start)}"
+        self._declared_at[id] = f"{file.path}:{file.line_of(record.id.start)}"
         if all(field in record.values for field in REQUIRED[1:]):
             self.materials[id] = replace(BUILT_INS["manifold:default"], id=id)
-            self._patch(record, source)
+            self._patch(record, file)
         else:
             self.damaged.add(id)
 
-    def _patch(self, record: Record, source: Source) -> None:
+    def _patch(self, record: MaterialRecord, file: MaterialFile) -> None:
         id = record.id.value
         if id in self.materials:
             self.materials[id] = replace(self.materials[id], **record.values)
-            self.sources.setdefault(id, {}).update(dict.fromkeys(record.values, source.path))
+            self.sources.setdefault(id, {}).update(dict.fromkeys(record.values, file.path))
         elif id not in self.damaged:
-            close = len(self.findings) + len(source.faults) < _MAX_SUGGESTIONS and nearest(id, self.materials)
             hint = "declare it in a plain *.ron file, or load the pack that does with --materials"
-            hint = f'did you mean "{close[0]}"? Otherwise {hint}' if close else hint
-            _blame_id(record, source, UNKNOWN_MATERIAL, f'no material "{id}" exists to be patched', hint)
+            may_suggest = len(self.findings) + len(file.faults) < _MAX_SUGGESTIONS
+            if may_suggest and (question := suggestion(id, self.materials)):
+                hint = f"{question} Otherwise {hint}"
+            _blame_id(record, file, UNKNOWN_MATERIAL, f'no material "{id}" exists to be patched', hint)
 
 
-def _blame_id(record: Record, source: Source, rule: Rule, message: str, hint: str) -> None:
-    source.report(rule, message, record.id.start, record.id.end, hint=hint, pointer=f"{record.pointer}/id")
+def _blame_id(record: MaterialRecord, file: MaterialFile, rule: Rule, message: str, hint: str) -> None:
+    file.report(rule, message, record.id.start, record.id.end, hint=hint, pointer=f"{record.pointer}/id")

@@ -1,17 +1,26 @@
-"""Turns the RON of a material file into checked records."""
+"""Reads one material file into checked records, with findings that point into its text."""
 
 import math
 import re
 import struct
+from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
-from rig.findings import Rule, pointer_to
+from rig.document.limits import LIMIT_EXCEEDED
+from rig.document.source import ENCODING, SourceFile, Span, encoding_of, placed
+from rig.document.syntax import LFS_START
+from rig.errors import RigError
+from rig.findings import Finding, Rule, pointer_to
 from rig.materials.material import DEFAULT_MIN_EVENT_SPEED
-from rig.materials.ron_scalars import Node
-from rig.materials.source import Source
+from rig.materials.ron import INVALID_RON, Ron, RonError, RonNode, parse_ron
+from rig.text import listed
+
+MAX_BYTES = 16 * 1024 * 1024
 
 INVALID_MATERIAL = Rule(
     "invalid-material",
@@ -51,11 +60,78 @@ _ID = re.compile(r"[^\s:]+:[^\s:]+")
 _EXAMPLE = '(id: "shop:rubber", density: 1100.0, friction: 0.9, restitution: 0.8)'
 
 
+class MaterialFile:
+    def __init__(self, path: str) -> None:
+        self.path = path
+        self.text = ""
+        self.faults: list[Finding] = []
+        self._offsets: list[tuple[int, int]] = []
+
+    def parse(self) -> Ron | None:
+        """The file's value, or None with a finding that says why it has none."""
+        data = self._read()
+        if len(data) > MAX_BYTES:
+            self.report(LIMIT_EXCEEDED, f"the file is over {MAX_BYTES >> 20} MB", 0, 0, hint="split it")
+            return None
+        try:
+            self._decode(data)
+            if self.text.startswith(LFS_START):
+                raise RonError("this is a Git LFS pointer, not the file itself", 0, 7, "run git lfs pull")
+            return parse_ron(self.text)
+        except RonError as error:
+            hint = error.hint
+            if "//" in self.text and "\r" in self.text and "\n" not in self.text:
+                hint = "its lines end in CR alone, which does not end a // comment: save it with LF or CRLF"
+            self.report(INVALID_RON, str(error), error.start, error.end, hint=hint)
+            return None
+
+    def _read(self) -> bytes:
+        try:
+            if not Path(self.path).is_file():  # opening a pipe would wait for ever
+                raise RigError(f"cannot read {self.path}: it is missing or not a regular file")
+            with Path(self.path).open("rb") as file:
+                return file.read(MAX_BYTES + 1)
+        except OSError as error:
+            raise RigError(f"cannot read {self.path}: {error.strerror}") from error
+
+    def _decode(self, data: bytes) -> None:
+        codec, mark_length = encoding_of(data)
+        data, name, hint = data[mark_length:], codec.upper(), "save it as UTF-8"
+        self.text = data.decode(codec, "replace")
+        try:
+            data.decode(codec)
+        except UnicodeDecodeError as error:
+            at = len(data[: error.start].decode(codec, "replace"))
+            raise RonError(f"the file is not valid {name}", at, hint=hint) from None
+        if codec != "utf-8":
+            self.report(ENCODING, f"the file is {name}, which other RON readers refuse", 0, 0, hint=hint)
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in re.finditer("\n", self.text))]
+
+    def line_of(self, offset: int) -> int:
+        return bisect_right(self._line_starts, offset)
+
+    def report(self, rule: Rule, message: str, start: int, end: int, **details: Any) -> None:
+        """Adds a finding about the text from `start` to `end`."""
+        self.faults.append(rule.finding(message, **details))
+        self._offsets.append((start, end))
+
+    def located(self) -> list[Finding]:
+        """The findings so far, in the order of the text."""
+        file = SourceFile(self.path, self.text)
+        spans = [
+            Span(file, *span, found.pointer) for found, span in zip(self.faults, self._offsets, strict=True)
+        ]
+        return sorted(placed(self.faults, spans), key=lambda found: (found.line, found.column))
+
+
 @dataclass(slots=True)
-class Record:
+class MaterialRecord:
     """A declaration or a patch. `values` holds the sound ones, by the field names of `Material`."""
 
-    id: Node
+    id: RonNode
     pointer: str
     values: dict[str, Any] = field(default_factory=dict)
 
@@ -71,51 +147,55 @@ def as_float32(value: float) -> float:
     return float(exact)
 
 
-def read_records(source: Source, *, is_patch: bool) -> Iterator[Record] | None:
-    """The records with a usable id, or None if the file is not RON. Faults go to `source`."""
-    ron = source.parse()
+def read_records(file: MaterialFile, *, is_patch: bool) -> Iterator[MaterialRecord] | None:
+    """The records with a usable id, or None if the file is not RON. Faults go to `file`."""
+    ron = file.parse()
     if ron is None:
         return None
-    reader = _RecordReader(source, is_patch, "explicit_struct_names" in ron.extensions)
+    reader = _RecordReader(file, is_patch, "explicit_struct_names" in ron.extensions)
     if ron.value.kind != "list":
         return reader.records(ron.value, "")
     return (record for n, node in enumerate(ron.value.value) for record in reader.records(node, f"/{n}"))
 
 
-def _unwrapped(node: Node) -> Node | None:
+def _unwrapped(node: RonNode) -> RonNode | None:
     """The content of an option, which may be bare, in `Some` or `None`."""
     if node.kind == "name" and node.value == "None":
         return None
     if node.kind == "tuple" and node.name == "Some" and len(node.value) == 1:
-        content: Node = node.value[0]
+        content: RonNode = node.value[0]
         return content
     return node
 
 
 @dataclass(slots=True)
 class _RecordReader:
-    source: Source
+    file: MaterialFile
     is_patch: bool
     needs_names: bool
 
-    def fault(self, node: Node, pointer: str, message: str, hint: str | None = None, **details: Any) -> None:
-        self.source.report(
+    def fault(
+        self, node: RonNode, pointer: str, message: str, hint: str | None = None, **details: Any
+    ) -> None:
+        self.file.report(
             INVALID_MATERIAL, message, node.start, node.end, pointer=pointer, hint=hint, **details
         )
 
-    def spelling(self, node: Node) -> str:
-        text = " ".join(self.source.text[node.start : min(node.end, node.start + 40)].split())
-        return text + "..." * (node.end - node.start > 40)
+    def spelling(self, node: RonNode) -> str:
+        text = " ".join(self.file.text[node.start : min(node.end, node.start + 40)].split())
+        return f"{text}..." if node.end - node.start > 40 else text
 
-    def records(self, node: Node, pointer: str) -> Iterator[Record]:
+    def records(self, node: RonNode, pointer: str) -> Iterator[MaterialRecord]:
         fields = self.fields(node, pointer, "PhysicalMaterial", ("id",) if self.is_patch else REQUIRED)
         values = self.numbers(fields, pointer)
         if "impact" in fields:
             values |= self.impact(fields["impact"], f"{pointer}/impact")
         if "id" in fields and self.is_id(fields["id"], f"{pointer}/id"):
-            yield Record(fields["id"], pointer, values)
+            yield MaterialRecord(fields["id"], pointer, values)
 
-    def fields(self, node: Node, pointer: str, name: str, required: Sequence[str] = ()) -> dict[str, Node]:
+    def fields(
+        self, node: RonNode, pointer: str, name: str, required: Sequence[str] = ()
+    ) -> dict[str, RonNode]:
         """The known fields of a record that should be a `name`."""
         if node.kind != "record" and (node.kind != "tuple" or node.value):
             example = _EXAMPLE if required else '(min_event_speed: 0.5, sound: "shop:thud")'
@@ -139,15 +219,16 @@ class _RecordReader:
             self.fault(
                 node,
                 pointer,
-                f"the record has no {', '.join(missing[:-1])}{' or ' * (len(missing) > 1)}{missing[-1]}",
+                f"the record has no {listed(missing, 'or')}",
                 None if self.is_patch else hint,
             )
         return fields
 
-    def unknown_field(self, key: Node, pointer: str, name: str, absent: list[str]) -> str | None:
+    def unknown_field(self, key: RonNode, pointer: str, name: str, absent: list[str]) -> str | None:
         """Reports `key`, and returns the field that it is a misspelling of."""
         pointer += pointer_to(key.value)
         message = f"{name} has no field {self.spelling(key)}"
+        # Stricter than `nearest`, since a misspelling is an error and another field only a warning.
         if close := get_close_matches(key.value[:60].lower(), absent, 1, 0.75):
             self.fault(key, pointer, message, f"did you mean {close[0]}?")
             return str(close[0])
@@ -158,20 +239,20 @@ class _RecordReader:
             self.fault(key, pointer, message, hint, severity="warning")
         return None
 
-    def is_id(self, node: Node, pointer: str) -> bool:
+    def is_id(self, node: RonNode, pointer: str) -> bool:
         if node.kind == "string" and _ID.fullmatch(node.value) and node.value.isprintable():
             return True
         message = f'id must be a string of the form "<mod-id>:<name>", but is {self.spelling(node)}'
         self.fault(node, pointer, message, 'write one colon and no spaces, as in "shop:rubber"')
         return False
 
-    def numbers(self, fields: dict[str, Node], pointer: str) -> dict[str, Any]:
+    def numbers(self, fields: dict[str, RonNode], pointer: str) -> dict[str, Any]:
         read = {
             key: self.number(key, node, f"{pointer}/{key}") for key, node in fields.items() if key in _BOUNDS
         }
         return {key: value for key, value in read.items() if value is not None}
 
-    def number(self, key: str, node: Node, pointer: str) -> float | None:
+    def number(self, key: str, node: RonNode, pointer: str) -> float | None:
         holds, bound = _BOUNDS[key]
         if node.kind != "number":
             wanted = "a decimal number"
@@ -186,7 +267,7 @@ class _RecordReader:
         self.fault(node, pointer, f"{key} must be {wanted}, but is {self.spelling(node)}", _GUIDES[key])
         return None
 
-    def impact(self, node: Node, pointer: str) -> dict[str, Any]:
+    def impact(self, node: RonNode, pointer: str) -> dict[str, Any]:
         profile = _unwrapped(node)
         if profile is None:
             return {"min_event_speed": DEFAULT_MIN_EVENT_SPEED, "sound": None}

@@ -44,14 +44,14 @@ def load_materials(packs: Sequence[str | os.PathLike[str]] = ()) -> MaterialTabl
     files = files_in_order(distinct(packs))
     if not files:
         return MaterialTable(dict(sorted(BUILT_INS.items())))
-    from rig.materials.layering import Layers
+    from rig.materials.layering import TableBuilder
 
-    layers = Layers()
+    builder = TableBuilder()
     for file in files:
-        layers.apply(file)
-    materials = dict(sorted(layers.materials.items()))
-    damaged = frozenset(layers.damaged - materials.keys())
-    return MaterialTable(materials, tuple(layers.findings), tuple(files), layers.sources, damaged)
+        builder.apply(file)
+    materials = dict(sorted(builder.materials.items()))
+    damaged = frozenset(builder.damaged - materials.keys())
+    return MaterialTable(materials, tuple(builder.findings), tuple(files), builder.sources, damaged)
 
 
 def _encoded(material: Material) -> bytes:

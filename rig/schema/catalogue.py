@@ -10,6 +10,7 @@ from urllib.parse import unquote
 from rig.document.entity import Fields
 from rig.document.values import Tokens
 from rig.errors import RigError
+from rig.schema.field_search import FieldSearch
 from rig.schema.library import (
     ENTRY_PATH,
     ENVELOPE,
@@ -21,7 +22,6 @@ from rig.schema.library import (
     ref_to,
     subschemas,
 )
-from rig.schema.routes import Route
 
 Test = Callable[[Any], bool]
 
@@ -54,8 +54,8 @@ class Schemas:
         self.library = library
         self._tests: dict[str, Test] = {}
         self._fields: dict[str, Mapping[str, Schema]] = {}
-        self._reference_routes: dict[str, Route | None] = {}
-        self._integer_routes: dict[str, Route | None] = {}
+        self._reference_searches: dict[str, FieldSearch | None] = {}
+        self._integer_searches: dict[str, FieldSearch | None] = {}
         self._entry_test: tuple[frozenset[str], Test] | None = None
 
     @property
@@ -89,23 +89,23 @@ class Schemas:
 
     def referring(self, component: str, names: Iterable[str]) -> list[str]:
         """Those of the component's fields `names` that can hold an entity's id."""
-        route = self._reference_route(component)
-        return [name for name in names if route.field(name)] if route else []
+        search = self._reference_search(component)
+        return [name for name in names if search.field(name)] if search else []
 
     def references(self, component: str, fields: Fields) -> Sequence[tuple[Tokens, str]]:
         """Each id in a field of type entity, with its path inside the component."""
         found: list[tuple[Tokens, str]] = []
-        if route := self._reference_route(component):
-            route.find(fields, (), found)
+        if search := self._reference_search(component):
+            search.find(fields, (), found)
         return found
 
-    def integer_route(self, component: str) -> Route | None:
-        """The way to the component's integers, if it has any."""
-        if component not in self._integer_routes:
-            self._integer_routes[component] = self._route(
+    def integer_search(self, component: str) -> FieldSearch | None:
+        """The search for the component's integers, if it has any."""
+        if component not in self._integer_searches:
+            self._integer_searches[component] = self._search(
                 component, lambda part: part.get("type") == "integer"
             )
-        return self._integer_routes[component]
+        return self._integer_searches[component]
 
     def bundle(self) -> Schema:
         """One schema for scenes and scenarios that refers to no other file."""
@@ -167,17 +167,17 @@ class Schemas:
         types_every_value = is_ours and component.startswith("rig.")
         return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _ORDINARY_FIELDS]}
 
-    def _reference_route(self, component: str) -> Route | None:
-        if component not in self._reference_routes:
+    def _reference_search(self, component: str) -> FieldSearch | None:
+        if component not in self._reference_searches:
             entity = self.library.target(ref_to("_defs", "$defs", "entity")["$ref"])
-            self._reference_routes[component] = self._route(component, lambda part: part is entity)
-        return self._reference_routes[component]
+            self._reference_searches[component] = self._search(component, lambda part: part is entity)
+        return self._reference_searches[component]
 
-    def _route(self, component: str, wanted: Callable[[Schema], bool]) -> Route | None:
+    def _search(self, component: str, wanted: Callable[[Schema], bool]) -> FieldSearch | None:
         if component not in self.components:
             return None
-        route = Route(self.library, [self.library.linked(component)], wanted)
-        return route if route.leads_anywhere else None
+        search = FieldSearch(self.library, [self.library.linked(component)], wanted)
+        return search if search.leads_anywhere else None
 
     def _with_items(self, schema: Schema) -> Schema:
         return schema | {"items": self.resolved(schema["items"])} if "items" in schema else schema

@@ -1,21 +1,33 @@
 """Checks a scene against its schemas, and hands on the part that passed."""
 
+import math
+import sys
+from collections.abc import Mapping
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from rig.document.entity import AuthoredEntity, Fields
+from rig.document.parsing import NON_FINITE_NUMBER
+from rig.document.recognition import SCHEMA
+from rig.document.values import Tokens, numbers_beyond, shown
+from rig.findings import Finding
+from rig.schema.catalogue import Schemas, Test
+from rig.schema.library import ENVELOPE, Schema, is_simulated, ref_to
+from rig.schema.scope import Scope
+
+if TYPE_CHECKING:
+    from rig.schema.explaining import Explainer
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import chain, count, repeat
 from operator import itemgetter
-from typing import Any
 
-from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
 from rig.document.recognition import FORMAT_VERSION, is_scene, not_a_scene
-from rig.document.values import shown, without_gc
-from rig.findings import Finding, Rule
-from rig.schema.catalogue import Schemas
+from rig.document.values import without_gc
+from rig.findings import Rule
 from rig.schema.keys import key_findings
-from rig.schema.salvage import Salvager, components_of, entry_id
-from rig.schema.scope import Scope
 
 NEWER_VERSION = Rule(
     "newer-version",
@@ -36,6 +48,10 @@ NEWER_VERSION = Rule(
         ```
     """,
 )
+
+_FLOAT32_MAX = 3.4028235e38
+
+_DOUBLE_MAX = sys.float_info.max
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,7 +77,7 @@ def screen(value: Any, schemas: Schemas, *, strict: bool = False) -> Screened:
             [LIMIT_EXCEEDED.finding(message, hint="split it into several scenes", pointer="/entities")]
         )
     with without_gc():
-        salvager = Salvager(schemas)
+        salvager = _Salvager(schemas)
         header = salvager.header(value)
         keys = _component_keys(entries)
         entities = _entities(entries, keys, schemas, salvager)
@@ -76,11 +92,11 @@ def _component_keys(entries: list[Any]) -> set[str]:
     try:
         return set(chain.from_iterable(map(dict.keys, map(itemgetter("components"), entries))))
     except (TypeError, KeyError):
-        return set(chain.from_iterable(map(components_of, entries)))
+        return set(chain.from_iterable(map(_components_of, entries)))
 
 
 def _entities(
-    entries: list[Any], keys: set[str], schemas: Schemas, salvager: Salvager
+    entries: list[Any], keys: set[str], schemas: Schemas, salvager: "_Salvager"
 ) -> list[AuthoredEntity]:
     if all(sound := list(map(schemas.entry_test(keys), entries))):
         rows = zip(
@@ -97,22 +113,22 @@ def _entities(
 
 
 def _make_integers(entities: list[AuthoredEntity], keys: set[str], schemas: Schemas) -> None:
-    routes = {key: route for key in keys if (route := schemas.integer_route(key))}
-    for key, route in routes.items():
-        names = route.fields.keys()
+    searches = {key: search for key in keys if (search := schemas.integer_search(key))}
+    for key, search in searches.items():
+        names = search.fields.keys()
         for place, entity in enumerate(entities):
             fields = entity.components.get(key)
             if type(fields) is dict and not names.isdisjoint(fields):
-                whole = route.with_integers(fields)
+                whole = search.with_integers(fields)
                 if whole is not fields:
                     entities[place] = entity._replace(components={**entity.components, key: whole})
 
 
 def _uses(entries: list[Any], keys: set[str]) -> Iterator[Scope]:
     for number, entry in enumerate(entries):
-        for key in components_of(entry):
+        for key in _components_of(entry):
             if key in keys:
-                yield Scope(number, entry_id(entry), key)
+                yield Scope(number, _entry_id(entry), key)
 
 
 def _newer_version(version: Any) -> Iterator[Finding]:
@@ -122,3 +138,137 @@ def _newer_version(version: Any) -> Iterator[Finding]:
         message = f"the scene is written for Rig {shown(version)[1:-1]}, and rig knows {FORMAT_VERSION}"
         hint = "what is new will show as unknown: upgrade rig, or give the newer schemas with --schemas"
         yield NEWER_VERSION.finding(message, hint=hint, pointer="/rig")
+
+
+class _Salvager:
+    """Reports what is wrong with a part of the scene in `findings`, and keeps the rest of that part.
+
+    NaN and infinities are left out in silence, because reading has reported them.
+    """
+
+    def __init__(self, schemas: Schemas) -> None:
+        self.findings: list[Finding] = []
+        self._schemas = schemas
+        self._entry_schema = schemas.entry_schema()
+        self._tests: dict[str, Test] = {}
+
+    def header(self, scene: dict[str, Any]) -> Fields:
+        """Checks the top level, and gives the sound fields of `document`."""
+        top = scene | {"entities": []} if isinstance(scene.get("entities"), list) else scene
+        wrong = self._check(top, ENVELOPE, Scope())
+        header = scene.get("document")
+        if not isinstance(header, dict):
+            return {}
+        return {
+            name: value
+            for name, value in header.items()
+            if all(path[:2] != ("document", name) for path in wrong)
+        }
+
+    def entity(self, entry: Any, number: int) -> AuthoredEntity | None:
+        """None for an entry without a usable id."""
+        id, stated = _entry_id(entry), _components_of(entry)
+        self._check(entry | {"components": {}} if stated else entry, None, Scope(number, id))
+        components, damaged = {}, {}
+        for key, fields in stated.items():
+            components[key], wrong = self._component(fields, key, Scope(number, id, key))
+            if wrong is not None:
+                damaged[key] = wrong
+        return None if id is None else AuthoredEntity(id, number, components, damaged or None)
+
+    def _component(self, fields: Any, key: str, scope: Scope) -> tuple[Fields, frozenset[str] | None]:
+        if key in self._schemas.components:
+            wrong = self._check(fields, key, scope)
+        else:
+            wrong = self._set_aside_numbers(fields, scope)
+        if not wrong:  # a component without a schema may be any value, but later layers expect fields
+            return fields if isinstance(fields, dict) else {}, None
+        if () in wrong or not isinstance(fields, dict):
+            return {}, frozenset(self._schemas.fields(key) or ())
+        names = frozenset(str(path[0]) for path in wrong)
+        kept = {name: _sound_records(name, fields[name], wrong) for name in names.intersection(fields)}
+        return {name: value for name, value in (fields | kept).items() if name not in names or value}, names
+
+    def _check(self, value: Any, name: str | None, scope: Scope) -> set[Tokens]:
+        """The paths at fault under the schema `name`, or under that of an entry if it is None."""
+        schema = self._entry_schema if name is None else ref_to(name)
+        wrong = self._set_aside_numbers(value, scope)
+        if wrong:
+            value = _with_zeros(value, (), wrong)
+        if (name or "") not in self._tests:
+            self._tests[name or ""] = self._schemas.test(schema)
+        return wrong if self._tests[name or ""](value) else wrong | self._explain(value, schema, scope, wrong)
+
+    def _explain(self, value: Any, schema: Schema, scope: Scope, reported: set[Tokens]) -> set[Tokens]:
+        from rig.schema.explaining import faults
+
+        violations = [
+            found for found in self._explainer.violations(schema, value) if found.path not in reported
+        ]
+        found = list(faults(violations, scope, self._schemas))
+        if not found and not reported:  # the two validators read a few patterns differently
+            hint = "look for a stray line break or an unusual character"
+            self.findings.append(scope.finding(SCHEMA, f"{scope.name()} does not match its schema", hint))
+            return {()}
+        self.findings += [fault.finding for fault in found]
+        return {path for fault in found for path in fault.paths}
+
+    def _set_aside_numbers(self, value: Any, scope: Scope) -> set[Tokens]:
+        """The paths of the numbers that nothing later may see."""
+        if isinstance(value, float) and not math.isfinite(value):
+            return {()}
+        if self._schemas.is_ordinary(value):
+            return set()
+        limit = _FLOAT32_MAX if scope.component and is_simulated(scope.component) else _DOUBLE_MAX
+        paths: set[Tokens] = set()
+        for numbers in numbers_beyond(value, limit):
+            paths.update(path for path, _ in numbers)
+            if large := [(path, number) for path, number in numbers if abs(number) <= _DOUBLE_MAX]:
+                path, number = large[0]
+                message = f"{scope.name(path)} is {shown(number)}, too large for the solver's 32-bit numbers"
+                hint = "stay far below 3.4e38; to mean no limit, leave the field out"
+                self.findings.append(
+                    scope.finding(NON_FINITE_NUMBER, message, hint, path, count=len(large), variant="float32")
+                )
+        return paths
+
+    @cached_property
+    def _explainer(self) -> "Explainer":
+        from rig.schema.explaining import Explainer
+
+        return Explainer(self._schemas)
+
+
+def _entry_id(entry: Any) -> str | None:
+    id = entry.get("id") if isinstance(entry, dict) else None
+    return id if isinstance(id, str) and id else None
+
+
+def _components_of(entry: Any) -> Mapping[str, Any]:
+    components = entry.get("components") if isinstance(entry, dict) else None
+    return components if isinstance(components, dict) else {}
+
+
+def _sound_records(name: str, value: Any, wrong: set[Tokens]) -> list[Any]:
+    """Of a field that lists objects, the sound ones, with an empty object in the place of each other."""
+    if (name,) in wrong or not isinstance(value, list):
+        return []
+    faulty = {path[1] for path in wrong if path[0] == name}
+    if not all(isinstance(item, dict) or number in faulty for number, item in enumerate(value)):
+        return []
+    records: list[Any] = [{} if number in faulty else item for number, item in enumerate(value)]
+    return records if any(records) else []
+
+
+def _with_zeros(value: Any, path: Tokens, paths: set[Tokens]) -> Any:
+    """A copy with 0 at `paths`, so that the rest can be judged by validators that know only JSON."""
+    if isinstance(value, dict):
+        return {key: _with_zeros(item, (*path, key), paths) for key, item in value.items()}
+    if isinstance(value, list):
+        return [
+            item
+            if type(item) in (int, float) and abs(item) < _FLOAT32_MAX
+            else _with_zeros(item, (*path, index), paths)
+            for index, item in enumerate(value)
+        ]
+    return 0 if path in paths else value

@@ -5,8 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.document.editing import apply_edits, edit_value
-from rig.document.formatting import format_json
+from rig.document.editing import apply_edits, edit_value, format_json
 from rig.document.saving import edited_bytes, fixed_bytes
 from rig.findings import REMOVE, Edit, Fix
 from rig.formats.reading import document_from_value, parse_document

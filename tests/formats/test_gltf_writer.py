@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from rig.formats.gltf.writer import Channel, GltfWriter
+from rig.formats.gltf.writer import AnimationChannel, GltfWriter
 from rig.geometry.bounds import world_bounds
 from rig.geometry.shapes import Box, Capsule, Cylinder, Sphere
 from rig.geometry.tessellation import shaded, triangles_of
@@ -34,5 +34,5 @@ def test_an_animated_file_is_valid(write, kind):
     for shape in SHAPES:
         writer.add_node(shape.kind, parent=root, mesh=writer.add_mesh(triangles_of(shape), material))
     times, places = writer.add_accessor([0, 1]), writer.add_accessor([(0, 0, 0), (1, 0, 0)])
-    writer.add_animation("run", [Channel(root, "translation", times, places)])
+    writer.add_animation("run", [AnimationChannel(root, "translation", times, places)])
     assert gltf_faults(write(getattr(writer, f"to_{kind}")(), f"out.{kind}")) == []

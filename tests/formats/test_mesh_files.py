@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rig.document.files import FileFaultError
+from rig.formats.losses import Losses
 from rig.formats.meshes.ply import read_ply
 from rig.formats.meshes.stl import read_stl
-from rig.formats.naming import Losses
 from tests.formats.models import mesh_file
 from tests.scenes import CUBE_MESH
 

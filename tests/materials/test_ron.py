@@ -4,8 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.materials.ron import MAX_DEPTH, parse_ron
-from rig.materials.ron_scalars import Node, RonError
+from rig.materials.ron import MAX_DEPTH, RonError, RonNode, parse_ron
 
 
 def plain(node):
@@ -185,7 +184,7 @@ def values_in(node):
     yield node
     if node.kind in ("list", "tuple", "map", "record"):
         for member in node.value:
-            yield from values_in(member if isinstance(member, Node) else member[1])
+            yield from values_in(member if isinstance(member, RonNode) else member[1])
 
 
 @given(SPELLINGS)

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from rig.document.editing import edit_value
 from rig.findings import REMOVE, Edit
-from rig.schema import screening
+from rig.schema import screening as screening
 from rig.schema.catalogue import Schemas
 from rig.schema.screening import screen
 from tests.document.json_text import places_in, values

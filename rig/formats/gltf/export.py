@@ -6,26 +6,22 @@ of it, and a capsule has one `radius` and a `height` from end to end.
 
 import json
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from rig.formats.fields import hulls_of
+from rig.formats.fields import hulls_of, rounded_vector
 from rig.formats.gltf import omi
-from rig.formats.gltf.omi_fields import (
-    body_extras,
-    filter_of,
-    joint_extras,
-    joint_settings,
-    material_of,
-    motion_of,
-)
 from rig.formats.gltf.writer import GltfWriter
-from rig.formats.naming import Losses
+from rig.formats.losses import Losses
+from rig.geometry.inertia import principal
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
 from rig.geometry.tessellation import triangles_of
-from rig.geometry.vectors import IDENTITY, Pose, length, normalized, scaled
+from rig.geometry.vectors import IDENTITY, NO_TURN, Pose, dot, length, normalized, scaled
 from rig.model import components as keys
 from rig.model.actuators import Actuator
-from rig.model.colliders import ALL_LAYERS, Collider
+from rig.model.articulations import Articulation
+from rig.model.bodies import Body
+from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider
 from rig.model.hosts import REFERENCE
 from rig.model.joints import Joint
 from rig.model.model import Model
@@ -44,6 +40,10 @@ _WRITTEN = {
 _DROPPED_FAMILIES = ("rig.sim.", "rig.anim.", "rig.sensor.", "rig.ai.", "rig.play.")
 _DROPPED = (keys.ACTIONS, keys.EXPECT, keys.STATE)
 
+_Object = dict[str, Any]
+
+_ALL_AXES, _OFF_AXIS = [0, 1, 2], [1, 2]  # a joint's frame has X along its axis
+
 
 def gltf_of(model: Model, losses: Losses) -> GltfWriter:
     return _Exporter(model, losses).writer
@@ -56,8 +56,8 @@ class _Exporter:
         self._nodes: dict[str, int] = {}  # of each body, and of each collider on no body
         self._tables: dict[str, dict[str, int]] = {}
         self._shapes: dict[Shape, list[int]] = {}
-        self._looks: dict[tuple[Shape, str], int] = {}
-        self._paints: dict[str, int] = {}
+        self._visuals: dict[tuple[Shape, str], int] = {}
+        self._materials: dict[str, int] = {}
         self._has_filters = any(each.layer or each.mask != ALL_LAYERS for each in model.colliders.values())
         self._articulations = {each.root: each for each in model.articulations.values()}
         for id in model.nodes:
@@ -88,8 +88,8 @@ class _Exporter:
     def _add_body(self, id: str, carrier: str | None) -> None:
         model, body = self._model, self._model.bodies[id]
         self._nodes[id] = node = self._add_node(id, body.pose, carrier)
-        self.writer.extension(omi.BODY, self.writer.node(node))["motion"] = motion_of(body, model)
-        self._keep(id, node, body_extras(body, self._articulations.get(id)))
+        self.writer.extension(omi.BODY, self.writer.node(node))["motion"] = _motion_of(body, model)
+        self._keep(id, node, _body_extras(body, self._articulations.get(id)))
         if body.type == "character":
             self._losses.add(id, "the character became a kinematic body, which neither walks nor falls")
 
@@ -105,14 +105,16 @@ class _Exporter:
             self._nodes.setdefault(collider.owner, node)
             self._describe(collider, node, shape)
             if not number and not collider.sensor:
-                self.writer.add_node(f"{collider.id}_mesh", parent=node, mesh=self._look(collider))
+                self.writer.add_node(f"{collider.id}_mesh", parent=node, mesh=self._visual(collider))
 
     def _describe(self, collider: Collider, node: int, shape: int) -> None:
         fields = {"shape": shape}
         if not collider.sensor:
-            fields["physicsMaterial"] = self._listed(omi.BODY, "physicsMaterials", material_of(collider))
+            fields["physicsMaterial"] = self._table_index(
+                omi.BODY, "physicsMaterials", _material_of(collider)
+            )
         if self._has_filters:
-            fields["collisionFilter"] = self._listed(omi.BODY, "collisionFilters", filter_of(collider))
+            fields["collisionFilter"] = self._table_index(omi.BODY, "collisionFilters", _filter_of(collider))
         role = "trigger" if collider.sensor else "collider"
         self.writer.extension(omi.BODY, self.writer.node(node))[role] = fields
         if (threshold := collider.surface.bounce_threshold) is not None:
@@ -128,12 +130,14 @@ class _Exporter:
             parts = (
                 [Convex(hull) for hull in hulls_of(shape.mesh)] if isinstance(shape, Decomposed) else [shape]
             )
-            self._shapes[shape] = [self._listed(omi.SHAPE, "shapes", self._shape(part)) for part in parts]
+            self._shapes[shape] = [
+                self._table_index(omi.SHAPE, "shapes", self._shape(part)) for part in parts
+            ]
         if isinstance(shape, Decomposed):
             self._losses.add(collider.id, "the decomposed mesh became one collider for each of its hulls")
         return self._shapes[shape]
 
-    def _shape(self, shape: Shape) -> dict[str, Any]:
+    def _shape(self, shape: Shape) -> _Object:
         match shape:
             case Sphere(radius):
                 return {"type": "sphere", "sphere": {"radius": radius}}
@@ -144,14 +148,14 @@ class _Exporter:
         kind = "trimesh" if isinstance(shape, Concave) else "convex"
         return {"type": kind, kind: {"mesh": self.writer.add_mesh(shape.mesh, normals=False)}}
 
-    def _look(self, collider: Collider) -> int:
+    def _visual(self, collider: Collider) -> int:
         """A visible mesh, so that the file shows something in any viewer."""
         kind = self._model.type_of(collider).replace("character", "kinematic")
-        if kind not in self._paints:
-            self._paints[kind] = self.writer.add_material(kind, _COLOURS[kind])
-        if (key := (collider.shape, kind)) not in self._looks:
-            self._looks[key] = self.writer.add_mesh(triangles_of(collider.shape), self._paints[kind])
-        return self._looks[key]
+        if kind not in self._materials:
+            self._materials[kind] = self.writer.add_material(kind, _COLOURS[kind])
+        if (key := (collider.shape, kind)) not in self._visuals:
+            self._visuals[key] = self.writer.add_mesh(triangles_of(collider.shape), self._materials[kind])
+        return self._visuals[key]
 
     def _add_joint(self, joint: Joint, actuators: list[Actuator]) -> None:
         """The joint's node goes on `b`, because glTF measures the connected node from it."""
@@ -162,11 +166,11 @@ class _Exporter:
                 (joint.id, joint.frame_b, joint.b),
             )
         )
-        settings = self._listed(omi.JOINT, "physicsJoints", joint_settings(joint, actuators))
+        settings = self._table_index(omi.JOINT, "physicsJoints", _joint_settings(joint, actuators))
         fields = self.writer.extension(omi.JOINT, self.writer.node(node))
         fields |= {"joint": settings, "connectedNode": connected}
         fields |= {"enableCollision": True} if joint.collide_connected else {}
-        extras, unsaid = joint_extras(joint, actuators)
+        extras, unsaid = _joint_extras(joint, actuators)
         self._keep(joint.id, node, extras, unsaid)
 
     def _add_world(self) -> None:
@@ -201,17 +205,177 @@ class _Exporter:
             name, IDENTITY if above == pose else above.relative(pose), parent=self._nodes[body]
         )
 
-    def _keep(self, id: str, node: int, extras: dict[str, Any], unsaid: list[str] | None = None) -> None:
+    def _keep(self, id: str, node: int, extras: _Object, unsaid: list[str] | None = None) -> None:
         """`unsaid` names what other hosts miss, if that is not simply each of `extras`."""
         if extras:
             self.writer.node(node).setdefault("extras", {}).setdefault(omi.EXTRAS, {}).update(extras)
         for what in extras if unsaid is None else unsaid:
             self._losses.add(id, _ONLY_RIG.format(what))
 
-    def _listed(self, extension: str, table: str, item: dict[str, Any]) -> int:
+    def _table_index(self, extension: str, table: str, item: _Object) -> int:
         """The index of `item` in one of the file's tables, which holds equal items once."""
         numbers, key = self._tables.setdefault(table, {}), json.dumps(item)
         if key not in numbers:
             numbers[key] = len(numbers)
             self.writer.extension(extension).setdefault(table, []).append(item)
         return numbers[key]
+
+
+def _motion_of(body: Body, model: Model) -> _Object:
+    kind = "static" if body.id in model.pinned else body.type.replace("character", "kinematic")
+    motion: _Object = {"type": kind}
+    if body.type in ("dynamic", "kinematic"):
+        # A stated zero matters: it overrides the velocity of a joint.
+        motion |= {"linearVelocity": body.velocity} if "velocity" in body.stated else {}
+        motion |= (
+            {"angularVelocity": body.angular_velocity} if "angularVelocityDegrees" in body.stated else {}
+        )
+    if body.type != "dynamic":
+        return motion
+    motion["mass"] = body.mass
+    solids = [model.colliders[id] for id in body.colliders if not model.colliders[id].sensor]
+    is_plain = len(solids) == 1 and not isinstance(solids[0].shape, Decomposed)
+    if any(body.center_of_mass) or "centerOfMass" in body.stated or not is_plain:
+        motion["centerOfMass"] = body.center_of_mass
+    if "inertia" in body.stated or not is_plain:
+        xx, yy, zz, xy, xz, yz = rounded_vector(body.inertia)
+        motion["inertiaDiagonal"], rotation = principal((xx, yy, zz, xy, xz, yz))
+        motion |= {} if rotation == NO_TURN else {"inertiaOrientation": rotation}
+    factor = body.gravity_scale
+    if body.gravity is not None:
+        factor = dot(body.gravity, model.gravity) / (dot(model.gravity, model.gravity) or 1)
+    return motion | ({} if factor == 1 else {"gravityFactor": factor})
+
+
+def _body_extras(body: Body, articulation: Articulation | None) -> _Object:
+    values: list[tuple[str, Any, Any]] = [
+        ("drag", body.drag, 0),
+        ("angularDrag", body.angular_drag, 0),
+        ("gravity", body.gravity, None),
+        ("lockRotation", body.lock_rotation, False),
+        ("canSleep", body.can_sleep, True),
+        ("continuous", body.continuous, False),
+    ]
+    extras = {key: value for key, value, default in values if value != default}
+    if articulation:
+        flags = {"fixedBase": articulation.fixed_base, "selfCollide": articulation.self_collide}
+        extras["articulation"] = flags | {"rootType": body.type.replace("character", "kinematic")}
+    return extras
+
+
+def _material_of(collider: Collider) -> _Object:
+    surface = collider.surface
+    friction = {"staticFriction": surface.friction, "dynamicFriction": surface.friction}
+    modes = {"frictionCombine": surface.friction_combine, "restitutionCombine": surface.restitution_combine}
+    # In glTF a stated average wins over every other mode, and in Rig it gives way to them.
+    stated = {key: mode for key, mode in modes.items() if mode != "average"}
+    return {**friction, "restitution": surface.restitution, **stated}
+
+
+def _filter_of(collider: Collider) -> _Object:
+    systems = {"collisionSystems": [f"{omi.LAYER_PREFIX}{collider.layer}"]}
+    if collider.mask == ALL_LAYERS:
+        return systems
+    lists_met = collider.mask.bit_count() <= LAYER_COUNT // 2
+    names = [
+        f"{omi.LAYER_PREFIX}{n}" for n in range(LAYER_COUNT) if bool(collider.mask >> n & 1) == lists_met
+    ]
+    return systems | {
+        "collideWithSystems" if lists_met else "notCollideWithSystems": names or [omi.NO_SYSTEM]
+    }
+
+
+def _joint_settings(joint: Joint, actuators: Sequence[Actuator]) -> _Object:
+    drives = [drive for actuator in actuators if (drive := _drive(joint, actuator))]
+    return {"limits": _limits(joint)} | ({"drives": drives} if drives else {})
+
+
+def _limits(joint: Joint) -> list[_Object]:
+    def locked(key: str, axes: list[int]) -> _Object:
+        return {key: axes, "min": 0, "max": 0}
+
+    def ranged(key: str, axes: list[int]) -> list[_Object]:
+        return [{key: axes, **span}] if (span := _span(joint)) else []
+
+    match joint.kind:
+        case "fixed":
+            return [locked("linearAxes", _ALL_AXES), locked("angularAxes", _ALL_AXES)]
+        case "hinge":
+            return [
+                locked("linearAxes", _ALL_AXES),
+                locked("angularAxes", _OFF_AXIS),
+                *ranged("angularAxes", [0]),
+            ]
+        case "slider":
+            return [
+                locked("linearAxes", _OFF_AXIS),
+                locked("angularAxes", _ALL_AXES),
+                *ranged("linearAxes", [0]),
+            ]
+        case "ball":
+            cone = [] if joint.swing is None else [{"angularAxes": _OFF_AXIS, "min": 0, "max": joint.swing}]
+            return [locked("linearAxes", _ALL_AXES), *cone]
+    rod = {"linearAxes": _ALL_AXES, "min": joint.rest_length, "max": joint.rest_length}
+    if joint.kind == "spring":
+        return [rod | _stated({"stiffness": joint.stiffness, "damping": joint.damping})]
+    return ranged("linearAxes", _ALL_AXES) or [rod]
+
+
+def _span(joint: Joint) -> _Object:
+    """The limits as glTF measures them, which is without the joint's `zero`."""
+    return {key: end - joint.zero for key, end in _stated({"min": joint.min, "max": joint.max}).items()}
+
+
+def _drive(joint: Joint, actuator: Actuator) -> _Object | None:
+    """None unless a spring and a damper along one axis describe the actuator."""
+    gain = {"position": actuator.stiffness, "velocity": actuator.damping}.get(actuator.mode)
+    if not gain or joint.kind not in ("hinge", "slider"):
+        return None
+    drive: _Object = {"type": "angular" if joint.kind == "hinge" else "linear", "mode": "force", "axis": 0}
+    if actuator.mode == "position":
+        target = joint.position if actuator.target is None else actuator.target
+        drive |= {"positionTarget": target - joint.zero, "stiffness": actuator.stiffness}
+    velocity = actuator.target if actuator.mode == "velocity" else None
+    return drive | _stated(
+        {"velocityTarget": velocity or 0, "damping": actuator.damping, "maxForce": actuator.effort}
+    )
+
+
+def _joint_extras(joint: Joint, actuators: Sequence[Actuator]) -> tuple[_Object, list[str]]:
+    """What the joint's settings leave out, and the names of those parts that change its motion."""
+    extras = _stated({"velocity": joint.velocity, "breakForce": joint.break_impulse})
+    if joint.mimic is not None:
+        extras["mimic"] = {
+            "joint": joint.mimic,
+            "multiplier": joint.mimic_multiplier,
+            "offset": joint.mimic_offset,
+        }
+    gains = _stated({"stiffness": joint.stiffness, "damping": joint.damping})
+    unsaid = [f"a joint's {key}" for key in extras | (_span(joint) if joint.kind == "spring" else gains)]
+    extras |= gains | ({"zero": joint.zero} if joint.zero else {})
+    if joint.kind == "spring" or _looks_like_another_kind(joint):
+        extras |= {"kind": joint.kind, **_span(joint), **_stated({"swing": joint.swing})}
+    if actuators:
+        extras["actuators"] = [_actuator(each) for each in actuators]
+    if any(not _drive(joint, each) or each.max_speed or each.damping is None for each in actuators):
+        unsaid.append("an actuator's maxSpeed, effort mode or unstated gains")
+    return extras, unsaid
+
+
+def _looks_like_another_kind(joint: Joint) -> bool:
+    """Limits that leave no room cannot say which freedom they have closed."""
+    if joint.kind == "distance":
+        return _span(joint).get("max", joint.rest_length) < 1e-6 or _span(joint) == {"min": 0}
+    if joint.kind == "ball":
+        return joint.swing is not None and joint.swing < 1e-6
+    return joint.min is not None and joint.max is not None and joint.max - joint.min < 1e-6
+
+
+def _actuator(actuator: Actuator) -> _Object:
+    caps = {"target": actuator.target, "effort": actuator.effort, "maxSpeed": actuator.max_speed}
+    gains = {"stiffness": actuator.stiffness, "damping": actuator.damping}
+    return {"name": actuator.id, "mode": actuator.mode, **_stated(caps | gains)}
+
+
+def _stated(fields: Mapping[str, float | None]) -> _Object:
+    return {key: value for key, value in fields.items() if value is not None}

@@ -1,28 +1,145 @@
-"""Opens a `.gltf` or `.glb` file: its JSON, buffers and meshes. Images are never read."""
+"""Opens a `.gltf` or `.glb` file: its JSON, buffers, meshes and nodes. Images are never read."""
 
 import base64
 import json
 import struct
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rig.document.files import FileFaultError, path_inside, read_bytes
-from rig.document.values import shown
-from rig.formats.fields import joined
-from rig.formats.gltf.values import Record
+from rig.document.limits import MAX_ENTITIES
+from rig.document.values import is_number, shown
+from rig.formats.fields import joined, rounded_vector
 from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
-from rig.formats.imported import MAX_TRIANGLES, checked_mesh, require_few_triangles
+from rig.formats.meshes.checking import MAX_TRIANGLES, checked_mesh, require_few_triangles
+from rig.geometry.frames import UNSTRETCHED, Frame, Stretch
 from rig.geometry.meshes import Mesh
+from rig.geometry.vectors import NO_TURN, ZERO, Pose, Vec3, across, cross, dot, from_axes, normalized, scaled
+from rig.model.frames import local_frame
+from rig.model.shape_reading import LARGEST_SIZE
+
+#: No size, mass or speed comes near this, and products of such numbers stay finite.
+_LARGEST = 1e30
 
 _COMPONENT_TYPES = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 _WIDTHS = {"SCALAR": 1, "VEC3": 3}
 _WIDEST_STRIDE = 252
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
+
+_NO_MATRIX = (1.0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
+
+
+@dataclass(frozen=True, slots=True)
+class GltfObject:
+    """A JSON object, whose every value may be of the wrong type, and its pointer. An absent one is empty."""
+
+    fields: Mapping[str, Any] = field(default_factory=dict)
+    place: str = ""
+
+    def __contains__(self, key: str) -> bool:
+        return self.fields.get(key) is not None
+
+    def fault(self, key: str, wanted: str) -> FileFaultError:
+        found = f"is {shown(self.fields[key])}" if key in self else "is missing"
+        return FileFaultError(f"it is damaged: {self.place}/{key} {found}, but must be {wanted}")
+
+    def record(self, key: str) -> "GltfObject":
+        return GltfObject(self._typed(key, dict, "an object", {}), f"{self.place}/{key}")
+
+    def records(self, key: str) -> list["GltfObject"]:
+        items = self._list_of(key, dict, "an array of objects")
+        return [GltfObject(item, f"{self.place}/{key}/{number}") for number, item in enumerate(items)]
+
+    def extension(self, name: str) -> "GltfObject":
+        return self.record("extensions").record(name)
+
+    def text(self, key: str, default: str | None = None) -> str:
+        text: str = self._typed(key, str, "text", default)
+        return text.encode(errors="replace").decode()
+
+    def texts(self, key: str) -> list[str]:
+        return self._list_of(key, str, "an array of text")
+
+    def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
+        if (text := self.text(key, default)) not in choices:
+            raise self.fault(key, "one of " + ", ".join(choices))
+        return text
+
+    def flag(self, key: str) -> bool:
+        return bool(self._typed(key, bool, "true or false", False))
+
+    def number(self, key: str, default: float | None = None) -> float:
+        if key not in self and default is not None:
+            return default
+        if not _is_sound(self.fields.get(key)):
+            raise self.fault(key, "a finite number")
+        return float(self.fields[key])
+
+    def size(self, key: str, default: float) -> float:
+        if (value := self.number(key, default)) < 0:
+            raise self.fault(key, "0 or more")
+        return value
+
+    def optional(self, key: str) -> float | None:
+        return self.number(key) if key in self else None
+
+    def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
+        """As many as `default` has."""
+        values = self.fields[key] if key in self else list(default)
+        if not isinstance(values, list) or len(values) != len(default) or not all(map(_is_sound, values)):
+            raise self.fault(key, f"{len(default)} finite numbers")
+        return tuple(map(float, values))
+
+    def vector(self, key: str, default: Vec3 = (0.0, 0.0, 0.0)) -> Vec3:
+        return scaled(self.numbers(key, default), 1.0)
+
+    def count(self, key: str, default: int | None = None) -> int:
+        value = self.number(key, default)
+        if value < 0 or value != int(value):
+            raise self.fault(key, "a whole number, 0 or more")
+        return int(value)
+
+    def index(self, key: str, length: int) -> int:
+        if not _is_index(self.fields.get(key), length):
+            raise self.fault(key, f"an index below {length}")
+        return int(self.fields[key])
+
+    def optional_index(self, key: str, length: int) -> int | None:
+        """The physics extensions also write -1 for none."""
+        return self.index(key, length) if key in self and self.fields[key] != -1 else None
+
+    def indices(self, key: str, length: int) -> list[int]:
+        values = self._typed(key, list, "an array of indices", [])
+        if not all(_is_index(value, length) for value in values):
+            raise self.fault(key, f"indices below {length}")
+        return [int(value) for value in values]
+
+    def _typed(self, key: str, kind: type, wanted: str, default: Any) -> Any:
+        value = self.fields[key] if key in self else default
+        if not isinstance(value, kind):
+            raise self.fault(key, wanted)
+        return value
+
+    def _list_of(self, key: str, kind: type, wanted: str) -> list[Any]:
+        items: list[Any] = self._typed(key, list, wanted, [])
+        if not all(isinstance(item, kind) for item in items):
+            raise self.fault(key, wanted)
+        return items
+
+
+def _is_sound(value: Any) -> bool:
+    return is_number(value) and abs(value) <= _LARGEST
+
+
+def _is_index(value: Any, length: int) -> bool:
+    return is_number(value) and 0 <= value < length and value == int(value)
 
 
 class GltfFile:
@@ -49,7 +166,7 @@ class GltfFile:
         mesh = self._read[index]
         return mesh if mesh and (as_points or len(mesh.triangles)) else None
 
-    def _primitive(self, primitive: Record) -> Mesh | None:
+    def _primitive(self, primitive: GltfObject) -> Mesh | None:
         attributes = primitive.record("attributes")
         if "POSITION" not in attributes:
             return None
@@ -84,7 +201,7 @@ class GltfFile:
             values = np.maximum(values / np.iinfo(component).max, -1.0)
         return values
 
-    def _with_sparse(self, values: NDArray[Any], sparse: Record) -> NDArray[Any]:
+    def _with_sparse(self, values: NDArray[Any], sparse: GltfObject) -> NDArray[Any]:
         count, places = sparse.count("count"), sparse.record("indices")
         rows = self._rows(places, _component_type(places), count, 1).ravel()
         if rows.dtype.kind != "u" or (rows >= len(values)).any():
@@ -93,7 +210,7 @@ class GltfFile:
         values[rows] = self._rows(sparse.record("values"), values.dtype, count, values.shape[1])
         return values
 
-    def _rows(self, owner: Record, component: np.dtype[Any], count: int, width: int) -> NDArray[Any]:
+    def _rows(self, owner: GltfObject, component: np.dtype[Any], count: int, width: int) -> NDArray[Any]:
         view = self._views[owner.index("bufferView", len(self._views))]
         buffer = self._buffers[view.index("buffer", len(self._buffers))]
         start, size = view.count("byteOffset", 0), view.count("byteLength")
@@ -127,20 +244,20 @@ def _chunks(data: bytes) -> tuple[bytes, bytes | None]:
     return chunks[JSON_CHUNK].rstrip(b"\0"), chunks.get(BINARY_CHUNK)
 
 
-def _parsed(text: bytes) -> Record:
+def _parsed(text: bytes) -> GltfObject:
     try:
         value = json.loads(text)
     except (ValueError, RecursionError) as error:
         raise FileFaultError(f"it is neither a GLB file nor valid JSON: {error}") from error
     if not isinstance(value, dict) or "asset" not in value:
         raise FileFaultError('it is not glTF: it has no "asset"')
-    root = Record(value)
+    root = GltfObject(value)
     if not (version := root.record("asset").text("version", "2.0")).startswith("2"):
         raise FileFaultError(f"it is glTF {shown(version)}, and rig reads glTF 2")
     return root
 
 
-def _buffer(buffer: Record, binary: bytes | None, folder: Path, files: dict[Path, bytes]) -> bytes:
+def _buffer(buffer: GltfObject, binary: bytes | None, folder: Path, files: dict[Path, bytes]) -> bytes:
     uri = buffer.text("uri", "")
     if uri.startswith("data:"):
         try:
@@ -162,13 +279,13 @@ def _buffer(buffer: Record, binary: bytes | None, folder: Path, files: dict[Path
     return data
 
 
-def _component_type(owner: Record) -> np.dtype[Any]:
+def _component_type(owner: GltfObject) -> np.dtype[Any]:
     if (code := owner.count("componentType")) not in _COMPONENT_TYPES:
         raise owner.fault("componentType", "one of " + ", ".join(map(str, _COMPONENT_TYPES)))
     return np.dtype(_COMPONENT_TYPES[code])
 
 
-def _triangles(corners: NDArray[Any], primitive: Record) -> NDArray[Any]:
+def _triangles(corners: NDArray[Any], primitive: GltfObject) -> NDArray[Any]:
     mode = primitive.count("mode", _TRIANGLES)
     if mode == _TRIANGLES:
         if len(corners) % 3:
@@ -178,3 +295,64 @@ def _triangles(corners: NDArray[Any], primitive: Record) -> NDArray[Any]:
     if mode == _FAN:
         return corners[np.stack([first + 1, first + 2, 0 * first], axis=1)]
     return corners[np.stack([first, first + 1 + first % 2, first + 2 - first % 2], axis=1)]
+
+
+class GltfNode(NamedTuple):
+    number: int
+    name: str
+    record: GltfObject
+    parent: int | None
+    frame: Frame
+
+
+def default_scene(root: GltfObject) -> GltfObject:
+    scenes = root.records("scenes")
+    return scenes[root.optional_index("scene", len(scenes)) or 0] if scenes else GltfObject()
+
+
+def read_nodes(root: GltfObject, origin: Frame, fallback_name: str) -> dict[int, GltfNode]:
+    """The nodes of the default scene by their numbers, parents first."""
+    records = root.records("nodes")
+    if len(records) > MAX_ENTITIES:
+        raise FileFaultError(f"it has over {MAX_ENTITIES:,} nodes, which is the limit")
+    children = [record.indices("children", len(records)) for record in records]
+    if root.records("scenes"):
+        tops = default_scene(root).indices("nodes", len(records))
+    else:
+        tops = sorted(set(range(len(records))).difference(*children))
+    nodes: dict[int, GltfNode] = {}
+    waiting: list[tuple[int, int | None]] = [(top, None) for top in reversed(tops)]
+    while waiting:
+        number, parent = waiting.pop()
+        record = records[number]
+        if number in nodes:
+            raise FileFaultError(f"it is damaged: {record.place} has two parents, or is its own ancestor")
+        frame = (origin if parent is None else nodes[parent].frame).compose(_own_frame(record))
+        if not all(abs(value) <= LARGEST_SIZE for value in (*frame.pose.position, *frame.stretch)):
+            raise FileFaultError(f"{record.place} is absurdly large or far away once every scale applies")
+        name = record.text("name", "").strip() or (fallback_name if len(records) == 1 else f"node{number}")
+        nodes[number] = GltfNode(number, name, record, parent, _without_noise(frame))
+        waiting += [(child, number) for child in reversed(children[number])]
+    return nodes
+
+
+def _own_frame(node: GltfObject) -> Frame:
+    if "matrix" not in node:
+        scale = {"scale": node.vector("scale")} if "scale" in node else {}
+        pose = {"position": node.vector("translation"), "rotation": node.numbers("rotation", NO_TURN)}
+        return local_frame(pose | scale, 1.0)
+    matrix = node.numbers("matrix", _NO_MATRIX)
+    x, y, z, position = (scaled(matrix[first : first + 3], 1.0) for first in (0, 4, 8, 12))
+    ex = normalized(x)
+    ey = normalized(across(y, ex))
+    ez = cross(ex, ey)
+    stretch = Stretch(dot(ex, x), dot(ey, y), dot(ez, z), dot(ex, y), dot(ex, z), dot(ey, z))
+    return Frame(Pose(position, NO_TURN if ez == ZERO else from_axes(ex, ey, ez)), stretch)
+
+
+def _without_noise(frame: Frame) -> Frame:
+    """Equal stretches must compare equal, for nodes to share a mesh."""
+    if frame.stretch is UNSTRETCHED:
+        return frame
+    stretch = Stretch(*rounded_vector(frame.stretch))
+    return Frame(frame.pose, UNSTRETCHED if stretch == UNSTRETCHED else stretch)

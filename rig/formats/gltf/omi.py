@@ -1,6 +1,6 @@
 """The names that reading and writing glTF physics share."""
 
-from rig.formats.gltf.values import Record
+from rig.formats.gltf.file import GltfObject
 
 BODY = "OMI_physics_body"
 SHAPE = "OMI_physics_shape"
@@ -18,7 +18,7 @@ LAYER_PREFIX = "layer"
 NO_SYSTEM = "nothing"
 
 
-def extras_of(owner: Record) -> Record:
+def extras_of(owner: GltfObject) -> GltfObject:
     """Other tools may put anything in `extras`."""
     is_object = isinstance(owner.fields.get("extras"), dict)
-    return owner.record("extras").record(EXTRAS) if is_object else Record()
+    return owner.record("extras").record(EXTRAS) if is_object else GltfObject()

@@ -5,11 +5,9 @@ import math
 from rig.document.files import FileFaultError
 from rig.formats.fields import welded
 from rig.formats.gltf import omi
-from rig.formats.gltf.file import GltfFile
-from rig.formats.gltf.nodes import GltfNode
-from rig.formats.gltf.values import Record
-from rig.formats.imported import require_few_triangles
-from rig.formats.naming import Losses
+from rig.formats.gltf.file import GltfFile, GltfNode, GltfObject
+from rig.formats.losses import Losses
+from rig.formats.meshes.checking import require_few_triangles
 from rig.geometry.frames import Stretch
 from rig.geometry.hulls import hull_of
 from rig.geometry.shapes import Concave, Convex
@@ -31,7 +29,7 @@ class ShapeTable:
         self._built: dict[tuple[int, Stretch], tuple[Placed | None, list[str]]] = {}
         self._triangles = 0
 
-    def shape_of(self, owner: Record, node: GltfNode) -> Placed | None:
+    def shape_of(self, owner: GltfObject, node: GltfNode) -> Placed | None:
         """The shape that a collider or trigger names, if it names one that can be used."""
         index = owner.optional_index("shape", len(self._records))
         if index is None:
@@ -48,7 +46,7 @@ class ShapeTable:
             self._losses.add(node.name, note)
         return placed
 
-    def _build(self, record: Record, stretch: Stretch, notes: list[str]) -> Placed | None:
+    def _build(self, record: GltfObject, stretch: Stretch, notes: list[str]) -> Placed | None:
         kind = record.text("type")
         sizes = record.record(kind) if kind in record else record
         if stretch.is_flat:
@@ -68,7 +66,7 @@ class ShapeTable:
             notes.append(f"dropped: rig knows no shape of type {kind[:40]!r}")
         return None
 
-    def _round(self, kind: str, sizes: Record, stretch: Stretch, notes: list[str]) -> Placed | None:
+    def _round(self, kind: str, sizes: GltfObject, stretch: Stretch, notes: list[str]) -> Placed | None:
         radius = sizes.size("radius", _DEFAULT_RADIUS)
         bottom, top = sizes.size("radiusBottom", radius), sizes.size("radiusTop", radius)
         has_one_radius = "radius" in sizes and "radiusTop" not in sizes and "radiusBottom" not in sizes
@@ -102,7 +100,9 @@ class ShapeTable:
             notes.append(f"the {kind} is scaled unevenly, and takes its radius from the largest scale")
         return placed
 
-    def _from_mesh(self, sizes: Record, convex: bool, stretch: Stretch, notes: list[str]) -> Placed | None:
+    def _from_mesh(
+        self, sizes: GltfObject, convex: bool, stretch: Stretch, notes: list[str]
+    ) -> Placed | None:
         mesh = self._file.mesh(sizes.index("mesh", len(self._file.meshes)), as_points=convex)
         if mesh and len(mesh.vertices):
             self._triangles += len(mesh.triangles)

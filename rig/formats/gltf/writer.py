@@ -21,7 +21,7 @@ _VERTICES, _INDICES = 34962, 34963
 _TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 
 
-class Channel(NamedTuple):
+class AnimationChannel(NamedTuple):
     """One animated property of one node. `times` and `values` are accessors of equal length."""
 
     node: int
@@ -81,7 +81,7 @@ class GltfWriter:
         limits = {"min": rows.min(axis=0).tolist(), "max": rows.max(axis=0).tolist()}
         return self._add("accessors", self._stored(rows, _FLOAT, target) | limits)
 
-    def add_animation(self, name: str, channels: Iterable[Channel]) -> int | None:
+    def add_animation(self, name: str, channels: Iterable[AnimationChannel]) -> int | None:
         """None if there are no channels: glTF has no empty animation."""
         samplers: list[dict[str, Any]] = []
         targets = []
@@ -108,7 +108,7 @@ class GltfWriter:
 
     def to_gltf(self) -> bytes:
         """One self-contained file: the buffer is a data URI."""
-        from rig.document.formatting import format_json
+        from rig.document.editing import format_json
 
         uri = "data:application/octet-stream;base64," + base64.b64encode(self._binary).decode()
         return format_json(self._with_buffer({"uri": uri})).encode()
@@ -140,3 +140,6 @@ class GltfWriter:
         items = self._root.setdefault(key, [])
         items.append(item)
         return len(items) - 1
+
+
+Channel = AnimationChannel  # TRANSITION

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.document.files import FileFaultError
-from rig.formats.imported import polygon_mesh
-from rig.formats.naming import Losses
+from rig.formats.losses import Losses
+from rig.formats.meshes.checking import polygon_mesh
 from rig.geometry.meshes import Mesh
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}

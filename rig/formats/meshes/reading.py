@@ -3,18 +3,18 @@
 from pathlib import Path
 
 from rig.document.files import FileFaultError, read_bytes
-from rig.formats.imported import ImportedModel, Piece, Placement
+from rig.formats.imported_model import ImportedModel, ImportTransform, VisualMesh
+from rig.formats.losses import Losses
 from rig.formats.meshes.obj import read_obj
 from rig.formats.meshes.ply import read_ply
 from rig.formats.meshes.stl import read_stl
-from rig.formats.naming import Losses
 
 MESH_SUFFIXES = (".obj", ".stl", ".ply")
 
 
-def read_mesh_file(path: Path, name: str, placement: Placement, losses: Losses) -> ImportedModel:
+def read_mesh_file(path: Path, name: str, transform: ImportTransform, losses: Losses) -> ImportedModel:
     kind, data = path.suffix.upper()[1:], read_bytes(path)
     mesh = read_stl(data) if kind == "STL" else (read_obj if kind == "OBJ" else read_ply)(data, name, losses)
     if not len(mesh.triangles):
         raise FileFaultError(f"it has no triangles: it is empty, damaged, or no {kind} file")
-    return ImportedModel(name, [Piece(name, mesh, placement.frame)])
+    return ImportedModel(name, [VisualMesh(name, mesh, transform.frame)])

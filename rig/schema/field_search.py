@@ -11,7 +11,7 @@ from rig.schema.library import Library, Schema
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else")
 
 
-class Route:
+class FieldSearch:
     """The ways from one place in a schema to the parts that `wanted` accepts. Lazy, for schemas may recur."""
 
     def __init__(self, library: Library, schemas: list[Any], wanted: Callable[[Schema], bool]) -> None:
@@ -35,10 +35,10 @@ class Route:
         return False
 
     @cached_property
-    def fields(self) -> dict[str, "Route"]:
+    def fields(self) -> dict[str, "FieldSearch"]:
         """The declared fields that lead somewhere."""
-        routes = ((name, self._onward(self._schemas_of_field(name))) for name in self._declared)
-        return {name: route for name, route in routes if route}
+        searches = ((name, self._onward(self._schemas_of_field(name))) for name in self._declared)
+        return {name: search for name, search in searches if search}
 
     @cached_property
     def has_open_fields(self) -> bool:
@@ -49,12 +49,12 @@ class Route:
         ]
         return self._onward(others) is not None
 
-    def field(self, name: str) -> "Route | None":
+    def field(self, name: str) -> "FieldSearch | None":
         if name in self._declared or not self.has_open_fields:
             return self.fields.get(name)
         return self._onward(self._schemas_of_field(name))
 
-    def element(self, index: int) -> "Route | None":
+    def element(self, index: int) -> "FieldSearch | None":
         return self._elements[min(index, len(self._elements) - 1)]
 
     def find(self, value: Any, path: Tokens, found: list[tuple[Tokens, str]]) -> None:
@@ -64,26 +64,26 @@ class Route:
                 found.append((path, value))
         elif isinstance(value, dict):
             for name in value if self.has_open_fields else self.fields:
-                if name in value and (route := self.field(name)):
-                    route.find(value[name], (*path, name), found)
+                if name in value and (search := self.field(name)):
+                    search.find(value[name], (*path, name), found)
         elif isinstance(value, list) and any(self._elements):
             for index, item in enumerate(value):
-                if route := self.element(index):
-                    route.find(item, (*path, index), found)
+                if search := self.element(index):
+                    search.find(item, (*path, index), found)
 
     def with_integers(self, value: Any) -> Any:
         """`value` with ints for the whole floats at the end of each way; itself if there are none."""
         if isinstance(value, float):
             return int(value) if self.ends_here and value.is_integer() else value
         if isinstance(value, dict):
-            for name, route in self.fields.items():
-                if name in value and (item := route.with_integers(value[name])) is not value[name]:
+            for name, search in self.fields.items():
+                if name in value and (item := search.with_integers(value[name])) is not value[name]:
                     value = {**value, name: item}
         elif isinstance(value, list) and any(self._elements) and not _holds_only_ints(value):
-            routes = map(self.element, range(len(value)))
+            searches = map(self.element, range(len(value)))
             return [
-                route.with_integers(item) if route else item
-                for route, item in zip(routes, value, strict=True)
+                search.with_integers(item) if search else item
+                for search, item in zip(searches, value, strict=True)
             ]
         return value
 
@@ -92,7 +92,7 @@ class Route:
         return {name: None for part in self._parts for name in part.get("properties", {})}
 
     @cached_property
-    def _elements(self) -> list["Route | None"]:
+    def _elements(self) -> list["FieldSearch | None"]:
         """One for each of `prefixItems`, then one for all later elements."""
         shapes = [(part.get("prefixItems", []), part.get("items")) for part in self._parts]
         return [
@@ -112,9 +112,9 @@ class Route:
             schemas += own or [part.get("additionalProperties")]
         return schemas
 
-    def _onward(self, schemas: list[Any]) -> "Route | None":
-        route = Route(self._library, schemas, self._wanted)
-        return route if route.leads_anywhere else None
+    def _onward(self, schemas: list[Any]) -> "FieldSearch | None":
+        search = FieldSearch(self._library, schemas, self._wanted)
+        return search if search.leads_anywhere else None
 
 
 def _holds_only_ints(items: list[Any]) -> bool:

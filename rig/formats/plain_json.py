@@ -6,8 +6,8 @@ from typing import Any
 
 from rig.document.entity import AuthoredEntity, Fields, Ids
 from rig.findings import REMOVE, Edit
-from rig.formats.fields import hulls_of, mesh_fields, tidy, tidy_vector
-from rig.formats.naming import Losses
+from rig.formats.fields import hulls_of, mesh_fields, rounded_vector
+from rig.formats.losses import Losses
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Concave, Convex, Decomposed, MeshShape
 from rig.geometry.vectors import scaled
@@ -18,6 +18,7 @@ from rig.model.colliders import Collider
 from rig.model.joints import Joint
 from rig.model.model import Model
 from rig.model.resolve import resolve
+from rig.text import rounded
 
 _ONLY_RIG = "{} stays in the scene, and other hosts ignore it"
 
@@ -76,7 +77,7 @@ class _Flattener:
 
     def _write_world(self) -> None:
         model = self._model
-        fields = {"gravity": tidy_vector(model.unit.vector(model.gravity)), "stepSeconds": model.step}
+        fields = {"gravity": rounded_vector(model.unit.vector(model.gravity)), "stepSeconds": model.step}
         if worlds := model.having(keys.WORLD):
             self._state(worlds[0].entity, keys.WORLD, fields)
         else:
@@ -98,7 +99,7 @@ class _Flattener:
                 fields["restitutionThreshold"] = self._model.host.bounce_threshold
             may_be_copied = collider.body is None and self._authored is not self._model
             if collider.body in self._weighed or (collider.density and may_be_copied):
-                fields["density"] = tidy((collider.density or DEFAULT_DENSITY) * self._metres**3)
+                fields["density"] = rounded((collider.density or DEFAULT_DENSITY) * self._metres**3)
         self._state(entity, keys.COLLIDER, fields)
         if surface.material:
             self.edits.append(Edit(entity.pointer(keys.MATERIAL), REMOVE))
@@ -150,18 +151,18 @@ class _Flattener:
             return
         is_decomposed = any(isinstance(solid.shape, Decomposed) for solid in solids)
         if is_decomposed or len({solid.density or DEFAULT_DENSITY for solid in solids}) <= 1:
-            yield "mass", tidy(body.mass)
+            yield "mass", rounded(body.mass)
         if is_decomposed and all(other.inertia == body.inertia for other in others):  # hulls overstate it
             centre = model.frames[body.id].stretch.undo(body.center_of_mass)
-            yield "centerOfMass", tidy_vector(scaled(centre, 1 / self._metres))
-            yield "inertia", tidy_vector(part / self._metres**2 for part in body.inertia)
+            yield "centerOfMass", rounded_vector(scaled(centre, 1 / self._metres))
+            yield "inertia", rounded_vector(part / self._metres**2 for part in body.inertia)
 
     def _write_anchors(self, joint: Joint) -> None:
         fields = {}
         for key, end, anchor in (("anchorA", "a", joint.anchor_a), ("anchorB", "b", joint.anchor_b)):
             named = joint.stated[end]
             local = anchor if named is None else self._authored.frames[named].local(anchor)
-            fields[key] = tidy_vector(self._model.unit.vector(local), max(map(abs, anchor)) / self._metres)
+            fields[key] = rounded_vector(self._model.unit.vector(local), max(map(abs, anchor)) / self._metres)
         self._state(joint.node.entity, keys.JOINT, fields)
 
     def _settle_extensions(self, entity: AuthoredEntity) -> None:

@@ -1,8 +1,9 @@
-"""Unique ids, and warnings that name the things they are about."""
+"""The warnings of an import or an export."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from rig.document.values import shown
+from rig.text import listed
 
 _SHOWN_NAMES = 12
 
@@ -20,9 +21,6 @@ class Losses:
 
     def __iter__(self) -> Iterator[str]:
         for message, names in self._names.items():
-            yield f"{listed([shown(name) for name in names], _SHOWN_NAMES)}: {message}" if names else message
-
-
-def listed(items: Sequence[str], most: int) -> str:
-    more = f" and {len(items) - most:,} more" if len(items) > most else ""
-    return ", ".join(items[:most]) + more
+            quoted = list(map(shown, names))
+            subject = listed(quoted, most=_SHOWN_NAMES) if len(quoted) > _SHOWN_NAMES else ", ".join(quoted)
+            yield f"{subject}: {message}" if names else message

@@ -1,0 +1,249 @@
+"""Chooses a model's bodies and colliders, as `--shape` and `--body` ask."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from rig.document.files import FileFaultError
+from rig.formats.fields import hulls_of, joined, moved, welded
+from rig.formats.imported_model import ImportedBody, ImportedCollider, ImportedModel, VisualMesh
+from rig.formats.losses import Losses
+from rig.formats.meshes.checking import require_few_triangles
+from rig.geometry.frames import Frame, Stretch
+from rig.geometry.hulls import coarsened, without_slivers
+from rig.geometry.meshes import Mesh
+from rig.geometry.shapes import Concave, Convex, MeshShape
+from rig.geometry.vectors import Pose
+from rig.text import counted
+
+ShapeChoice = Literal["auto", "concave", "convex", "decompose", "model", "bodies"]
+BodyChoice = Literal["static", "dynamic", "kinematic", "trigger"]
+
+#: A hull that is larger than its mesh by more than this fraction has filled a hollow.
+_SAME_VOLUME = 0.01
+_KEPT_FIELDS = {"static": (), "kinematic": ("velocity", "angularVelocityDegrees")}
+
+
+def shaped(
+    imported: ImportedModel, shape: ShapeChoice, body: BodyChoice | None, origin: Pose, losses: Losses
+) -> ImportedModel:
+    """`imported` with the bodies, colliders and joints that the scene gets. `origin` is the model's own."""
+    if not (imported.visuals or imported.colliders or imported.bodies):
+        reasons = "".join(f"; {loss}" for loss in losses)
+        raise FileFaultError(f"it has no triangles and no physics shapes{reasons}")
+    wanted = body or _stated_type(imported)
+    if shape == "auto":
+        shape = _best_shape(imported, wanted)
+    if shape == "bodies":
+        if not imported.bodies and not imported.colliders:
+            raise FileFaultError("--shape bodies needs OMI_physics_body, and it has none: try --shape auto")
+        if body:
+            _retype_all(imported, body, origin, losses)
+        _join_compounds(imported)
+    else:
+        if shape == "model" and not imported.colliders:
+            raise FileFaultError("--shape model needs OMI_physics_shape, and it uses none: try --shape auto")
+        root = _one_body(imported, wanted, origin, losses)
+        if shape != "model":
+            imported.colliders = _mesh_colliders(imported, shape, wanted, root, losses)
+        _gather(imported, root, wanted, body is not None, losses)
+    if shape in ("model", "bodies"):
+        for visual in imported.visuals:
+            if not visual.is_covered:
+                losses.add(visual.name, "dropped: the model gives this mesh no collider")
+    imported.colliders = [
+        fitting for collider in imported.colliders if (fitting := _fitted(collider, losses))
+    ]
+    if not imported.colliders and shape != "bodies":
+        raise FileFaultError("it is flat, so it has no volume to give a dynamic body: import it as static")
+    return imported
+
+
+def _stated_type(imported: ImportedModel) -> str:
+    types = {body.type for body in imported.bodies}
+    if types <= {"static"} and imported.colliders and all(collider.sensor for collider in imported.colliders):
+        return "trigger"
+    is_one_kind = len(types) == 1 and all(collider.body or collider.sensor for collider in imported.colliders)
+    return types.pop() if is_one_kind else "static"
+
+
+def _best_shape(imported: ImportedModel, wanted: str) -> ShapeChoice:
+    count = len(imported.bodies) + any(collider.body is None for collider in imported.colliders)
+    if count > 1 or imported.joints or (imported.bodies and not imported.colliders and not imported.visuals):
+        return "bodies"
+    if any(wanted == "static" or not isinstance(collider.shape, Concave) for collider in imported.colliders):
+        return "model"
+    if imported.colliders and wanted == "kinematic" == _stated_type(imported):
+        return "model"
+    return "concave" if wanted == "static" else "convex"
+
+
+def _join_compounds(imported: ImportedModel) -> None:
+    """Puts the loose shapes of each compound trigger on one body, so that a check can name the whole."""
+    loose = {
+        collider.order: collider
+        for collider in imported.colliders
+        if collider.sensor and collider.body is None
+    }
+    for group, nodes in imported.compounds.items():
+        if members := nodes & loose.keys():
+            imported.bodies.append(group)
+        for node in members:
+            loose.pop(node).body = group
+
+
+def _one_body(imported: ImportedModel, wanted: str, origin: Pose, losses: Losses) -> ImportedBody:
+    for joint in imported.joints:
+        losses.add(joint.name, "dropped: joints need --shape bodies")
+    imported.joints = []
+    if len(imported.bodies) == 1 and all(collider.body or collider.sensor for collider in imported.colliders):
+        return imported.bodies[0]
+    for body in imported.bodies:
+        losses.add(body.name, "merged into one body, without its own motion: --shape bodies keeps them apart")
+    return ImportedBody(imported.name, origin, {"bodyType": "static" if wanted == "trigger" else wanted})
+
+
+def _gather(
+    imported: ImportedModel, root: ImportedBody, wanted: str, is_forced: bool, losses: Losses
+) -> None:
+    """Puts every collider on `root`. A root that the model lacks is left out if one can stand for it."""
+    if root not in imported.bodies and len(imported.colliders) == 1:
+        root.name, root.pose = imported.colliders[0].name, imported.colliders[0].pose
+    is_needed = root in imported.bodies or len(imported.colliders) > 1 or root.type != "static"
+    imported.bodies = [root] if is_needed else []
+    for collider in imported.colliders:
+        collider.body = root if is_needed else None
+    if is_forced:
+        _retype(root, imported.colliders, wanted, losses)
+
+
+def _retype_all(imported: ImportedModel, wanted: BodyChoice, origin: Pose, losses: Losses) -> None:
+    loose = [
+        collider
+        for collider in imported.colliders
+        if collider.body is None and (wanted == "trigger" or not collider.sensor)
+    ]
+    if loose:
+        imported.bodies.append(ImportedBody(imported.name, origin, {"bodyType": "static"}))
+    for collider in loose:
+        collider.body = imported.bodies[-1]
+    for body in imported.bodies:
+        _retype(body, [], wanted, losses)
+    if wanted == "trigger":
+        _set_sensors(imported.colliders, True, losses)
+    if wanted != "dynamic":
+        for joint in imported.joints:
+            losses.add(joint.name, "dropped: a joint needs a dynamic body")
+        imported.joints = []
+
+
+def _retype(body: ImportedBody, colliders: list[ImportedCollider], wanted: str, losses: Losses) -> None:
+    if wanted == "trigger" or all(collider.sensor for collider in colliders):
+        _set_sensors(colliders, wanted == "trigger", losses)
+    kind = wanted if wanted != "trigger" else "kinematic" if body.type == "kinematic" else "static"
+    if kind != body.type:
+        losses.add(body.name, f"{body.type} in the model, but made {wanted} as asked")
+        kept = _KEPT_FIELDS.get(kind, body.fields)
+        body.fields = {key: value for key, value in body.fields.items() if key in kept} | {"bodyType": kind}
+        body.carrier = body.articulation = None
+
+
+def _set_sensors(colliders: list[ImportedCollider], sensor: bool, losses: Losses) -> None:
+    for collider in colliders:
+        if collider.sensor != sensor:
+            losses.add(
+                collider.name,
+                "solid, but made a trigger as asked" if sensor else "a trigger, but made solid as asked",
+            )
+            collider.sensor, collider.fields = sensor, {}
+
+
+def _mesh_colliders(
+    imported: ImportedModel, shape: str, wanted: str, root: ImportedBody, losses: Losses
+) -> list[ImportedCollider]:
+    if shape == "concave" and wanted != "static":
+        raise FileFaultError(
+            f"--shape concave is for static bodies, and this one is {wanted}: triangles enclose no volume,"
+            " so they have no mass and no inside; use --shape convex or decompose"
+        )
+    visuals = imported.visuals or [
+        VisualMesh(collider.name, collider.shape.mesh, Frame(collider.pose))
+        for collider in imported.colliders
+        if isinstance(collider.shape, MeshShape)
+    ]
+    if not visuals:
+        raise FileFaultError(f"--shape {shape} needs a mesh, and it has none: try --shape auto")
+    require_few_triangles(sum(len(visual.mesh.triangles) for visual in visuals))
+    for collider in imported.colliders:
+        losses.add(
+            collider.name, f"the model's own shape, with its material and filter, gives way to {shape}"
+        )
+    if shape == "concave" and len(visuals) > 1:
+        colliders = list(_separate_colliders(visuals, losses))
+    else:
+        name = root.name if len(visuals) > 1 or root in imported.bodies else visuals[0].name
+        mesh = _cleaned(joined([_seen_from(root.pose, visual) for visual in visuals]), name, losses)
+        shapes = _shapes(mesh, shape, name, losses) if len(mesh.triangles) else []
+        if len(shapes) > 1:
+            root.name = name
+        names = [name] if len(shapes) == 1 else [f"{name}_hull{n + 1}" for n in range(len(shapes))]
+        colliders = [
+            ImportedCollider(called, each, root.pose) for called, each in zip(names, shapes, strict=True)
+        ]
+    if not colliders:
+        raise FileFaultError("none of its triangles has an area")
+    return [replace(collider, sensor=wanted == "trigger") for collider in colliders]
+
+
+def _separate_colliders(visuals: list[VisualMesh], losses: Losses) -> Iterator[ImportedCollider]:
+    shapes: dict[tuple[Mesh, Stretch], Concave] = {}
+    for name, mesh, (pose, stretch), _ in visuals:
+        if (mesh, stretch) not in shapes:
+            shapes[mesh, stretch] = Concave(_cleaned(mesh.stretched(stretch), name, losses))
+        if len(shapes[mesh, stretch].mesh.triangles):
+            yield ImportedCollider(name, shapes[mesh, stretch], pose)
+
+
+def _shapes(mesh: Mesh, shape: str, name: str, losses: Losses) -> list[Concave | Convex]:
+    if shape == "concave":
+        return [Concave(mesh)]
+    if mesh.hull is None:
+        losses.add(name, "flat, so it has no hull and keeps its triangles")
+        return [Concave(mesh)]
+    whole = without_slivers(mesh.hull)
+    is_convex = mesh.solid and mesh.solid.volume > (1 - _SAME_VOLUME) * whole.signed_volume
+    if shape == "convex":
+        if not is_convex:
+            losses.add(name, "the convex hull fills any hollows: --shape decompose keeps them open")
+        return [Convex(whole)]
+    hulls = [coarsened(whole)] if is_convex else hulls_of(mesh)
+    if hulls != [whole]:
+        losses.add(name, f"approximated by {counted(len(hulls), 'convex hull')}")
+    return [Convex(hull) for hull in hulls]
+
+
+def _seen_from(pose: Pose, visual: VisualMesh) -> Mesh:
+    return moved(visual.mesh.stretched(visual.frame.stretch), pose.relative(visual.frame.pose))
+
+
+def _cleaned(mesh: Mesh, name: str, losses: Losses) -> Mesh:
+    clean = welded(mesh)
+    if len(clean.triangles) < len(mesh.triangles):
+        losses.add(name, "triangles without area are dropped")
+    return clean
+
+
+def _fitted(collider: ImportedCollider, losses: Losses) -> ImportedCollider | None:
+    """Triangles have no inside, which a sensor and a solid on a dynamic body need."""
+    is_dynamic = collider.body is not None and collider.body.type == "dynamic"
+    if not isinstance(collider.shape, Concave) or not (is_dynamic or collider.sensor):
+        return collider
+    if hull := collider.shape.mesh.hull:
+        losses.add(
+            collider.name, "the trimesh became its convex hull, as triggers and dynamic bodies need a volume"
+        )
+        collider.shape = Convex(without_slivers(hull))
+    elif not collider.sensor:
+        losses.add(collider.name, "dropped: a flat mesh cannot be part of a dynamic body")
+        return None
+    return collider
