@@ -1,7 +1,8 @@
 """From a `rig.geometry.mesh` component to triangles, or to what is wrong with it."""
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,12 +11,16 @@ from rig.document.entity import Fields
 from rig.geometry.meshes import Mesh, Points, Triangles
 
 
-class MeshFault(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class MeshFault:
     path: tuple[str | int, ...]  # within the component
     problem: str  # reads on from 'mesh "id" '
     remedy: str
     variant: str  # of the finding
     repeats: int = 1
+
+    def __iter__(self) -> Iterator[Any]:  # TRANSITION
+        return iter((self.path, self.problem, self.remedy, self.repeats))
 
 
 class MeshReader:
@@ -75,9 +80,8 @@ def _faults(fields: Fields, arrays: dict[str, NDArray[np.int64]]) -> Iterator[Me
     if fields["mode"] != "triangles":
         return
     if len(indices) % 3:
-        yield MeshFault(
-            ("indices",), f"has {len(indices)} indices", "give three for each triangle", "indices"
-        )
+        problem = f"has {len(indices)} indices"
+        yield MeshFault(("indices",), problem, "give three for each triangle", "indices")
     elif len(short := np.flatnonzero(sizes < 3)):
         problem = f"has a polygon of {sizes[short[0]]} corners"
         remedy = "a polygon needs at least 3"
