@@ -5,8 +5,8 @@ from functools import cached_property
 from typing import Any
 
 from rig.document.entity import Fields
+from rig.engine.engines import start_engine
 from rig.engine.protocol import EngineEvent
-from rig.engine.rapier.world import World
 from rig.findings import Finding, finding
 from rig.geometry.frames import Frame
 from rig.geometry.vectors import NO_TURN, ZERO, Pose, Vec3
@@ -65,7 +65,8 @@ class Stage:
         self._event_time = self.time_after(1)
         self._warned: set[str] = set()
         self._displaced_early: set[str] = set()
-        self.world = World(model, self.step_seconds)
+        self.engine, self.collision = start_engine(model, self.step_seconds)
+        self.world: Any = self.engine.world  # type: ignore[attr-defined]  # TRANSITION
         self.rest = Rest(self.world)
         self.placement: Placement = Placement(self)
         self.kinematics = Kinematics(self)
