@@ -141,3 +141,77 @@ def test_a_broken_joint_silences_only_the_loads_that_it_may_share(end, is_judged
 def test_a_limit_that_does_not_hold_is_a_warning(kind, field, expected):
     joint = entity("pivot", joint={"kind": kind, "a": "arm", "b": None, field: 30})
     assert rules(scene(link("arm", [0, 0, 0]), joint)) == [expected]
+
+
+def jointed(fields, drive=None, **parts):
+    """A bob on a joint to the world, and a post that is static."""
+    joint = entity("j", joint={"a": "bob", "b": None, "anchorB": [0, 1, 0], "anchorA": [0, 1, 0], **fields})
+    motor = [] if drive is None else [entity("motor", actuator={"joint": "j", **drive})]
+    return [
+        joint,
+        *motor,
+        link("bob", [0, 0, 0], **parts),
+        entity("post", [0, 2, 0], collider=sphere(0.1)),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "drive", "place"),
+    [
+        ({"kind": "distance", "damping": 5}, None, "0/components/rig.sim.joint/damping"),
+        ({"kind": "spring"}, None, "0/components/rig.sim.joint"),
+        ({"kind": "hinge", "a": "post", "anchorA": [0, -1, 0]}, {}, "0/components/rig.sim.joint"),
+        ({"kind": "hinge"}, {"mode": "velocity", "stiffness": 5}, "1/components/rig.sim.actuator/stiffness"),
+        (
+            {"kind": "hinge"},
+            {"mode": "effort", "target": 1, "damping": 5},
+            "1/components/rig.sim.actuator/damping",
+        ),
+        ({"kind": "hinge"}, {"damping": 5}, "1/components/rig.sim.actuator/damping"),
+    ],
+)
+def test_what_cannot_be_run_gets_one_located_warning(fields, drive, place):
+    doc = scene(*jointed(fields, drive))
+    for findings in (rig.validate(doc).findings, rig.simulate(doc, seconds=0.1).findings):
+        assert [(found.rule, found.pointer) for found in findings] == [
+            ("not-simulated", f"/entities/{place}")
+        ]
+
+
+@pytest.mark.parametrize(
+    ("fields", "drive", "expected"),
+    [
+        ({"kind": "spring", "damping": 1}, None, []),
+        ({"kind": "distance", "damping": 5, "max": 2}, None, []),
+        ({"kind": "distance", "damping": 5}, {}, []),
+        ({"kind": "hinge", "a": "post", "anchorA": [0, -1, 0]}, None, []),
+        ({"kind": "hinge"}, {"stiffness": 0, "damping": 5}, []),
+        ({"kind": "fixed", "damping": 5}, None, ["ignored-field"]),
+        ({"kind": "distance", "damping": -5}, None, ["non-positive-value"]),
+        ({"kind": "distance", "damping": 5}, {"mode": "gentle"}, ["schema"]),
+        ({"kind": "ball"}, {"damping": 5}, ["invalid-actuator"]),
+    ],
+)
+def test_a_gain_that_acts_or_has_another_finding_gets_no_warning(fields, drive, expected):
+    assert rules(scene(*jointed(fields, drive))) == expected
+
+
+def test_a_spring_may_get_its_stiffness_from_a_tween():
+    tween = {"target": "j", "propertyKey": "stiffness", "from": 1, "to": 9, "duration": 1}
+    assert rules(scene(*jointed({"kind": "spring"}), entity("tighten", tween=tween))) == []
+
+
+def test_a_drive_on_a_pinned_base_moves_nothing():
+    doc = scene(*jointed({"kind": "hinge"}, {}, articulation={"fixedBase": True}))
+    assert "neither end is dynamic" in only("not-simulated", doc).message
+
+
+def test_a_slack_spring_in_a_hidden_prototype_is_reported_before_it_spawns():
+    doc = scene(
+        entity("toy", extra=HIDDEN_GROUP),
+        link("head", [0, 1, 0], parent="toy"),
+        link("foot", [0, 0, 0], parent="toy"),
+        entity("neck", joint={"kind": "spring", "a": "head", "b": "foot"}),
+        entity("chute", spawner={"prototype": "toy", "period": 1}),
+    )
+    assert only("not-simulated", doc).entity == "neck"

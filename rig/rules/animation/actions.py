@@ -36,7 +36,7 @@ def invalid_action(context: LintContext) -> Iterator[Problem]:
                     check_target(verb, node, body)
             except ActionError as error:
                 path = (ACTIONS, "actions", number) + ((error.field,) if error.field else ())
-                yield about(node, path, error.message, error.hint)
+                yield about(node, path, error.message, error.hint, variant=error.variant)
 
 
 UNREACHABLE_GOAL = Rule(

@@ -77,16 +77,12 @@ def _spans(channel: Channel, model: Model) -> list[_Span]:
     if node is None or CLIP not in node.components or node.is_damaged(CLIP, ACTIONS):
         return []
     clip = read_clip(node)
-    timeline = clip.timeline
-    # As written, since reading them refuses an invalid action.
-    actions = node.components.get(ACTIONS, {}).get("actions", ())
-    starts = [action.get("at", 0) for action in actions if "play" in action] if clip.waits_for_play else [0]
-    stops = [action.get("at", 0) for action in actions if "stop" in action or "remove" in action]
+    timeline, stops = clip.timeline, clip.stop_times
     lasts = timeline.duration if timeline.wrap == "once" else math.inf
     # A stop at the very time of a play may be meant for the playing before.
     return [
         (start, min([start + lasts, *(at for at in stops if at > start or at == 0 == start)]))
-        for start in starts
+        for start in clip.play_times or [0.0]
     ]
 
 
@@ -112,7 +108,8 @@ def animated_static(context: LintContext) -> Iterator[Problem]:
     """
     model = context.model
     animation, channels = context.shared(_animation)
-    moving = [each for each in channels if _moves(each) and not animation.obstacle(each)]
+    poses = [each for each in channels if each.property.component == TRANSFORM]
+    moving = [each for each in poses if not each.curve.is_constant and not animation.obstacle(each)]
     below = _static_solids_below(model) if moving else {}
     for channel in moving:
         if collider := below.get(channel.target):
@@ -124,15 +121,6 @@ def animated_static(context: LintContext) -> Iterator[Problem]:
             is_enough = model.colliders[collider].body in (None, target.id)
             details = {"related": related, "fix": fix if is_enough else None, "variant": channel.component}
             yield about(channel.node, path, message, hint, **details)
-
-
-def _moves(channel: Channel) -> bool:
-    curve = channel.curve
-    if channel.property.component != TRANSFORM:
-        return False
-    if isinstance(curve, Tween):
-        return curve.start != curve.end
-    return curve.values != curve.values[: curve.stride] * len(curve.times)
 
 
 def _static_solids_below(model: Model) -> dict[str, str]:

@@ -66,9 +66,9 @@ def invalid_mesh(context: LintContext) -> Iterator[Problem]:
         fields = entity.components[MESH]
         read = reader.read(fields)
         if not isinstance(read, Mesh):
-            for path, problem, remedy, count in read:
-                message = f'mesh "{entity.id}" {problem}'
-                yield about(entity, (MESH, *path), message, remedy, count=count)
+            for fault in read:
+                message, path = f'mesh "{entity.id}" {fault.problem}', (MESH, *fault.path)
+                yield about(entity, path, message, fault.remedy, count=fault.repeats, variant=fault.variant)
             continue
         if not len(read.triangles) and entity.components.keys().isdisjoint(CAD_SOLIDS):
             empty.add(entity.id)

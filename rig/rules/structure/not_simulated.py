@@ -179,7 +179,7 @@ def _omissions(model: Model, schemas: Schemas | None) -> Iterator[_Omission]:
             played.append(channel)
         elif animation.is_physical(channel):
             message = f"{channel.title()} is not played: {obstacle.reason}"
-            variant, related = f"{channel.component} {obstacle.hint}", (channel.target,)
+            variant, related = f"{channel.component} {obstacle.variant}", (channel.target,)
             yield _Omission(
                 variant, channel.node, channel.component, "propertyKey", message, obstacle.hint, related
             )
@@ -195,7 +195,7 @@ def _out_of_reach(channel: Channel, model: Model) -> Obstacle | None:
     for field, id in (("target", channel.target), ("clip", channel.clip)):
         if id in dormant and channel.node.entity.id not in dormant:
             hint = f'make "{channel.node.id}" a child of the template, so that each copy has one'
-            return Obstacle(f'its {field} "{id}" is in a hidden template', hint)
+            return Obstacle(f'its {field} "{id}" is in a hidden template', hint, f"hidden {field}")
     return None
 
 
