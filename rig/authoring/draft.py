@@ -58,7 +58,7 @@ class Draft:
         if not edits:
             return base
         if is_spliced(base):
-            return parse_document(edited_bytes(base, edits), base.path)
+            return replace(parse_document(edited_bytes(base, edits), base.path), read_only=base.read_only)
         merged = document_from_value(edit_value(base.value, edits), base.source.path)
         source = replace(merged.source, package=base.source.package)
         return replace(

@@ -18,7 +18,7 @@ from rig.formats.imported_model import ImportedModel, ImportTransform
 from rig.formats.losses import Losses
 from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh_file
 from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
-from rig.geometry.vectors import NO_TURN, Pose, scaled
+from rig.geometry.vectors import NO_TURN, Pose, as_vec3
 from rig.lint.linter import Linter
 from rig.model.components import COLLIDER, WORLD
 from rig.model.model import Model
@@ -62,7 +62,7 @@ def import_model(
     before = linter.lint(scene.to_document(), errors_only=True).model
     assert before is not None  # a scene that loads has a model
     metre = 1 / before.unit.metres
-    transform = ImportTransform(scaled(map(float, at), 1.0), UP_AXES[up], scale * metre, metre)
+    transform = ImportTransform(as_vec3(at), UP_AXES[up], scale * metre, metre)
     losses = Losses()
     try:
         imported = shaped(

@@ -1,6 +1,6 @@
 """Numbers, poses and meshes as a scene's fields, and meshes made fit to collide with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rig.geometry.hulls import coarsened, hull_of
 from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import frustum_mesh
-from rig.geometry.vectors import NO_TURN, ZERO, Pose, axes_of
+from rig.geometry.vectors import NO_TURN, ZERO, Pose
 from rig.model.components import CAD_CYLINDER, MESH
 from rig.text import rounded
 
@@ -44,30 +44,11 @@ def cylinder_components(radius: float, height: float) -> dict[str, Any]:
     return {CAD_CYLINDER: solid, MESH: mesh_fields(frustum_mesh(radius, radius, height))}
 
 
-def moved(mesh: Mesh, pose: Pose) -> Mesh:
-    return Mesh(mesh.vertices @ np.array(axes_of(pose.rotation)) + pose.position, mesh.triangles)
-
-
-def joined(meshes: Sequence[Mesh]) -> Mesh:
-    if len(meshes) == 1:
-        return meshes[0]
-    firsts = np.cumsum([0] + [len(mesh.vertices) for mesh in meshes])
-    triangles = [mesh.triangles + first for mesh, first in zip(meshes, firsts, strict=False)]
-    return Mesh(np.concatenate([mesh.vertices for mesh in meshes]), np.concatenate(triangles))
-
-
 def welded(mesh: Mesh) -> Mesh:
     """The triangles that have an area once stored, over one vertex for each place that they use."""
     if len(mesh.triangles):
         mesh = Mesh(_stored_vertices(mesh).astype(np.float64), mesh.triangles)
-    triangles = mesh.triangles[mesh.area_normals.any(axis=1)]
-    used = np.unique(triangles)
-    rows = np.ascontiguousarray(mesh.vertices[used] + 0.0).view("V24").ravel()
-    _, firsts, places = np.unique(rows, return_index=True, return_inverse=True)
-    order = np.argsort(firsts)
-    numbers = np.zeros(len(mesh.vertices), dtype=np.int64)
-    numbers[used] = np.argsort(order)[places]
-    return Mesh(mesh.vertices[used[firsts[order]]], numbers[triangles])
+    return mesh.compacted()
 
 
 def hulls_of(mesh: Mesh) -> list[Mesh]:

@@ -33,9 +33,8 @@ def entities_of(imported: ImportedModel, ids: Ids, losses: Losses) -> Entities:
 class _EntityBuilder:
     def __init__(self, imported: ImportedModel, ids: Ids, losses: Losses) -> None:
         self._ids, self._losses = ids, losses
-        self._uses = Counter(
-            collider.shape.mesh for collider in imported.colliders if isinstance(collider.shape, MeshShape)
-        )
+        shapes = [collider.shape for collider in imported.colliders]
+        self._uses = Counter(shape.mesh for shape in shapes if isinstance(shape, MeshShape))
         self._shared: dict[Mesh, str] = {}
         colliders_of = defaultdict(list)
         for collider in imported.colliders:
@@ -43,10 +42,8 @@ class _EntityBuilder:
         on_bodies = {
             own: body for body in imported.bodies if (own := _own_collider(body, colliders_of[body]))
         }
-        things: list[ImportedBody | ImportedCollider] = [
-            *imported.bodies,
-            *(p for p in imported.colliders if p not in on_bodies),
-        ]
+        apart = [collider for collider in imported.colliders if collider not in on_bodies]
+        things: list[ImportedBody | ImportedCollider] = [*imported.bodies, *apart]
         things.sort(key=lambda thing: thing.order)
         named: list[ImportedBody | ImportedCollider | ImportedJoint] = [*things, *imported.joints]
         self._id_of = dict(zip(named, ids.claim_all([thing.name for thing in named]), strict=True))
@@ -91,9 +88,8 @@ class _EntityBuilder:
         else:
             components = self._placed(collider, collider.body)
         shape, geometry = self._shape(collider)
-        components[keys.COLLIDER] = (
-            shape | offset | ({"sensor": True} if collider.sensor else {}) | collider.fields
-        )
+        sensor = {"sensor": True} if collider.sensor else {}
+        components[keys.COLLIDER] = shape | offset | sensor | collider.fields
         components |= geometry
 
     def _shape(self, collider: ImportedCollider) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -109,11 +105,8 @@ class _EntityBuilder:
             case Cylinder(radius, height):
                 return {"kind": "mesh"}, cylinder_components(rounded(radius), rounded(height))
         mesh = collider.shape.mesh
-        by_default = (
-            Concave
-            if not collider.sensor and (not collider.body or collider.body.type == "static")
-            else Convex
-        )
+        is_static = collider.body is None or collider.body.type == "static"
+        by_default = Concave if is_static and not collider.sensor else Convex
         is_implied = isinstance(collider.shape, by_default) or (by_default is Convex and mesh.hull is None)
         choice = {} if is_implied else {keys.SHAPE: {"type": collider.shape.kind}}
         if self._uses[mesh] == 1:
@@ -146,13 +139,9 @@ class _EntityBuilder:
 
 def _own_collider(body: ImportedBody, colliders: list[ImportedCollider]) -> ImportedCollider | None:
     """The collider that can go on the body's own entity: it has the body's name and rotation."""
-    alike = (collider for collider in colliders if collider.name == body.name)
-    aligned = (
-        collider
-        for collider in alike
-        if "rotation" not in transform_fields(body.pose.relative(collider.pose))
-    )
-    return min(aligned, key=lambda collider: collider.sensor, default=None)
+    alike = (each for each in colliders if each.name == body.name)
+    aligned = (each for each in alike if "rotation" not in transform_fields(body.pose.relative(each.pose)))
+    return min(aligned, key=lambda each: each.sensor, default=None)
 
 
 def _pose_of(end: ImportedJointEnd) -> Pose:

@@ -5,13 +5,13 @@ from dataclasses import replace
 from typing import Literal
 
 from rig.document.files import FileFaultError
-from rig.formats.fields import hulls_of, joined, moved, welded
+from rig.formats.fields import hulls_of, welded
 from rig.formats.imported_model import ImportedBody, ImportedCollider, ImportedModel, VisualMesh
 from rig.formats.losses import Losses
 from rig.formats.meshes.checking import require_few_triangles
 from rig.geometry.frames import Frame, Stretch
 from rig.geometry.hulls import coarsened, without_slivers
-from rig.geometry.meshes import Mesh
+from rig.geometry.meshes import Mesh, joined
 from rig.geometry.shapes import Concave, Convex, MeshShape
 from rig.geometry.vectors import Pose
 from rig.text import counted
@@ -25,116 +25,104 @@ _KEPT_FIELDS = {"static": (), "kinematic": ("velocity", "angularVelocityDegrees"
 
 
 def shaped(
-    imported: ImportedModel, shape: ShapeChoice, body: BodyChoice | None, origin: Pose, losses: Losses
+    model: ImportedModel, shape: ShapeChoice, body: BodyChoice | None, origin: Pose, losses: Losses
 ) -> ImportedModel:
-    """`imported` with the bodies, colliders and joints that the scene gets. `origin` is the model's own."""
-    if not (imported.visuals or imported.colliders or imported.bodies):
+    """`model` with the bodies, colliders and joints that the scene gets. `origin` is the model's own."""
+    if not (model.visuals or model.colliders or model.bodies):
         reasons = "".join(f"; {loss}" for loss in losses)
         raise FileFaultError(f"it has no triangles and no physics shapes{reasons}")
-    wanted = body or _stated_type(imported)
+    wanted = body or _stated_type(model)
     if shape == "auto":
-        shape = _best_shape(imported, wanted)
+        shape = _best_shape(model, wanted)
     if shape == "bodies":
-        if not imported.bodies and not imported.colliders:
+        if not model.bodies and not model.colliders:
             raise FileFaultError("--shape bodies needs OMI_physics_body, and it has none: try --shape auto")
         if body:
-            _retype_all(imported, body, origin, losses)
-        _join_compounds(imported)
+            _retype_all(model, body, origin, losses)
+        _join_compounds(model)
     else:
-        if shape == "model" and not imported.colliders:
+        if shape == "model" and not model.colliders:
             raise FileFaultError("--shape model needs OMI_physics_shape, and it uses none: try --shape auto")
-        root = _one_body(imported, wanted, origin, losses)
+        root = _one_body(model, wanted, origin, losses)
         if shape != "model":
-            imported.colliders = _mesh_colliders(imported, shape, wanted, root, losses)
-        _gather(imported, root, wanted, body is not None, losses)
+            model.colliders = _mesh_colliders(model, shape, wanted, root, losses)
+        _gather(model, root, wanted, body is not None, losses)
     if shape in ("model", "bodies"):
-        for visual in imported.visuals:
+        for visual in model.visuals:
             if not visual.is_covered:
                 losses.add(visual.name, "dropped: the model gives this mesh no collider")
-    imported.colliders = [
-        fitting for collider in imported.colliders if (fitting := _fitted(collider, losses))
-    ]
-    if not imported.colliders and shape != "bodies":
+    model.colliders = [fitted for each in model.colliders if (fitted := _fitted(each, losses))]
+    if not model.colliders and shape != "bodies":
         raise FileFaultError("it is flat, so it has no volume to give a dynamic body: import it as static")
-    return imported
+    return model
 
 
-def _stated_type(imported: ImportedModel) -> str:
-    types = {body.type for body in imported.bodies}
-    if types <= {"static"} and imported.colliders and all(collider.sensor for collider in imported.colliders):
+def _stated_type(model: ImportedModel) -> str:
+    types = {body.type for body in model.bodies}
+    if types <= {"static"} and model.colliders and all(collider.sensor for collider in model.colliders):
         return "trigger"
-    is_one_kind = len(types) == 1 and all(collider.body or collider.sensor for collider in imported.colliders)
+    is_one_kind = len(types) == 1 and all(collider.body or collider.sensor for collider in model.colliders)
     return types.pop() if is_one_kind else "static"
 
 
-def _best_shape(imported: ImportedModel, wanted: str) -> ShapeChoice:
-    count = len(imported.bodies) + any(collider.body is None for collider in imported.colliders)
-    if count > 1 or imported.joints or (imported.bodies and not imported.colliders and not imported.visuals):
+def _best_shape(model: ImportedModel, wanted: str) -> ShapeChoice:
+    count = len(model.bodies) + any(collider.body is None for collider in model.colliders)
+    if count > 1 or model.joints or (model.bodies and not model.colliders and not model.visuals):
         return "bodies"
-    if any(wanted == "static" or not isinstance(collider.shape, Concave) for collider in imported.colliders):
+    if any(wanted == "static" or not isinstance(collider.shape, Concave) for collider in model.colliders):
         return "model"
-    if imported.colliders and wanted == "kinematic" == _stated_type(imported):
+    if model.colliders and wanted == "kinematic" == _stated_type(model):
         return "model"
     return "concave" if wanted == "static" else "convex"
 
 
-def _join_compounds(imported: ImportedModel) -> None:
+def _join_compounds(model: ImportedModel) -> None:
     """Puts the loose shapes of each compound trigger on one body, so that a check can name the whole."""
-    loose = {
-        collider.order: collider
-        for collider in imported.colliders
-        if collider.sensor and collider.body is None
-    }
-    for group, nodes in imported.compounds.items():
+    loose = {each.order: each for each in model.colliders if each.sensor and each.body is None}
+    for group, nodes in model.compounds.items():
         if members := nodes & loose.keys():
-            imported.bodies.append(group)
+            model.bodies.append(group)
         for node in members:
             loose.pop(node).body = group
 
 
-def _one_body(imported: ImportedModel, wanted: str, origin: Pose, losses: Losses) -> ImportedBody:
-    for joint in imported.joints:
+def _one_body(model: ImportedModel, wanted: str, origin: Pose, losses: Losses) -> ImportedBody:
+    for joint in model.joints:
         losses.add(joint.name, "dropped: joints need --shape bodies")
-    imported.joints = []
-    if len(imported.bodies) == 1 and all(collider.body or collider.sensor for collider in imported.colliders):
-        return imported.bodies[0]
-    for body in imported.bodies:
+    model.joints = []
+    if len(model.bodies) == 1 and all(collider.body or collider.sensor for collider in model.colliders):
+        return model.bodies[0]
+    for body in model.bodies:
         losses.add(body.name, "merged into one body, without its own motion: --shape bodies keeps them apart")
-    return ImportedBody(imported.name, origin, {"bodyType": "static" if wanted == "trigger" else wanted})
+    return ImportedBody(model.name, origin, {"bodyType": "static" if wanted == "trigger" else wanted})
 
 
-def _gather(
-    imported: ImportedModel, root: ImportedBody, wanted: str, is_forced: bool, losses: Losses
-) -> None:
+def _gather(model: ImportedModel, root: ImportedBody, wanted: str, is_forced: bool, losses: Losses) -> None:
     """Puts every collider on `root`. A root that the model lacks is left out if one can stand for it."""
-    if root not in imported.bodies and len(imported.colliders) == 1:
-        root.name, root.pose = imported.colliders[0].name, imported.colliders[0].pose
-    is_needed = root in imported.bodies or len(imported.colliders) > 1 or root.type != "static"
-    imported.bodies = [root] if is_needed else []
-    for collider in imported.colliders:
+    if root not in model.bodies and len(model.colliders) == 1:
+        root.name, root.pose = model.colliders[0].name, model.colliders[0].pose
+    is_needed = root in model.bodies or len(model.colliders) > 1 or root.type != "static"
+    model.bodies = [root] if is_needed else []
+    for collider in model.colliders:
         collider.body = root if is_needed else None
     if is_forced:
-        _retype(root, imported.colliders, wanted, losses)
+        _retype(root, model.colliders, wanted, losses)
 
 
-def _retype_all(imported: ImportedModel, wanted: BodyChoice, origin: Pose, losses: Losses) -> None:
-    loose = [
-        collider
-        for collider in imported.colliders
-        if collider.body is None and (wanted == "trigger" or not collider.sensor)
-    ]
+def _retype_all(model: ImportedModel, wanted: BodyChoice, origin: Pose, losses: Losses) -> None:
+    loose = [each for each in model.colliders if not each.body and (wanted == "trigger" or not each.sensor)]
     if loose:
-        imported.bodies.append(ImportedBody(imported.name, origin, {"bodyType": "static"}))
+        model.bodies.append(ImportedBody(model.name, origin, {"bodyType": "static"}))
     for collider in loose:
-        collider.body = imported.bodies[-1]
-    for body in imported.bodies:
+        collider.body = model.bodies[-1]
+    for body in model.bodies:
         _retype(body, [], wanted, losses)
     if wanted == "trigger":
-        _set_sensors(imported.colliders, True, losses)
+        _set_sensors(model.colliders, True, losses)
     if wanted != "dynamic":
-        for joint in imported.joints:
+        for joint in model.joints:
             losses.add(joint.name, "dropped: a joint needs a dynamic body")
-        imported.joints = []
+        model.joints = []
 
 
 def _retype(body: ImportedBody, colliders: list[ImportedCollider], wanted: str, losses: Losses) -> None:
@@ -151,45 +139,41 @@ def _retype(body: ImportedBody, colliders: list[ImportedCollider], wanted: str, 
 def _set_sensors(colliders: list[ImportedCollider], sensor: bool, losses: Losses) -> None:
     for collider in colliders:
         if collider.sensor != sensor:
-            losses.add(
-                collider.name,
-                "solid, but made a trigger as asked" if sensor else "a trigger, but made solid as asked",
-            )
+            change = "solid, but made a trigger" if sensor else "a trigger, but made solid"
+            losses.add(collider.name, f"{change} as asked")
             collider.sensor, collider.fields = sensor, {}
 
 
 def _mesh_colliders(
-    imported: ImportedModel, shape: str, wanted: str, root: ImportedBody, losses: Losses
+    model: ImportedModel, shape: str, wanted: str, root: ImportedBody, losses: Losses
 ) -> list[ImportedCollider]:
     if shape == "concave" and wanted != "static":
         raise FileFaultError(
             f"--shape concave is for static bodies, and this one is {wanted}: triangles enclose no volume,"
             " so they have no mass and no inside; use --shape convex or decompose"
         )
-    visuals = imported.visuals or [
+    visuals = model.visuals or [
         VisualMesh(collider.name, collider.shape.mesh, Frame(collider.pose))
-        for collider in imported.colliders
+        for collider in model.colliders
         if isinstance(collider.shape, MeshShape)
     ]
     if not visuals:
         raise FileFaultError(f"--shape {shape} needs a mesh, and it has none: try --shape auto")
     require_few_triangles(sum(len(visual.mesh.triangles) for visual in visuals))
-    for collider in imported.colliders:
+    for collider in model.colliders:
         losses.add(
             collider.name, f"the model's own shape, with its material and filter, gives way to {shape}"
         )
     if shape == "concave" and len(visuals) > 1:
         colliders = list(_separate_colliders(visuals, losses))
     else:
-        name = root.name if len(visuals) > 1 or root in imported.bodies else visuals[0].name
+        name = root.name if len(visuals) > 1 or root in model.bodies else visuals[0].name
         mesh = _cleaned(joined([_seen_from(root.pose, visual) for visual in visuals]), name, losses)
         shapes = _shapes(mesh, shape, name, losses) if len(mesh.triangles) else []
         if len(shapes) > 1:
             root.name = name
         names = [name] if len(shapes) == 1 else [f"{name}_hull{n + 1}" for n in range(len(shapes))]
-        colliders = [
-            ImportedCollider(called, each, root.pose) for called, each in zip(names, shapes, strict=True)
-        ]
+        colliders = [ImportedCollider(id, each, root.pose) for id, each in zip(names, shapes, strict=True)]
     if not colliders:
         raise FileFaultError("none of its triangles has an area")
     return [replace(collider, sensor=wanted == "trigger") for collider in colliders]
@@ -223,7 +207,7 @@ def _shapes(mesh: Mesh, shape: str, name: str, losses: Losses) -> list[Concave |
 
 
 def _seen_from(pose: Pose, visual: VisualMesh) -> Mesh:
-    return moved(visual.mesh.stretched(visual.frame.stretch), pose.relative(visual.frame.pose))
+    return visual.mesh.stretched(visual.frame.stretch).moved(pose.relative(visual.frame.pose))
 
 
 def _cleaned(mesh: Mesh, name: str, losses: Losses) -> Mesh:

@@ -29,7 +29,7 @@ def zipped(entries):
 def test_a_built_package_reads_back():
     document = parse_document(build_package(TEXT, ASSETS), "a.rigz")
     assert (document.value, document.findings, document.assets) == (scene(), (), frozenset(ASSETS))
-    assert document.read_assets() == ASSETS
+    assert package.gather_assets(document, []) == (ASSETS, [])
 
 
 def test_plain_json_has_no_assets():

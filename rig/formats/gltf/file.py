@@ -15,12 +15,17 @@ from numpy.typing import NDArray
 from rig.document.files import FileFaultError, path_inside, read_bytes
 from rig.document.limits import MAX_ENTITIES
 from rig.document.values import is_number, shown
-from rig.formats.fields import joined, rounded_vector
+from rig.formats.fields import rounded_vector
 from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
 from rig.formats.meshes.checking import MAX_TRIANGLES, checked_mesh, require_few_triangles
-from rig.geometry.frames import UNSTRETCHED, Frame, Stretch
-from rig.geometry.meshes import Mesh
-from rig.geometry.vectors import NO_TURN, ZERO, Pose, Vec3, across, cross, dot, from_axes, normalized, scaled
+from rig.geometry.frames import UNSTRETCHED, Frame, Stretch, decompose
+from rig.geometry.meshes import Mesh, joined
+from rig.geometry.vectors import (
+    NO_TURN,
+    Pose,
+    Vec3,
+    as_vec3,
+)
 from rig.model.frames import local_frame
 from rig.model.shape_reading import LARGEST_SIZE
 
@@ -98,7 +103,7 @@ class GltfObject:
         return tuple(map(float, values))
 
     def vector(self, key: str, default: Vec3 = (0.0, 0.0, 0.0)) -> Vec3:
-        return scaled(self.numbers(key, default), 1.0)
+        return as_vec3(self.numbers(key, default))
 
     def count(self, key: str, default: int | None = None) -> int:
         value = self.number(key, default)
@@ -342,12 +347,9 @@ def _own_frame(node: GltfObject) -> Frame:
         pose = {"position": node.vector("translation"), "rotation": node.numbers("rotation", NO_TURN)}
         return local_frame(pose | scale, 1.0)
     matrix = node.numbers("matrix", _NO_MATRIX)
-    x, y, z, position = (scaled(matrix[first : first + 3], 1.0) for first in (0, 4, 8, 12))
-    ex = normalized(x)
-    ey = normalized(across(y, ex))
-    ez = cross(ex, ey)
-    stretch = Stretch(dot(ex, x), dot(ey, y), dot(ez, z), dot(ex, y), dot(ex, z), dot(ey, z))
-    return Frame(Pose(position, NO_TURN if ez == ZERO else from_axes(ex, ey, ez)), stretch)
+    x, y, z, position = (as_vec3(matrix[first : first + 3]) for first in (0, 4, 8, 12))
+    rotation, stretch = decompose(x, y, z)
+    return Frame(Pose(position, rotation or NO_TURN), stretch)
 
 
 def _without_noise(frame: Frame) -> Frame:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from rig import __version__
+from rig.document.editing import format_json
 from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import shaded
 from rig.geometry.vectors import IDENTITY, NO_TURN, ZERO, Pose, unit_quat
@@ -108,8 +109,6 @@ class GltfWriter:
 
     def to_gltf(self) -> bytes:
         """One self-contained file: the buffer is a data URI."""
-        from rig.document.editing import format_json
-
         uri = "data:application/octet-stream;base64," + base64.b64encode(self._binary).decode()
         return format_json(self._with_buffer({"uri": uri})).encode()
 
