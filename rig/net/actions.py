@@ -7,8 +7,9 @@ from rig.errors import InvalidActionError
 from rig.geometry.inertia import principal
 from rig.geometry.vectors import cross, length, sub
 from rig.model.actions import Action, check_target, read_action
-from rig.model.components import REPLICA
+from rig.model.metadata import replica_of
 from rig.model.nodes import Node
+from rig.simulation.loop import StepLoop
 from rig.simulation.stage import Stage
 
 #: What one action may give a body: at once, or in each second of a force or torque.
@@ -19,8 +20,9 @@ _MOST_DISTANCE = 1e6  # m
 MOST_UNFINISHED = 100
 
 
-def apply_action(stage: Stage, player: int | None, id: str, fields: Fields) -> None:
+def apply_action(loop: StepLoop, player: int | None, id: str, fields: Fields) -> None:
     """Raises `InvalidActionError`, and then changes nothing."""
+    stage = loop.stage
     if id not in stage.nodes:  # the stage would search a whole scene for a likely spelling
         raise InvalidActionError(f'there is no entity "{id:.60}" in the run')
     action, node = read_action(fields, stage.model.unit.metres), stage.nodes[id]
@@ -29,9 +31,9 @@ def apply_action(stage: Stage, player: int | None, id: str, fields: Fields) -> N
     check_target(action.verb, node, None if owner is None else stage.nodes[owner])
     _check_size(stage, id, action)
     is_kept = action.verb in ("force", "torque") or action.at > stage.time
-    if is_kept and stage.action_count(id) >= MOST_UNFINISHED:
+    if is_kept and loop.action_count(id) >= MOST_UNFINISHED:
         raise InvalidActionError(f'"{id}" has {MOST_UNFINISHED} unfinished actions: wait for one to end')
-    stage.act(id, fields)
+    loop.act(id, fields)
 
 
 def _check_size(stage: Stage, id: str, action: Action) -> None:
@@ -39,15 +41,13 @@ def _check_size(stage: Stage, id: str, action: Action) -> None:
     speed = spin = distance = 0.0
     match action.verb:
         case "force" | "impulse":
-            body = stage.world.bodies[id]
-            speed = size / body.model.mass
+            speed = size / stage.collision.bodies[id].mass
             if action.point is not None:
                 distance = length(action.point)
-                spin = length(cross(sub(action.point, body.center_of_mass), action.vector)) / _moment(
-                    stage, id
-                )
+                lever = sub(action.point, stage.collision.center_of_mass(id))
+                spin = length(cross(lever, action.vector)) / _least_moment(stage, id)
         case "torque" | "angularImpulse":
-            spin = size / _moment(stage, id)
+            spin = size / _least_moment(stage, id)
         case "velocity" | "walk":
             speed = size
         case "angularVelocityDegrees":
@@ -66,9 +66,9 @@ def _check_size(stage: Stage, id: str, action: Action) -> None:
             )
 
 
-def _moment(stage: Stage, id: str) -> float:
-    """About the axis that turns most easily. The solver does not turn a body about one that has none."""
-    moments = principal(stage.world.bodies[id].model.inertia)[0]
+def _least_moment(stage: Stage, id: str) -> float:
+    """Of inertia. The solver does not rotate a body about an axis that has none."""
+    moments = principal(stage.collision.bodies[id].inertia)[0]
     return min((moment for moment in moments if moment > 0), default=float("inf"))
 
 
@@ -84,7 +84,7 @@ def _check_authority(stage: Stage, player: int | None, id: str, verb: str) -> No
 def _authority_holder(stage: Stage, id: str) -> Node:
     """A body answers for itself. Any other entity is a part of what it hangs from."""
     node = stage.nodes[id]
-    while REPLICA not in node.components and node.id not in stage.bodies and node.parent is not None:
+    while replica_of(node) is None and node.id not in stage.bodies and node.parent is not None:
         node = stage.nodes[node.parent]
     return node
 
@@ -92,7 +92,7 @@ def _authority_holder(stage: Stage, id: str) -> Node:
 def _taken_along(stage: Stage, id: str, verb: str) -> Iterator[str]:
     waiting = [id] if verb in ("remove", "teleport") else []
     while waiting:
-        for child in stage.placement.children.get(waiting.pop(), ()):
+        for child in stage.children(waiting.pop()):
             is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")
             if verb == "remove" or not is_free:
                 waiting.append(child)
@@ -100,9 +100,9 @@ def _taken_along(stage: Stage, id: str, verb: str) -> Iterator[str]:
 
 
 def _objection(node: Node, player: int | None) -> str | None:
-    replica = node.components.get(REPLICA)
+    replica = replica_of(node)
     if replica is None:
         return None
-    if replica.get("authority") == "server" or "owner" not in replica:
+    if replica.player is None:
         return "obeys only the server"
-    return None if replica["owner"] == player else f"obeys only player {replica['owner']}"
+    return None if replica.player == player else f"obeys only player {replica.player}"

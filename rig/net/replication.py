@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Collection, Iterable, Sequence
-from itertools import chain
 
 import numpy as np
 
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
 from rig.geometry.meshes import Mesh
 from rig.geometry.vectors import Pose
 from rig.model.components import REPLICA
 from rig.net.protocol import (
     RECORD,
+    SPIN,
+    VELOCITY,
     Message,
     Records,
     encode,
@@ -22,8 +21,8 @@ from rig.net.protocol import (
     pose_json,
     shape_json,
 )
+from rig.simulation.loop import StepLoop
 from rig.simulation.results import Event
-from rig.simulation.stage import Stage
 
 #: A body that rests, but is not asleep, may jitter by this much without being sent: m, quaternion, m/s, °/s.
 _JITTER = np.repeat([1e-4, 1e-4, 0.02, 2.0], [3, 4, 3, 3])
@@ -32,25 +31,24 @@ _JITTER = np.repeat([1e-4, 1e-4, 0.02, 2.0], [3, 4, 3, 3])
 class Replicator:
     """A `snapshot` followed by every later update leaves a client with what all the others have."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._metres = stage.model.unit.metres
-        self._states = _SentStates(stage)
-        self._mounts: dict[LiveCollider, Pose] = {}
+    def __init__(self, loop: StepLoop) -> None:
+        self._stage = loop.stage
+        self._metres = loop.stage.model.unit.metres
+        self._states = _SentStates(loop)
+        self._mounts: dict[str, Pose] = {}  # of each collider, as last sent
         self._revision: int | None = None
         self._displaced: set[str] = set()
         self._events: list[Event] = []
         self._snapshot_changes: bytes | None = (
             None  # what a snapshot adds, for as long as that stays the same
         )
-        self._states.after_step(())
+        self._states.after_step()
         self.take_update()
 
     def after_step(self, events: Sequence[Event]) -> None:
-        bodies, displaced = self._stage.world.bodies, self._stage.displaced
         self._events += events
-        self._displaced.update(displaced)
-        self._states.after_step(bodies[id] for id in displaced if id in bodies)
+        self._displaced.update(self._stage.displaced)
+        self._states.after_step()
 
     def take_update(self) -> bytes | None:
         """What has changed since the last update, if anything has."""
@@ -78,59 +76,59 @@ class Replicator:
         if stage.revision == self._revision:
             return {}
         self._revision = stage.revision
-        bodies = [stage.world.bodies[id] for id in stage.bodies]
-        gone_bodies = sorted(known.keys() - bodies, key=known.__getitem__)
-        gone_colliders = self._mounts.keys() - stage.world.colliders.values()
-        new_bodies = [body for body in bodies if body not in known]
-        new_colliders = [each for each in stage.world.colliders.values() if each not in self._mounts]
+        colliders = stage.collision.colliders
+        gone_bodies = [id for id in known if id not in stage.bodies]
+        gone_colliders = sorted(self._mounts.keys() - colliders.keys())
+        new_bodies = [id for id in stage.bodies if id not in known]
+        new_colliders = [id for id in colliders if id not in self._mounts]
         self._states.remove(gone_bodies)
         self._states.add(new_bodies)
-        for collider in gone_colliders:
-            del self._mounts[collider]
-        self._mounts.update({collider: _mount_of(collider) for collider in new_colliders})
-        return {
-            "removedBodies": [body.id for body in gone_bodies],
-            "removedColliders": sorted(collider.id for collider in gone_colliders),
-            **self._additions(new_bodies, new_colliders),
-        }
+        for id in gone_colliders:
+            del self._mounts[id]
+        self._mounts.update({id: self._mount_of(id) for id in new_colliders})
+        removals = {"removedBodies": gone_bodies, "removedColliders": gone_colliders}
+        return removals | self._additions(new_bodies, new_colliders)
 
     def _take_moves(self) -> list[Message]:
-        world, moves = self._stage.world, []
-        for id in sorted(self._displaced):
-            collider = world.colliders.get(id)
-            if collider and (mount := _mount_of(collider)) != self._mounts[collider]:
-                self._mounts[collider] = mount
+        moves = []
+        for id in sorted(self._displaced & self._mounts.keys()):
+            if (mount := self._mount_of(id)) != self._mounts[id]:
+                self._mounts[id] = mount
                 moves.append({"id": id, **pose_json(mount, self._metres)})
         self._displaced.clear()
         return moves
 
-    def _additions(self, bodies: Iterable[LiveBody], colliders: Iterable[LiveCollider]) -> Message:
+    def _mount_of(self, id: str) -> Pose:
+        """A collider's pose relative to its body, or to the world if it is on none."""
+        collision = self._stage.collision
+        local = collision.local_pose(id)
+        return (
+            local if collision.colliders[id].body is not None else self._stage.engine.pose(id).compose(local)
+        )
+
+    def _additions(self, bodies: Iterable[str], colliders: Iterable[str]) -> Message:
         meshes: dict[Mesh, int] = {}
         return {
             "bodies": list(map(self._body_json, bodies)),
-            "colliders": [self._collider_json(collider, meshes) for collider in colliders],
+            "colliders": [self._collider_json(id, meshes) for id in colliders],
             "meshes": [mesh_json(mesh, self._metres) for mesh in meshes],
         }
 
-    def _body_json(self, live: LiveBody) -> Message:
-        body = live.model
-        fields = {"id": body.id, "number": self._states.numbers[live], "type": body.type, "mass": body.mass}
+    def _body_json(self, id: str) -> Message:
+        body = self._stage.collision.bodies[id]
+        fields = {"id": id, "number": self._states.numbers[id], "type": body.type, "mass": body.mass}
         replica = body.node.components.get(REPLICA)
         return fields if replica is None else fields | {"replica": replica}
 
-    def _collider_json(self, live: LiveCollider, meshes: dict[Mesh, int]) -> Message:
+    def _collider_json(self, id: str, meshes: dict[Mesh, int]) -> Message:
+        collider = self._stage.collision.colliders[id]
         return {
-            "id": live.id,
-            "body": live.model.body,
-            "sensor": live.model.sensor,
-            "shape": shape_json(live.model.shape, self._metres, meshes),
-            **pose_json(self._mounts[live], self._metres),
+            "id": id,
+            "body": collider.body,
+            "sensor": collider.sensor,
+            "shape": shape_json(collider.shape, self._metres, meshes),
+            **pose_json(self._mounts[id], self._metres),
         }
-
-
-def _mount_of(collider: LiveCollider) -> Pose:
-    """Relative to its body, or to the world if it is on none."""
-    return collider.local if collider.model.body is not None else collider.body.pose.compose(collider.local)
 
 
 def _encoded(changes: Message) -> bytes:
@@ -139,20 +137,23 @@ def _encoded(changes: Message) -> bytes:
 
 
 class _SentStates:
-    """Looks only at bodies that may have changed, so that a large scene at rest costs nothing."""
+    """The state of each body as clients know it.
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self.numbers: dict[LiveBody, int] = {}
+    It looks only at bodies that may have changed, so that a large scene at rest costs nothing.
+    """
+
+    def __init__(self, loop: StepLoop) -> None:
+        self._loop, self._stage = loop, loop.stage
+        self.numbers: dict[str, int] = {}
         self.table: Records = np.zeros(0, RECORD)  # as last sent, in order of number
         self._next_number = 0
-        self._dirty: set[LiveBody] = set()
-        self._awake: Sequence[LiveBody] = ()
-        per_metre = 1 / stage.model.unit.metres
+        self._dirty: set[str] = set()
+        self._awake: Sequence[str] = ()
+        per_metre = 1 / loop.stage.model.unit.metres
         self._to_scene = np.repeat([per_metre, 1, per_metre, 180 / math.pi], [3, 4, 3, 3])
         self._jitter = _JITTER * np.repeat([per_metre, 1, per_metre, 1], [3, 4, 3, 3])
 
-    def add(self, bodies: Sequence[LiveBody]) -> None:
+    def add(self, bodies: Sequence[str]) -> None:
         fresh = np.zeros(len(bodies), RECORD)
         fresh["number"] = numbers = range(self._next_number, self._next_number + len(bodies))
         fresh["resting_since"] = -1  # no state has this, so the first one is always sent
@@ -161,14 +162,14 @@ class _SentStates:
         self.table = np.concatenate([self.table, fresh])
         self._dirty.update(bodies)
 
-    def remove(self, bodies: Collection[LiveBody]) -> None:
+    def remove(self, bodies: Collection[str]) -> None:
         numbers = [self.numbers.pop(body) for body in bodies]
         self.table = self.table[~np.isin(self.table["number"], numbers)]
 
-    def after_step(self, displaced: Iterable[LiveBody]) -> None:
-        self._dirty.update(displaced)
-        awake = self._stage.world.awake()
-        if awake is not self._awake:
+    def after_step(self) -> None:
+        self._dirty.update(self._stage.displaced)
+        awake = self._stage.engine.awake()
+        if awake != self._awake:
             self._dirty.update(self._awake)
             self._awake = awake
 
@@ -190,13 +191,15 @@ class _SentStates:
         self._dirty = {bodies[row] for row in np.flatnonzero(~is_resting).tolist()}
         return changed
 
-    def _read(self, bodies: Sequence[LiveBody]) -> Records:
-        time, since, velocities_of = self._stage.time, self._stage.rest.since, self._stage.velocities_of
-        vectors = [vector for body in bodies for vector in (*body.pose, *velocities_of(body.id))]
-        motion = np.fromiter(chain.from_iterable(vectors), np.float64, 13 * len(bodies)).reshape(-1, 13)
+    def _read(self, bodies: Sequence[str]) -> Records:
+        stage = self._stage
+        motion = stage.engine.states(bodies)
+        for row, body in enumerate(bodies):
+            if stage.bodies[body].type != "dynamic":  # the simulation moves it, and knows how fast
+                motion[row, VELOCITY], motion[row, SPIN] = stage.velocities_of(body)
         records = np.empty(len(bodies), RECORD)
         records["number"] = [self.numbers[body] for body in bodies]
         with np.errstate(over="ignore"):
             records["motion"] = motion * self._to_scene
-        records["resting_since"] = np.array([since(body, time) for body in bodies], np.float64)
+        records["resting_since"] = np.array(list(map(self._loop.resting_since, bodies)), np.float64)
         return records

@@ -30,7 +30,7 @@ from rig.net.protocol import (
 )
 from rig.net.replication import Replicator
 from rig.net.transport import SOCKET_OPTIONS, RefusedError, TokenBucket
-from rig.simulation.stage import Stage
+from rig.simulation.loop import StepLoop
 
 MOST_CLIENTS = 64
 #: Connections that have not been admitted yet. One more pushes the oldest out, so idle ones lock nobody out.
@@ -115,9 +115,11 @@ class _Session:
 class Server:
     """`log` is given a line when a client comes or goes, and when the run is in trouble."""
 
-    def __init__(self, stage: Stage, name: str, access: AccessPolicy, log: Callable[[str], None]) -> None:
-        self._stage, self._access, self._log = stage, access, log
-        self._replicator = Replicator(stage)
+    def __init__(self, loop: StepLoop, name: str, access: AccessPolicy, log: Callable[[str], None]) -> None:
+        loop = loop if isinstance(loop, StepLoop) else StepLoop(loop.model)  # TRANSITION
+        self._loop, self._access, self._log = loop, access, log
+        self._stage = stage = loop.stage
+        self._replicator = Replicator(loop)
         self._sessions: dict[Peer, _Session] = {}
         self._pending: dict[Peer, None] = {}
         self._is_stopping = False
@@ -175,13 +177,9 @@ class Server:
             self._send_heartbeats()
 
     def _step(self) -> None:
-        stage = self._stage
-        self._replicator.after_step(stage.step())
-        for id in stage.exploded:
-            if id in stage.bodies:
-                self._log(f'"{id}" exploded at {stage.time:.2f} s, and is removed')
-                stage.act(id, {"remove": True})
-        stage.exploded.clear()
+        self._replicator.after_step(self._loop.step())
+        for id in self._loop.remove_exploded():
+            self._log(f'"{id}" exploded at {self._stage.time:.2f} s, and is removed')
 
     def _report_lag(self) -> None:
         if not self._has_lagged:
@@ -268,7 +266,7 @@ class Server:
                 session.syncs.append(id)
             case {"type": "act", "id": int(id), "entity": str(entity), "action": dict(action)}:
                 try:
-                    apply_action(self._stage, session.player, entity, action)
+                    apply_action(self._loop, session.player, entity, action)
                     peer.post(_reply(id))
                 except InvalidActionError as error:
                     peer.post(_reply(id, str(error)))

@@ -43,9 +43,8 @@ class Painter:
         width = width_of(text, size)
         x = at[0] - width * {"l": 0, "m": 0.5, "r": 1}[anchor[0]]
         ascent, descent = (0, 0) if anchor[1] == "s" else _font_for("x", size).getmetrics()
-        for font, chars in groupby(
-            writable(text), lambda char: None if char == " " else _font_for(char, size)
-        ):
+        runs = groupby(writable(text), lambda char: None if char == " " else _font_for(char, size))
+        for font, chars in runs:
             run = "".join(chars)
             if font:
                 self._draw.text((round(x), at[1] + (ascent - descent) // 2), run, colour, font, "ls")
@@ -65,17 +64,17 @@ class Painter:
         stencil = _Stencil((*points.min(axis=0) - width, *points.max(axis=0) + width))
         for array in arrays:
             stencil.draw.line(stencil.fine(array), round(255 * opacity), round(width * _OVERSAMPLING))
-        stencil.press(self.image, colour)
+        stencil.paint_onto(self.image, colour)
 
     def pill(self, box: Rect, colour: Colour, radius: float, opacity: float = 1.0) -> None:
         stencil = _Stencil(box)
         stencil.draw.rounded_rectangle(stencil.fine(box), radius * _OVERSAMPLING, round(255 * opacity))
-        stencil.press(self.image, colour)
+        stencil.paint_onto(self.image, colour)
 
     def dot(self, at: Point, radius: float, colour: Colour) -> None:
         stencil = _Stencil(box := (at[0] - radius, at[1] - radius, at[0] + radius, at[1] + radius))
         stencil.draw.ellipse(stencil.fine(box), 255)
-        stencil.press(self.image, colour)
+        stencil.paint_onto(self.image, colour)
 
 
 class _Stencil:
@@ -91,7 +90,7 @@ class _Stencil:
         numbers: list[float] = ((np.reshape(points, (-1, 2)) - self._corner) * _OVERSAMPLING).ravel().tolist()
         return numbers
 
-    def press(self, image: Image.Image, colour: Colour) -> None:
+    def paint_onto(self, image: Image.Image, colour: Colour) -> None:
         image.paste(colour, self._corner, self._mask.reduce(_OVERSAMPLING))
 
 

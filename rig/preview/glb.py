@@ -9,7 +9,7 @@ from rig.document.writing import write_file
 from rig.formats.gltf.writer import Channel, GltfWriter
 from rig.geometry.shapes import Shape
 from rig.geometry.tessellation import triangles_of
-from rig.geometry.vectors import Pose, scaled, unit_quat
+from rig.geometry.vectors import Pose, as_vec3, scaled, unit_quat
 from rig.preview.palette import COLOURS, SENSOR_OPACITY, Kind
 from rig.preview.recording import WORLD, Recording
 
@@ -36,7 +36,7 @@ class _Animation:
         nodes = {}
         for index, body in enumerate(recording.bodies):
             if body.frames:
-                position = scaled(recording.positions[body.frames[0], index].tolist(), 1)
+                position = as_vec3(recording.positions[body.frames[0], index].tolist())
                 rotation = unit_quat(recording.rotations[body.frames[0], index].tolist())
                 nodes[index] = writer.add_node(body.model.id, Pose(position, rotation))
                 channels += self._motion(nodes[index], index, body.frames)

@@ -9,7 +9,7 @@ from rig.errors import RigError, require_extra
 from rig.preview.recorder import Recorder
 from rig.preview.recording import Recording
 from rig.preview.traces import CsvTrace, NpzTrace
-from rig.simulation.running import Observer
+from rig.simulation.loop import Observer
 from rig.text import listed
 
 #: By name, so that a run imports only the libraries of the kinds it writes.

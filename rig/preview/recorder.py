@@ -8,10 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
-from rig.geometry.vectors import IDENTITY, Pose, length
+from rig.geometry.vectors import IDENTITY, Pose
 from rig.model.bodies import Body
+from rig.model.colliders import Collider
 from rig.model.joints import Joint
 from rig.preview.palette import Kind
 from rig.preview.recording import WORLD, Mount, RecordedBody, RecordedCollider, RecordedJoint, Recording
@@ -26,37 +25,46 @@ FEWEST_FRAMES = 64
 #: A body this far out (m) or this fast has exploded, and would overflow what is drawn from it.
 _LOST = 1e12
 
-#: What a pose is taken from: a body, or a collider that is animated inside one.
-_Holder = LiveBody | LiveCollider
+
+class _Holder(NamedTuple):
+    """What a pose is taken from: a body, or a `collider` that is animated inside it."""
+
+    body: str
+    collider: str | None = None
 
 
 @dataclass(slots=True)
-class _Life:
+class _Lifetime:
     """The first and last steps at which something existed."""
 
     first: int
     last: float = np.inf
 
 
-class _Frame(NamedTuple):
+class _Sample(NamedTuple):
     step: int
     time: float
-    movers: NDArray[np.int64]
-    states: NDArray[np.float32]  # for each of `movers`: position, rotation, speed
+    columns: NDArray[np.int64]
+    states: NDArray[np.float32]  # for each of `columns`: position, rotation, speed
 
 
-class _Piece(NamedTuple):
-    collider: LiveCollider
+class _SeenHolder(NamedTuple):
+    model: Body
+    start: Pose
+    life: _Lifetime
+
+
+class _SeenCollider(NamedTuple):
+    model: Collider
+    kind: Kind
     holder: _Holder
     local: Pose
-    life: _Life
+    life: _Lifetime
 
 
-class _Tie(NamedTuple):
-    joint: Joint
-    a: LiveBody | None
-    b: LiveBody | None
-    life: _Life
+class _SeenJoint(NamedTuple):
+    model: Joint
+    life: _Lifetime
 
 
 class Recorder:
@@ -68,145 +76,157 @@ class Recorder:
         self._writers = writers
 
     def start(self, stage: Stage, steps: int) -> None:
+        self._stage = stage
         self._first_step = stage.steps
         self._stride = 1
         self._revision: int | None = None
-        self._frames: list[_Frame] = []
-        self._lives: dict[_Holder, _Life] = {}
-        self._starts: dict[_Holder, Pose] = {}
-        self._movers: dict[_Holder, int] = {}
-        self._pieces: list[_Piece] = []
-        self._ties: list[_Tie] = []
+        self._samples: list[_Sample] = []
+        self._displaced: set[str] = set()  # since the last sample
+        # All that has existed:
+        self._holders: dict[_Holder, _SeenHolder] = {}
+        self._columns: dict[_Holder, int] = {}  # of the holders that move
+        self._colliders: list[_SeenCollider] = []
+        self._joints: list[_SeenJoint] = []
         # What exists now:
-        self._holders: list[_Holder] = []
-        self._piece_of: dict[LiveCollider, _Piece] = {}
-        self._tie_of: dict[str, _Tie] = {}
-        self._displaced: set[str] = set()  # since the last frame
-        self._capture(stage)
+        self._live_holders: list[_Holder] = []
+        self._live_colliders: dict[str, _SeenCollider] = {}
+        self._live_joints: dict[str, _SeenJoint] = {}
+        self._capture()
 
     def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
         self._displaced |= stage.displaced
         if any(event.kind == "break" for event in events):
             self._revision = None
         if (stage.steps - self._first_step) % self._stride == 0:
-            self._capture(stage)
-            if len(self._frames) > min(MOST_FRAMES, max(MOST_POSES / (len(self._movers) + 1), FEWEST_FRAMES)):
-                self._frames = self._frames[::2]
+            self._capture()
+            most = min(MOST_FRAMES, max(MOST_POSES / (len(self._columns) + 1), FEWEST_FRAMES))
+            if len(self._samples) > most:
+                self._samples = self._samples[::2]
                 self._stride *= 2
 
     def finish(self, stage: Stage, run: Run) -> None:
-        if self._frames[-1].step != stage.steps:
-            self._capture(stage)
-        self.recording = self._assembled(stage, run)
+        if self._samples[-1].step != stage.steps:
+            self._capture()
+        self.recording = self._assembled(run)
         for write in self._writers:
             write(self.recording)
 
-    def _capture(self, stage: Stage) -> None:
-        if self._follow_displaced(stage) or stage.revision != self._revision:
+    def _capture(self) -> None:
+        stage = self._stage
+        if self._follow_displaced() or stage.revision != self._revision:
             self._revision = stage.revision
-            self._take_stock(stage)
-            self._take_stock_of_joints(stage)
-        states = [(*(pose := each.pose)[0], *pose[1], length(body.velocity)) for each, body in self._moving]
-        rows = np.nan_to_num(np.array(states).reshape(-1, 8), nan=_LOST).clip(-_LOST, _LOST)
-        self._frames.append(_Frame(stage.steps, stage.time, self._columns, rows.astype(np.float32)))
+            self._update_colliders()
+            self._update_holders()
+            self._update_joints()
+        states = stage.engine.states([holder.body for holder in self._moving])
+        rows = np.column_stack([states[:, :7], np.linalg.norm(states[:, 7:10], axis=1)])
+        for row, holder in enumerate(self._moving):
+            if holder.collider is not None:
+                rows[row, :3], rows[row, 3:7] = stage.collision.collider_pose(holder.collider)
+        rows = np.nan_to_num(rows, nan=_LOST).clip(-_LOST, _LOST)
+        self._samples.append(_Sample(stage.steps, stage.time, self._moving_columns, rows.astype(np.float32)))
 
-    def _follow_displaced(self, stage: Stage) -> bool:
-        """Makes movers of what was moved other than by the solver, and tells whether any are new."""
-        count = len(self._movers)
+    def _follow_displaced(self) -> bool:
+        """Gives columns to what was moved other than by the solver, and tells whether any are new."""
+        collision, steps, count = self._stage.collision, self._stage.steps, len(self._columns)
         for id in sorted(self._displaced):
-            body, collider = stage.world.bodies.get(id), stage.world.colliders.get(id)
-            if body is not None and body in self._lives:
-                self._movers.setdefault(body, len(self._movers))
-            piece = self._piece_of.get(collider) if collider else None
-            if piece and piece.holder is not piece.collider and piece.collider.local != piece.local:
-                piece.life.last = stage.steps - 1
-                self._add_piece(_Piece(piece.collider, piece.collider, IDENTITY, _Life(stage.steps)))
-                self._movers[piece.collider] = len(self._movers)
+            if id in collision.bodies and _Holder(id) in self._holders:
+                self._columns.setdefault(_Holder(id), len(self._columns))
+            seen = self._live_colliders.get(id) if id in collision.colliders else None
+            if seen and seen.holder.collider is None and collision.local_pose(id) != seen.local:
+                seen.life.last = steps - 1
+                holder = seen.holder._replace(collider=id)
+                self._add_collider(seen._replace(holder=holder, local=IDENTITY, life=_Lifetime(steps)))
+                self._columns[holder] = len(self._columns)
         self._displaced.clear()
-        return len(self._movers) > count
+        return len(self._columns) > count
 
-    def _take_stock(self, stage: Stage) -> None:
-        colliders = stage.world.colliders.values()
-        for gone in self._piece_of.keys() - colliders:
-            self._piece_of.pop(gone).life.last = stage.steps - 1
-        for collider in colliders:
-            if collider not in self._piece_of:
-                self._add_piece(_Piece(collider, collider.body, collider.local, _Life(stage.steps)))
-        holders: list[_Holder] = [*stage.world.bodies.values(), *filter(self._movers.__contains__, colliders)]
-        for holder in set(self._holders).difference(holders):
-            self._lives[holder].last = stage.steps - 1
+    def _update_colliders(self) -> None:
+        collision, steps = self._stage.collision, self._stage.steps
+        for id in self._live_colliders.keys() - collision.colliders.keys():
+            self._live_colliders.pop(id).life.last = steps - 1
+        for id, collider in collision.colliders.items():
+            if id not in self._live_colliders:
+                kind: Kind = "sensor" if collider.sensor else collision.type_of(collider)
+                holder, local = _Holder(collider.owner), collision.local_pose(id)
+                self._add_collider(_SeenCollider(collider, kind, holder, local, _Lifetime(steps)))
+
+    def _add_collider(self, seen: _SeenCollider) -> None:
+        self._live_colliders[seen.model.id] = seen
+        self._colliders.append(seen)
+
+    def _update_holders(self) -> None:
+        holders = list(map(_Holder, self._stage.collision.bodies))
+        holders += [seen.holder for seen in self._live_colliders.values() if seen.holder.collider is not None]
+        for holder in set(self._live_holders).difference(holders):
+            self._holders[holder].life.last = self._stage.steps - 1
         for holder in holders:
-            if holder not in self._lives:
-                self._lives[holder], self._starts[holder] = _Life(stage.steps), holder.pose
-                if _body_of(holder).model.type != "static":
-                    self._movers.setdefault(holder, len(self._movers))
-        self._holders = holders
-        self._moving = [(holder, _body_of(holder)) for holder in holders if holder in self._movers]
-        self._columns = np.array([self._movers[holder] for holder, _ in self._moving], np.int64)
+            if holder not in self._holders:
+                self._add_holder(holder)
+        self._live_holders = holders
+        self._moving = [holder for holder in holders if holder in self._columns]
+        self._moving_columns = np.array([self._columns[holder] for holder in self._moving], np.int64)
 
-    def _add_piece(self, piece: _Piece) -> None:
-        self._piece_of[piece.collider] = piece
-        self._pieces.append(piece)
+    def _add_holder(self, holder: _Holder) -> None:
+        collision = self._stage.collision
+        model, pose = collision.bodies[holder.body], self._stage.engine.pose(holder.body)
+        if (id := holder.collider) is not None:
+            model = model._replace(id=id, node=collision.colliders[id].node, colliders=(id,))
+            pose = collision.collider_pose(id)
+        self._holders[holder] = _SeenHolder(model, pose, _Lifetime(self._stage.steps))
+        if model.type != "static":
+            self._columns.setdefault(holder, len(self._columns))
 
-    def _take_stock_of_joints(self, stage: Stage) -> None:
-        world = stage.world
-        holding = {id: joint for id, joint in stage.joints.items() if not world.joints.state(id).broken}
-        for id in self._tie_of.keys() - holding.keys():
-            self._tie_of.pop(id).life.last = stage.steps - 1
+    def _update_joints(self) -> None:
+        stage = self._stage
+        holding = {id: joint for id, joint in stage.joints.items() if not stage.engine.joint(id).broken}
+        for id in self._live_joints.keys() - holding.keys():
+            self._live_joints.pop(id).life.last = stage.steps - 1
         for id, joint in holding.items():
-            if id not in self._tie_of:
-                a, b = (None if end is None else world.bodies.get(end) for end in (joint.a, joint.b))
-                self._tie_of[id] = _Tie(joint, a, b, _Life(stage.steps))
-                self._ties.append(self._tie_of[id])
+            if id not in self._live_joints:
+                self._live_joints[id] = _SeenJoint(joint, _Lifetime(stage.steps))
+                self._joints.append(self._live_joints[id])
 
-    def _assembled(self, stage: Stage, run: Run) -> Recording:
-        steps = [frame.step for frame in self._frames]
+    def _assembled(self, run: Run) -> Recording:
+        steps = [sample.step for sample in self._samples]
 
-        def span(life: _Life) -> range:
+        def frames(life: _Lifetime) -> range:
             return range(bisect_left(steps, life.first), bisect_right(steps, life.last))
 
-        movers = [RecordedBody(_model_of(holder), span(self._lives[holder])) for holder in self._movers]
-        parts = [
-            RecordedCollider(collider.model, _kind_of(collider), self._mount(holder, local), span(life))
-            for collider, holder, local, life in self._pieces
-            if span(life)
+        def anchor(body: str | None, local: Pose) -> Mount:
+            return Mount(WORLD, local) if body is None else self._mount(_Holder(body), local)
+
+        moving = [self._holders[holder] for holder in self._columns]
+        bodies = [RecordedBody(model, frames(life)) for model, _, life in moving]
+        latest = self._stage.collision.colliders  # a track may have changed a surface or a filter
+        colliders = [
+            RecordedCollider(latest.get(model.id, model), kind, self._mount(holder, local), frames(life))
+            for model, kind, holder, local, life in self._colliders
+            if frames(life)
         ]
-        links = [
-            RecordedJoint(joint, self._mount(a, joint.frame_a), self._mount(b, joint.frame_b), span(life))
-            for joint, a, b, life in self._ties
-            if span(life)
+        joints = [
+            RecordedJoint(joint, anchor(joint.a, joint.frame_a), anchor(joint.b, joint.frame_b), frames(life))
+            for joint, life in self._joints
+            if frames(life)
         ]
-        states = self._states()
-        times = np.array([frame.time for frame in self._frames])
+        states = self._states([seen.start for seen in moving])
+        times = np.array([sample.time for sample in self._samples])
         positions, rotations, speeds = states[..., :3], states[..., 3:7], states[..., 7]
-        return Recording(stage.model, run, times, movers, positions, rotations, speeds, parts, links)
+        return Recording(
+            self._stage.model, run, times, bodies, positions, rotations, speeds, colliders, joints
+        )
 
-    def _mount(self, holder: _Holder | None, local: Pose) -> Mount:
-        if holder in self._movers:
-            return Mount(self._movers[holder], local)
-        return Mount(WORLD, local if holder is None else self._starts[holder].compose(local))
+    def _mount(self, holder: _Holder, local: Pose) -> Mount:
+        if holder in self._columns:
+            return Mount(self._columns[holder], local)
+        return Mount(WORLD, self._holders[holder].start.compose(local))
 
-    def _states(self) -> NDArray[np.float32]:
-        starts = [self._starts[holder] for holder in self._movers]
+    def _states(self, starts: Sequence[Pose]) -> NDArray[np.float32]:
         latest = np.array([(*position, *rotation, 0) for position, rotation in starts], np.float32)
         latest = latest.reshape(-1, 8)
-        states = np.empty((len(self._frames), *latest.shape), np.float32)
-        for index, frame in enumerate(self._frames):
-            sound = (np.abs(frame.states) < _LOST / 2).all(axis=1)
-            latest[frame.movers[sound]] = frame.states[sound]
+        states = np.empty((len(self._samples), *latest.shape), np.float32)
+        for index, sample in enumerate(self._samples):
+            is_finite = (np.abs(sample.states) < _LOST / 2).all(axis=1)
+            latest[sample.columns[is_finite]] = sample.states[is_finite]
             states[index] = latest
         return states
-
-
-def _body_of(holder: _Holder) -> LiveBody:
-    return holder if isinstance(holder, LiveBody) else holder.body
-
-
-def _model_of(holder: _Holder) -> Body:
-    if isinstance(holder, LiveBody):
-        return holder.model
-    return holder.body.model._replace(id=holder.id, node=holder.model.node, colliders=(holder.id,))
-
-
-def _kind_of(collider: LiveCollider) -> Kind:
-    return "sensor" if collider.model.sensor else collider.body.model.type

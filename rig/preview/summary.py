@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from rig.geometry.bounds import rotation_matrices, world_bounds
 from rig.geometry.shapes import Concave
 from rig.geometry.vectors import Pose
+from rig.model.graph import JointGraph
 from rig.preview.palette import SERIES
 from rig.preview.recording import WORLD, Floats, Recording
 
@@ -232,18 +233,13 @@ def corners_of(bounds: Floats) -> Floats:
 
 
 def _joined_groups(recording: Recording) -> list[int]:
-    """For each body, a number that it fractions with all those that joints connect it to."""
-    parents = list(range(len(recording.bodies)))
-
-    def root(index: int) -> int:
-        while parents[index] != index:
-            parents[index] = index = parents[parents[index]]
-        return index
-
-    for joint in recording.joints:
-        if WORLD not in (joint.a.body, joint.b.body):
-            parents[root(joint.a.body)] = root(joint.b.body)
-    return [root(index) for index in range(len(parents))]
+    """For each body, a number that it shares with all those that joints connect it to."""
+    groups = list(range(len(recording.bodies)))
+    graph = JointGraph((joint, joint.a.body, joint.b.body) for joint in recording.joints)
+    for component in graph.components(lambda body: body != WORLD):
+        for body in component:
+            groups[body] = component[0]
+    return groups
 
 
 def _is_upright(pose: Pose, up: Floats) -> bool:

@@ -12,7 +12,6 @@ import numpy as np
 from rig.document.writing import replacing
 from rig.errors import RigError
 from rig.preview.recording import Floats
-from rig.simulation.readings import joint_state
 from rig.simulation.results import Event, Run
 from rig.simulation.stage import Stage
 
@@ -110,7 +109,7 @@ def _body_rows(stage: Stage) -> Rows:
 
 
 def _joint_rows(stage: Stage) -> Rows:
-    states = ((id, joint_state(stage, id)) for id in stage.joints)
+    states = ((id, stage.joint_state(id)) for id in stage.joints)
     return {id: (state.position, state.velocity, state.effort) for id, state in states}
 
 

@@ -1,7 +1,6 @@
 """What the viewer's editor offers for a shape, and the change to the scene that each control makes."""
 
 import math
-from collections.abc import Iterator
 
 from rig.authoring.entity import Entity
 from rig.authoring.scene import Scene
@@ -14,22 +13,21 @@ from rig.geometry.vectors import (
     Pose,
     Quat,
     Vec3,
-    across,
     add,
+    as_vec3,
     axes_of,
     conjugate,
-    cross,
     from_axes,
     length,
     multiply,
-    normalized,
-    scaled,
+    orthonormal_axes,
     sub,
     to_rotation_vector,
 )
 from rig.model import components as keys
 from rig.model.model import Model
 from rig.model.nodes import Node
+from rig.text import rounded
 
 NONE = "none"
 BODY_TYPES = (NONE, "static", "dynamic", "kinematic")
@@ -48,14 +46,14 @@ def handles_of(model: Model, id: str) -> list[str]:
 
     Copies are left out, because the file does not hold them.
     """
-    chain = list(_up_from(model, id))
+    chain = [id, *model.tree.ancestors(id)]
     owner = model.owners.get(id)
     first = chain.index(owner) if owner in chain else 0
     return [each for each in chain[first:] + chain[:first] if not model.nodes[each].is_copy]
 
 
 def carried_by(model: Model, handle: str) -> set[str]:
-    return {id for id in (*model.colliders, *model.bodies) if handle in _up_from(model, id)}
+    return {id for id in model.tree.subtree(handle) if id in model.colliders or id in model.bodies}
 
 
 def fields_of(model: Model, id: str) -> EditorFields:
@@ -113,15 +111,7 @@ def _local_rotation(parent: Frame, rotation: Quat) -> Quat:
     """The inverse of what `Frame.compose` does to a rotation, also under uneven or mirrored scale."""
     stretch = parent.stretch
     x, y, _ = map(stretch.undo, axes_of(multiply(conjugate(parent.pose.rotation), rotation)))
-    ex = scaled(normalized(x), math.copysign(1, stretch.xx))
-    ey = scaled(normalized(across(y, ex)), math.copysign(1, stretch.yy))
-    return from_axes(ex, ey, cross(ex, ey))
-
-
-def _up_from(model: Model, id: str | None) -> Iterator[str]:
-    while id is not None and id in model.nodes:
-        yield id
-        id = model.nodes[id].parent
+    return from_axes(*orthonormal_axes(x, y, (stretch.xx, stretch.yy)))
 
 
 def _body_holder(model: Model, id: str) -> Node:
@@ -138,7 +128,7 @@ def _number(text: str) -> float | None:
         number = math.nan
     if not math.isfinite(number):
         raise RigError(f"{shown(text)} is not a number: write one such as 2.5, or nothing for the default")
-    return int(number) if number.is_integer() and abs(number) < 1e15 else number
+    return rounded(number, 17)  # every digit, and a whole number without its point
 
 
 def _shape_type(node: Node) -> str:
@@ -197,4 +187,4 @@ def _extents(model: Model, node: Node) -> tuple[Vec3, Vec3]:
 
 
 def _tidy(vector: Vec3) -> Vec3:
-    return scaled((float(f"{round(value, 9):.7g}") for value in vector), 1)
+    return as_vec3(rounded(round(value, 9), 7) for value in vector)

@@ -30,7 +30,7 @@ _FRAME_SECONDS = 1 / 60
 _PUSH_SPEED = 4.0
 _HINT = "Click a body to push it."
 #: Interpolation outlasts the gap between updates, so that one which comes late does not stop the motion.
-_STRETCH = 1.5
+_OVERRUN = 1.5
 _WORLD = (*ZERO, *NO_TURN)
 
 
@@ -109,7 +109,7 @@ class Interpolator:
         is_long_way = (self._start[:, ROTATION] * self._goal[:, ROTATION]).sum(axis=1) < 0
         self._start[is_long_way, ROTATION] *= -1
         gap = min(max(scene.time - before.time, UPDATE_SECONDS), LAGGING_UPDATE_SECONDS)
-        self._began, self._seconds = now, _STRETCH * gap
+        self._began, self._seconds = now, _OVERRUN * gap
         if scene.colliders is not before.colliders or scene.bodies is not before.bodies:
             self._mount()
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import NamedTuple, TypeVar
 
-from rig.authoring.draft import Components
-from rig.authoring.scene import Scene, load
+from rig.authoring.scene import Checkpoint, Scene, checkpoint, load, roll_back
 from rig.document.document import Document
+from rig.document.scenario import INVALID_SCENARIO
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.formats.reading import STDIN, read_document
@@ -46,7 +46,7 @@ class Workspace:
         self._settings = settings
         self._watcher = FileWatcher(path, settings)
         self._scene: Scene | None = None  # from the first edit on
-        self._history: list[dict[str, Components]] = []
+        self._history: list[Checkpoint] = []
         self._linter = Linter(settings)
         self._read = read_document(path)  # what the edits started from
         self._watcher.follow(self._read.files)
@@ -72,15 +72,15 @@ class Workspace:
         if self.runnable is None or self.is_broken:
             raise RigError("the scene can be edited once its errors are gone")
         scene = self._scene = self._scene or self._opened()
-        before = dict(scene._draft.entities)
+        before = checkpoint(scene)
         try:
             result = change(scene, self.runnable.model)
-            if scene._draft.entities == before:
+            if checkpoint(scene) == before:
                 return result
             linted = self._linter.lint(scene.to_document())
-            linted.valid_model()
+            linted.valid_model()  # raises if the edit made an error
         except RigError:
-            scene._draft.entities = before
+            roll_back(scene, before)
             raise
         self._history.append(before)
         self._accept(linted)
@@ -88,7 +88,7 @@ class Workspace:
 
     def undo(self) -> None:
         if self._scene is not None and len(self._history) > 1:
-            self._scene._draft.entities = self._history.pop()
+            roll_back(self._scene, self._history.pop())
             self._check(self._scene.to_document())
         else:
             self.discard()
@@ -131,7 +131,7 @@ class Workspace:
 
     def _has_found_scene(self) -> bool:
         """A scenario whose scene is missing does not tell which file to watch."""
-        if self.fault or not any(found.rule == "invalid-scenario" for found in self._read.findings):
+        if self.fault or not any(found.rule == INVALID_SCENARIO.name for found in self._read.findings):
             return False
         try:
             return read_document(self.path).files != self._read.files

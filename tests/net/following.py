@@ -6,8 +6,7 @@ from rig.lint.validation import resolve
 from rig.net.protocol import unpack_update
 from rig.net.remote_scene import RemoteScene
 from rig.net.replication import Replicator
-from rig.simulation.readings import body_state
-from rig.simulation.stage import Stage
+from rig.simulation.loop import StepLoop
 from tests.scenes import (
     CUBE_MESH,
     HIDDEN_GROUP,
@@ -26,8 +25,9 @@ RAIN = scene(
 
 class Follower:
     def __init__(self, document):
-        self.stage = Stage(resolve(document))
-        self.replicator = Replicator(self.stage)
+        self.loop = StepLoop(resolve(document))
+        self.stage = self.loop.stage
+        self.replicator = Replicator(self.loop)
         self.remote = self.latecomer()
 
     def latecomer(self):
@@ -37,8 +37,8 @@ class Follower:
         """Returns the updates that were sent, one after every other step."""
         updates = []
         for _ in range(round(seconds * 30)):
-            self.replicator.after_step(self.stage.step())
-            self.replicator.after_step(self.stage.step())
+            self.replicator.after_step(self.loop.step())
+            self.replicator.after_step(self.loop.step())
             if data := self.replicator.take_update():
                 updates.append(unpack_update(data))
                 self.remote = self.remote.after(updates[-1])
@@ -49,11 +49,12 @@ class Follower:
         assert late.states() == states
         assert list(states) == list(self.stage.bodies)
         for id, state in states.items():
-            true = body_state(self.stage, id)
+            true = self.loop.body_state(id)
             for name in ("position", "rotation", "velocity", "angular_velocity_degrees"):
                 assert getattr(state, name) == pytest.approx(getattr(true, name), rel=1e-6, abs=1e-6)
             assert (state.type, state.resting_since) == (true.type, true.resting_since)
         for remote in (self.remote, late):
-            assert remote.colliders.keys() == self.stage.world.colliders.keys()
-            for id, live in self.stage.world.colliders.items():
-                assert remote.pose_of(id).position == pytest.approx(live.pose.position, abs=1e-4)
+            assert remote.colliders.keys() == self.stage.collision.colliders.keys()
+            for id in remote.colliders:
+                true = self.stage.collision.collider_pose(id)
+                assert remote.pose_of(id).position == pytest.approx(true.position, abs=1e-4)

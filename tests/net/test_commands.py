@@ -47,14 +47,14 @@ FRAIL = """
 import numpy as np
 import rapier3d as rp
 from rig.cli.main import main
-from rig.engine.rapier.world import World
+from rig.engine.rapier.engine import RapierEngine
 
-def substep(world, dt, substep=World._substep):
-    if world.teleported:
+def substep(engine, substep=RapierEngine._substep):
+    if engine._live.teleported:
         rp.SharedShape.trimesh(np.zeros((1, 3), "f4"), np.array([[0, 1, 2]], "u4"))
-    return substep(world, dt)
+    return substep(engine)
 
-World._substep = substep
+RapierEngine._substep = substep
 main()
 """
 
@@ -128,6 +128,15 @@ def test_a_scene_with_errors_is_not_served(cli, write):
 @pytest.mark.parametrize("target", [".", "scene.json/end.json"])
 def test_a_save_that_cannot_work_is_refused_at_the_start(cli, write, target):
     assert "cannot write" in cli("serve", write(ADRIFT), "--port", 0, "--save", target, status=2).stderr
+
+
+@pytest.mark.parametrize("target", ["trial.json", "scene.json"])
+def test_a_save_over_a_scenario_or_its_scene_is_refused_at_the_start(cli, write, monkeypatch, target):
+    monkeypatch.setattr(socket, "create_server", lambda *_, **__: pytest.fail("a socket was opened"))
+    files = [write(ADRIFT), write({"rigsim": 1, "scene": "scene.json"}, "trial.json")]
+    before = [file.read_bytes() for file in files]
+    assert "scenario" in cli("serve", "trial.json", "--port", 0, "--save", target, status=2).stderr
+    assert [file.read_bytes() for file in files] == before
 
 
 @pytest.mark.parametrize("seconds", ["-1", "nan", "inf"])

@@ -234,8 +234,8 @@ def test_a_dead_client_is_dropped(serve, told, monkeypatch):
 
 
 def test_a_body_that_explodes_is_removed_and_the_run_goes_on(serve, told, monkeypatch):
-    def overflow(stage, player, id, fields):
-        stage.world.bodies[id].set_velocity((float("nan"), 0, 0))
+    def overflow(loop, player, id, fields):
+        loop.stage.engine.set_velocity(id, (float("nan"), 0, 0))
 
     monkeypatch.setattr(server, "apply_action", overflow)
     with join(serve(ADRIFT)) as client:

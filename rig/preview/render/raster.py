@@ -25,14 +25,14 @@ _INDEX_MASK = 2**26 - 1
 class Fragments(NamedTuple):
     pixels: Indices
     sources: Indices  # which triangle or line each is of
-    inverse_depth: Floats  # one over the depth
+    inverse_depth: Floats
 
 
 class Raster:
     """Triangles set up for one picture. Sources count among those `kept`, which may cover a pixel."""
 
     def __init__(self, corners: Floats, size: Size, heights: Floats | None = None) -> None:
-        """With `heights` for each corner, those are given in place of the inverse_depth."""
+        """With `heights` for each corner, those are given in place of the inverse depth."""
         self._size = size
         x, y, w = np.ascontiguousarray(corners.transpose(2, 1, 0))
         (left, right), (top, bottom) = _extent(x, w, size[0]), _extent(y, w, size[1])

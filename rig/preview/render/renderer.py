@@ -39,9 +39,8 @@ class Renderer:
         if len(shot.sensors):
             self._layers.append(_sensor_layer(base, shot.sensors))
         if len(shot.glass):
-            self._layers.append(
-                TransparentLayer(base, shot.glass, palette.FAINT_INK, _GLASS_OPACITY, edges=0.4)
-            )
+            glass = TransparentLayer(base, shot.glass, palette.FAINT_INK, _GLASS_OPACITY, edges=0.4)
+            self._layers.append(glass)
         for layer in self._layers:
             layer.apply(base)
         self._base = base
@@ -118,9 +117,8 @@ class Renderer:
         canvas.stroke(np.concatenate([anchors, arms]), palette.JOINT, 2 * self._pen)
         # An anchor is usually inside a body, so it shows through.
         unhidden = replace(canvas, inverse_depth=np.broadcast_to(0.0, len(canvas.inverse_depth)))
-        unhidden.dots(
-            anchors.reshape(-1, 3), palette.JOINT, (7 if len(anchors) <= _MOST_TRAILS else 3) * self._pen
-        )
+        width = 7 if len(anchors) <= _MOST_TRAILS else 3
+        unhidden.dots(anchors.reshape(-1, 3), palette.JOINT, width * self._pen)
 
     def _draw_dots(self, canvas: Canvas, frame: int) -> None:
         """For the bodies that have no shape, or one too small to see from here."""
@@ -128,15 +126,13 @@ class Renderer:
         centres = summary.centres[frame]
         pixels = summary.radii * canvas.size[1] / OVERSAMPLING / self._shot.camera.half_height
         is_dot = recording.bodies_present[frame] & (pixels < _SMALLEST_BODY)
+        dots = np.flatnonzero(is_dot)
+        kinds = np.array([recording.bodies[body].model.type for body in dots.tolist()], str)
         for kind, colour in palette.COLOURS.items():
-            rows = [
-                row for row in np.flatnonzero(is_dot).tolist() if recording.bodies[row].model.type == kind
-            ]
-            for chosen, width in (
-                ([row for row in rows if summary.is_shapeless[row]], 14 * self._pen),
-                ([row for row in rows if not summary.is_shapeless[row]], _SMALLEST_BODY + 4 * self._pen**2),
-            ):
-                canvas.dots(centres[chosen], colour, width)
+            bodies = dots[kinds == kind]
+            is_shapeless = summary.is_shapeless[bodies]
+            canvas.dots(centres[bodies[is_shapeless]], colour, 14 * self._pen)
+            canvas.dots(centres[bodies[~is_shapeless]], colour, _SMALLEST_BODY + 4 * self._pen**2)
 
 
 def _sensor_layer(canvas: Canvas, facets: Facets) -> TransparentLayer:

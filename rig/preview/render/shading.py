@@ -127,7 +127,7 @@ class Shader:
         self._eye = np.array(eye, np.float32)[:, None]
 
     def surface(self, facets: Facets, behind: Floats | None = None) -> ShadedPixels:
-        """What is seen of `facets`, in front of a picture whose inverse_depth is `behind`."""
+        """What is seen of `facets`, in front of a picture whose inverse depth is `behind`."""
         camera = self._shot.camera
         facets = facets.facing(camera.eye)
         raster = Raster(camera.homogeneous(facets.corners, self._size), self._size)

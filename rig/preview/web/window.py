@@ -9,7 +9,7 @@ from threading import RLock
 import numpy as np
 import viser
 
-from rig.geometry.vectors import Vec3, scaled
+from rig.geometry.vectors import Vec3, as_vec3
 from rig.preview import palette
 from rig.preview.recording import Floats
 from rig.preview.render.camera import Camera
@@ -99,4 +99,4 @@ class Window:
         return moved
 
     def from_page(self, point: Floats | Vec3) -> Vec3:
-        return scaled((np.array(point) / self.zoom + self._centre).tolist(), 1.0)
+        return as_vec3((np.array(point) / self.zoom + self._centre).tolist())
