@@ -3,9 +3,8 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Rows = NDArray[np.int64]
+from rig.analysis.arrays import Flags, Floats, Rows
 
 #: Once a level has this many pairs, and as many again for each node, crowds are thinned.
 _MANY_PAIRS, _PAIRS_PER_NODE = 200_000, 6
@@ -14,15 +13,13 @@ _FEW_BOXES = 100
 
 
 class _Level(NamedTuple):
-    low: NDArray[np.float64]  # (3, nodes)
-    high: NDArray[np.float64]
-    seekers: NDArray[np.bool_]  # whether a node holds any
-    targets: NDArray[np.bool_]
+    low: Floats  # (3, nodes)
+    high: Floats
+    seekers: Flags  # whether a node holds any
+    targets: Flags
 
 
-def overlapping_pairs(
-    bounds: NDArray[np.float64], seekers: NDArray[np.bool_], targets: NDArray[np.bool_]
-) -> tuple[Rows, Rows]:
+def overlapping_pairs(bounds: Floats, seekers: Flags, targets: Flags) -> tuple[Rows, Rows]:
     """The rows of `bounds` (n, 2, 3) that overlap, in order: a seeker, then a target. A box may be both.
 
     Where thousands of boxes all overlap each other, each keeps only some of its partners, so that the cost
@@ -38,18 +35,14 @@ def overlapping_pairs(
     return a[order], b[order]
 
 
-def _all_at_once(
-    bounds: NDArray[np.float64], rows: Rows, seekers: NDArray[np.bool_], targets: NDArray[np.bool_]
-) -> tuple[Rows, Rows]:
+def _all_at_once(bounds: Floats, rows: Rows, seekers: Flags, targets: Flags) -> tuple[Rows, Rows]:
     reaches = (bounds[rows, None, 0] < bounds[rows, 1]).all(axis=2)
     wanted = seekers[rows, None] & targets[rows]
     a, b = np.nonzero(np.triu(reaches & reaches.T & (wanted | wanted.T), 1))
     return rows[a], rows[b]
 
 
-def _by_tree(
-    bounds: NDArray[np.float64], rows: Rows, seekers: NDArray[np.bool_], targets: NDArray[np.bool_]
-) -> tuple[Rows, Rows]:
+def _by_tree(bounds: Floats, rows: Rows, seekers: Flags, targets: Flags) -> tuple[Rows, Rows]:
     """The lower row of each pair, and the higher."""
     places = _tree_order(bounds[rows].sum(axis=1))
     leaves, is_real = rows[places % len(rows)], places < len(rows)
@@ -66,7 +59,7 @@ def _by_tree(
     return np.minimum(leaves[a], leaves[b]), np.maximum(leaves[a], leaves[b])
 
 
-def _tree_order(centres: NDArray[np.float64]) -> Rows:
+def _tree_order(centres: Floats) -> Rows:
     """Splits in half along the widest axis, again and again. Numbers past the end pad to a power of two."""
     size = 1 << (len(centres) - 1).bit_length()
     order = np.arange(size)

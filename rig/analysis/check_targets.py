@@ -67,13 +67,10 @@ class _Targets:
         model = model_holding(self._context.at_load, target)
         if model is None:
             return "hidden" if target in self._context.authored_nodes else "unknown id"
-        if key == "distanceTo":
+        is_clone = model is not self._context.at_load
+        if key == "distanceTo" or (is_clone and model.unresolved):
             return None
-        if model is self._context.at_load:
-            return self._shape_fault(check, key, self._parts)
-        return (
-            None if model.unresolved else self._shape_fault(check, key, Parts(model.nodes, model.colliders))
-        )
+        return self._shape_fault(check, key, Parts(model.nodes, model.colliders) if is_clone else self._parts)
 
     def _is_shapeless(self, id: str) -> bool:
         owner = self._context.model.owners.get(id)

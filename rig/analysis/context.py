@@ -57,18 +57,14 @@ class LintContext:
         wanted = self.stated_fields(component).intersection(fields)
         if not wanted:
             return []
-        return [
-            entity
-            for entity in self.authored(component)
-            if not wanted.isdisjoint(entity.components[component])
-        ]
+        entities = self.authored(component)
+        return [entity for entity in entities if not wanted.isdisjoint(entity.components[component])]
 
     def stated_fields(self, component: str) -> set[str]:
         """The fields of `component` that occur anywhere in the scene."""
         if component not in self._fields:
-            self._fields[component] = set().union(
-                *[e.components[component] for e in self.authored(component)]
-            )
+            stated = [entity.components[component] for entity in self.authored(component)]
+            self._fields[component] = set().union(*stated)
         return self._fields[component]
 
     @cached_property

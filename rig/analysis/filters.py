@@ -16,7 +16,7 @@ from rig.model.components import CHARACTER, COLLIDER
 
 
 @dataclass(frozen=True, eq=False)
-class FilterGroup:
+class ColliderGroup:
     """Colliders with one layer, one mask and one role."""
 
     arrays: ColliderArrays
@@ -34,16 +34,16 @@ class FilterGroup:
     def samples(self) -> list[Collider]:
         return of_two_owners(self.arrays.colliders[row] for row in self.rows)
 
-    def pushes(self, other: "FilterGroup") -> bool:
+    def pushes(self, other: "ColliderGroup") -> bool:
         """Whether the two would collide if their masks allowed."""
         has_mover = self.type in ("dynamic", "character") or other.type in ("dynamic", "character")
         return has_mover and not self.sensor and not other.sensor
 
-    def senses(self, other: "FilterGroup") -> bool:
+    def senses(self, other: "ColliderGroup") -> bool:
         return self.sensor and not other.sensor and (self.type, other.type) != ("static", "static")
 
 
-Relation = Callable[[FilterGroup, FilterGroup], bool]
+Relation = Callable[[ColliderGroup, ColliderGroup], bool]
 
 
 class Filters:
@@ -55,12 +55,12 @@ class Filters:
         order = np.argsort(keys, kind="stable")
         runs = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
         self.groups = [self._group(rows) for rows in sorted(runs, key=lambda rows: int(rows[0]))]
-        self.layers: dict[int, list[FilterGroup]] = defaultdict(list)
+        self.layers: dict[int, list[ColliderGroup]] = defaultdict(list)
         for group in self.groups:
             self.layers[group.layer].append(group)
-        self._accepting: dict[tuple[int, int], list[FilterGroup]] = {}
+        self._accepting: dict[tuple[int, int], list[ColliderGroup]] = {}
 
-    def accepting(self, group: FilterGroup, layers: int) -> Iterator[FilterGroup]:
+    def accepting(self, group: ColliderGroup, layers: int) -> Iterator[ColliderGroup]:
         """The groups on `layers`, a mask, whose own masks hold the layer of `group`."""
         for layer, groups in self.layers.items():
             if layers >> layer & 1:
@@ -68,7 +68,7 @@ class Filters:
                     self._accepting[layer, group.layer] = [g for g in groups if g.mask >> group.layer & 1]
                 yield from self._accepting[layer, group.layer]
 
-    def partners(self, group: FilterGroup, relation: Relation) -> Iterator[FilterGroup]:
+    def partners(self, group: ColliderGroup, relation: Relation) -> Iterator[ColliderGroup]:
         return (other for other in self.accepting(group, group.mask) if relation(group, other))
 
     def partnered(self, relation: Relation) -> tuple[Flags, Flags]:
@@ -100,9 +100,9 @@ class Filters:
                 )
         return filters
 
-    def _group(self, rows: Rows) -> FilterGroup:
+    def _group(self, rows: Rows) -> ColliderGroup:
         first = self.arrays.colliders[rows[0]]
-        return FilterGroup(
+        return ColliderGroup(
             self.arrays, rows, first.layer, first.mask, first.sensor, self.arrays.model.type_of(first)
         )
 
@@ -116,11 +116,11 @@ def of_two_owners(colliders: Iterable[Collider]) -> list[Collider]:
     return [first, *islice((other for other in remaining if other.owner != first.owner), 1)]
 
 
-def _samples(groups: Iterable[FilterGroup]) -> list[Collider]:
+def _samples(groups: Iterable[ColliderGroup]) -> list[Collider]:
     return of_two_owners(collider for group in groups for collider in group.samples)
 
 
-def _has_other_owner(group: FilterGroup, samples: list[Collider]) -> bool | list[bool]:
+def _has_other_owner(group: ColliderGroup, samples: list[Collider]) -> bool | list[bool]:
     """For each member, whether one of `samples` has another owner."""
     return (
         [member.owner != samples[0].owner for member in group.members] if len(samples) == 1 else bool(samples)

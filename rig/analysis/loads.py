@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from rig.analysis.arrays import Floats
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.vectors import from_rotation_vector, normalized, scaled, sub
 from rig.model.graph import JointGraph
@@ -19,7 +19,7 @@ class JointLoad(NamedTuple):
 
     joint: Joint
     sign: float  # 1 if that is the joint's end a, else -1
-    weights: NDArray[np.float64]  # (4, 3): each body's weight times its x, y, z and 1, summed
+    weights: Floats  # (4, 3): each body's weight times its x, y, z and 1, summed
 
     def effort(self, moved: float = 0.0) -> float:
         """The weight's push along the joint's coordinate, once that has changed by `moved`."""
@@ -44,7 +44,7 @@ def joint_loads(model: Model, joints: Iterable[Joint], doubtful: Iterable[str]) 
 
     graph = JointGraph((joint, free(joint.a), free(joint.b)) for joint in joints)
     bridges = {branch.joint.id for branch in graph.bridges(None)}
-    weights: dict[str | None, NDArray[np.float64]] = defaultdict(lambda: np.zeros((4, 3)))
+    weights: dict[str | None, Floats] = defaultdict(lambda: np.zeros((4, 3)))
     unknown = set[str | None](doubtful)
     loads = {}
     for joint, holder, id in reversed(graph.spanning_tree([None])):
@@ -58,7 +58,7 @@ def joint_loads(model: Model, joints: Iterable[Joint], doubtful: Iterable[str]) 
     return loads
 
 
-def _weights(model: Model, id: str) -> NDArray[np.float64]:
+def _weights(model: Model, id: str) -> Floats:
     body = model.bodies[id]
     centre = body.pose.apply(body.center_of_mass)
     return np.outer((*centre, 1.0), scaled(body.acceleration(model.gravity), body.mass))

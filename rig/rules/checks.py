@@ -5,23 +5,15 @@ from typing import Any, NamedTuple
 
 from rig.analysis.check_targets import live_checks, target_faults
 from rig.analysis.context import LintContext
-from rig.model.checks import (
-    BOUNDS,
-    CONDITIONS,
-    JOINT_PROPERTIES,
-    POSE_PROPERTIES,
-    TIMINGS,
-    Check,
-    checks_of,
-)
+from rig.model.checks import BOUNDS, CONDITIONS, JOINT_PROPERTIES, POSE_PROPERTIES, TIMINGS, Check, checks_of
 from rig.model.components import BODY, COLLIDER, EXPECT, JOINT, RELATIONSHIP, TRANSFORM
+from rig.model.frames import is_unit_quaternion
 from rig.model.state import removed_ids
 from rig.rules.rule import Problem, rule
 from rig.text import listed
 
 _TAKES = {"property": (*BOUNDS, "tolerance"), "distanceTo": ("min", "max")}
 _SIZES = {1: "one number", 3: "three numbers", 4: "a quaternion: four numbers"}
-_QUATERNION_SLACK = 0.01
 
 
 class CheckFault(NamedTuple):
@@ -148,7 +140,7 @@ def _number_faults(name: str, size: int, stated: dict[str, Any]) -> Iterator[Che
             hint += ', or "speed"'
         given = "one number" if len(values[wrong[0]]) == 1 else "a list"
         yield CheckFault(f"{name} {given}", wrong[0], f"compares {name} with {given}", hint)
-    elif size == 4 and abs(sum(part * part for part in values["equals"]) ** 0.5 - 1) > _QUATERNION_SLACK:
+    elif size == 4 and not is_unit_quaternion(values["equals"]):
         problem = "wants a rotation that is no unit quaternion"
         yield CheckFault("quaternion", "equals", problem, "give x, y, z, w, of length 1")
     elif len(values) == 2 and any(low > high for low, high in zip(*values.values(), strict=True)):

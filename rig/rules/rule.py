@@ -10,6 +10,11 @@ from typing import Any
 
 from rig.document.entity import AuthoredEntity
 from rig.findings import REMOVE, Edit, Finding, Fix, Rule, Severity
+from rig.model.actuators import Actuator
+from rig.model.bodies import Body
+from rig.model.colliders import Collider
+from rig.model.components import TRANSFORM
+from rig.model.joints import Joint
 from rig.model.nodes import Node
 
 #: A component's key, then the keys and indices that lead to a value within it.
@@ -59,6 +64,21 @@ def checks(declared: Rule) -> Callable[[RuleCheck], Rule]:
 def about(entity: AuthoredEntity | Node, path: FieldPath, message: str, hint: str, **details: Any) -> Problem:
     """A problem with one value of an entity."""
     return Problem(message, hint, entity.id, entity.pointer(*path), **details)
+
+
+def about_part(
+    part: Body | Collider | Joint | Actuator, field: str, message: str, hint: str, **details: Any
+) -> Problem:
+    """A problem with a field of something in the model; with its component if the field is not stated."""
+    return Problem(message, hint, part.id, part.pointer(field), **details)
+
+
+def position_pointer(body: Body) -> str | None:
+    """The stated position to change in order to move `body`: for a copy, that of its instance."""
+    instances = [origin.maker for origin in body.node.origins() if origin.maker and not origin.is_clone]
+    node = instances[-1] if instances else body.node
+    is_stated = "position" in node.entity.components.get(TRANSFORM, ())
+    return node.pointer(TRANSFORM, "position") if is_stated else None
 
 
 def setting(entity: AuthoredEntity | Node, path: FieldPath, value: Any, description: str) -> Fix:

@@ -151,7 +151,7 @@ def jointed(fields, drive=None, **parts):
         joint,
         *motor,
         link("bob", [0, 0, 0], **parts),
-        entity("post", [0, 2, 0], collider=sphere(0.1)),
+        entity("post", [0, -2, 0], collider=sphere(0.1)),
     ]
 
 
@@ -160,7 +160,7 @@ def jointed(fields, drive=None, **parts):
     [
         ({"kind": "distance", "damping": 5}, None, "0/components/rig.sim.joint/damping"),
         ({"kind": "spring"}, None, "0/components/rig.sim.joint"),
-        ({"kind": "hinge", "a": "post", "anchorA": [0, -1, 0]}, {}, "0/components/rig.sim.joint"),
+        ({"kind": "hinge", "a": "post", "anchorA": [0, 3, 0]}, {}, "0/components/rig.sim.joint"),
         ({"kind": "hinge"}, {"mode": "velocity", "stiffness": 5}, "1/components/rig.sim.actuator/stiffness"),
         (
             {"kind": "hinge"},
@@ -184,7 +184,7 @@ def test_what_cannot_be_run_gets_one_located_warning(fields, drive, place):
         ({"kind": "spring", "damping": 1}, None, []),
         ({"kind": "distance", "damping": 5, "max": 2}, None, []),
         ({"kind": "distance", "damping": 5}, {}, []),
-        ({"kind": "hinge", "a": "post", "anchorA": [0, -1, 0]}, None, []),
+        ({"kind": "hinge", "a": "post", "anchorA": [0, 3, 0]}, None, []),
         ({"kind": "hinge"}, {"stiffness": 0, "damping": 5}, []),
         ({"kind": "fixed", "damping": 5}, None, ["ignored-field"]),
         ({"kind": "distance", "damping": -5}, None, ["non-positive-value"]),

@@ -35,7 +35,8 @@ def invalid_action(context: LintContext) -> Iterator[Problem]:
                 if is_known:
                     check_target(verb, node, body)
             except ActionError as error:
-                path = (ACTIONS, "actions", number) + ((error.field,) if error.field else ())
+                action = (ACTIONS, "actions", number)
+                path = (*action, error.field) if error.field else action
                 yield about(node, path, error.message, error.hint, variant=error.variant)
 
 

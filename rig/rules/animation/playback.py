@@ -8,12 +8,7 @@ from rig.analysis.animation import BLEND, animation_of, blended_clips
 from rig.analysis.context import LintContext
 from rig.model.components import ACTIONS, BODY, CLIP, TRANSFORM
 from rig.model.model import Model
-from rig.model.tracks import (
-    Animation,
-    Channel,
-    Tween,
-    read_clip,
-)
+from rig.model.tracks import Animation, Channel, Tween, read_clip
 from rig.rules.rule import Problem, about, rule, setting
 
 _Span = tuple[float, float]

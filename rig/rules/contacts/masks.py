@@ -7,12 +7,12 @@ import numpy as np
 from rig.analysis.arrays import ColliderArrays, Flags, Rows
 from rig.analysis.broad_phase import overlapping_pairs
 from rig.analysis.context import LintContext
-from rig.analysis.filters import FilterGroup, Filters
+from rig.analysis.filters import ColliderGroup, Filters
 from rig.analysis.pairs import RESTING_GAP, grown
 from rig.model.colliders import LAYER_COUNT, Collider
 from rig.model.components import COLLIDER
 from rig.model.model import Model
-from rig.rules.rule import Problem, rule
+from rig.rules.rule import Problem, about_part, rule
 from rig.text import listed
 
 _SIDE_MARGIN = 1e-4  # m: things that only touch sideways are not beneath each other
@@ -75,7 +75,7 @@ def one_sided_mask(context: LintContext) -> Iterator[Problem]:
                 )
 
 
-def _opts_out(group: FilterGroup) -> bool:
+def _opts_out(group: ColliderGroup) -> bool:
     return group.mask == 0 and group.type != "static"
 
 
@@ -84,16 +84,15 @@ def _only_masks_part(refusing: Collider, accepting: Collider, model: Model) -> b
 
 
 def _one_sided(refusing: Collider, accepting: Collider, variant: str, outcome: str) -> Problem:
-    return Problem(
+    message = (
         f'{outcome}: "{accepting.id}" accepts layer {refusing.layer}, '
-        f'but the mask of "{refusing.id}" leaves out layer {accepting.layer}',
-        hint=f"for contact, make this mask {refusing.mask | 1 << accepting.layer}; for none on every host, "
-        f'make that of "{accepting.id}" {accepting.mask & ~(1 << refusing.layer)}',
-        entity=refusing.id,
-        related=(accepting.id,),
-        pointer=refusing.pointer("mask"),
-        variant=variant,
+        f'but the mask of "{refusing.id}" leaves out layer {accepting.layer}'
     )
+    hint = (
+        f"for contact, make this mask {refusing.mask | 1 << accepting.layer}; for none on every host, "
+        f'make that of "{accepting.id}" {accepting.mask & ~(1 << refusing.layer)}'
+    )
+    return about_part(refusing, "mask", message, hint, related=(accepting.id,), variant=variant)
 
 
 def _lost_supports(filters: Filters) -> Iterator[tuple[Collider, Collider]]:
@@ -117,7 +116,7 @@ def _lost_supports(filters: Filters) -> Iterator[tuple[Collider, Collider]]:
             yield arrays.colliders[row], arrays.colliders[support]
 
 
-def _has_one_sided(group: FilterGroup, filters: Filters) -> bool:
+def _has_one_sided(group: ColliderGroup, filters: Filters) -> bool:
     solids = (other for other in filters.groups if group.pushes(other))
     return any(group.mask >> other.layer & 1 != other.mask >> group.layer & 1 for other in solids)
 
@@ -159,7 +158,7 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
         return
     filters = context.shared(Filters)
     arrays = filters.arrays
-    exists, meets = filters.partnered(FilterGroup.pushes)
+    exists, meets = filters.partnered(ColliderGroup.pushes)
     alone = exists & arrays.of_type("dynamic", "character") & (arrays.mask > 0)
     alone &= ~np.isin(arrays.body, arrays.body[meets])
     _, firsts = np.unique(arrays.body[alone], return_index=True)
@@ -193,7 +192,7 @@ def silent_sensor(context: LintContext) -> Iterator[Problem]:
     if not _has_masks(context) or "sensor" not in context.stated_fields(COLLIDER):
         return
     filters = context.shared(Filters)
-    exists, meets = filters.partnered(FilterGroup.senses)
+    exists, meets = filters.partnered(ColliderGroup.senses)
     for collider in (filters.arrays.colliders[row] for row in np.flatnonzero(exists & ~meets).tolist()):
         if not filters.may_meet_unbuilt(collider):
             yield Problem(

@@ -12,8 +12,7 @@ from rig.geometry.shapes import Box
 from rig.geometry.vectors import Vec3, add, dot, normalized, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.model import Model
-from rig.rules.mass.bodies import position_pointer
-from rig.rules.rule import Problem, rule
+from rig.rules.rule import Problem, position_pointer, rule
 
 if TYPE_CHECKING:
     from rig.engine.collision.overlaps import Penetration, Shapes

@@ -6,13 +6,13 @@ from functools import cache
 
 from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
-from rig.analysis.filters import FilterGroup, Filters, of_two_owners
+from rig.analysis.filters import ColliderGroup, Filters, of_two_owners
 from rig.model.colliders import Collider
 from rig.model.components import COLLIDER, MATERIAL
 from rig.model.hosts import Combine
 from rig.model.model import Model
 from rig.model.surfaces import COMBINE, contact_between
-from rig.rules.rule import Problem, rule
+from rig.rules.rule import Problem, about_part, rule
 from rig.text import number_text
 
 _NUDGE = 1e-6
@@ -34,7 +34,7 @@ def _mode(collider: Collider, name: str) -> Combine:
     return collider.surface.friction_combine if name == "friction" else collider.surface.restitution_combine
 
 
-def _rub(group: FilterGroup, other: FilterGroup) -> bool:
+def _rub(group: ColliderGroup, other: ColliderGroup) -> bool:
     return group.pushes(other) and "dynamic" in (group.type, other.type)
 
 
@@ -48,15 +48,15 @@ class _Extremes:
 
     def __init__(self, filters: Filters, name: str) -> None:
         self._filters, self._name = filters, name
-        self._known: dict[FilterGroup, list[Collider]] = {}
+        self._known: dict[ColliderGroup, list[Collider]] = {}
 
-    def facing(self, group: FilterGroup) -> Iterator[Collider]:
+    def facing(self, group: ColliderGroup) -> Iterator[Collider]:
         for other in self._filters.partners(group, _rub):
             if other not in self._known:
                 self._known[other] = self._of(other)
             yield from self._known[other]
 
-    def _of(self, group: FilterGroup) -> list[Collider]:
+    def _of(self, group: ColliderGroup) -> list[Collider]:
         by_mode = defaultdict(list)
         for member in group.members:
             by_mode[_mode(member, self._name)].append(member)
@@ -120,15 +120,12 @@ def _overridden(collider: Collider, partner: Collider, name: str, model: Model) 
     mode = _winner(_mode(collider, name), _mode(partner, name))
     chooser = collider if _mode(collider, name) == mode else partner
     own, theirs = (number_text(_value(each, name)) for each in (collider, partner))
-    return Problem(
+    message = (
         f'the {name} of "{collider.id}", {own}, changes none of its contacts: '
-        f'with the {theirs} of "{partner.id}", {mode} gives {number_text(result)}',
-        hint=f'change the {name} of "{partner.id}", or the {name}Combine of "{chooser.id}"',
-        entity=collider.id,
-        related=(partner.id,),
-        pointer=collider.pointer(name),
-        variant=f"{name} {mode}",
+        f'with the {theirs} of "{partner.id}", {mode} gives {number_text(result)}'
     )
+    hint = f'change the {name} of "{partner.id}", or the {name}Combine of "{chooser.id}"'
+    return about_part(collider, name, message, hint, related=(partner.id,), variant=f"{name} {mode}")
 
 
 @rule("conflicting-combine", "warning")
@@ -167,12 +164,9 @@ def _conflict(collider: Collider, other: Collider, name: str) -> Problem | None:
     own, theirs = _value(collider, name), _value(other, name)
     if abs(own * theirs - min(own, theirs)) <= _NUDGE:
         return None
-    return Problem(
+    message = (
         f'"{collider.id}" combines {name} by multiply and "{other.id}" by minimum: '
-        f"the pair gets {number_text(own * theirs)} here, and {number_text(min(own, theirs))} on some hosts",
-        hint=f"give both the same {name}Combine",
-        entity=collider.id,
-        related=(other.id,),
-        pointer=collider.pointer(f"{name}Combine"),
-        variant=name,
+        f"the pair gets {number_text(own * theirs)} here, and {number_text(min(own, theirs))} on some hosts"
     )
+    hint = f"give both the same {name}Combine"
+    return about_part(collider, f"{name}Combine", message, hint, related=(other.id,), variant=name)

@@ -10,7 +10,7 @@ from rig.model.components import ACTUATOR, JOINT
 from rig.model.joints import DRIVEN_KINDS, Joint
 from rig.model.units import Unit
 from rig.rules.joints.constraints import beyond_limits, coordinate_text
-from rig.rules.rule import Problem, about, rule
+from rig.rules.rule import Problem, about, about_part, rule
 from rig.text import listed, number_text
 
 _ROUNDING = 1e-6
@@ -84,14 +84,9 @@ def target_outside_limits(context: LintContext) -> Iterator[Problem]:
             and (beyond := beyond_limits(joint, target, model.unit))
         ):
             goal = coordinate_text(joint, target, model.unit)
-            yield Problem(
-                f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond.text}',
-                hint="choose a target within the limits, or widen them",
-                entity=actuator.id,
-                related=(joint.id,),
-                pointer=actuator.pointer("target"),
-                variant=beyond.variant,
-            )
+            message = f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond.text}'
+            hint = "choose a target within the limits, or widen them"
+            yield about_part(actuator, "target", message, hint, related=(joint.id,), variant=beyond.variant)
 
 
 @rule("weak-actuator", "warning")

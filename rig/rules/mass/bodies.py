@@ -2,35 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
 from rig.analysis.context import LintContext
 from rig.geometry.vectors import length
-from rig.model.bodies import Body
-from rig.model.components import TRANSFORM
 from rig.model.model import Model
 from rig.model.units import UNITS, Unit
-from rig.rules.rule import Problem, rule
+from rig.rules.rule import Problem, about_part, position_pointer, rule
 from rig.text import nearest
 
 _SMALLEST, _LARGEST = 0.005, 100.0  # m
 _FARTHEST = 2000.0  # m
 _ROUNDING = 1e-6
 _MOST_GUESSES = 100
-
-
-def about_body(body: Body, field: str, message: str, hint: str, **details: Any) -> Problem:
-    return Problem(message, hint=hint, entity=body.id, pointer=body.pointer(field), **details)
-
-
-def position_pointer(body: Body) -> str | None:
-    """The stated position to change in order to move `body`: for a copy, that of its instance."""
-    instances = [origin.maker for origin in body.node.origins() if origin.maker and not origin.is_clone]
-    node = instances[-1] if instances else body.node
-    is_stated = "position" in node.entity.components.get(TRANSFORM, ())
-    return node.pointer(TRANSFORM, "position") if is_stated else None
 
 
 @rule("body-without-collider", "warning")
@@ -58,7 +43,7 @@ def body_without_collider(context: LintContext) -> Iterator[Problem]:
             has = "only sensors" if body.colliders else "no collider"
             message = f'dynamic body "{body.id}" has {has}, so nothing can stop it'
             hint = 'add a solid collider to it or to a child, or set "bodyType": "kinematic"'
-            yield about_body(body, "", message, hint, related=body.colliders, variant=has)
+            yield about_part(body, "", message, hint, related=body.colliders, variant=has)
 
 
 def _awaiting_parts(model: Model) -> set[str | None]:
@@ -93,7 +78,7 @@ def implausible_size(context: LintContext) -> Iterator[Problem]:
             how = f"under {unit.length_text(_SMALLEST)}" if size < 1 else f"over {unit.length_text(_LARGEST)}"
             message = f'{body.type} body "{body.id}" is {unit.length_text(size)} across, {how}'
             variant = f"{'small' if size < 1 else 'large'} {body.type}"
-            yield about_body(body, "", message, _unit_hint(size / unit.metres, unit), variant=variant)
+            yield about_part(body, "", message, _unit_hint(size / unit.metres, unit), variant=variant)
 
 
 def _unit_hint(number: float, unit: Unit) -> str:

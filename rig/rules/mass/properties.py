@@ -15,8 +15,7 @@ from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
 from rig.model.model import Model
 from rig.model.units import Unit
-from rig.rules.mass.bodies import about_body
-from rig.rules.rule import Problem, about, removal, rule
+from rig.rules.rule import Problem, about, about_part, removal, rule
 from rig.text import listed, number_text
 
 _THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
@@ -77,7 +76,7 @@ def implausible_density(context: LintContext) -> Iterator[Problem]:
                 f"{unit.name}³, which is {number_text(body.mass / volume)} kg/m³, {how}"
             )
             hint = f"as much water has {number_text(1000 * volume)} kg: check the mass, the size and the unit"
-            yield about_body(body, "mass", message, hint, variant=f"mass {how}")
+            yield about_part(body, "mass", message, hint, variant=f"mass {how}")
 
 
 def _stated_densities(model: Model) -> Iterator[Problem]:
@@ -162,7 +161,7 @@ def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
             )
             hint = f"the shape has [{entries}] kg·{unit.name}²; leave inertia out to use that"
             fix = removal(body.node, (BODY, "inertia"), safe=False)
-            yield about_body(body, "inertia", message, hint, fix=fix, variant=how)
+            yield about_part(body, "inertia", message, hint, fix=fix, variant=how)
 
 
 @rule("center-of-mass-outside", "warning")
@@ -187,7 +186,7 @@ def center_of_mass_outside(context: LintContext) -> Iterator[Problem]:
         if distance:
             message = f'the centre of mass of "{body.id}" is {unit.length_text(distance)} outside its shape'
             hint = "centerOfMass is relative to the entity; leave it out to take it from the colliders"
-            yield about_body(body, "centerOfMass", message, hint)
+            yield about_part(body, "centerOfMass", message, hint)
 
 
 def _distances_outside(stating: list[tuple[Body, list[Collider]]], arrays: ColliderArrays) -> list[float]:

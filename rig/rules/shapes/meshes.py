@@ -14,7 +14,7 @@ from rig.geometry.shapes import Concave, Convex
 from rig.model.colliders import Collider
 from rig.model.components import CAD_SOLIDS, COLLIDER, MESH, SHAPE
 from rig.model.nodes import Node
-from rig.rules.rule import FieldPath, Problem, about, rule, setting
+from rig.rules.rule import FieldPath, Problem, about, about_part, rule, setting
 from rig.text import number_text
 
 _GEOMETRY = ("mode", "positions", "indices", "loops", "loopSizes")
@@ -238,5 +238,4 @@ def complex_hull(context: LintContext) -> Iterator[Problem]:
 
 def _of_hull(use: MeshUse, collider: Collider, message: str, hint: str, fix: Fix | None = None) -> Problem:
     related = () if use.holder.entity is collider.node.entity else (use.holder.id,)
-    pointer = collider.pointer("mesh" if related else "kind")
-    return Problem(message, hint=hint, entity=collider.id, related=related, pointer=pointer, fix=fix)
+    return about_part(collider, "mesh" if related else "kind", message, hint, related=related, fix=fix)

@@ -6,15 +6,7 @@ from urllib.parse import unquote
 
 from rig.analysis.context import LintContext
 from rig.analysis.graphs import Ancestry, cycle_text, cycles
-from rig.model.components import (
-    ASSET,
-    IGNORE,
-    INSTANCE,
-    PHYSICAL,
-    RELATIONSHIP,
-    STATE,
-    WORLD,
-)
+from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, STATE, WORLD
 from rig.model.nodes import Node
 from rig.model.state import VERSION, newer_version_message
 from rig.rules.catalogue import all_rules, find_rule
@@ -76,14 +68,8 @@ def _instance_cycles(context: LintContext) -> Iterator[Problem]:
         message = f'instance "{first}" copies "{source}", and so holds itself without end: {cycle_text(ids)}'
         hint = "move the instance out of its source, or give it another source"
         related = tuple(dict.fromkeys(id for id in (source, *ids) if id != first))
-        yield about(
-            hierarchy.nodes[first],
-            (INSTANCE, "source"),
-            message,
-            hint,
-            related=related,
-            variant=f"{len(ids)} instances",
-        )
+        node, variant = hierarchy.nodes[first], f"{len(ids)} instances"
+        yield about(node, (INSTANCE, "source"), message, hint, related=related, variant=variant)
 
 
 @rule("missing-component", "error")

@@ -8,17 +8,7 @@ from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
 from rig.document.entity import AuthoredEntity, Fields
 from rig.model.bodies import body_type
-from rig.model.components import (
-    ARTICULATION,
-    BODY,
-    CHARACTER,
-    CLIP,
-    COLLIDER,
-    IGNORE,
-    JOINT,
-    MATERIAL,
-    TRACK,
-)
+from rig.model.components import ARTICULATION, BODY, CHARACTER, CLIP, COLLIDER, IGNORE, JOINT, MATERIAL, TRACK
 from rig.rules.catalogue import find_rule
 from rig.rules.rule import Problem, about, removal, rule
 
@@ -40,23 +30,6 @@ _NEUTRAL: dict[str, Any] = {
     "angularVelocityDegrees": [0, 0, 0],
     **dict.fromkeys(("position", "stiffness", "damping", "mimicOffset", "drag", "angularDrag"), 0),
 }
-
-
-def _ignored(
-    context: LintContext, entity: AuthoredEntity, path: tuple[str, str], cause: str, why: str
-) -> Iterator[Problem]:
-    """`cause` is one word for what `why` says in full."""
-    name = path[1]
-    if (entity.id, name) not in context.shared(varied_fields):
-        message, fix = f'{name} of "{entity.id}" has no effect {why}', removal(entity, path)
-        yield about(entity, path, message, "remove it", at_key=True, fix=fix, variant=f"{name} {cause}")
-
-
-def _asking(fields: Fields, names: tuple[str, ...]) -> Iterator[str]:
-    """Those of `names` that are stated, and ask for something."""
-    for name in (name for name in names if name in fields):
-        if fields[name] != _NEUTRAL.get(name, ()) and (name, fields[name]) != ("velocity", 0):
-            yield name
 
 
 @rule("ignored-field", "note")
@@ -176,3 +149,24 @@ def _components(context: LintContext) -> Iterator[Problem]:
             yield ignored(
                 node.entity, ARTICULATION, "which has no body on or below it", "put it on the root link"
             )
+
+
+def _ignored(
+    context: LintContext, entity: AuthoredEntity, path: tuple[str, str], cause: str, why: str
+) -> Iterator[Problem]:
+    """`cause` is one word for what `why` says in full."""
+    name = path[1]
+    if (entity.id, name) not in context.shared(varied_fields):
+        message, fix = f'{name} of "{entity.id}" has no effect {why}', removal(entity, path)
+        yield about(entity, path, message, "remove it", at_key=True, fix=fix, variant=f"{name} {cause}")
+
+
+def _asking(fields: Fields, names: tuple[str, ...]) -> Iterator[str]:
+    """Those of `names` that are stated, and ask for something."""
+    for name in names:
+        if (
+            name in fields
+            and fields[name] != _NEUTRAL.get(name, ())
+            and (name, fields[name]) != ("velocity", 0)
+        ):
+            yield name

@@ -8,22 +8,13 @@ from rig.analysis.context import LintContext
 from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.analysis.prototypes import with_prototypes
 from rig.model.actuators import Actuator
-from rig.model.components import (
-    ACTIONS,
-    ACTUATOR,
-    AGENT,
-    CHARACTER,
-    JOINT,
-    NAVMESH,
-    PHYSICAL,
-    TRANSFORM,
-)
+from rig.model.components import ACTIONS, ACTUATOR, AGENT, CHARACTER, JOINT, NAVMESH, PHYSICAL, TRANSFORM
 from rig.model.joints import DRIVEN_KINDS, Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import removed_ids
 from rig.model.tracks import Animation, Channel, Obstacle
-from rig.rules.rule import Problem, about, rule
+from rig.rules.rule import Problem, about, about_part, rule
 from rig.schema.catalogue import Schemas
 
 _SKIN, _ANCHOR = "rig.anim.skin", "rig.spatial.anchor"
@@ -85,7 +76,7 @@ def not_simulated(context: LintContext) -> Iterator[Problem]:
     for variant, node, component, field, message, hint, related in _omissions(context.model, context.schemas):
         yield Problem(message, hint, node.id, node.field_pointer(component, field), related, variant)
     yield from _limits_that_do_not_hold(context)
-    yield from _idle_joint_fields(context)
+    yield from _idle_joints(context)
 
 
 def _limits_that_do_not_hold(context: LintContext) -> Iterator[Problem]:
@@ -101,7 +92,7 @@ def _limits_that_do_not_hold(context: LintContext) -> Iterator[Problem]:
                 yield about(entity, (JOINT, name), message, hint, at_key=True, variant=f"{kind} {name}")
 
 
-def _idle_joint_fields(context: LintContext) -> Iterator[Problem]:
+def _idle_joints(context: LintContext) -> Iterator[Problem]:
     model = context.model
     if not model.joints:
         return
@@ -124,7 +115,7 @@ def _idle_joint_fields(context: LintContext) -> Iterator[Problem]:
                 yield from _idle_actuator_gains(actuator, _changing(actuator, varied))
         elif is_driven or not types.isdisjoint(("kinematic", "character")):
             message = f'{joint.kind} joint "{joint.id}" moves nothing: neither end is dynamic'
-            yield _idle(joint, "", f"immobile {joint.kind}", message, "make one end dynamic")
+            yield about_part(joint, "", message, "make one end dynamic", variant=f"immobile {joint.kind}")
 
 
 def _changing(part: Joint | Actuator, varied: set[tuple[str, str]]) -> set[str]:
@@ -138,12 +129,12 @@ def _idle_gains(joint: Joint, is_driven: bool, changing: set[str]) -> Iterator[P
     has_gains = joint.stiffness is not None or joint.damping is not None
     if joint.kind == "spring" and not has_gains and changing.isdisjoint(("stiffness", "damping")):
         message = f'{name} has no "stiffness", so it does not pull'
-        yield _idle(joint, "", "slack spring", message, 'state a "stiffness"')
+        yield about_part(joint, "", message, 'state a "stiffness"', variant="slack spring")
     is_rigid = joint.kind == "distance" and joint.min == joint.max and changing.isdisjoint(("min", "max"))
     for field, gain in (("stiffness", joint.stiffness), ("damping", joint.damping)):
         if is_rigid and not is_driven and gain and gain > 0:
             message = f'{name} is rigid, so its "{field}" has no effect'
-            yield _idle(joint, field, "rigid", message, "use a spring joint for one that gives")
+            yield about_part(joint, field, message, "use a spring joint for one that gives", variant="rigid")
 
 
 def _idle_actuator_gains(actuator: Actuator, changing: set[str]) -> Iterator[Problem]:
@@ -151,21 +142,16 @@ def _idle_actuator_gains(actuator: Actuator, changing: set[str]) -> Iterator[Pro
     if (actuator.stiffness or 0) > 0 and mode != "position":
         message = f'the "stiffness" of {name} has no effect in {mode} mode'
         hint = "remove it, or state it on the joint for a spring"
-        yield _idle(actuator, "stiffness", f"{mode} mode", message, hint)
+        yield about_part(actuator, "stiffness", message, hint, variant=f"{mode} mode")
     if (actuator.damping or 0) <= 0:
         return
     if mode == "effort":
         message = f'the "damping" of {name} has no effect in effort mode'
-        yield _idle(actuator, "damping", "effort mode", message, "state it on the joint instead")
+        yield about_part(actuator, "damping", message, "state it on the joint instead", variant="effort mode")
     elif mode == "position" and actuator.stiffness is None and "stiffness" not in changing:
         message = f'the "damping" of {name} has no effect without a "stiffness"'
-        yield _idle(
-            actuator, "damping", "damping alone", message, 'state a "stiffness"; 0 gives a plain damper'
-        )
-
-
-def _idle(part: Joint | Actuator, field: str, variant: str, message: str, hint: str) -> Problem:
-    return Problem(message, hint, part.id, part.pointer(field), variant=variant)
+        hint = 'state a "stiffness"; 0 gives a plain damper'
+        yield about_part(actuator, "damping", message, hint, variant="damping alone")
 
 
 def _omissions(model: Model, schemas: Schemas | None) -> Iterator[_Omission]:
