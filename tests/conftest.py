@@ -16,7 +16,7 @@ from rig.materials.registry import load_materials
 from rig.net.access import Gate
 from rig.net.listening import listen, url_of
 from rig.net.server import Server
-from rig.simulation.stage import Stage
+from rig.simulation.loop import StepLoop
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -105,7 +105,7 @@ def serve(told):
             url = url_of(listener)
 
             def run():
-                server = Server(Stage(model), "scene.json", Gate(load_materials(), token), told.append)
+                server = Server(StepLoop(model), "scene.json", Gate(load_materials(), token), told.append)
                 started.set_result(server)
                 asyncio.run(server.run(listener))
 

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rig.engine.collision.touching import contacts
 from rig.errors import RigError
 from rig.lint.linter import LintedScene, Linter
 from rig.runner.simulating import Job, run_job
+from rig.simulation.loop import Observer
 from rig.simulation.results import Event, Run
-from rig.simulation.running import Observer
 from rig.simulation.stage import Stage
 
 _BODIES_A_STEP = 8
@@ -59,13 +58,10 @@ class _Notes:
     def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
         if not self._notes_pairs:
             return
-        awake = stage.world.awake()
+        awake = stage.engine.awake()
         stride = len(awake) // _BODIES_A_STEP + 1
-        met = [
-            (a.id, b.id)
-            for body in awake[stage.steps % stride :: stride]
-            for a, b, _ in contacts(stage.world, body)
-        ]
+        sampled = awake[stage.steps % stride :: stride]
+        met = [(own, other) for id in sampled for own, other, _ in stage.engine.contacts(id)]
         met += [(event.a, event.b) for event in events if event.kind == "impact" and event.b]
         for pair in met:
             if all(id in stage.nodes for id in pair):

@@ -10,7 +10,7 @@ from pathlib import Path
 from rig.document.document import Document
 from rig.errors import RigError
 from rig.formats.discovery import SUFFIXES
-from rig.simulation.running import Observer
+from rig.simulation.loop import Observer
 
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
 _PLACEHOLDERS = ("scene", "host", "seed")

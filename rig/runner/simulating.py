@@ -9,7 +9,7 @@ from typing import Any
 
 from rig.document.document import Document
 from rig.document.limits import MAX_STEPS
-from rig.engine.conversions import SolverError
+from rig.engine.protocol import SolverError
 from rig.errors import RigError
 from rig.findings import Finding, finding
 from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, linter_for, path_names
@@ -18,10 +18,9 @@ from rig.model.hosts import REFERENCE, Host, host_named
 from rig.model.model import Model
 from rig.runner.outputs import Outputs
 from rig.simulation.domains import draw
-from rig.simulation.judging import Judges, run_failure
+from rig.simulation.loop import DEFAULT_SECONDS, Observer, StepLoop, steps_in
+from rig.simulation.monitors.failures import run_failure
 from rig.simulation.results import CheckResult, Draw, Run
-from rig.simulation.running import DEFAULT_SECONDS, Observer, steps_in
-from rig.simulation.stage import Stage
 from rig.text import number_text
 
 _LONGEST_STEP = 3600.0  # s
@@ -106,19 +105,18 @@ def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Ob
         return reported(run)
     run = replace(run, unit=drawn.model.unit.name)
     seconds = job.document.seconds if job.clock.seconds is None else job.clock.seconds
-    judges = _staged(drawn.model, seconds, job.clock.step)
-    if isinstance(judges, Finding):
-        return reported(_with(run, judges))
+    prepared = _prepared(drawn.model, seconds, job.clock.step)
+    if isinstance(prepared, Finding):
+        return reported(_with(run, prepared))
+    loop, steps = prepared
     observers = [*observers, *job.outputs.observers()]
-    run = reported(judges.run(run, observers))
+    loop.run(steps, observers)
+    run = reported(loop.result(run))
     for observer in observers:
-        observer.finish(judges.stage, run)
-    if job.outputs.save and not judges.early_end:
-        from rig.simulation.saves import saving
-
+        observer.finish(loop.stage, run)
+    if job.outputs.save and not loop.early_end:
         # Written as changes to the authored document, so it takes in the drawn values.
-        state = judges.checks.state()
-        saving.save(judges.stage, job.document, job.outputs.save, {"checks": state} if state else {})
+        loop.save(job.document, job.outputs.save)
     return run
 
 
@@ -133,17 +131,19 @@ def run_checked(  # TRANSITION
     return run_job(linter, Job(scene.document, host, seed, clock, findings=scene.findings), scene, observers)
 
 
-def _staged(model: Model, seconds: float | None, step: float | None) -> Judges | Finding:
-    """Ready to run, or why it cannot be."""
+def _prepared(model: Model, seconds: float | None, step: float | None) -> tuple[StepLoop, int] | Finding:
+    """A loop and the number of steps to take, or why the scene cannot be run."""
     step = float(step or model.step)
     least = DEFAULT_SECONDS if seconds is None else seconds
     if steps_in(least, step) > MAX_STEPS:
         return _too_long(model, least, step)
     try:
-        judges = Judges(Stage(model, step), seconds)
+        loop = StepLoop(model, step, checks=True, monitors=True, keep_events=True)
     except SolverError as error:
         return run_failure(str(error))
-    return _too_long(model, judges.seconds, step) if steps_in(judges.seconds, step) > MAX_STEPS else judges
+    seconds = loop.default_seconds if seconds is None else seconds
+    steps = steps_in(seconds, step)
+    return _too_long(model, seconds, step) if steps > MAX_STEPS else (loop, steps)
 
 
 def _drawn(linter: Linter, scene: LintedScene, host: Host, run: Run, seed: int) -> tuple[LintedScene, Run]:

@@ -16,17 +16,12 @@ from rig.findings import Finding
 from rig.geometry.vectors import Pose, Quat, Vec3
 from rig.lint.linter import Paths, SceneSource, as_document, linter_for
 from rig.model.actions import ActionError, read_number, read_rotation
-from rig.model.components import ACTUATOR
 from rig.model.hosts import host_named
-from rig.model.properties import find_property
 from rig.runner.simulating import Clock
 from rig.simulation import probing
-from rig.simulation.changes import change
+from rig.simulation.loop import StepLoop
 from rig.simulation.probing import Hit
-from rig.simulation.readings import body_state, joint_state
 from rig.simulation.results import BodyState, Event, JointState
-from rig.simulation.saves.saving import save
-from rig.simulation.stage import Stage
 
 Vector = Sequence[float] | NDArray[Any]
 
@@ -60,7 +55,8 @@ class Simulation:
         """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
         clock, profile = Clock(step=step), host_named(host)
         self._scene = linter_for(schemas, materials).lint(as_document(source), profile)
-        self._stage = Stage(self._scene.valid_model(), clock.step and float(clock.step))
+        self._loop = StepLoop(self._scene.valid_model(), clock.step and float(clock.step))
+        self._stage = self._loop.stage
 
     @property
     def time(self) -> float:
@@ -74,8 +70,7 @@ class Simulation:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """The scene's warnings and notes, then those of the run so far."""
-        late = [*self._stage.world.joints.findings, *self._stage.findings]
-        return (*self._scene.findings, *self._scene.report_run(late, every_place=True))
+        return (*self._scene.findings, *self._scene.report_run(self._loop.findings(), every_place=True))
 
     def step(self, n: int = 1) -> list[Event]:
         """Takes `n` steps, and returns what happened in them."""
@@ -83,14 +78,15 @@ class Simulation:
             raise RigError(f"cannot take {n} steps: time only runs forward")
         stage, events = self._stage, []
         for _ in range(n):
-            events += [] if stage.exploded else stage.step()
+            if not stage.exploded:
+                events += self._loop.step()
             if stage.exploded:
                 raise RigError(f'the state of "{stage.exploded[0]}" stopped being finite at {stage.time:g} s')
         return events
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes a scene from which the run can be continued."""
-        save(self._stage, self._scene.document, path)
+        self._loop.save(self._scene.document, path)
 
     def state(self) -> State:
         stage, metres = self._stage, self._stage.model.unit.metres
@@ -101,10 +97,10 @@ class Simulation:
         )
 
     def body(self, id: str) -> BodyState:
-        return body_state(self._stage, self._one_of(self._stage.bodies, id, "body or character"))
+        return self._loop.body_state(self._one_of(self._stage.bodies, id, "body or character"))
 
     def joint(self, id: str) -> JointState:
-        return joint_state(self._stage, self._one_of(self._stage.joints, id, "joint"))
+        return self._stage.joint_state(self._one_of(self._stage.joints, id, "joint"))
 
     def pose(self, id: str) -> tuple[Vec3, Quat]:
         """The position and rotation of any entity, such as a tool tip on a link."""
@@ -144,7 +140,7 @@ class Simulation:
     def overlapping(self, id: str) -> list[str]:
         """What a sensor reports now; or, for another collider or a body, the sensors that it is in."""
         self._stage.node(id)
-        return probing.sensed_with(self._stage, id)
+        return self._loop.sensor_overlaps(id)
 
     def force(
         self, id: str, force: Vector, *, point: Vector | None = None, until: float | None = None
@@ -174,7 +170,7 @@ class Simulation:
         turn = None if rotation is None else read_rotation(rotation)
         self._act(id, {"teleport": position})
         if turn is not None:
-            self._stage.placement.teleport(id, Pose(self._stage.pose_of(id).position, turn))
+            self._loop.teleport(id, Pose(self._stage.pose_of(id).position, turn))
 
     def move_and_collide(self, id: str, displacement: Vector) -> None:
         """Shifts a kinematic body in the next step. The first solid stops it, with a `blocked` event."""
@@ -201,17 +197,15 @@ class Simulation:
 
     def spawn(self, prototype: str, position: Vector, rotation: Vector | None = None) -> str:
         """Clones an entity as it was authored, and returns the clone's id."""
-        return self._stage.spawn(prototype, position, rotation)
+        return self._loop.spawn(prototype, position, rotation)
 
     def set_target(self, id: str, target: float) -> None:
         """Sets an actuator's target: a coordinate, a rate or an effort, as its mode says."""
-        node = self._stage.nodes[self._one_of(self._stage.actuators, id, "actuator")]
-        property = find_property({ACTUATOR: node.components[ACTUATOR]}, "target")
-        assert property is not None
-        change(self._stage, id, [(property, [read_number("target", target, 1e15)])])
+        actuator = self._one_of(self._stage.actuators, id, "actuator")
+        self._loop.set_target(actuator, read_number("target", target, 1e15))
 
     def _act(self, id: str, verb: dict[str, Any], **options: Any) -> None:
-        self._stage.act(id, verb | {name: value for name, value in options.items() if value is not None})
+        self._loop.act(id, verb | {name: value for name, value in options.items() if value is not None})
 
     def _one_of(self, ids: Collection[str], id: str, kind: str) -> str:
         if self._stage.node(id).id not in ids:
@@ -223,4 +217,4 @@ class Simulation:
 
     def _wanted(self, ignore: str | Collection[str], sensors: bool) -> Callable[[Any], bool]:
         ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-        return lambda each: (sensors or not each.model.sensor) and ignored.isdisjoint((each.id, each.body.id))
+        return lambda each: (sensors or not each.sensor) and ignored.isdisjoint((each.id, each.owner))

@@ -20,9 +20,9 @@ from rig.runner.jobs import Outcome, perform
 from rig.runner.outputs import Outputs
 from rig.runner.simulating import Clock, Job
 from rig.simulation.domains import draw
-from rig.simulation.judging import run_failure
+from rig.simulation.loop import Observer
+from rig.simulation.monitors.failures import run_failure
 from rig.simulation.results import Run
-from rig.simulation.running import Observer
 
 if TYPE_CHECKING:
     from rig.runner.comparison import Comparison

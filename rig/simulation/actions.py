@@ -4,17 +4,22 @@ from collections import defaultdict
 from collections.abc import Collection
 from heapq import heapify, heappop, heappush
 from itertools import count
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from rig.document.entity import Fields
+from rig.errors import InvalidActionError
 from rig.geometry.vectors import ZERO, Pose, Vec3, add, cross, sub
-from rig.model.actions import Action, read_action
-from rig.model.components import ACTIONS
+from rig.model.actions import Action, ActionError, action_fields, actions_of, check_target, read_action
+from rig.model.components import ACTIONS, STATE
 from rig.model.model import Model
-from rig.simulation.changes import set_velocity
-from rig.simulation.removal import remove
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
+from rig.model.state import SavedState
+from rig.simulation.bodies import Bodies
+from rig.simulation.characters import Characters
+from rig.simulation.joints import JointSystem
+from rig.simulation.kinematics import Kinematics
+from rig.simulation.stage import Stage
+from rig.simulation.system import System
+from rig.simulation.tracks import Tracks
 
 #: These are a part of a step, so even a script's must wait for it.
 _DURING_A_STEP = ("moveAndCollide", "jump")
@@ -28,25 +33,34 @@ class _Waiting(NamedTuple):
     is_in_scene: bool
 
 
-class Actions:
-    def __init__(self, stage: "Stage") -> None:
-        self._stage = stage
+class Actions(System):
+    def __init__(
+        self,
+        stage: Stage,
+        bodies: Bodies,
+        joints: JointSystem,
+        kinematics: Kinematics,
+        characters: Characters,
+        tracks: Tracks,
+    ) -> None:
+        self._stage, self._bodies, self._joints = stage, bodies, joints
+        self._kinematics, self._characters, self._tracks = kinematics, characters, tracks
         self._waiting: list[_Waiting] = []
         self._order = count()
         self._loads: dict[tuple[str, str, Vec3 | None, float], Action] = {}
         self._walks: dict[str, Action] = {}
-        self._loaded: dict[str, tuple[Vec3, Vec3]] = {}  # the force and torque that the solver has
+        self._loaded: dict[str, tuple[Vec3, Vec3]] = {}  # the force and torque that the engine has
         self._has_applied = False
-        self.done_up_to: float | None = None  # the scene's actions up to this time have been applied
+        #: The scene's actions up to this time have been applied.
+        self._done_up_to = stage.restored_state.actions_up_to
         self.latest_time = 0.0  # that any of the scene's actions names
-        self.has_acted = False  # in the last step
+        self.did_work = False  # in the last step
 
     def add(self, model: Model) -> None:
         for node in model.having(ACTIONS):
-            for fields in node.components[ACTIONS]["actions"]:
-                action = read_action(fields, model.unit.metres)
-                self.latest_time = max(self.latest_time, action.at, fields.get("until", 0.0))
-                if self.done_up_to is None or action.at > self.done_up_to:
+            for action in actions_of(node, model.unit.metres):
+                self.latest_time = max(self.latest_time, action.latest_time)
+                if self._done_up_to is None or action.at > self._done_up_to:
                     heappush(self._waiting, _Waiting(action.at, next(self._order), node.id, action, True))
 
     def remove(self, ids: Collection[str]) -> None:
@@ -57,29 +71,32 @@ class Actions:
             self._walks.pop(id, None)
             self._loaded.pop(id, None)
 
-    def give(self, id: str, action: Action) -> None:
+    def act(self, id: str, fields: Fields) -> None:
         """Applies an action that is due, so that it shows at once; keeps any other for its time."""
-        now = self._stage.time
-        if action.at <= now + self._stage.slack and action.verb not in _DURING_A_STEP:
+        stage, now = self._stage, self._stage.time
+        action, node = read_action(fields, stage.model.unit.metres), stage.node(id)
+        owner = stage.owners[id]
+        check_target(action.verb, node, None if owner is None else stage.nodes[owner])
+        if action.until <= now + stage.slack:
+            message = f'"{action.verb}" ends at {action.until:g} s, but it is {now:g} s already'
+            raise ActionError(message, '"until" is a time on the clock, not a duration', "until")
+        if action.at <= now + stage.slack and action.verb not in _DURING_A_STEP:
             self._apply(id, action)
         else:
             at = max(action.at, now)
             heappush(self._waiting, _Waiting(at, next(self._order), id, action._replace(at=at), False))
 
-    def unfinished(self) -> list[tuple[str, Action]]:
-        """What is under way, and what scripts have asked for later."""
-        loads = [(key[0], load) for key, load in self._loads.items()]
-        asked = [(each.id, each.action) for each in sorted(self._waiting) if not each.is_in_scene]
-        return [*loads, *self._walks.items(), *asked]
+    def count(self, id: str) -> int:
+        return sum(target == id for target, _ in self._unfinished())
 
     def before_step(self, now: float) -> None:
-        self.done_up_to = now + self._stage.slack
-        while self._waiting and self._waiting[0].at <= self.done_up_to:
+        self._done_up_to = now + self._stage.slack
+        while self._waiting and self._waiting[0].at <= self._done_up_to:
             waiting = heappop(self._waiting)
             self._apply(waiting.id, waiting.action)
         if self._loads or self._loaded:
-            self._press()
-        self.has_acted, self._has_applied = self._has_applied or bool(self._loads), False
+            self._apply_loads()
+        self.did_work, self._has_applied = self._has_applied or bool(self._loads), False
 
     def after_step(self, now: float) -> None:
         soon = now + self._stage.slack
@@ -87,7 +104,29 @@ class Actions:
             self._loads = {key: load for key, load in self._loads.items() if load.until > soon}
         for id in [id for id, walk in self._walks.items() if walk.until <= soon]:
             del self._walks[id]
-            self._stage.characters.walk(id, None)
+            self._characters.walk(id, None)
+
+    def saved_state(self) -> Fields:
+        metres = self._stage.model.unit.metres
+        return {
+            "actionsUpTo": self._done_up_to and round(self._done_up_to, 12),
+            "actions": [{"on": id, "action": action_fields(each, metres)} for id, each in self._unfinished()],
+        }
+
+    def restore(self, state: SavedState) -> None:
+        for id, fields in state.actions:
+            try:
+                self.act(id, fields)
+            except InvalidActionError as error:
+                message = f"an action that was under way at the save does not go on: {error}"
+                holder = self._stage.model.having(STATE)[0]
+                self._stage.warn(holder, STATE, message, 'take it out of "actions"', "saved action")
+
+    def _unfinished(self) -> list[tuple[str, Action]]:
+        """What is under way, and what scripts have asked for later."""
+        loads = [(key[0], load) for key, load in self._loads.items()]
+        asked = [(each.id, each.action) for each in sorted(self._waiting) if not each.is_in_scene]
+        return [*loads, *self._walks.items(), *asked]
 
     def _apply(self, id: str, action: Action) -> None:
         stage, vector = self._stage, action.vector
@@ -98,35 +137,49 @@ class Actions:
                 earlier = self._loads[key].vector if key in self._loads else ZERO
                 self._loads[key] = action._replace(vector=add(earlier, vector))
             case "impulse":
-                stage.world.bodies[id].apply_impulse(vector, action.point)
+                stage.engine.apply_impulse(id, vector, action.point)
             case "angularImpulse":
-                stage.world.bodies[id].apply_angular_impulse(vector)
+                stage.engine.apply_angular_impulse(id, vector)
             case "velocity" | "angularVelocityDegrees":
-                set_velocity(stage, id, action.verb, vector)
+                self._bodies.set_velocity(id, action.verb, vector)
             case "teleport":
-                stage.placement.teleport(id, Pose(vector, stage.pose_of(id).rotation))
+                self._bodies.teleport(id, Pose(vector, stage.pose_of(id).rotation))
             case "moveAndCollide":
-                stage.kinematics.movers[id].shifts.append(vector)
+                self._kinematics.move_and_collide(id, vector)
             case "walk":
                 self._walks[id] = action
-                stage.characters.walk(id, vector)
+                self._characters.walk(id, vector)
             case "jump":
-                stage.characters.jump(id)
-            case "play" | "stop":
-                stage.tracks.clip_starts[id] = stage.time if action.verb == "play" else None
+                self._characters.jump(id)
+            case "play":
+                self._tracks.play(id)
+            case "stop":
+                self._tracks.stop(id)
             case "remove":
-                remove(stage, id)
+                self._remove_subtree(id)
 
-    def _press(self) -> None:
-        """Hands the solver each body's sum. A `point` stays put in the world, so its lever changes."""
-        bodies = self._stage.world.bodies
+    def _apply_loads(self) -> None:
+        """Hands the engine each body's sum. A `point` stays put in the world, so its lever changes."""
+        stage = self._stage
         sums: dict[str, tuple[Vec3, Vec3]] = defaultdict(lambda: (ZERO, ZERO))
         for (id, verb, point, _), load in self._loads.items():
             force, torque = (load.vector, ZERO) if verb == "force" else (ZERO, load.vector)
             if point is not None:
-                torque = cross(sub(point, bodies[id].center_of_mass), force)
+                torque = cross(sub(point, stage.collision.center_of_mass(id)), force)
             sums[id] = (add(sums[id][0], force), add(sums[id][1], torque))
         for id in dict.fromkeys((*self._loaded, *sums)):
             if (wanted := sums.get(id, (ZERO, ZERO))) != self._loaded.get(id) or wanted != (ZERO, ZERO):
-                bodies[id].set_load(*wanted)  # every step, which keeps a slowly pushed body awake
+                stage.engine.set_load(id, *wanted)  # every step, which keeps a slowly pushed body awake
         self._loaded = dict(sums)
+
+    def _remove_subtree(self, root: str) -> None:
+        """The joints and actuators that held on to any of it go too."""
+        stage = self._stage
+        ids = dict.fromkeys(stage.subtree(root))
+        ids |= dict.fromkeys(self._joints.detach(ids))
+        lightened = dict.fromkeys(stage.owners[id] for id in ids if id in stage.colliders)
+        stage.remove(root, ids)
+        for body in lightened:
+            if body not in ids:
+                self._bodies.reread_body(body)
+        stage.announce("remove", root)

@@ -2,32 +2,25 @@
 
 import math
 from itertools import pairwise
-from typing import TYPE_CHECKING
 
-import numpy as np
-
-from rig.document.entity import Fields
-from rig.engine.collision.character import CharacterController
-from rig.findings import finding
-from rig.geometry.meshes import Mesh
-from rig.geometry.vectors import ZERO, Vec3, across, add, axes_of, dot, length, normalized, scaled, sub
-from rig.model.characters import Character
+from rig.engine.collision.characters import CharacterController
+from rig.geometry.vectors import ZERO, Vec3, across, add, dot, length, normalized, scaled, sub
+from rig.model.characters import Character, read_agent, read_navmesh
 from rig.model.components import AGENT
+from rig.rules.animation.actions import UNREACHABLE_GOAL
 from rig.simulation.navmesh import Navmesh
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
+from rig.simulation.stage import Stage
 
 #: A goal this close to the navmesh (m) is on it.
 _EDGE_SLACK = 0.01
-#: An agent that gains less than this share of its speed, for this long (s), is stuck.
-_STUCK_SHARE, _STUCK_SECONDS = 0.05, 2.0
+#: An agent that gains less than this fraction of its speed, for this long (s), is stuck.
+_STUCK_FRACTION, _STUCK_SECONDS = 0.05, 2.0
 
 
 class Navmeshes:
     """Each navmesh, where its entity was at first, shared by the agents on it."""
 
-    def __init__(self, stage: "Stage") -> None:
+    def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._built: dict[tuple[str, Vec3], Navmesh | None] = {}
 
@@ -35,34 +28,31 @@ class Navmeshes:
         if id is None or id not in self._stage.nodes:
             return None
         if (id, up) not in self._built:
-            mesh = self._stage.model.context.shapes.mesh_of(self._stage.nodes[id])
-            pose, stretch = self._stage.frames[id]
-            self._built[id, up] = None
-            if mesh:
-                vertices = mesh.stretched(stretch).vertices @ np.array(axes_of(pose.rotation)) + pose.position
-                self._built[id, up] = Navmesh(Mesh(vertices, mesh.triangles), up)
+            mesh = read_navmesh(self._stage.nodes[id], self._stage.frames[id], self._stage.model.context)
+            self._built[id, up] = Navmesh(mesh, up) if mesh else None
         return self._built[id, up]
 
 
-class Agent:
+class Navigator:
+    """Steers the character of one agent."""
+
     def __init__(
-        self, stage: "Stage", character: Character, walker: CharacterController, navmeshes: Navmeshes
+        self, stage: Stage, character: Character, controller: CharacterController, navmeshes: Navmeshes
     ) -> None:
         self._stage = stage
         self._character = character
-        self._walker = walker
+        self._controller = controller
         self._navmeshes = navmeshes
-        self._metres = stage.model.unit.metres
-        self._to_centre = scaled(character.up, character.capsule.height / 2 + walker.skin)
+        self._to_centre = scaled(character.up, character.capsule.height / 2 + controller.skin)
         self._path: list[Vec3] = []
         self._planned_for: Vec3 | None = None
         self._shortfall = 0.0  # between the path's end and the goal
         self._progress = (math.inf, 0.0)  # the shortest way left so far, and when
         self._has_reported = False
+        self.reread()
 
-    @property
-    def _fields(self) -> Fields:
-        return self._stage.nodes[self._character.id].components[AGENT]
+    def reread(self) -> None:
+        self._agent = read_agent(self._stage.nodes[self._character.id], self._stage.model.unit.metres)
 
     def forget_path(self) -> None:
         self._planned_for = None
@@ -75,11 +65,11 @@ class Agent:
         slack = max(1e-3, 0.02 * math.dist(foot, goal))
         if self._planned_for is None or math.dist(goal, self._planned_for) > slack:
             self._plan(foot, goal)
-        speed = self._fields["speed"] * self._metres
+        speed = self._agent.speed
         while len(self._path) > 1 and length(self._level(self._path[0], foot)) < max(speed * dt / 2, 1e-3):
             del self._path[0]
         legs = [self._level(end, start) for start, end in pairwise([foot, *self._path])]
-        stop = max(self._fields.get("stoppingDistance", 0) * self._metres - self._shortfall, 0)
+        stop = max(self._agent.stopping_distance - self._shortfall, 0)
         left = sum(map(length, legs)) - stop * (1 - 1e-3)
         if left < 1e-4:
             self._planned_for = goal if legs else None
@@ -93,30 +83,33 @@ class Agent:
         return way if self._character.floating else across(way, self._character.up)
 
     def _goal(self) -> Vec3 | None:
-        fields = self._fields
-        if (goal := fields.get("goal")) is not None:
+        if (goal := self._agent.goal) is not None:
             return self._stage.pose_of(goal).position if goal in self._stage.nodes else None
-        return scaled(fields["destination"], self._metres) if "destination" in fields else None
+        return self._agent.destination
 
     def _plan(self, foot: Vec3, goal: Vec3) -> None:
         self._planned_for, self._path, self._progress = goal, [], (math.inf, 0.0)
-        name, up = self._fields["navmesh"], self._character.up
+        name, up = self._agent.navmesh, self._character.up
         navmesh = self._navmeshes.get(name, up)
         start = navmesh.nearest(foot) if navmesh else None
         if navmesh is None or start is None:
-            self._report("it has no navmesh with a floor to walk on", "give it one, with level triangles")
+            self._report(
+                "no floor", "it has no navmesh with a floor to walk on", "give it one, with level triangles"
+            )
             return
         wanted, end = navmesh.nearest(goal) or start, navmesh.nearest(goal, start) or start
         self._shortfall = max(length(across(sub(goal, end.point), up)), math.dist(wanted.point, end.point))
-        if self._shortfall > self._fields.get("stoppingDistance", 0) * self._metres + _EDGE_SLACK:
+        if self._shortfall > self._agent.stopping_distance + _EDGE_SLACK:
             gap = self._stage.model.unit.length_text(self._shortfall)
             self._report(
+                "short",
                 f'the part of navmesh "{name}" that it stands on ends {gap} short',
                 "it walks to the nearest point: move the goal, or join the triangles edge to edge",
             )
         elif (height := abs(dot(sub(goal, end.point), up))) > self._overhead():
             gap = self._stage.model.unit.length_text(height)
             self._report(
+                "height",
                 f'the nearest floor of navmesh "{name}" is {gap} above or below it',
                 "it walks to that point: move the goal, or extend the navmesh to it",
             )
@@ -126,39 +119,42 @@ class Agent:
 
     def _overhead(self) -> float:
         """How far off the floor a goal may hang, as a marker or a pick-up does."""
-        return float(
-            2 * self._character.capsule.height + self._fields.get("stoppingDistance", 0) * self._metres
-        )
+        return 2 * self._character.capsule.height + self._agent.stopping_distance
 
     def _wide_of(self, before: Vec3, corner: Vec3, after: Vec3) -> Vec3:
         """Keeps the agent's `radius` from a corner; and its capsule's, if a wall stands there."""
-        radius = self._fields.get("radius", 0) * self._metres
+        radius = self._agent.radius
         lifted = add(corner, add(self._to_centre, scaled(self._character.up, self._character.step_height)))
-        if not self._walker.is_clear(lifted):
-            radius = max(radius, self._character.capsule.radius + 2 * self._walker.skin)
+        if not self._controller.is_clear(lifted):
+            radius = max(radius, self._character.capsule.radius + 2 * self._controller.skin)
         back, onward = normalized(self._level(before, corner)), normalized(self._level(after, corner))
         half_angle_sine = math.sqrt(max(1 - dot(back, onward), 0) / 2)
         return add(corner, scaled(normalized(add(back, onward)), -radius / max(half_angle_sine, 0.5)))
 
     def _watch_progress(self, left: float, speed: float, obstacle: str | None) -> None:
         shortest, since = self._progress
-        if left <= shortest - _STUCK_SHARE * speed * _STUCK_SECONDS or obstacle is None:
+        if left <= shortest - _STUCK_FRACTION * speed * _STUCK_SECONDS or obstacle is None:
             self._progress = (left, self._stage.time)
         elif self._stage.time - since >= _STUCK_SECONDS:
-            goal = self._fields.get("goal")
+            goal = self._agent.goal
             if goal is None or goal not in (obstacle, self._stage.owners.get(obstacle)):
-                self._report(f'"{obstacle}" blocks its path', f'cut "{obstacle}" out of the navmesh')
+                self._report(
+                    "blocked", f'"{obstacle}" blocks its path', f'cut "{obstacle}" out of the navmesh'
+                )
             self.forget_path()
 
-    def _report(self, reason: str, hint: str) -> None:
+    def _report(self, variant: str, reason: str, hint: str) -> None:
         if self._has_reported:
             return
         self._has_reported = True
-        id, goal = self._character.id, self._fields.get("goal")
-        target = "its destination" if goal is None else f'"{goal}"'
-        pointer = self._character.node.field_pointer(AGENT, "destination" if goal is None else "goal")
-        message = f'agent "{id}" cannot reach {target}: {reason}'
-        time = self._stage.time
-        self._stage.findings.append(
-            finding("unreachable-goal", message, hint=hint, entity=id, pointer=pointer, time=time)
+        id, goal = self._agent.id, self._agent.goal
+        field, target = ("destination", "its destination") if goal is None else ("goal", f'"{goal}"')
+        found = UNREACHABLE_GOAL.finding(
+            f'agent "{id}" cannot reach {target}: {reason}',
+            hint=hint,
+            entity=id,
+            pointer=self._agent.node.field_pointer(AGENT, field),
+            time=self._stage.time,
+            variant=f"{field} {variant}",
         )
+        self._stage.report(found)

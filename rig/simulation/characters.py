@@ -1,12 +1,9 @@
 """Characters over time: walking, falling, jumping, pushing and riding."""
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Iterator
 
-from rig.engine.collision.character import CharacterController, Touch, along_surfaces, is_head_on
-from rig.engine.conversions import guarded
-from rig.engine.rapier.bodies import LiveBody
-from rig.engine.rapier.colliders import LiveCollider
+from rig.document.entity import Fields
+from rig.engine.collision.characters import CharacterHit, along_surfaces, is_head_on
 from rig.geometry.vectors import (
     ZERO,
     Pose,
@@ -24,215 +21,231 @@ from rig.geometry.vectors import (
     to_rotation_vector,
     unit_quat,
 )
-from rig.model.characters import Character
+from rig.model.characters import Character, reread_character
+from rig.model.colliders import Collider
 from rig.model.components import AGENT, CHARACTER
 from rig.model.model import Model, masks_agree
-from rig.simulation.agents import Agent, Navmeshes
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
+from rig.model.state import SavedState
+from rig.simulation.agents import Navigator, Navmeshes
+from rig.simulation.kinematics import Kinematics
+from rig.simulation.stage import Stage
+from rig.simulation.system import SavedFields, System, saved_numbers
 
 #: A character that is authored this far above the ground (m) starts on it.
 _STANDING_GAP = 0.012
 
 
-class Characters:
-    def __init__(self, stage: "Stage") -> None:
-        self._stage = stage
+class Characters(System):
+    def __init__(self, stage: Stage, kinematics: Kinematics) -> None:
+        self._stage, self._kinematics = stage, kinematics
         self._navmeshes = Navmeshes(stage)
         self._live: dict[str, _LiveCharacter] = {}
 
     def add(self, model: Model) -> None:
         for id, character in model.characters.items():
-            live = self._live[id] = _LiveCharacter(self._stage, character, model.kept_apart.get(id, set()))
+            live = _LiveCharacter(self._stage, self._kinematics, character, model.kept_apart.get(id, ()))
             if AGENT in character.node.components:
-                live.agent = Agent(self._stage, character, live.walker, self._navmeshes)
+                live.navigator = Navigator(self._stage, character, live.controller, self._navmeshes)
+            self._live[id] = live
 
-    def remove(self, ids: Iterable[str]) -> None:
+    def remove(self, ids: Collection[str]) -> None:
         for id in ids:
             self._live.pop(id, None)
+
+    def reread(self, id: str) -> None:
+        """Brings a character and its agent in line with their entity's fields."""
+        if live := self._live.get(id):
+            live.reread()
 
     def walk(self, id: str, velocity: Vec3 | None) -> None:
         """While a walk lasts, it overrules the character's agent. None ends it."""
         live = self._live[id]
-        live.pace, live.is_told = velocity or ZERO, velocity is not None
+        live.walk_velocity, live.has_walk_action = velocity or ZERO, velocity is not None
 
-    def pace(self, id: str) -> Vec3:
-        return self._live[id].pace
+    def walk_velocity(self, id: str) -> Vec3:
+        return self._live[id].walk_velocity
 
-    def set_pace(self, id: str, velocity: Vec3) -> None:
+    def set_walk_velocity(self, id: str, velocity: Vec3) -> None:
         """It lasts until something replaces it, which an agent does after the coming step."""
         live = self._live[id]
-        live.pace, live.is_paced = velocity, True
+        live.walk_velocity, live.is_tracked = velocity, True
 
     def jump(self, id: str) -> None:
         """Does nothing unless the character is on the ground when the next step begins."""
         self._live[id].wants_jump = True
 
-    def teleported(self, id: str, pose: Pose) -> None:
+    def teleport(self, id: str, pose: Pose) -> None:
+        self._stage.teleport(id, pose)
         live = self._live[id]
         live.pose, live.ground, live.is_placed = pose, None, False
-        if live.agent:
-            live.agent.forget_path()
-
-    def saved(self, id: str) -> tuple[bool, Vec3]:
-        """Whether it is on the ground, and its own velocity: without that of a platform that it rides."""
-        live = self._live[id]
-        return live.ground is not None, add(live.pace, live.drift)
-
-    def drift(self, id: str) -> Vec3:
-        """The part of its velocity that is flight and not walking."""
-        return self._live[id].drift
-
-    def restore_drift(self, id: str, drift: Vec3) -> None:
-        """Splits a saved velocity as `drift` had it."""
-        live = self._live[id]
-        live.pace, live.drift = sub(add(live.pace, live.drift), drift), drift
+        if live.navigator:
+            live.navigator.forget_path()
 
     def before_step(self, dt: float) -> None:
         """Call it after kinematic bodies have been told where to go."""
-        if self._live:
-            with guarded():
-                for live in self._live.values():
-                    live.advance(dt)
+        for live in self._live.values():
+            live.advance(dt)
+
+    def saved_fields(self) -> Iterator[SavedFields]:
+        """The velocity is the character's own, without that of a platform that it rides."""
+        for id, live in self._live.items():
+            velocity = saved_numbers(self._stage.model.unit.vector(add(live.walk_velocity, live.flight)))
+            yield SavedFields(id, CHARACTER, {"grounded": live.ground is not None, "velocity": velocity})
+
+    def saved_state(self) -> Fields:
+        return {"flight": {id: list(self._live[id].flight) for id in self._stage.bodies if id in self._live}}
+
+    def restore(self, state: SavedState) -> None:
+        """Splits each saved velocity into walking and flight."""
+        for id, flight in state.flight.items():
+            if live := self._live.get(id):
+                live.walk_velocity, live.flight = sub(add(live.walk_velocity, live.flight), flight), flight
 
 
 class _LiveCharacter:
     """Each step is worked out among the solids where they are now; then the ground's own move is added."""
 
-    def __init__(self, stage: "Stage", character: Character, joined: set[str]) -> None:
-        self._stage = stage
-        self._character = character
-        self._body = stage.world.bodies[character.id]
-        self._joined = joined
-        self.walker = CharacterController(stage.world, character, self._is_blocked_by)
-        self.agent: Agent | None = None
-        self.pose = self._body.model.pose
-        velocity = self._body.model.velocity
-        self.pace = velocity if character.floating else across(velocity, character.up)
-        self.drift = sub(velocity, self.pace)  # from falls, jumps and the platform last stood on
-        self.ground: Touch | None = None
-        self.is_placed = self.is_told = self.is_paced = self.wants_jump = False
+    def __init__(
+        self, stage: Stage, kinematics: Kinematics, character: Character, joined: Collection[str]
+    ) -> None:
+        self._stage, self._kinematics, self._character, self._joined = stage, kinematics, character, joined
+        self.controller = stage.collision.character_controller(
+            character, self._is_blocked_by, stage.engine.is_jointed
+        )
+        self.navigator: Navigator | None = None
+        body = stage.bodies[character.id]
+        self.pose = body.pose
+        self.walk_velocity = body.velocity if character.floating else across(body.velocity, character.up)
+        self.flight = sub(
+            body.velocity, self.walk_velocity
+        )  # from falls, jumps and the platform last stood on
+        self.ground: CharacterHit | None = None
+        self.is_placed = self.has_walk_action = self.is_tracked = self.wants_jump = False
         self._obstacle: str | None = None
         self._ride_velocity = ZERO
 
+    def reread(self) -> None:
+        node = self._stage.nodes[self._character.id]
+        self._character = reread_character(self._character, node, self._stage.model.unit.metres)
+        if self.navigator:
+            self.navigator.reread()
+
     def advance(self, dt: float) -> None:
-        character = self._character
-        self.walker.surroundings.expire()
-        position = self.walker.escape(self.pose.position)
-        if self.agent and not (self.is_told or self.is_paced):
-            self.pace = self.agent.steer(position, dt, self._obstacle)
-        elif self.agent:
-            self.agent.forget_path()
-        if character.floating:
-            position, touches = self.walker.slide(position, scaled(self.pace, dt))
-            self._push(touches)
+        self.controller.refresh()
+        position = self.controller.escape(self.pose.position)
+        if self.navigator and not (self.has_walk_action or self.is_tracked):
+            self.walk_velocity = self.navigator.steer(position, dt, self._obstacle)
+        elif self.navigator:
+            self.navigator.forget_path()
+        if self._character.floating:
+            position, hits = self.controller.slide(position, scaled(self.walk_velocity, dt))
+            self._push(hits)
         else:
             position = self._walk_or_fall(position, dt)
         pose = self._carried(Pose(position, self.pose.rotation), dt)
-        self.wants_jump = self.is_paced = False
+        self.wants_jump = self.is_tracked = False
         if pose != self.pose:
             self.pose = pose
-            self._body.move_to(pose)
+            self._stage.engine.move_to(self._character.id, pose)
 
-    def _is_blocked_by(self, other: LiveCollider) -> bool:
-        body = other.body
-        if other.model.sensor or body is self._body or body.id in self._joined:
+    def _is_blocked_by(self, other: Collider) -> bool:
+        id, collision = self._character.id, self._stage.collision
+        body = collision.bodies[other.owner]
+        if other.sensor or body.id == id or body.id in self._joined:
             return False
-        if body.model.type == "kinematic" and body.model.carrier == self._body.id:
+        if body.type == "kinematic" and body.carrier == id:
             return False
-        own = self._stage.world.colliders.get(self._body.id)
-        return own is None or masks_agree(own.model, other.model, self._stage.model.host)
+        own = collision.colliders.get(id)
+        return own is None or masks_agree(own, other, self._stage.model.host)
 
     def _walk_or_fall(self, position: Vec3, dt: float) -> Vec3:
-        up, gravity = self._character.up, self._stage.world.gravity
-        if self.ground or (not self.is_placed and dot(self.drift, up) <= 0):
-            position = self._stand(position, self.walker.skin if self.is_placed else _STANDING_GAP)
+        up, gravity = self._character.up, self._stage.engine.gravity
+        if self.ground or (not self.is_placed and dot(self.flight, up) <= 0):
+            position = self._stand(position, self.controller.skin if self.is_placed else _STANDING_GAP)
         self.is_placed = True
-        jump_speed = self._stated("jumpSpeed") if self.wants_jump else 0.0
+        jump_speed = self._character.jump_speed if self.wants_jump else 0.0
         if self.ground and (jump_speed > 0 or dot(gravity, up) > 0):
-            self.ground, self.drift = None, add(self._ride_velocity, scaled(up, jump_speed))
-        motion = scaled(across(self.pace, up), dt)
+            self.ground, self.flight = None, add(self._ride_velocity, scaled(up, jump_speed))
+        motion = scaled(across(self.walk_velocity, up), dt)
         if self.ground:
             return self._walk(position, motion, self.ground)
-        position, touches = self.walker.stride(position, motion)
-        self._push(touches)
+        position, hits = self.controller.stride(position, motion)
+        self._push(hits)
         return self._fall(position, gravity, dt)
 
-    def _stated(self, length_field: str) -> float:
-        """Read afresh, since a track may change it."""
-        fields = self._stage.nodes[self._body.id].components[CHARACTER]
-        return float(fields.get(length_field, 0.0) * self._stage.model.unit.metres)
-
     def _stand(self, position: Vec3, depth: float) -> Vec3:
-        landing = self.walker.settle(position, depth)
+        landing = self.controller.settle(position, depth)
         if landing is None:
             if self.ground:
-                self.ground, self.drift = None, self._ride_velocity
+                self.ground, self.flight = None, self._ride_velocity
             return position
         settled, self.ground = landing
-        self.drift = ZERO
+        self.flight = ZERO
         # Casts are a little noisy, and a character that stands still should not tremble.
-        return settled if length(sub(settled, position)) > self.walker.skin / 8 else position
+        return settled if length(sub(settled, position)) > self.controller.skin / 8 else position
 
-    def _walk(self, start: Vec3, motion: Vec3, ground: Touch) -> Vec3:
+    def _walk(self, start: Vec3, motion: Vec3, ground: CharacterHit) -> Vec3:
         self._obstacle = None
         if motion == ZERO:
             return start
-        position, touches = self.walker.stride(start, motion, ground)
-        self._push(touches)
-        wall = next((touch for touch in touches if touch.collider.body.model.type != "dynamic"), None)
+        position, hits = self.controller.stride(start, motion, ground)
+        self._push(hits)
+        wall = next((hit for hit in hits if self._stage.collision.bodies[hit.body].type != "dynamic"), None)
         if wall and self._character.step_height:
-            stepped = self.walker.climb(start, motion, ground, wall)
+            stepped = self.controller.climb(start, motion, ground, wall)
             if stepped and dot(sub(stepped[0], position), motion) > 0.01 * dot(motion, motion):
                 position, self.ground = stepped
                 return position
-        return self._stand(position, max(self._stated("floorSnap"), self.walker.skin))
+        return self._stand(position, max(self._character.floor_snap, self.controller.skin))
 
     def _fall(self, position: Vec3, gravity: Vec3, dt: float) -> Vec3:
-        motion = scaled(add(self.drift, scaled(gravity, dt / 2)), dt)
-        self.drift = add(self.drift, scaled(gravity, dt))
-        position, touches = self.walker.slide(position, motion, lands=True)
-        for count in range(1, len(touches) + 1):
-            self.drift = along_surfaces(self.drift, [touch.normal for touch in touches[:count]])
-        if touches and self.walker.is_floor(touches[-1].normal):
-            self.ground, self.drift = touches[-1], ZERO
+        motion = scaled(add(self.flight, scaled(gravity, dt / 2)), dt)
+        self.flight = add(self.flight, scaled(gravity, dt))
+        position, hits = self.controller.slide(position, motion, lands=True)
+        for count in range(1, len(hits) + 1):
+            self.flight = along_surfaces(self.flight, [hit.normal for hit in hits[:count]])
+        if hits and self.controller.is_floor(hits[-1].normal):
+            self.ground, self.flight = hits[-1], ZERO
         return position
 
-    def _push(self, touches: list[Touch]) -> None:
+    def _push(self, hits: list[CharacterHit]) -> None:
         """Brings dynamic bodies in its way up to its own speed, without tipping them over."""
-        self._obstacle = touches[0].collider.id if touches else None
-        for touch in touches:
-            body = touch.collider.body
-            if body.model.type == "dynamic":
-                away = scaled(touch.normal, -1.0)
+        self._obstacle = hits[0].collider if hits else None
+        for hit in hits:
+            body = self._stage.collision.bodies[hit.body]
+            if body.type == "dynamic":
+                away = scaled(hit.normal, -1.0)
                 away = away if self._character.floating else normalized(across(away, self._character.up))
-                away = normalized(self.pace) if is_head_on(self.pace, away) else away
-                lag = dot(sub(add(self.pace, self._ride_velocity), body.velocity), away)
+                away = normalized(self.walk_velocity) if is_head_on(self.walk_velocity, away) else away
+                lag = dot(
+                    sub(add(self.walk_velocity, self._ride_velocity), self._stage.engine.velocity(body.id)),
+                    away,
+                )
                 if lag > 0:
-                    body.apply_impulse(scaled(away, lag * body.model.mass))
+                    self._stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))
 
     def _carried(self, pose: Pose, dt: float) -> Pose:
-        platform = self.ground.collider.body if self.ground else None
-        move = self._next_move_of(platform, pose.position, dt) if platform else None
+        platform = self.ground.body if self.ground else None
+        move = self._next_move_of(platform, pose.position, dt) if platform is not None else None
         if platform is None or move is None:
             self._ride_velocity = ZERO if self.ground else self._ride_velocity
             return pose
-        shift, turn = move
-        position = self.walker.ride(pose.position, shift, platform)
+        shift, rotation = move
+        position = self.controller.ride(pose.position, shift, platform)
         self._ride_velocity = scaled(shift, 1 / dt)
-        yaw = from_rotation_vector(scaled(self._character.up, dot(turn, self._character.up)))
+        yaw = from_rotation_vector(scaled(self._character.up, dot(rotation, self._character.up)))
         return Pose(position, unit_quat(multiply(yaw, pose.rotation)))
 
-    def _next_move_of(self, platform: LiveBody, point: Vec3, dt: float) -> tuple[Vec3, Vec3] | None:
-        """How far `platform` will take `point` in the coming step, and its turn as a rotation vector."""
-        mover = self._stage.kinematics.movers.get(platform.id)
-        if mover:
-            now = platform.pose
-            shift = sub(mover.pose.apply(now.local(point)), point)
-            turn = to_rotation_vector(multiply(mover.pose.rotation, conjugate(now.rotation)))
-        elif platform.model.type == "static":
+    def _next_move_of(self, platform: str, point: Vec3, dt: float) -> tuple[Vec3, Vec3] | None:
+        """How far `platform` will take `point` in the coming step, and the vector of its rotation."""
+        engine = self._stage.engine
+        if self._kinematics.moves(platform):
+            now, goal = engine.pose(platform), self._kinematics.pose_of(platform)
+            shift = sub(goal.apply(now.local(point)), point)
+            rotation = to_rotation_vector(multiply(goal.rotation, conjugate(now.rotation)))
+        elif self._stage.collision.bodies[platform].type == "static":
             return None
         else:
-            shift, turn = scaled(platform.velocity_at(point), dt), scaled(platform.angular_velocity, dt)
-        return (shift, turn) if length(shift) + length(turn) > 1e-5 else None
+            shift = scaled(engine.velocity(platform, point), dt)
+            rotation = scaled(engine.angular_velocity(platform), dt)
+        return (shift, rotation) if length(shift) + length(rotation) > 1e-5 else None

@@ -1,73 +1,132 @@
 """The one step loop: the systems, then the checks, the monitors and the observers."""
 
+import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Protocol
 
 from rig.document.document import Document
 from rig.document.entity import Fields
-from rig.engine.conversions import SolverError
+from rig.engine.engines import DEFAULT_ENGINE, EngineFactory
+from rig.engine.protocol import SolverError
 from rig.findings import Finding
-from rig.geometry.vectors import Pose
-from rig.model.components import ACTUATOR
+from rig.geometry.vectors import NO_TURN, Pose, scaled
+from rig.model.actions import ActionError, read_rotation, read_vector
 from rig.model.model import Model
-from rig.model.properties import find_property
-from rig.simulation.changes import change
-from rig.simulation.checks.suite import Checks
+from rig.simulation.actions import Actions
+from rig.simulation.bodies import Bodies
+from rig.simulation.characters import Characters
+from rig.simulation.checks.suite import STEP_SLACK, Checks
+from rig.simulation.joints import JointSystem
+from rig.simulation.kinematics import Kinematics
 from rig.simulation.monitors.failures import run_failure
-from rig.simulation.monitors.suite import Watches
-from rig.simulation.probing import sensed_with
-from rig.simulation.readings import body_state
+from rig.simulation.monitors.suite import Monitors
+from rig.simulation.rest import Rest
 from rig.simulation.results import BodyState, Event, Run
-from rig.simulation.running import DEFAULT_SECONDS as DEFAULT_SECONDS
-from rig.simulation.running import Observer as Observer
-from rig.simulation.running import steps_in as steps_in
-from rig.simulation.running import with_state
+from rig.simulation.sensors import SensorSystem
+from rig.simulation.spawners import Spawners
 from rig.simulation.stage import Stage
+from rig.simulation.tracks import Tracks
+
+DEFAULT_SECONDS = 5.0
+
+
+class Observer(Protocol):
+    """Looks at a run and never changes it."""
+
+    def start(self, stage: Stage, steps: int) -> None:
+        """Called before the first of `steps` steps."""
+
+    def after_step(self, stage: Stage, events: Sequence[Event]) -> None: ...
+
+    def finish(self, stage: Stage, run: Run) -> None:
+        """Called with the finished result, also when the run ended early."""
+
+
+def steps_in(seconds: float, step: float) -> int:
+    """Enough whole steps to cover `seconds`."""
+    return max(math.ceil(min(seconds / step, 1e18) - STEP_SLACK), 0)
 
 
 class StepLoop:
+    """Runs a model without errors. Between steps it can be steered, asked for its result, and saved."""
+
     def __init__(
         self,
         model: Model,
         step_seconds: float | None = None,
         *,
+        engine: str | EngineFactory = DEFAULT_ENGINE,
         checks: bool = False,
         monitors: bool = False,
         keep_events: bool = False,
     ) -> None:
-        self.stage = Stage(model, step_seconds)
-        self._checks = Checks(self.stage) if checks else None
-        self._monitors = Watches(self.stage) if monitors else None
+        self.stage = stage = Stage(model, step_seconds, engine)
+        # Each system is handed those that it uses, so they can form no circle.
+        self._rest = rest = Rest(stage)
+        self._sensors = sensors = SensorSystem(stage)
+        self._joints = joints = JointSystem(stage)
+        self._spawners = spawners = Spawners(stage)
+        self._kinematics = kinematics = Kinematics(stage)
+        self._characters = characters = Characters(stage, kinematics)
+        self._bodies = bodies = Bodies(stage, rest, kinematics, characters)
+        self._tracks = tracks = Tracks(stage, bodies, joints, kinematics, characters)
+        self._actions = actions = Actions(stage, bodies, joints, kinematics, characters, tracks)
+        systems = (joints, rest, kinematics, characters, bodies, tracks, spawners, sensors, actions)
+        stage.attach(*systems)
+        if stage.restored_state.fields:
+            for system in systems:
+                system.restore(stage.restored_state)
+        self._checks = Checks(stage, rest, decides=checks)
+        self._monitors = Monitors(stage) if monitors else None
         self._observers: Sequence[Observer] = ()
         self._events: list[Event] | None = [] if keep_events else None
         self._failure: Finding | None = None
 
     @property
     def default_seconds(self) -> float:
-        latest = max(self._checks.latest_time if self._checks else 0.0, self.stage.latest_action_time)
+        """How long to run so that all the checks and actions of the scene come due."""
+        latest = max(self._checks.latest_time, self._actions.latest_time)
         return max(DEFAULT_SECONDS, latest - self.stage.start_time)
 
     @property
     def early_end(self) -> str | None:
+        """Why the run cannot go on, if it cannot."""
         if self.stage.exploded:
             return f'"{self.stage.exploded[0]}" exploded'
         return "the run failed" if self._failure else None
 
     def step(self) -> list[Event]:
-        events = self.stage.step()
+        """Advances by one step, and returns what happened in it."""
+        events = self._step_systems()
         if self._events is not None:
             self._events += events
-        if self._checks and not self.stage.exploded:
+        if not self.stage.exploded:
             self._checks.after_step()
-        if self._monitors and not self.stage.exploded:
-            self._monitors.after_step()
+            if self._monitors:
+                did_work = self._actions.did_work or self._tracks.did_work or self._kinematics.did_work
+                self._monitors.after_step(did_work)
         for observer in self._observers:
             observer.after_step(self.stage, events)
         return events
 
+    def _step_systems(self) -> list[Event]:
+        stage = self.stage
+        start, end, dt = stage.time, stage.begin_step(), stage.step_seconds
+        self._actions.before_step(start)
+        self._tracks.before_step(start, end)
+        self._kinematics.before_step(dt)
+        self._characters.before_step(dt)
+        stage.solve()
+        self._kinematics.after_step()
+        self._actions.after_step(end)
+        self._rest.after_step(start)
+        self._spawners.after_step(dt)
+        return stage.end_step()
+
     def run(self, steps: int, observers: Sequence[Observer] = ()) -> None:
+        """Starts the observers and takes the steps, unless the run ends early. The caller finishes them."""
         self._observers = observers
         try:
             for observer in observers:
@@ -80,52 +139,92 @@ class StepLoop:
             self._failure = run_failure(str(error), self.stage.time)
 
     def findings(self) -> list[Finding]:
+        """Those of the run so far. They have pointers, but no locations."""
         found = [self._failure] if self._failure else []
-        found += [*self.stage.world.joints.findings, *self.stage.findings]
-        return found + self._monitors.findings() if self._monitors else found
+        found += [*self._joints.findings(), *self.stage.findings]
+        if self._monitors:
+            found += self._monitors.findings()
+        return found
 
     def result(self, run: Run) -> Run:
-        findings = (*run.findings, *self.findings())
-        checks = tuple(self._checks.results(self.early_end)) if self._checks else ()
-        return replace(with_state(run, self.stage, self._events or ()), findings=findings, checks=checks)
+        """`run`, filled in as if the run ended now. It can still go on."""
+        stage = self.stage
+        return replace(
+            run,
+            findings=(*run.findings, *self.findings()),
+            checks=tuple(self._checks.results(self.early_end)),
+            unit=stage.model.unit.name,
+            seconds=round(stage.steps * stage.step_seconds, 9),
+            steps=stage.steps,
+            state_hash=stage.state_hash(),
+            bodies={id: self.body_state(id) for id in stage.bodies},
+            joints={id: stage.joint_state(id) for id in stage.joints},
+            events=tuple(self._events or ()),
+            not_simulated=stage.not_simulated,
+            start_time=stage.start_time,
+        )
 
     def save(self, document: Document, path: str | os.PathLike[str]) -> None:
-        from rig.simulation.saves.saving import save
+        """Writes `document`, the scene as it was authored, with the changes that continue this run."""
+        from rig.simulation.saving import save  # most runs save nothing
 
-        state = self._checks.state() if self._checks else None
-        save(self.stage, document, path, {"checks": state} if state else {})
+        # In the order in which a save lists their members.
+        systems = (
+            *(self._actions, self._tracks, self._joints, self._spawners, self._sensors),
+            *(self._rest, self._checks, self._characters, self._bodies),
+        )
+        save(self.stage, systems, self._spawners.prototypes(), document, path)
+
+    # Steering a run, and asking about it.
 
     def act(self, id: str, fields: Fields) -> None:
-        self.stage.act(id, fields)
+        """Carries out an action as a scene would state it. A bad one raises `InvalidActionError`."""
+        self._actions.act(id, fields)
 
     def action_count(self, id: str) -> int:
-        return self.stage.action_count(id)
+        """How many actions are under way on an entity, or were given for later."""
+        return self._actions.count(id)
 
     def spawn(self, prototype: str, position: Any, rotation: Any = None) -> str:
-        return self.stage.spawn(prototype, position, rotation)
+        """Clones an authored entity at a pose in the scene's unit, and returns the clone's id."""
+        if not isinstance(prototype, str):
+            raise ActionError("a prototype is named by its id", "pass a string")
+        place = read_vector("position", position, self.stage.model.unit.metres)
+        pose = Pose(place, NO_TURN if rotation is None else read_rotation(rotation))
+        return self._spawners.spawn(prototype, pose)
 
     def teleport(self, id: str, pose: Pose) -> None:
-        self.stage.placement.teleport(id, pose)
+        """Puts any body or static collider at a pose in SI units."""
+        self._bodies.teleport(id, pose)
 
     def set_target(self, id: str, target: float) -> None:
-        property = find_property({ACTUATOR: self.stage.nodes[id].components[ACTUATOR]}, "target")
-        assert property is not None
-        change(self.stage, id, [(property, [target])])
+        """Gives an actuator a target in the scene's units."""
+        self._joints.set_target(id, target)
 
     def remove_exploded(self) -> list[str]:
+        """Takes out the bodies that exploded, so that the run can go on, and returns their ids."""
         removed = []
-        for id in self.stage.exploded:
-            if id in self.stage.bodies:
-                removed.append(id)
+        while self.stage.exploded:
+            if (id := self.stage.exploded.pop(0)) in self.stage.bodies:
                 self.act(id, {"remove": True})
-        self.stage.exploded.clear()
+                removed.append(id)
         return removed
 
     def body_state(self, id: str) -> BodyState:
-        return body_state(self.stage, id)
+        stage, since = self.stage, self.resting_since(id)
+        (position, rotation), (velocity, spin) = stage.pose_of(id), stage.velocities_of(id)
+        return BodyState(
+            stage.model.unit.vector(position),
+            rotation,
+            stage.model.unit.vector(velocity),
+            scaled(spin, 180 / math.pi),
+            since is not None,
+            since,
+            stage.bodies[id].type,
+        )
 
     def resting_since(self, id: str) -> float | None:
-        return self.stage.rest.since(self.stage.world.bodies[id], self.stage.time)
+        return self._rest.since(id)
 
     def sensor_overlaps(self, id: str) -> list[str]:
-        return sensed_with(self.stage, id)
+        return self._sensors.overlaps_of(id)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from rig.geometry.meshes import Mesh, Points
-from rig.geometry.vectors import Y_AXIS, Vec3, axes_of, scaled, turn_between
+from rig.geometry.vectors import Y_AXIS, Vec3, as_vec3, axes_of, turn_between
 
-#: Vertices closer than this share of the mesh's size are one.
+#: Vertices closer than this fraction of the mesh's size are one.
 _WELD = 1e-5
 _GOAL, _START = -1, -2
 
@@ -31,11 +31,10 @@ class Navmesh:
         self._to_plan = np.array(east) + 1j * np.array(north)
         self._up = np.array(up)
         self._tolerance = _WELD * (mesh.size or 1.0)
-        cells = np.rint((mesh.vertices - mesh.extremes[0]) / self._tolerance)
-        _, kept, welded = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+        kept, welded = mesh.weld(_WELD)
         self._points: Points = mesh.vertices[kept]
         self._plan: list[complex] = (self._points @ self._to_plan).tolist()
-        self._triangles = self._stitched(self._upward(welded.reshape(-1)[mesh.triangles].tolist()))
+        self._triangles = self._stitched(self._upward(welded[mesh.triangles].tolist()))
         self._corners_array = np.array(self._triangles, dtype=np.int64).reshape(-1, 3)
         self._left_of = {edge: number for number, t in enumerate(self._triangles) for edge in _edges(t)}
         self._around: dict[int, list[int]] = defaultdict(list)
@@ -60,26 +59,26 @@ class Navmesh:
         rise = offsets @ self._up
         # Things stand or hover over their floor, so one below counts as nearer than one above.
         best = int((np.abs(offsets @ self._to_plan) + np.where(rise > 0, rise, -rise / 4)).argmin())
-        return Place(scaled(places[best].tolist(), 1), int(numbers[best]))
+        return Place(as_vec3(places[best].tolist()), int(numbers[best]))
 
     def path(self, start: Place, goal: Place) -> list[Vec3]:
         """The corners of the shortest way, then the goal. The goal must be on the start's island."""
         ends = {_START: start.point, _GOAL: goal.point}
 
         def point_of(vertex: int) -> Vec3:
-            return ends[vertex] if vertex < 0 else scaled(self._points[vertex].tolist(), 1)
+            return ends[vertex] if vertex < 0 else as_vec3(self._points[vertex].tolist())
 
         came_from: dict[int, int] = {}
         queue = [(0.0, 0.0, _START, _START)]
-        while queue and _GOAL not in came_from:
+        while queue:
             _, walked, vertex, previous = heapq.heappop(queue)
             if vertex in came_from:
                 continue
             came_from[vertex] = previous
+            if vertex == _GOAL:
+                break
             here = point_of(vertex)
-            for seen in (
-                set(self._in_sight(vertex, start, goal)) - came_from.keys() if vertex != _GOAL else ()
-            ):
+            for seen in set(self._in_sight(vertex, start, goal)) - came_from.keys():
                 so_far = walked + math.dist(here, point_of(seen))
                 heapq.heappush(queue, (so_far + math.dist(point_of(seen), goal.point), so_far, seen, vertex))
         way = [_GOAL]
@@ -102,13 +101,13 @@ class Navmesh:
         while fans:
             a, b, right, left = fans.pop()
             beyond = self._left_of.get((b, a))
-            if beyond is None or _turn(plan[a] - eye, plan[b] - eye) <= 0:
+            if beyond is None or _cross(plan[a] - eye, plan[b] - eye) <= 0:
                 continue
-            if beyond == goal.triangle and min(_turn(right, to_goal), _turn(to_goal, left)) >= 0:
+            if beyond == goal.triangle and min(_cross(right, to_goal), _cross(to_goal, left)) >= 0:
                 yield _GOAL
             far = sum(self._triangles[beyond]) - a - b
             to_far = plan[far] - eye
-            past_right, short_of_left = _turn(right, to_far), _turn(to_far, left)
+            past_right, short_of_left = _cross(right, to_far), _cross(to_far, left)
             if far in self._bends and min(past_right, short_of_left) >= -1e-12 * abs(to_far) ** 2:
                 yield far
             if past_right > 0:
@@ -120,7 +119,7 @@ class Navmesh:
         """Each triangle once, counter-clockwise; without walls and slivers, which have no width in plan."""
         kept = {}
         for a, b, c in triangles:
-            area = _turn(self._plan[b] - self._plan[a], self._plan[c] - self._plan[a])
+            area = _cross(self._plan[b] - self._plan[a], self._plan[c] - self._plan[a])
             longest = max(abs(self._plan[i] - self._plan[j]) for i, j in _edges((a, b, c)))
             if abs(area) > self._tolerance * longest:
                 kept[frozenset((a, b, c))] = (a, b, c) if area > 0 else (a, c, b)
@@ -150,17 +149,17 @@ class Navmesh:
 
     def _lying_between(self, a: int, b: int, candidates: np.ndarray) -> list[int]:
         edge, offsets = self._points[b] - self._points[a], self._points[candidates] - self._points[a]
-        shares = offsets @ edge / (edge @ edge)
-        on_line = np.linalg.norm(offsets - shares[:, None] * edge, axis=1) < self._tolerance
-        inside = np.flatnonzero(on_line & (shares > 1e-6) & (shares < 1 - 1e-6))
-        return list(candidates[inside[np.argsort(shares[inside])]].tolist())
+        fractions = offsets @ edge / (edge @ edge)
+        on_line = np.linalg.norm(offsets - fractions[:, None] * edge, axis=1) < self._tolerance
+        inside = np.flatnonzero(on_line & (fractions > 1e-6) & (fractions < 1 - 1e-6))
+        return list(candidates[inside[np.argsort(fractions[inside])]].tolist())
 
     def _juts_in(self, vertex: int) -> bool:
         """Whether more than a half turn of floor surrounds this rim vertex: only there can a path bend."""
         total = 0.0
         for number in self._around[vertex]:
             a, b = (self._plan[v] - self._plan[vertex] for v in self._triangles[number] if v != vertex)
-            total += abs(math.atan2(_turn(a, b), (a.conjugate() * b).real))
+            total += abs(math.atan2(_cross(a, b), (a.conjugate() * b).real))
         return total > math.pi + 1e-9
 
     def _label_islands(self) -> np.ndarray:
@@ -181,7 +180,7 @@ def _edges(triangle: Corners) -> tuple[tuple[int, int], ...]:
     return ((a, b), (b, c), (c, a))
 
 
-def _turn(a: complex, b: complex) -> float:
+def _cross(a: complex, b: complex) -> float:
     """Above zero when `b` lies counter-clockwise of `a`."""
     return a.real * b.imag - a.imag * b.real
 
@@ -191,10 +190,10 @@ def _nearest_weights(corners: np.ndarray, point: complex) -> np.ndarray:
     starts, ends = corners - point, np.roll(corners, -1, axis=1) - point
     areas = np.roll((starts.conj() * ends).imag, -1, axis=1)  # of the part opposite each corner
     edges = ends - starts
-    shares = np.clip(-(starts.conj() * edges).real / np.abs(edges) ** 2, 0, 1)
-    rows, edge = np.arange(len(corners)), np.abs(starts + shares * edges).argmin(axis=1)
+    fractions = np.clip(-(starts.conj() * edges).real / np.abs(edges) ** 2, 0, 1)
+    rows, edge = np.arange(len(corners)), np.abs(starts + fractions * edges).argmin(axis=1)
     weights = np.zeros(corners.shape)
-    weights[rows, edge], weights[rows, (edge + 1) % 3] = 1 - shares[rows, edge], shares[rows, edge]
+    weights[rows, edge], weights[rows, (edge + 1) % 3] = 1 - fractions[rows, edge], fractions[rows, edge]
     inside = (areas >= 0).all(axis=1)
     weights[inside] = areas[inside] / areas[inside].sum(axis=1, keepdims=True)
     return weights

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from rig.engine.collision.queries import Accept, cast_ray, overlapping
+from rig.engine.collision.world import Accept
 from rig.geometry.shapes import Box, Sphere
 from rig.geometry.vectors import ZERO, Pose, Vec3, normalized
 from rig.model.actions import ActionError, read_number, read_rotation, read_vector
@@ -29,7 +29,7 @@ def ray_hit(stage: Stage, origin: Any, direction: Any, max_distance: Any, accept
     reach = read_number("max_distance", max_distance, math.inf) * unit.metres
     if way == ZERO or reach < 0:
         raise ActionError("the ray leads nowhere", "give it a direction, and a distance of 0 or more")
-    hit = cast_ray(stage.world, start, way, accept, reach)
+    hit = stage.collision.cast_ray(start, way, accept, reach)
     if hit is None:
         return None
     body = stage.owners[hit.collider]
@@ -41,7 +41,9 @@ def in_sphere(stage: Stage, center: Any, radius: Any, accept: Accept) -> list[st
     size = read_number("radius", radius) * metres
     if size < 0:
         raise ActionError('"radius" is negative', "use 0 or more")
-    return sorted(overlapping(stage.world, Sphere(size), Pose(read_vector("center", center, metres)), accept))
+    return sorted(
+        stage.collision.overlapping(Sphere(size), Pose(read_vector("center", center, metres)), accept)
+    )
 
 
 def in_box(stage: Stage, center: Any, half_extents: Any, rotation: Any, accept: Accept) -> list[str]:
@@ -50,14 +52,4 @@ def in_box(stage: Stage, center: Any, half_extents: Any, rotation: Any, accept: 
     if min(sizes) < 0:
         raise ActionError('"half_extents" holds a negative size', "use 0 or more")
     pose = Pose(read_vector("center", center, metres), read_rotation(rotation))
-    return sorted(overlapping(stage.world, Box(sizes), pose, accept))
-
-
-def sensed_with(stage: Stage, id: str) -> list[str]:
-    """The other side of each sensor overlap that involves a collider, or any collider of a body."""
-    stage.world.queries()
-    for kind, sensor, other, _ in stage.world.sensors.look():
-        stage.announce(kind, sensor, other)
-    pairs = stage.world.sensors.overlaps()
-    sides = [*pairs, *((other, sensor) for sensor, other in pairs)]
-    return sorted({other for own, other in sides if id in (own, stage.owners[own])})
+    return sorted(stage.collision.overlapping(Box(sizes), pose, accept))

@@ -3,102 +3,123 @@
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
 
+from rig.document.entity import Fields
 from rig.document.limits import MAX_ENTITIES
 from rig.geometry.vectors import Pose
 from rig.model.actions import ActionError
 from rig.model.components import SPAWNER
+from rig.model.hierarchy import clone_name
 from rig.model.model import Model
+from rig.model.nodes import Node
 from rig.model.resolve import clone
-from rig.model.state import as_authored
-from rig.text import nearest
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
+from rig.model.spawners import read_spawner
+from rig.model.state import SavedState, as_authored
+from rig.simulation.stage import Stage
+from rig.simulation.system import System
+from rig.text import suggestion
 
 
 @dataclass(slots=True)
-class Spawner:
+class _LiveSpawner:
     elapsed: float = 0.0  # active time since a clone was last due
     alive: set[str] = field(default_factory=set)
 
 
-class Spawners:
-    def __init__(self, stage: "Stage") -> None:
+class Spawners(System):
+    def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self.live: dict[str, Spawner] = {}
-        self.counts: dict[str, int] = {}  # the last number given, by spawner or, for a script, by prototype
+        self._live: dict[str, _LiveSpawner] = {}
+        self._counts: dict[str, int] = {}  # the last number given, by spawner or, for a script, by prototype
 
     @cached_property
-    def authored(self) -> Model:
+    def _authored(self) -> Model:
         """The scene that clones are copied from."""
-        return as_authored(self._stage.model, self._stage.restored_state)
+        return as_authored(self._stage.model, self._stage.restored_state.fields)
 
     def add(self, model: Model) -> None:
         for node in model.having(SPAWNER):
-            if node.components[SPAWNER]["prototype"] is not None:
-                self.live[node.id] = Spawner()
+            if read_spawner(node).prototype is not None:
+                self._live[node.id] = _LiveSpawner()
 
     def remove(self, ids: Collection[str]) -> None:
         for id in ids:
-            self.live.pop(id, None)
-            if maker := self.live.get(id.rpartition("#")[0]):
-                maker.alive.discard(id)
+            self._live.pop(id, None)
+        for spawner in self._live.values():
+            spawner.alive.difference_update(ids)
 
     def after_step(self, dt: float) -> None:
         """A full spawner keeps its beat: a clone that is due then is skipped, not delayed."""
-        for id, spawner in list(self.live.items()):
-            node = self._stage.nodes[id]
-            fields = node.components[SPAWNER]
-            if not fields.get("active", True):
+        for id, live in list(self._live.items()):
+            spawner = read_spawner(self._stage.nodes[id])  # afresh, since a track may change it
+            if not spawner.active or spawner.prototype is None:
                 continue
-            period = max(fields["period"], dt / MAX_ENTITIES)
-            due = (spawner.elapsed + dt + self._stage.slack) // period
-            spawner.elapsed += dt - due * period
+            period = max(spawner.period, dt / MAX_ENTITIES)
+            due = (live.elapsed + dt + self._stage.slack) // period
+            live.elapsed += dt - due * period
             try:
-                for _ in range(int(min(due, fields.get("maxAlive", 1) - len(spawner.alive)))):
-                    spawner.alive.add(self.spawn(fields["prototype"], self._stage.pose_of(id), id))
+                for _ in range(int(min(due, spawner.max_alive - len(live.alive)))):
+                    live.alive.add(self.spawn(spawner.prototype, self._stage.pose_of(id), spawner.node))
             except ActionError as error:
-                del self.live[id]
+                del self._live[id]
                 message = f'spawner "{id}" has stopped: {error.message}'
-                self._stage.warn("not-simulated", node, SPAWNER, message, error.hint)
+                self._stage.warn(spawner.node, SPAWNER, message, error.hint, "stopped")
 
-    def spawn(self, prototype: str, pose: Pose, spawner: str | None = None) -> str:
+    def spawn(self, prototype: str, pose: Pose, spawner: Node | None = None) -> str:
         stage = self._stage
-        authored = self.authored.context.hierarchy.nodes
+        authored = self._authored.hierarchy.nodes
         if prototype not in authored:
-            close = nearest(prototype, authored)
-            hint = f'did you mean "{close[0]}"?' if close else "name an entity of the scene file, not a copy"
+            hint = suggestion(prototype, authored, "name an entity of the scene file, not a copy")
             raise ActionError(f'there is no entity "{prototype:.60}" to clone', hint)
-        name, fragment = self._next_clone(prototype, pose, spawner or prototype)
+        name, fragment = self._next_clone(prototype, pose, spawner)
         if fragment.unresolved or fragment.findings or name not in fragment.frames:
             raise ActionError(f'"{prototype}" cannot be built there', "check its shapes and the position")
         if len(stage.nodes) + len(fragment.nodes) > MAX_ENTITIES:
             raise ActionError(f"the run would hold over {MAX_ENTITIES:,} entities", "make fewer clones")
-        stage.fragments[name] = fragment
-        stage.enter(fragment)
-        stage.announce("spawn", name, spawner)
+        stage.add(name, fragment)
+        stage.announce("spawn", name, spawner.id if spawner else None)
         return name
 
-    def _next_clone(self, prototype: str, pose: Pose, maker: str) -> tuple[str, Model]:
-        stage = self._stage
-        if prototype in self._endless:
+    def prototypes(self) -> dict[str, Node]:
+        """As authored, each entity that a later clone may be copied from."""
+        hierarchy = self._authored.hierarchy
+        roots = [read_spawner(self._stage.nodes[id]).prototype for id in self._live]
+        roots += [id for id in self._counts if id not in self._live]
+        members: dict[str, Node] = {}
+        seen = set()
+        for root in roots:
+            if root is not None and root in hierarchy.nodes and root not in seen:
+                seen.add(root)
+                for node in hierarchy.members(root):
+                    members[node.id] = hierarchy.nodes[node.id]
+                    roots.append(hierarchy.sources.get(node.id))
+                    if SPAWNER in node.components:
+                        roots.append(read_spawner(node).prototype)
+        return members
+
+    def saved_state(self) -> Fields:
+        spawners = {
+            id: {"elapsed": round(spawner.elapsed, 12), "alive": sorted(spawner.alive)}
+            for id, spawner in self._live.items()
+        }
+        return {"spawners": spawners, "clones": self._counts}
+
+    def restore(self, state: SavedState) -> None:
+        self._counts |= state.clone_counts
+        for id, (elapsed, alive) in state.spawners.items():
+            if id in self._live:
+                self._live[id] = _LiveSpawner(elapsed, self._stage.nodes.keys() & alive)
+
+    def _next_clone(self, prototype: str, pose: Pose, spawner: Node | None) -> tuple[str, Model]:
+        stage, maker = self._stage, spawner.id if spawner else prototype
+        if not self._authored.hierarchy.can_copy(
+            prototype
+        ):  # only a save that was edited by hand can do this
             raise ActionError(f'"{prototype}" holds an instance of itself', "break the cycle")
-        in_file = stage.model.context.hierarchy.nodes
+        in_file = stage.model.hierarchy.nodes
         while True:
-            self.counts[maker] = self.counts.get(maker, 0) + 1
-            name = f"{maker}#{self.counts[maker]}"
-            fragment = clone(self.authored, prototype, name, pose)
+            self._counts[maker] = self._counts.get(maker, 0) + 1
+            name = clone_name(maker, self._counts[maker])
+            fragment = clone(self._authored, prototype, name, pose, spawner)
             if not any(id in stage.nodes or id in in_file for id in fragment.nodes):
                 return name, fragment
-
-    @cached_property
-    def _endless(self) -> Collection[str]:
-        """A valid scene has no cycle of instances, but a state that was edited by hand can make one."""
-        hierarchy = self.authored.context.hierarchy
-        if self.authored is self._stage.model or hierarchy.copy_sizes().keys() >= set(
-            hierarchy.sources.values()
-        ):
-            return ()
-        return hierarchy.nodes.keys()

@@ -1,21 +1,37 @@
-"""Plays tracks and tweens."""
+"""Plays tracks and tweens, and hands each new value to the system that it concerns."""
 
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
-from rig.geometry.vectors import unit_quat
-from rig.model.components import CLIP, TRACK, TRANSFORM, TWEEN
+from rig.document.entity import Fields
+from rig.geometry.vectors import scaled, unit_quat
+from rig.model.components import (
+    ACTUATOR,
+    AGENT,
+    BODY,
+    CHARACTER,
+    CLIP,
+    COLLIDER,
+    JOINT,
+    TRACK,
+    TRANSFORM,
+    TWEEN,
+    WORLD,
+)
 from rig.model.model import Model
-from rig.model.properties import Property
-from rig.model.tracks import Animation, Channel, Timeline, clip_timeline, tween_timeline, waits_for_play
-from rig.simulation.changes import change
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
+from rig.model.properties import Property, implied_value, with_value
+from rig.model.resolve import read_gravity
+from rig.model.state import SavedState
+from rig.model.tracks import VELOCITY_FIELDS, Animation, Channel, Timeline, Tween, read_clip, read_tween
+from rig.simulation.bodies import Bodies
+from rig.simulation.characters import Characters
+from rig.simulation.joints import JointSystem
+from rig.simulation.kinematics import Kinematics
+from rig.simulation.stage import Stage
+from rig.simulation.system import SavedFields, System
 
 
 @dataclass(slots=True)
@@ -29,21 +45,39 @@ class _Player:
     is_over: bool = False
 
 
-class Tracks:
-    def __init__(self, stage: "Stage") -> None:
-        self._stage = stage
+class Tracks(System):
+    def __init__(
+        self,
+        stage: Stage,
+        bodies: Bodies,
+        joints: JointSystem,
+        kinematics: Kinematics,
+        characters: Characters,
+    ) -> None:
+        self._stage, self._bodies, self._kinematics, self._characters = stage, bodies, kinematics, characters
+        #: What follows a change to each component. A spawner reads its own in every step.
+        self._rereaders: dict[str, Callable[[str], None]] = {
+            TRANSFORM: bodies.reread_transform,
+            BODY: bodies.reread_body,
+            COLLIDER: bodies.reread_collider,
+            JOINT: joints.reread_joint,
+            ACTUATOR: joints.reread_actuator,
+            CHARACTER: characters.reread,
+            AGENT: characters.reread,
+            WORLD: self._reread_gravity,
+        }
         self._players: list[_Player] = []
-        self.clip_starts: dict[str, float | None] = {}  # None while a clip waits or is stopped
-        self.tween_starts: dict[str, float] = {}
-        self.has_acted = False  # in the last step
+        self._clip_starts: dict[str, float | None] = {}  # None while a clip waits or is stopped
+        self._tween_starts: dict[str, float] = {}
+        self.did_work = False  # in the last step
 
     def add(self, model: Model) -> None:
         now = self._stage.time
-        for node in model.having(CLIP):
-            self.clip_starts[node.id] = None if waits_for_play(node) else now
-        for node in model.having(TWEEN):
-            if node.components[TWEEN].get("playing", True):
-                self.tween_starts[node.id] = now - node.components[TWEEN].get("elapsed", 0)
+        for clip in map(read_clip, model.having(CLIP)):
+            self._clip_starts[clip.id] = None if clip.waits_for_play else now
+        for tween in map(read_tween, model.having(TWEEN)):
+            if tween.playing:
+                self._tween_starts[tween.id] = now - tween.elapsed
         holders = {node.id: node for node in (*model.having(TRACK), *model.having(TWEEN))}
         animation = Animation(self._stage.nodes)
         for channel in animation.channels(sorted(holders.values(), key=lambda node: node.entity.number)):
@@ -52,20 +86,36 @@ class Tracks:
 
     def remove(self, ids: Collection[str]) -> None:
         for id in ids:
-            self.clip_starts.pop(id, None)
-            self.tween_starts.pop(id, None)
+            self._clip_starts.pop(id, None)
+            self._tween_starts.pop(id, None)
         self._players = [player for player in self._players if self._is_live(player.channel, ids)]
 
-    def resume(self, clip_starts: dict[str, float | None]) -> None:
-        """Takes over the clips of a saved run. Those that had ended stay silent."""
-        self.clip_starts |= {id: start for id, start in clip_starts.items() if id in self.clip_starts}
+    def play(self, clip: str) -> None:
+        self._clip_starts[clip] = self._stage.time
+
+    def stop(self, clip: str) -> None:
+        self._clip_starts[clip] = None
+
+    def saved_fields(self) -> Iterator[SavedFields]:
+        if not self._stage.steps:
+            return
+        for id, start in self._tween_starts.items():
+            timeline, elapsed = read_tween(self._stage.nodes[id]).timeline, self._stage.time - start
+            fields = {"elapsed": round(min(timeline.local(elapsed), elapsed), 12)}
+            yield SavedFields(
+                id, TWEEN, {**fields, "playing": False} if timeline.is_over(elapsed) else fields
+            )
+
+    def saved_state(self) -> Fields:
+        return {"clips": self._clip_starts}
+
+    def restore(self, state: SavedState) -> None:
+        """Clips that had ended stay silent."""
+        starts, now = state.clip_starts, self._stage.time
+        self._clip_starts |= {id: start for id, start in starts.items() if id in self._clip_starts}
         for player in self._players:
-            start = clip_starts.get(player.clip) if player.clip else None
-            if (
-                start is not None
-                and start < self._stage.time
-                and player.timeline.is_over(self._stage.time - start)
-            ):
+            start = starts.get(player.clip) if player.clip else None
+            if start is not None and start < now and player.timeline.is_over(now - start):
                 player.start, player.is_over = start, True
 
     def before_step(self, now: float, end: float) -> None:
@@ -73,13 +123,14 @@ class Tracks:
         jumps, samples = [], []
         for player in self._players:
             channel, timeline = player.channel, player.timeline
-            start = self.clip_starts.get(player.clip) if player.clip else self.tween_starts[channel.node.id]
+            start = self._clip_starts.get(player.clip) if player.clip else self._tween_starts[channel.node.id]
             if start is None or (player.is_over and start == player.start):
                 continue
             before, after = timeline.local(now - start), timeline.local(end - start)
             if channel.property.component == TRANSFORM:
                 if timeline.wrap == "loop" and timeline.passes(end - start) > timeline.passes(now - start):
-                    jumps += [] if player.is_seamless else [(channel, 0.0)]
+                    if not player.is_seamless:
+                        jumps.append((channel, 0.0))
                 elif bisect_right(player.cuts, before) != bisect_right(player.cuts, after):
                     jumps.append((channel, after))
                 elif start != player.start:
@@ -88,15 +139,15 @@ class Tracks:
             samples.append((channel, after))
         if jumps:
             self._apply(jumps)
-            self._stage.kinematics.settle()
-        self.has_acted = self._apply(samples)
+            self._kinematics.settle()
+        self.did_work = self._apply(samples)
 
     def _add_player(self, channel: Channel) -> None:
-        fields, clip = channel.fields(), None
-        if channel.component == TWEEN:
-            timeline = tween_timeline(fields)
-        elif (clip := fields["clip"]) in self.clip_starts:
-            timeline = clip_timeline(self._stage.nodes[clip].components[CLIP])
+        clip = channel.clip
+        if isinstance(channel.curve, Tween):
+            timeline = channel.curve.timeline
+        elif clip in self._clip_starts:
+            timeline = read_clip(self._stage.nodes[clip]).timeline
         else:
             return
         first, last = channel.value_at(0.0), channel.value_at(timeline.duration)
@@ -105,13 +156,9 @@ class Tracks:
             is_seamless = abs(sum(map(float.__mul__, unit_quat(first), unit_quat(last)))) > 1 - 1e-9
         self._players.append(_Player(channel, clip, timeline, is_seamless, channel.cuts()))
         if channel.property.component == TRANSFORM:
-            self._set_sensors_moving(channel.target)
-
-    def _set_sensors_moving(self, root: str) -> None:
-        colliders = self._stage.world.colliders
-        for id in self._stage.placement.subtree(root):
-            if id in colliders and colliders[id].model.sensor:
-                self._stage.world.sensors.animated.add(colliders[id])
+            for id in self._stage.subtree(channel.target):
+                if id in self._stage.colliders and self._stage.colliders[id].sensor:
+                    self._stage.collision.mark_animated(id)
 
     def _is_live(self, channel: Channel, removed: Collection[str]) -> bool:
         if channel.node.id in removed or channel.target in removed:
@@ -125,5 +172,49 @@ class Tracks:
             values[channel.target, channel.property.component].append(
                 (channel.property, channel.value_at(time))
             )
-        changed = [change(self._stage, id, settings) for (id, _), settings in values.items()]
+        changed = [self._set(id, settings) for (id, _), settings in values.items()]
         return any(changed)
+
+    def _set(self, id: str, values: Sequence[tuple[Property, Sequence[float]]]) -> bool:
+        """Sets properties of one component, in the scene's unit. Returns whether that may have done work."""
+        stage, component = self._stage, values[0][0].component
+        if component == TRANSFORM:
+            self._bodies.refresh_transform(id)
+        old = fields = stage.nodes[id].components.get(component, {})
+        pushed = False
+        for property, value in values:
+            if property.field in VELOCITY_FIELDS:
+                self._set_velocity(id, property, value)
+                pushed = True
+            else:
+                fields = with_value(fields, property, value, implied_value(stage.model, id, property))
+        if component == TRANSFORM and "rotation" in fields and fields["rotation"] is not old.get("rotation"):
+            fields = {**fields, "rotation": list(unit_quat(fields["rotation"]))}
+        if component == TRANSFORM and self._kinematics.moves(id):
+            stage.set_fields(id, component, fields)
+            self._kinematics.follow_transform(id, [property for property, _ in values])
+            return False  # whether it moves shows in the step
+        if fields == old:
+            return pushed
+        stage.set_fields(id, component, fields)
+        if component in self._rereaders:
+            self._rereaders[component](id)
+        return component != TRANSFORM
+
+    def _set_velocity(self, id: str, property: Property, value: Sequence[float]) -> None:
+        is_linear, is_character = property.field == "velocity", property.component == CHARACTER
+        unit = self._stage.model.unit.metres if is_linear else math.pi / 180
+        if is_character:
+            now = self._characters.walk_velocity(id)
+        else:
+            now = self._bodies.own_velocities(id)[0 if is_linear else 1]
+        stated = with_value({property.field: scaled(now, 1 / unit)}, property, value)[property.field]
+        if is_character:
+            self._characters.set_walk_velocity(id, scaled(stated, unit))
+        else:
+            self._bodies.set_velocity(id, property.field, scaled(stated, unit))
+
+    def _reread_gravity(self, id: str) -> None:
+        stage = self._stage
+        if id == next((node.id for node in stage.model.having(WORLD)), None):
+            stage.engine.set_gravity(read_gravity(stage.nodes[id], stage.model.context))

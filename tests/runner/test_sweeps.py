@@ -10,7 +10,7 @@ from rig.model.hosts import REFERENCE
 from rig.runner.jobs import Job
 from rig.runner.processes import Processes
 from rig.runner.simulating import Clock
-from rig.simulation.stage import Stage
+from rig.simulation.loop import StepLoop
 from tests.scenes import G, entity
 from tests.simulation.samples import grip, puck, run_of
 
@@ -79,13 +79,13 @@ def test_each_finding_comes_once_from_any_process(report, write):
 
 
 def test_a_crash_loses_one_run(report, write, monkeypatch):
-    step = Stage.step
+    step = StepLoop.step
 
-    def crashing(stage):
-        assert stage.model.colliders["it"].surface.friction < 0.5
-        return step(stage)
+    def crashing(loop):
+        assert loop.stage.model.colliders["it"].surface.friction < 0.5
+        return step(loop)
 
-    monkeypatch.setattr(Stage, "step", crashing)
+    monkeypatch.setattr(StepLoop, "step", crashing)
     runs = report(write(puck(grip())), *SWEEP, status=1)["runs"]
     crashed = [[found["rule"] for found in run["findings"]] == ["run-failed"] for run in runs]
     assert crashed == [run["draws"][0]["value"] >= 0.5 for run in runs] != [False] * 8

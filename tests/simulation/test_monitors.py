@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from pytest import approx
 
-from rig.engine.conversions import SolverError
-from rig.engine.rapier.world import World
+from rig.engine.protocol import SolverError
+from rig.engine.rapier.engine import RapierEngine
 from tests.scenes import WEIGHTLESS, G, box, entity, floor, scene, sphere, turn
 from tests.simulation.samples import drop, run_of
 
@@ -244,14 +244,14 @@ def test_run_findings_can_be_ignored_and_are_folded():
 
 
 def test_a_solver_that_gives_up_is_a_finding(monkeypatch):
-    step, steps = World.step, iter(range(10))
+    step, steps = RapierEngine.step, iter(range(10))
 
-    def failing(world):
+    def failing(engine):
         if next(steps, None) is None:
             raise SolverError("the solver gave up: no")
-        return step(world)
+        return step(engine)
 
-    monkeypatch.setattr(World, "step", failing)
+    monkeypatch.setattr(RapierEngine, "step", failing)
     run = run_of(drop({"never": True, "touches": "floor"}), 1)
     assert ([found.rule for found in run.findings], run.steps) == (["run-failed"], 10)
     assert not run.checks[0].passed

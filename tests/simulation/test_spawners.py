@@ -65,10 +65,9 @@ def test_a_clone_of_a_template_brings_joints_and_tracks_of_its_own():
 
 def test_spawning_and_removing_leaves_nothing_behind():
     sim = start(ball(), entity("tip", parent="ball"))
-    stage = sim._stage
 
     def sizes():
-        parts = (stage, stage.placement, stage.rest, stage.actions, stage.kinematics, stage.tracks)
+        parts = (sim._stage, sim._stage._tree, *sim._stage._systems)
         return [
             len(value) for part in parts for value in vars(part).values() if isinstance(value, dict | set)
         ]

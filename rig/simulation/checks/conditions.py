@@ -1,21 +1,23 @@
-"""Conditions on numbers and states: what each saw during the last step, and the words for that."""
+"""The conditions of checks: what each saw during the last step, and the words for that."""
 
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from rig.engine.collision.touches import Approach, TouchSpan
 from rig.geometry.vectors import Vec3, length
-from rig.model.checks import Check, Parts
-from rig.simulation.checks.gauges import gauge_for
-from rig.simulation.checks.regions import Value, blend, telling_shares
-from rig.simulation.rest import REST_SECONDS, REST_SPEED, REST_SPIN
+from rig.model.checks import Check, Parts, target_text
+from rig.simulation.checks.quantities import quantity_for
+from rig.simulation.checks.regions import Value, blend, critical_fractions
+from rig.simulation.rest import REST_SECONDS, Rest
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
 
-class Sighting(NamedTuple):
+class Sample(NamedTuple):
     """Whether a condition held at one time. `value` and `miss` are those of a number."""
 
     time: float
@@ -44,10 +46,10 @@ class Condition:
     ask: str
 
     def __init__(self, check: Check, stage: Stage) -> None:
-        self._id, self._fields, self._stage = check.node.id, check.fields, stage
+        self._id, self._stage = check.node.id, stage
         self.subject = f'"{self._id}"'
 
-    def absentee(self) -> str | None:
+    def missing(self) -> str | None:
         """What the condition needs and the stage lacks now, apart from its own entity."""
         return None
 
@@ -60,29 +62,30 @@ class Condition:
     def after_step(self, step: Step) -> None:
         self._step = step
 
-    def sightings(self, start: float, end: float, wanted: bool) -> Iterator[Sighting]:
+    def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
         """Between two times within the last step. If `holds` was ever as `wanted`, one of them shows it."""
         raise NotImplementedError
 
-    def report(self, sighting: Sighting) -> str:
+    def report(self, sample: Sample) -> str:
         """What happened, to be asked at once."""
         raise NotImplementedError
 
-    def closest(self, nearest: Sighting | None) -> str:
-        """How near it came to holding; `nearest` is the sighting with the least miss."""
+    def closest(self, nearest: Sample | None) -> str:
+        """How near it came to holding; `nearest` is the sample with the least miss."""
         return ""
 
 
-class Measured(Condition):
+class ValueCondition(Condition):
     """`property` and `distanceTo`. Between two readings a value moves in a straight line, or jumps."""
 
     def __init__(self, check: Check, stage: Stage, start_up: Vec3) -> None:
         super().__init__(check, stage)
-        self._gauge = gauge_for(check, stage, start_up)
-        self.subject, self.ask = f"{self._gauge.name} of {self.subject}", f"be {self._gauge.wanted}"
-        self._ids = [self._id, *filter(None, [check.fields.get("distanceTo")])]
-        if len(self._ids) > 1:
-            self.subject = f'the distance from "{self._id}" to "{self._ids[1]}"'
+        self._quantity = quantity_for(check, stage, start_up)
+        self.subject, self.ask = f"{self._quantity.name} of {self.subject}", f"be {self._quantity.wanted}"
+        self._ids = [self._id]
+        if isinstance(check.target, str):
+            self._ids.append(check.target)
+            self.subject = f'the distance from "{self._id}" to "{check.target}"'
         self._is_about_joint = check.is_about_joint
         self._is_solved = False  # whether the solver moves it, so that there is more to see within a step
         self._within: list[Value] = []
@@ -90,24 +93,24 @@ class Measured(Condition):
         self._change: Value | None = None
         self._steady: list[bool] = []  # for each leg of the path
 
-    def absentee(self) -> str | None:
+    def missing(self) -> str | None:
         return next((f'"{id}"' for id in self._ids if id not in self._stage.nodes), None)
 
     def follow(self, parts: Parts) -> None:
         bodies = (self._stage.bodies.get(self._stage.owners.get(id) or "") for id in self._ids)
         is_dynamic = any(body and body.type == "dynamic" for body in bodies)
-        self._is_solved = is_dynamic and not self._is_about_joint and not self.absentee()
+        self._is_solved = is_dynamic and not self._is_about_joint and not self.missing()
 
     def after_solve(self, jumped: Collection[str]) -> None:
         if self._is_solved:
-            self._within.append(self._gauge.read())
+            self._within.append(self._quantity.read())
 
     def after_step(self, step: Step) -> None:
         self._step, within, self._within = step, self._within, []
-        if self.absentee():
+        if self.missing():
             self._path = []
             return
-        readings = [*within[:-1], self._gauge.read()]
+        readings = [*within[:-1], self._quantity.read()]
         self._path = [self._path[-1] if self._path else readings[0], *readings]
         self._steady = [self._is_steady(a, b) for a, b in pairwise(self._path)]
         if step.jumped and any(
@@ -115,86 +118,181 @@ class Measured(Condition):
         ):
             self._steady[0] = False
 
-    def sightings(self, start: float, end: float, wanted: bool) -> Iterator[Sighting]:
-        region, step = self._gauge.region, self._step
+    def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
+        region, step = self._quantity.region, self._step
         leg = (step.end - step.start) / max(len(self._path) - 1, 1)
         for number, (a, b) in enumerate(pairwise(self._path)):
             time = step.start + number * leg
             low, high = (max((start - time) / leg, 0.0), min((end - time) / leg, 1.0)) if leg else (1.0, 1.0)
             if low > high + 1e-6 or high <= 1e-6:
                 continue
-            shares = [high]
+            fractions = [high]
             if not self._steady[number]:
                 a = b
             elif a != b:
-                shares += [share for share in telling_shares(region, a, b) if low < share < high]
-                shares += [low] * (0 < low < high)
-            for share in shares:
-                value = blend(a, b, share)
+                fractions += [
+                    fraction for fraction in critical_fractions(region, a, b) if low < fraction < high
+                ]
+                if 0 < low < high:
+                    fractions.append(low)
+            for fraction in fractions:
+                value = blend(a, b, fraction)
                 miss = region.miss(value)
-                yield Sighting(time + share * leg, miss <= 0, value, miss)
+                yield Sample(time + fraction * leg, miss <= 0, value, miss)
 
-    def report(self, sighting: Sighting) -> str:
-        return f"it was {self._gauge.text(sighting.value)} at {time_text(sighting.time)}"
+    def report(self, sample: Sample) -> str:
+        return f"it was {self._quantity.text(sample.value)} at {time_text(sample.time)}"
 
-    def closest(self, nearest: Sighting | None) -> str:
+    def closest(self, nearest: Sample | None) -> str:
         if nearest is None or not nearest.value:
             return ""
-        return f"the closest it came was {self._gauge.text(nearest.value)} at {time_text(nearest.time)}"
+        return f"the closest it came was {self._quantity.text(nearest.value)} at {time_text(nearest.time)}"
 
     def _is_steady(self, start: Value, end: Value) -> bool:
         """Whether the value passed through all those between. A rate did if it changed as it did before."""
-        if self._gauge.kind != "rate":
-            return self._gauge.kind == "place" or math.dist(start, end) < 180
+        if self._quantity.kind != "rate":
+            return self._quantity.kind == "position" or math.dist(start, end) < 180
         before, self._change = self._change, tuple(b - a for a, b in zip(start, end, strict=True))
         return before is not None and math.dist(before, self._change) <= math.hypot(*self._change) / 2
 
 
-class Resting(Condition):
-    def __init__(self, check: Check, stage: Stage) -> None:
+class RestCondition(Condition):
+    def __init__(self, check: Check, stage: Stage, rest: Rest) -> None:
         super().__init__(check, stage)
-        self.ask = "be at rest" if self._fields["resting"] else "be moving"
+        self._rest, self._expected = rest, check.expected
+        self.ask = "be at rest" if self._expected else "be moving"
 
-    def sightings(self, start: float, end: float, wanted: bool) -> Iterator[Sighting]:
-        yield Sighting(self._step.end, (self._since() is not None) == self._fields["resting"])
+    def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
+        yield Sample(self._step.end, (self._rest.since(self._body()) is not None) == self._expected)
 
-    def report(self, sighting: Sighting) -> str:
-        when, since = f"at {time_text(sighting.time)}", self._since()
+    def report(self, sample: Sample) -> str:
+        when, since = f"at {time_text(sample.time)}", self._rest.since(self._body())
         if since is not None:
             return f"{when} it had been at rest since {time_text(since)}"
-        body = self._stage.world.bodies[self._stage.owners[self._id] or self._id]
-        speed = self._stage.model.unit.speed_text(round(length(body.velocity), 6))
-        spin = number_text(round(math.degrees(length(body.angular_velocity)), 3))
-        if length(body.velocity) < REST_SPEED and length(body.angular_velocity) < REST_SPIN:
+        if not self._rest.is_fast(self._body()):
             return f"{when} it was still, but had not been for {REST_SECONDS} s"
+        engine = self._stage.engine
+        speed = self._stage.model.unit.speed_text(round(length(engine.velocity(self._body())), 6))
+        spin = number_text(round(math.degrees(length(engine.angular_velocity(self._body()))), 3))
         return f"{when} it was moving at {speed} and turning at {spin}°/s"
 
-    def closest(self, nearest: Sighting | None) -> str:
-        return self.report(Sighting(self._step.end, False)) if self._id in self._stage.nodes else ""
+    def closest(self, nearest: Sample | None) -> str:
+        return self.report(Sample(self._step.end, False)) if self._id in self._stage.nodes else ""
 
-    def _since(self) -> float | None:
-        body = self._stage.world.bodies[self._stage.owners[self._id] or self._id]
-        return self._stage.rest.since(body, self._step.end)
+    def _body(self) -> str:
+        return self._stage.owners[self._id] or self._id
 
 
-class Broken(Condition):
+class BreakCondition(Condition):
     def __init__(self, check: Check, stage: Stage) -> None:
         super().__init__(check, stage)
-        self.ask = "be broken" if self._fields["broken"] else "be unbroken"
+        self._expected = check.expected
+        self.ask = "be broken" if self._expected else "be unbroken"
         self._broke_at: float | None = None
 
     def after_step(self, step: Step) -> None:
         self._step = step
-        if self._broke_at is None and self._stage.world.joints.state(self._id).broken:
+        if self._broke_at is None and self._stage.engine.joint(self._id).broken:
             self._broke_at = step.end
 
-    def sightings(self, start: float, end: float, wanted: bool) -> Iterator[Sighting]:
-        yield Sighting(self._step.end, (self._broke_at is not None) == self._fields["broken"])
+    def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
+        yield Sample(self._step.end, (self._broke_at is not None) == self._expected)
 
-    def report(self, sighting: Sighting) -> str:
+    def report(self, sample: Sample) -> str:
         if self._broke_at is None:
-            return f"it still held at {time_text(sighting.time)}"
+            return f"it still held at {time_text(sample.time)}"
         return f"it broke at {time_text(self._broke_at)}"
 
-    def closest(self, nearest: Sighting | None) -> str:
-        return self.report(Sighting(self._step.end, False))
+    def closest(self, nearest: Sample | None) -> str:
+        return self.report(Sample(self._step.end, False))
+
+
+class TouchCondition(Condition):
+    """`touches` and `overlaps`."""
+
+    def __init__(self, check: Check, stage: Stage) -> None:
+        super().__init__(check, stage)
+        assert check.target is not None
+        self._target = check.target
+        self._sensing = check.condition == "overlaps"
+        self._tracks_distance = check.timing == "by"
+        self.ask = f"{'overlap' if self._sensing else 'touch'} {target_text(self._target)}"
+        self._tracker = stage.collision.touch_tracker(sensing=self._sensing)
+        self._looks: list[list[TouchSpan]] = []
+        self._spans: list[tuple[float, float, str]] = []  # the times of the last step's touches
+        self._last_met: float | None = None
+
+    def missing(self) -> str | None:
+        return None if self._tracker.has_both_sides else target_text(self._target)
+
+    def follow(self, parts: Parts) -> None:
+        own, targets = parts.surfaces(self._id), parts.surfaces(self._target)
+        if self._sensing and (sensors := parts.sensors(self._target)):
+            targets = sensors
+        elif self._sensing:  # the check is on the sensor, and names what enters
+            own = parts.sensors(self._id)
+            targets = targets if own else []
+        if holder := parts.holder_of(self._id, self._stage.owners[self._id]):
+            self._tracker.follow_point(self._id, holder, partial(self._stage.pose_of, self._id))
+        self._tracker.follow(own, targets)
+
+    def after_solve(self, jumped: Collection[str]) -> None:
+        self._looks.append(self._tracker.look(() if self._looks else jumped))
+
+    def after_step(self, step: Step) -> None:
+        self._step, looks, self._looks = step, self._looks or [self._tracker.look(step.jumped)], []
+        leg = (step.end - step.start) / len(looks)
+        self._spans = [
+            (step.start + (number + first) * leg, step.start + (number + last) * leg, target)
+            for number, touches in enumerate(looks)
+            for first, last, target in touches
+        ]
+        if self._spans:
+            self._last_met = step.end
+        if self._tracks_distance:
+            self._tracker.note_distance(step.end, step.jumped)
+
+    def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
+        """A touch at any time in a step counts for that step, unless it is the touch that is looked for."""
+        spans = [
+            span for span in self._spans if not wanted or (span[0] <= end + 1e-9 and span[1] >= start - 1e-9)
+        ]
+        if spans:
+            first, _, target = min(spans)
+            yield Sample(max(first, start) if wanted else end, True, target=target)
+        else:
+            yield Sample(end, False)
+
+    def report(self, sample: Sample) -> str:
+        when = f"at {time_text(sample.time)}"
+        if sample.holds:
+            verb = "overlapped" if self._sensing else "touched"
+            return f'it {verb} "{sample.target}" {when}'
+        now = self._tracker.gap(sample.time)
+        if now is None:
+            return self._why_not()
+        ever = f", and last met it at {time_text(self._last_met)}" if self._last_met is not None else ""
+        return f"it was {self._approach_text(now)}{ever}"
+
+    def closest(self, nearest: Sample | None) -> str:
+        approach = self._tracker.closest()
+        return f"the closest it came was {self._approach_text(approach)}" if approach else self._why_not()
+
+    def _approach_text(self, approach: Approach) -> str:
+        gap = self._stage.model.unit.length_text(round(approach.gap, 6))
+        return f'{gap} from "{approach.target}" at {time_text(approach.time)}'
+
+    def _why_not(self) -> str:
+        is_masked = self._tracker.has_both_sides and self._tracker.is_masked
+        return "layers and masks keep the sensor from seeing it" if is_masked else ""
+
+
+def condition_for(check: Check, stage: Stage, rest: Rest, start_up: Vec3) -> Condition:
+    match check.condition:
+        case "resting":
+            return RestCondition(check, stage, rest)
+        case "broken":
+            return BreakCondition(check, stage)
+        case "touches" | "overlaps":
+            return TouchCondition(check, stage)
+    return ValueCondition(check, stage, start_up)

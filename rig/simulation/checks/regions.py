@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 Value = tuple[float, ...]
 
-#: A bound gives way by this share of itself, since the solver has only 32-bit numbers.
+#: A bound gives way by this fraction of itself, since the solver has only 32-bit numbers.
 _ROUNDING = 1e-6
 
 
@@ -20,7 +20,7 @@ class Between(NamedTuple):
         """How far outside `value` is; 0 or less inside."""
         return max(map(_outside, value, self.lows, self.highs))
 
-    def turning_points(self, start: Value, end: Value) -> list[float]:
+    def crossings(self, start: Value, end: Value) -> list[float]:
         return [
             (bound - a) / (b - a)
             for a, b, low, high in zip(start, end, self.lows, self.highs, strict=True)
@@ -39,27 +39,27 @@ class Shell(NamedTuple):
     def miss(self, value: Value) -> float:
         return _outside(math.dist(value, self.centre), self.low, self.high)
 
-    def turning_points(self, start: Value, end: Value) -> list[float]:
+    def crossings(self, start: Value, end: Value) -> list[float]:
         span = math.dist(start, end) ** 2
         if not span:
             return []
         nearest = sum((c - a) * (b - a) for a, b, c in zip(start, end, self.centre, strict=True)) / span
         least = math.dist(blend(start, end, nearest), self.centre)
         chords = [math.sqrt((r * r - least * least) / span) for r in (self.low, self.high) if r > least]
-        shares = [nearest, *(nearest + side * chord for chord in chords for side in (-1, 1))]
-        return [share for share in shares if 0 < share < 1]
+        fractions = [nearest, *(nearest + side * chord for chord in chords for side in (-1, 1))]
+        return [fraction for fraction in fractions if 0 < fraction < 1]
 
 
 Region = Between | Shell
 
 
-def blend(start: Value, end: Value, share: float) -> Value:
-    return end if share >= 1 else tuple(a + (b - a) * share for a, b in zip(start, end, strict=True))
+def blend(start: Value, end: Value, fraction: float) -> Value:
+    return end if fraction >= 1 else tuple(a + (b - a) * fraction for a, b in zip(start, end, strict=True))
 
 
-def telling_shares(region: Region, start: Value, end: Value) -> list[float]:
-    """Shares of the way, short of its ends. If the path enters or leaves the region, one of them shows it."""
-    points = sorted(region.turning_points(start, end))
+def critical_fractions(region: Region, start: Value, end: Value) -> list[float]:
+    """Points within the path. If it enters or leaves the region, one of them shows that."""
+    points = sorted(region.crossings(start, end))
     return sorted({*points, *((a + b) / 2 for a, b in pairwise(points))})
 
 

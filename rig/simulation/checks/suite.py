@@ -1,75 +1,184 @@
-"""All the checks of a stage, and what a save keeps of them."""
+"""Takes each check to a verdict: its timing, applied to what its condition sees."""
 
 import json
+import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
-from rig.geometry.vectors import Y_AXIS, normalized, rotate, scaled
+from rig.document.entity import Fields
+from rig.geometry.vectors import Y_AXIS, Vec3, as_vec3, normalized, rotate
 from rig.model.checks import Check, Parts, checks_of
 from rig.model.components import EXPECT
-from rig.simulation.checks.conditions import Sighting, Step
-from rig.simulation.checks.trials import Trial
+from rig.simulation.checks.conditions import Sample, Step, condition_for, time_text
+from rig.simulation.rest import Rest
 from rig.simulation.results import CheckResult
-from rig.simulation.running import jumped_in
 from rig.simulation.stage import Stage
+from rig.simulation.system import System
 
-Record = Mapping[str, Any]
+#: A time counts as reached this fraction of a step early, which forgives a step written with few digits.
+STEP_SLACK = 1e-2
+
+SavedCheck = Mapping[str, Any]
 
 
-class Checks:
-    """Make it before the first step, and call `after_step` after each. `results` can be had at any time."""
+class CheckState:
+    """Only what was seen to hold passes: a time that is not reached, or a missing entity, fails."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
+    def __init__(self, check: Check, stage: Stage, rest: Rest, start_up: Vec3) -> None:
+        self.check, self.start_up, self._stage = check, start_up, stage
+        self.condition = condition_for(check, stage, rest, start_up)
+        self._timing, self._opens, self._closes = check.timing, check.start, check.end
+        self._slack = stage.step_seconds * STEP_SLACK
+        self.result: CheckResult | None = None  # once nothing can change it
+        self.was_evaluated = False
+        self.nearest: Sample | None = None
+        self._missing: str | None = None
+
+    @property
+    def is_present(self) -> bool:
+        id, stage = self.check.node.id, self._stage
+        needs_joint = self.check.is_about_joint or self.check.condition == "broken"
+        return id in (stage.joints if needs_joint else stage.nodes)
+
+    def after_step(self, step: Step) -> None:
+        """The entity must be present."""
+        self.condition.after_step(step)
+        if self._timing is None or step.end < self._opens - self._slack:
+            return
+        if step.start > self._closes + self._slack:
+            self.result = self._verdict(False, f"the run starts later, at {time_text(step.start)}", None)
+            return
+        is_last = step.end >= self._closes - self._slack
+        start = step.end if self._opens > step.end - self._slack else max(self._opens, step.start)
+        end = self._closes if self._closes < step.end - self._slack else step.end
+        self.result = self._evaluate(start, end) or (self._at_close(end) if is_last else None)
+
+    def restore(self, passed: bool, message: str, time: float | None) -> None:
+        self.result = replace(self._verdict(passed, "", time), message=message)
+
+    def lose_entity(self, time: float) -> None:
+        self.result = self._verdict(False, self._with_closest(f"it was gone at {time_text(time)}"), time)
+
+    def verdict_at_end(self, early_end: str | None) -> CheckResult:
+        """Changes nothing, so the run can go on. `early_end` says why the run could not."""
+        if self.result:
+            return self.result
+        now = self._stage.time
+        if early_end:
+            return self._verdict(False, f"{early_end} at {time_text(now)}, before this was decided", None)
+        if self._timing is None:
+            return self._at(now)
+        if now < self._opens - self._slack or math.isfinite(self._closes):
+            ended = f"the run ended at {time_text(now)}, before that time"
+            return self._verdict(False, self._with_closest(ended), None)
+        return self._at_close(now)
+
+    def _evaluate(self, start: float, end: float) -> CheckResult | None:
+        if self._timing == "at":
+            return self._at(end)
+        self._missing = self.condition.missing()
+        if self._missing:
+            return self._not_there(end) if self._timing == "always" else None
+        self.was_evaluated = True
+        wanted = self._timing != "always"
+        for sample in self.condition.samples(start, end, wanted):
+            if sample.holds == wanted and (self._timing != "by" or sample.time <= end + 1e-9):
+                return self._verdict(self._timing == "by", self.condition.report(sample), sample.time)
+            if self.nearest is None or sample.miss < self.nearest.miss:
+                self.nearest = sample
+        return None
+
+    def _at(self, time: float) -> CheckResult:
+        if self.condition.missing():
+            return self._not_there(time)
+        sample = next(self.condition.samples(time, time, False))
+        return self._verdict(sample.holds, self.condition.report(sample), time)
+
+    def _at_close(self, time: float) -> CheckResult:
+        if not self.was_evaluated:
+            return self._verdict(False, f"{self._missing} was not there at any time that counts", time)
+        if self._timing == "by":
+            return self._verdict(False, self.condition.closest(self.nearest) or "it never did", time)
+        return self._verdict(True, "", time)
+
+    def _not_there(self, time: float) -> CheckResult:
+        return self._verdict(False, f"{self.condition.missing()} was not there at {time_text(time)}", time)
+
+    def _with_closest(self, reason: str) -> str:
+        closest = self.condition.closest(self.nearest) if self._timing == "by" and self.was_evaluated else ""
+        return f"{reason}; {closest}" if closest else reason
+
+    def _verdict(self, passed: bool, outcome: str, time: float | None) -> CheckResult:
+        check, statement = self.check, self._statement()
+        message = f"{statement}{': ' if passed else ', but '}{outcome}" if outcome else statement
+        result = CheckResult(check.node.id, check.name, passed, message, statement=statement)
+        return replace(result, time=time and round(time, 9), pointer=check.pointer())
+
+    def _statement(self) -> str:
+        fields, timing = self.check.fields, self._timing
+        adverb = f"{timing} " if timing in ("always", "never") else ""
+        words = {"at": "at", "by": "by", "after": "from", "until": "until"}
+        when = "".join(f" {word} {fields[key]:.10g} s" for key, word in words.items() if key in fields)
+        return (
+            f"{self.condition.subject} must {adverb}{self.condition.ask}{when if timing else ' at the end'}"
+        )
+
+
+class Checks(System):
+    """Make it before the first step, and call `after_step` after each. `results` can be had at any time.
+
+    Unless it `decides`, it only hands the verdicts of a continued save on to the next save.
+    """
+
+    def __init__(self, stage: Stage, rest: Rest, *, decides: bool) -> None:
+        self._stage, self._rest = stage, rest
         self._revision = -1
-        saved = stage.restored_state.get("checks")
-        records = [each for each in saved if isinstance(each, dict)] if isinstance(saved, list) else []
-        by_key = {_key(record.get("entity"), record.get("check")): record for record in records}
-        nodes = [
-            *stage.model.having(EXPECT),
-            *(n for n in stage.gone.values() if n.id not in stage.model.nodes),
-        ]
-        self._trials = [
-            self._trial(check, by_key.get(_key(node.id, check.fields), {}))
-            for node in nodes
-            for check in checks_of(node)
-        ]
-        self._open = [trial for trial in self._trials if trial.result is None]
+        self._states = self._all_checks() if decides else []
+        self._open = [state for state in self._states if state.result is None]
         self._last_time = stage.time
         if self._open:
-            stage.world.solve_listeners.append(self._after_solve)
-            self._judge(Step(stage.time, stage.time, ()))
+            stage.collision.listeners.append(self._after_solve)
+            self._evaluate(Step(stage.time, stage.time, ()))
+
+    def _all_checks(self) -> list[CheckState]:
+        stage, saved = self._stage, self._stage.restored_state.checks
+        records = [each for each in saved if isinstance(each, dict)] if isinstance(saved, list) else []
+        by_key = {_key(record.get("entity"), record.get("check")): record for record in records}
+        removed = [node for node in stage.removed.values() if node.id not in stage.model.nodes]
+        checks = [check for node in (*stage.model.having(EXPECT), *removed) for check in checks_of(node)]
+        return [self._restored(check, by_key.get(_key(check.node.id, check.fields), {})) for check in checks]
 
     @property
     def latest_time(self) -> float:
         """The latest that an undecided check names."""
-        return max((trial.check.latest_time for trial in self._open), default=0.0)
+        return max((state.check.latest_time for state in self._open), default=0.0)
 
     def after_step(self) -> None:
         if self._open:
-            self._judge(Step(self._last_time, self._stage.time, jumped_in(self._stage)))
+            self._evaluate(Step(self._last_time, self._stage.time, self._stage.jumped))
         self._last_time = self._stage.time
 
     def results(self, early_end: str | None = None) -> list[CheckResult]:
         """The verdicts if the run ends now. `early_end` says why it could not go on."""
-        return [trial.verdict_at_end(early_end) for trial in self._trials]
+        return [state.verdict_at_end(early_end) for state in self._states]
 
-    def state(self) -> list[Record]:
-        """For the `checks` of a save: each verdict that stands, and what the open checks have seen."""
-        return [_record(trial) for trial in self._trials]
+    def saved_state(self) -> Fields:
+        """Each verdict that stands, and what the open checks have seen."""
+        return {"checks": [_record(state) for state in self._states] or self._stage.restored_state.checks}
 
-    def _trial(self, check: Check, record: Record) -> Trial:
+    def _restored(self, check: Check, record: SavedCheck) -> CheckState:
         stage, id = self._stage, check.node.id
         up = rotate(stage.pose_of(id).rotation, Y_AXIS) if id in stage.nodes else Y_AXIS
         saved_up = _numbers(record.get("up"), 3)
-        trial = Trial(check, stage, normalized(scaled(saved_up, 1.0)) if saved_up else up)
-        trial.was_evaluated = record.get("evaluated") is True
+        state = CheckState(check, stage, self._rest, normalized(as_vec3(saved_up)) if saved_up else up)
+        state.was_evaluated = record.get("evaluated") is True
         if isinstance(record.get("passed"), bool) and isinstance(record.get("message"), str):
             time = _numbers([record.get("time")], 1)
-            trial.restore(record["passed"], record["message"], time[0] if time else None)
+            state.restore(record["passed"], record["message"], time[0] if time else None)
         elif (nearest := _numbers(record.get("nearest"), 3, 5)) and check.timing == "by":
-            trial.nearest = Sighting(nearest[0], False, tuple(nearest[2:]), nearest[1])
-        return trial
+            state.nearest = Sample(nearest[0], False, tuple(nearest[2:]), nearest[1])
+        return state
 
     def _follow(self) -> None:
         stage = self._stage
@@ -77,25 +186,25 @@ class Checks:
             return
         self._revision = stage.revision
         parts = Parts(stage.nodes, stage.colliders)
-        for trial in self._open:
-            if trial.is_present:
-                trial.condition.follow(parts)
+        for state in self._open:
+            if state.is_present:
+                state.condition.follow(parts)
             else:
-                trial.lose_entity(self._last_time)
-        self._open = [trial for trial in self._open if trial.result is None]
+                state.lose_entity(self._last_time)
+        self._open = [state for state in self._open if state.result is None]
 
     def _after_solve(self) -> None:
         if self._open:
             self._follow()
-            jumped = jumped_in(self._stage)
-            for trial in self._open:
-                trial.condition.after_solve(jumped)
+            jumped = self._stage.jumped
+            for state in self._open:
+                state.condition.after_solve(jumped)
 
-    def _judge(self, step: Step) -> None:
+    def _evaluate(self, step: Step) -> None:
         self._follow()
-        for trial in self._open:
-            trial.after_step(step)
-        self._open = [trial for trial in self._open if trial.result is None]
+        for state in self._open:
+            state.after_step(step)
+        self._open = [state for state in self._open if state.result is None]
 
 
 def _key(entity: Any, fields: Any) -> str:
@@ -103,14 +212,14 @@ def _key(entity: Any, fields: Any) -> str:
     return json.dumps([entity, fields], sort_keys=True)
 
 
-def _record(trial: Trial) -> Record:
-    record: dict[str, Any] = {"entity": trial.check.node.id, "check": trial.check.fields}
-    if result := trial.result:
+def _record(state: CheckState) -> SavedCheck:
+    record: dict[str, Any] = {"entity": state.check.node.id, "check": state.check.fields}
+    if result := state.result:
         return record | {"passed": result.passed, "message": result.message, "time": result.time}
-    record["evaluated"] = trial.was_evaluated
-    if trial.check.fields.get("property") == "tiltDegrees":
-        record["up"] = list(trial.start_up)
-    if (nearest := trial.nearest) and _numbers(seen := [nearest.time, nearest.miss, *nearest.value], 3, 5):
+    record["evaluated"] = state.was_evaluated
+    if state.check.property_name == "tiltDegrees":
+        record["up"] = list(state.start_up)
+    if (nearest := state.nearest) and _numbers(seen := [nearest.time, nearest.miss, *nearest.value], 3, 5):
         record["nearest"] = seen
     return record
 

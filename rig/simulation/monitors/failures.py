@@ -1,16 +1,11 @@
 """`exploded` and `run-failed`: the two faults that end a run."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from rig.findings import Finding, Rule
-from rig.simulation.monitors.survey import about_body
+from rig.simulation.monitors.bodies import about_body
+from rig.simulation.stage import Stage
 from rig.text import number_text
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
 
 EXPLODED = Rule(
     "exploded",
@@ -44,7 +39,7 @@ RUN_FAILED = Rule(
 
 def explosions(stage: Stage) -> Iterator[Finding]:
     for id in dict.fromkeys(stage.exploded):
-        if body := stage.world.bodies.get(id):
+        if body := stage.bodies.get(id):
             joints = [joint.id for joint in stage.joints.values() if id in (joint.a, joint.b)]
             hint = "its speed, a force or gravity is too large for its mass and inertia: check their units"
             if joints:

@@ -1,9 +1,6 @@
 """`left-world`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,13 +10,8 @@ from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import Y_AXIS, Vec3, dot, length, normalized, scaled
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
-from rig.simulation.monitors import _late
-from rig.simulation.monitors.linkage import held_bodies
-from rig.simulation.monitors.survey import Survey, about_body
-
-if TYPE_CHECKING:
-    from rig.engine.rapier.bodies import LiveBody
-    from rig.simulation.stage import Stage
+from rig.simulation.monitors.bodies import BodyTable, JoinedGroup, about_body, is_dynamic, joined_groups
+from rig.simulation.stage import Stage
 
 LEFT_WORLD = Rule(
     "left-world",
@@ -49,70 +41,76 @@ _LEAST_SPEED = 0.05
 class Falling:
     """Notes when a body drops below the world. It has left only if, when asked, nothing has caught it."""
 
-    def __init__(self, stage: Stage, survey: Survey) -> None:
-        self._stage, self._survey = stage, survey
-        self._left: dict[LiveBody, tuple[float, Vec3]] = {}  # when and where
+    def __init__(self, stage: Stage, table: BodyTable) -> None:
+        self._stage, self._table = stage, table
+        self._left: dict[str, tuple[float, Vec3]] = {}  # when and where
         statics = [each for each in stage.model.colliders.values() if stage.model.type_of(each) == "static"]
         self._bounds = _bounds([each for each in statics if not each.sensor], stage)
 
     @property
     def _down(self) -> Vec3:
-        gravity = self._stage.world.gravity
+        gravity = self._stage.engine.gravity
         return normalized(gravity) if length(gravity) else scaled(Y_AXIS, -1.0)
 
-    def sample(self) -> list[LiveBody]:
+    def sample(self) -> list[str]:
         """Returns the bodies that have dropped below since the last sample."""
-        survey, down = self._survey, np.array(self._down)
+        table, down = self._table, np.array(self._down)
         if not len(self._bounds):
             return []
-        is_below = survey.centres @ down > _lowest(self._bounds, down)
-        rows = np.flatnonzero(is_below & (survey.gravities @ down > 0)).tolist()
+        is_below = table.centres @ down > _lowest(self._bounds, down)
+        rows = np.flatnonzero(is_below & (table.gravities @ down > 0)).tolist()
         known, time = self._left, self._stage.time
         self._left = {
-            survey.bodies[row]: known.get(survey.bodies[row]) or (time, tuple(survey.centres[row]))
-            for row in rows
+            table.ids[row]: known.get(table.ids[row]) or (time, tuple(table.centres[row])) for row in rows
         }
-        return [body for body in self._left if body not in known]
+        return [id for id in self._left if id not in known]
 
     def findings(self) -> Iterator[Finding]:
-        stage, world = self._stage, self._stage.world
+        stage, collision = self._stage, self._stage.collision
         if not self._left:
             return
-        held = held_bodies(stage)
-        others = [c.model for c in world.colliders.values() if c.body.model.type in ("static", "kinematic")]
-        down = self._down
-        floor = _lowest(_bounds([each for each in others if not each.sensor], stage), np.array(down))
-        for body, (time, place) in self._left.items():
-            if world.bodies.get(body.id) is not body or body.id in held:
+        held, down = _held_bodies(stage), self._down
+        solids = [each for each in collision.colliders.values() if not each.sensor]
+        ground = [each for each in solids if collision.type_of(each) in ("static", "kinematic")]
+        floor = _lowest(_bounds(ground, stage), np.array(down))
+        for id, (time, place) in self._left.items():
+            if id not in stage.bodies or id in held:
                 continue
-            own = _bounds([each.model for each in world.colliders_of(body)], stage)
-            top = -_lowest(own, -np.array(down)) if len(own) else dot(body.center_of_mass, down)
-            if dot(body.velocity, down) > _LEAST_SPEED and top > floor:
+            own = _bounds(collision.colliders_of(id), stage)
+            top = -_lowest(own, -np.array(down)) if len(own) else dot(collision.center_of_mass(id), down)
+            if dot(stage.engine.velocity(id), down) > _LEAST_SPEED and top > floor:
                 unit = stage.model.unit
                 what = f"dropped below every static shape at {unit.vector_text(place)}, and is still falling"
-                yield about_body(LEFT_WORLD, body, time, what, self._cause(body, place))
+                yield about_body(LEFT_WORLD, stage.bodies[id], time, what, self._cause(id, place))
 
-    def _cause(self, body: LiveBody, place: Vec3) -> str:
-        stage = self._stage
-        solids = [each.model for each in stage.world.colliders_of(body) if not each.model.sensor]
+    def _cause(self, id: str, place: Vec3) -> str:
+        collision, host = self._stage.collision, self._stage.model.host
+        solids = [each for each in collision.colliders_of(id) if not each.sensor]
         if not solids:
             return "it has no solid collider, so nothing can stop it: give it one"
         up = scaled(self._down, -1.0)
-        above = _late("queries").cast_ray(
-            stage.world, place, up, lambda other: other.body.model.type == "static" and not other.model.sensor
+        above = collision.cast_ray(
+            place, up, lambda each: collision.type_of(each) == "static" and not each.sensor
         )
-        if above and not any(
-            masks_agree(own, stage.world.colliders[above.collider].model, stage.model.host) for own in solids
-        ):
+        if above and not any(masks_agree(own, collision.colliders[above.collider], host) for own in solids):
             return f'layers and masks let it through "{above.collider}": make the two masks agree'
         return "it missed the ground or went over an edge: add a floor or a wall there"
+
+
+def _held_bodies(stage: Stage) -> JoinedGroup:
+    """Those that hang, through joints, from something that does not fall."""
+    held: JoinedGroup = set()
+    for id, group in joined_groups(stage).items():
+        if id not in held and any(end in stage.pinned or not is_dynamic(stage, end) for end in group):
+            held |= group
+    return held
 
 
 def _bounds(colliders: list[Collider], stage: Stage) -> NDArray[np.float64]:
     """Where they are now."""
     if not colliders:
         return np.empty((0, 2, 3))
-    poses = [stage.world.colliders[each.id].pose for each in colliders]
+    poses = [stage.collision.collider_pose(each.id) for each in colliders]
     return world_bounds([each.shape for each in colliders], poses)
 
 

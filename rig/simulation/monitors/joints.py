@@ -1,18 +1,12 @@
 """`joint-separated`."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 from rig.findings import Finding, Rule
 from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import length, sub
 from rig.model.joints import Joint
-from rig.simulation.monitors.linkage import joined_groups
+from rig.simulation.monitors.bodies import joined_groups
+from rig.simulation.stage import Stage
 from rig.text import number_text
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
 
 JOINT_SEPARATED = Rule(
     "joint-separated",
@@ -37,7 +31,7 @@ JOINT_SEPARATED = Rule(
 )
 
 
-_SHARE = 0.1
+_FRACTION = 0.1
 _SHAPELESS_SIZE = 1.0  # m
 _JOINTS_A_STEP = 4
 #: How long (s) a gap must last: a hard landing opens a joint for a step or two.
@@ -68,10 +62,10 @@ class Separation:
         del self._queue[-_JOINTS_A_STEP:]
 
     def _look_at(self, joint: Joint, since: float) -> None:
-        joints, gap = self._stage.world.joints, self._stage.world.joints.separation(joint.id)
+        gap = self._stage.engine.joint_gap(joint.id)
         if joint.id not in self._limits:
-            self._limits[joint.id] = _SHARE * self._size(joint)
-        if not gap > self._limits[joint.id] or joints.state(joint.id).broken:
+            self._limits[joint.id] = _FRACTION * self._size(joint)
+        if not gap > self._limits[joint.id] or self._stage.engine.joint(joint.id).broken:
             return
         self._open[joint.id] = since
         is_authored = joint.apart and length(sub(joint.anchor_a, joint.anchor_b)) > self._limits[joint.id]
@@ -92,21 +86,22 @@ class Separation:
 
     def _size(self, joint: Joint) -> float:
         """The longest side of the smaller of its bodies."""
-        world, sizes = self._stage.world, []
-        for body in (world.bodies[end] for end in (joint.a, joint.b) if end):
-            parts = [each for each in world.colliders_of(body) if not each.model.sensor]
-            if parts and body.model.type != "static":
-                bounds = world_bounds([each.model.shape for each in parts], [each.local for each in parts])
+        collision, sizes = self._stage.collision, []
+        for id in filter(None, (joint.a, joint.b)):
+            parts = [each for each in collision.colliders_of(id) if not each.sensor]
+            if parts and collision.bodies[id].type != "static":
+                poses = [collision.local_pose(each.id) for each in parts]
+                bounds = world_bounds([each.shape for each in parts], poses)
                 sizes.append(float((bounds[:, 1].max(axis=0) - bounds[:, 0].min(axis=0)).max()))
         return min(sizes, default=_SHAPELESS_SIZE)
 
     def _cause(self, ends: tuple[str, ...]) -> str:
         stage, groups = self._stage, joined_groups(self._stage)
         group = groups.get(ends[0]) or groups.get(ends[-1], set(ends))
-        bodies = [stage.world.bodies[id].model for id in sorted(id for id in group if id)]
+        bodies = [stage.collision.bodies[id] for id in sorted(id for id in group if id)]
         masses = sorted((body.mass, body.id) for body in bodies if body.type == "dynamic")
-        if movers := [body.id for body in bodies if body.type == "kinematic"]:
-            return f'kinematic "{movers[0]}" may pull it farther than it can go: limit that move'
+        if kinematic := [body.id for body in bodies if body.type == "kinematic"]:
+            return f'kinematic "{kinematic[0]}" may pull it farther than it can go: limit that move'
         if masses and masses[-1][0] > 10 * masses[0][0]:
             ratio = number_text(masses[-1][0] / masses[0][0])
             return f'"{masses[-1][1]}" is {ratio} times as heavy as "{masses[0][1]}": bring the masses closer'

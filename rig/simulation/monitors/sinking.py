@@ -1,21 +1,15 @@
 """`sinking`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 
 from rig.findings import Finding, Rule
-from rig.simulation.monitors import _late
-from rig.simulation.monitors.survey import CROWD, Survey, about_body
+from rig.model.bodies import Body
+from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_dynamic
+from rig.simulation.stage import Stage
 from rig.text import number_text
-
-if TYPE_CHECKING:
-    from rig.engine.rapier.bodies import LiveBody
-    from rig.engine.rapier.colliders import LiveCollider
-    from rig.simulation.stage import Stage
 
 SINKING = Rule(
     "sinking",
@@ -39,17 +33,21 @@ SINKING = Rule(
 )
 
 
-_SHARE, _SECONDS = 0.1, 0.5
+_FRACTION, _SECONDS = 0.1, 0.5
 #: The solver leaves any contact about this deep (m).
 _LEAST_DEPTH = 0.0007
-#: How many bodies of a crowd have their turn in one sample.
-_TURNS = 20
+#: How many bodies of a crowd are looked at in one sample.
+_BATCH = 20
 #: And how many of its oddly light ones, and of those that its oddly heavy ones touch.
-_ODD_TURNS = 6
+_OUTLIER_BATCH = 6
 #: A body this many times as heavy as another can crush it.
 HEAVY = 10
 
-Pair = tuple["LiveCollider", "LiveCollider"]
+
+class _Overlap(NamedTuple):
+    body: str
+    own: str  # the body's collider
+    other: str
 
 
 class Sinking:
@@ -58,101 +56,115 @@ class Sinking:
     A crowd gives for a while as it lands, so there a pair with nothing heavy on it must stay too deep.
     """
 
-    def __init__(self, stage: Stage, survey: Survey) -> None:
-        self._stage, self._survey = stage, survey
-        self._odd_turns = 0
-        self._queue: dict[LiveBody, None] = {}
-        self._since: dict[Pair, float] = {}
-        self._found: dict[LiveBody, Finding] = {}
-        self._may_recover: dict[LiveBody, Pair] = {}
+    def __init__(self, stage: Stage, table: BodyTable) -> None:
+        self._stage, self._table = stage, table
+        self._outlier_offset = 0
+        self._queue: dict[str, None] = {}
+        self._since: dict[_Overlap, float] = {}
+        self._found: dict[str, Finding] = {}
+        self._may_recover: dict[str, _Overlap] = {}
 
     @property
-    def suspects(self) -> list[LiveBody]:
-        return list(dict.fromkeys(own.body for own, _ in self._since))
+    def suspects(self) -> list[str]:
+        return list(dict.fromkeys(overlap.body for overlap in self._since))
 
     def sample(self) -> None:
-        stage, awake = self._stage, self._stage.world.awake()
+        stage, awake = self._stage, self._stage.engine.awake()
         is_crowd = len(awake) > CROWD
-        before, bodies, self._since = self._since, [*self.suspects[:CROWD], *self._turn(awake)], {}
-        for body in dict.fromkeys([*bodies, *self._odd_turn()] if is_crowd else bodies):
-            is_new = body not in self._found and stage.world.bodies.get(body.id) is body
-            for pair, depth in self._too_deep(body, is_crowd) if is_new else ():
-                since = self._since[pair] = before.get(pair, stage.time)
+        ids = [*self.suspects[:CROWD], *self._next_batch(awake)]
+        if is_crowd:
+            ids += self._next_outliers()
+        before, self._since = self._since, {}
+        for id in dict.fromkeys(ids):
+            if id in self._found or not is_dynamic(stage, id):
+                continue
+            for overlap, depth in self._too_deep(stage.bodies[id], is_crowd):
+                since = self._since[overlap] = before.get(overlap, stage.time)
                 if stage.time - since >= _SECONDS - 1e-6:
-                    self._report(pair, depth, since, is_crowd)
+                    self._report(overlap, depth, since, is_crowd)
 
     def findings(self) -> Iterator[Finding]:
-        world = self._stage.world
-        for body, found in self._found.items():
-            pair = self._may_recover.get(body)
-            if not pair or (
-                all(c.id in world.colliders for c in pair)
-                and _late("touching").depth_of(world, *pair) > _limit(pair)
-            ):
+        for id, found in self._found.items():
+            if id not in self._may_recover or self._is_still_deep(self._may_recover[id]):
                 yield found
 
-    def _turn(self, awake: Sequence[LiveBody]) -> list[LiveBody]:
-        if len(self._queue) < _TURNS:
+    def _is_still_deep(self, overlap: _Overlap) -> bool:
+        stage, (_, own, other) = self._stage, overlap
+        is_there = own in stage.colliders and other in stage.colliders
+        return is_there and stage.engine.penetration(own, other) > self._limit(own, other)
+
+    def _next_batch(self, awake: Sequence[str]) -> list[str]:
+        if len(self._queue) < _BATCH:
             self._queue |= dict.fromkeys(awake)
-        turn = list(self._queue)[: _TURNS if len(awake) > CROWD else CROWD]
-        for body in turn:
-            del self._queue[body]
-        return turn
+        batch = list(self._queue)[: _BATCH if len(awake) > CROWD else CROWD]
+        for id in batch:
+            del self._queue[id]
+        return batch
 
-    def _odd_turn(self) -> Iterator[LiveBody]:
+    def _next_outliers(self) -> Iterator[str]:
         """Where one body can crush another, the mass of one of them is far from the crowd's."""
-        survey, world = self._survey, self._stage.world
-        if not survey.bodies:
+        stage, table = self._stage, self._table
+        if not table.ids:
             return
-        ratios = survey.masses / np.median(survey.masses)
+        ratios = table.masses / np.median(table.masses)
         rows = np.flatnonzero(np.maximum(ratios, 1 / ratios) ** 2 > HEAVY)
-        self._odd_turns += _ODD_TURNS
-        for row in np.roll(rows, self._odd_turns)[:_ODD_TURNS].tolist():
-            body = survey.bodies[row]
+        self._outlier_offset += _OUTLIER_BATCH
+        for row in np.roll(rows, self._outlier_offset)[:_OUTLIER_BATCH].tolist():
+            id = table.ids[row]
             if ratios[row] < 1:
-                yield body
-            elif body.id in world.bodies:
-                near = (other.body for _, other, _ in _late("touching").contacts(world, body))
-                yield from (each for each in near if 0 < each.model.mass * HEAVY < body.model.mass)
+                yield id
+            elif id in stage.bodies:
+                yield from (
+                    each.id for each in _touching(id, stage) if 0 < each.mass * HEAVY < stage.bodies[id].mass
+                )
 
-    def _too_deep(self, body: LiveBody, is_crowd: bool) -> Iterator[tuple[Pair, float]]:
-        world = self._stage.world
-        for own, other, rough in (
-            _late("touching").contacts(world, body) if body.model.type == "dynamic" else ()
-        ):
-            pair = own, other
-            is_worth_measuring = _gives_way(own, other) and (not is_crowd or rough > _limit(pair) / 2)
-            if is_worth_measuring and (depth := _late("touching").depth_of(world, own, other)) > _limit(pair):
-                yield pair, depth
+    def _too_deep(self, body: Body, is_crowd: bool) -> Iterator[tuple[_Overlap, float]]:
+        engine = self._stage.engine
+        for own, other, rough in engine.contacts(body.id):
+            if not _gives_way(body, _body_of(other, self._stage)):
+                continue
+            limit = self._limit(own, other)
+            if (not is_crowd or rough > limit / 2) and (depth := engine.penetration(own, other)) > limit:
+                yield _Overlap(body.id, own, other), depth
 
-    def _report(self, pair: Pair, depth: float, since: float, is_crowd: bool) -> None:
-        (own, other), deep = pair, self._stage.model.unit.length_text(depth)
-        what = f'sinks into "{other.id}", and {_SECONDS} s later is {deep} deep in it'
-        cause = pressure_on(own.body, self._stage)
+    def _limit(self, own: str, other: str) -> float:
+        from rig.engine.collision.proximity import rank_by_size  # the rule's page must not load Rapier
+
+        colliders = self._stage.colliders
+        smaller = min(colliders[own].shape, colliders[other].shape, key=rank_by_size)
+        return max(_FRACTION * smaller.half_size, _LEAST_DEPTH)
+
+    def _report(self, overlap: _Overlap, depth: float, since: float, is_crowd: bool) -> None:
+        stage, (id, _, other) = self._stage, overlap
+        deep = stage.model.unit.length_text(depth)
+        what = f'sinks into "{other}", and {_SECONDS} s later is {deep} deep in it'
+        cause = pressure_on(id, stage)
         if is_crowd and not cause:
-            self._may_recover[own.body] = pair
+            self._may_recover[id] = overlap
         hint = cause or "it is wedged in, or too small for its load: give it room, or take a shorter step"
-        self._found[own.body] = about_body(SINKING, own.body, since, what, hint, related=(other.id,))
+        self._found[id] = about_body(SINKING, stage.bodies[id], since, what, hint, related=(other,))
 
 
-def pressure_on(body: LiveBody, stage: Stage) -> str | None:
+def pressure_on(id: str, stage: Stage) -> str | None:
     """What is pressing on a body too hard, if anything that touches it can."""
-    near = [other.body.model for _, other, _ in _late("touching").contacts(stage.world, body)]
+    near, mass = _touching(id, stage), stage.bodies[id].mass
     heaviest = max((each for each in near if each.type == "dynamic"), key=lambda b: b.mass, default=None)
-    if heaviest and heaviest.mass > HEAVY * body.model.mass:
-        ratio = number_text(heaviest.mass / body.model.mass)
+    if heaviest and heaviest.mass > HEAVY * mass:
+        ratio = number_text(heaviest.mass / mass)
         return f'"{heaviest.id}" is {ratio} times as heavy and presses on it: bring the masses closer'
     if pushers := [each.id for each in near if each.type in ("kinematic", "character")]:
         return f'"{pushers[0]}" gives way to nothing and squeezes it: leave it room'
     return None
 
 
-def _gives_way(own: LiveCollider, other: LiveCollider) -> bool:
+def _touching(id: str, stage: Stage) -> list[Body]:
+    return [_body_of(contact.other, stage) for contact in stage.engine.contacts(id)]
+
+
+def _body_of(collider: str, stage: Stage) -> Body:
+    return stage.collision.bodies[stage.colliders[collider].owner]
+
+
+def _gives_way(body: Body, other: Body) -> bool:
     """Of two dynamic bodies the lighter is blamed, so that a pair is reported once."""
-    a, b = own.body.model, other.body.model
-    return b.type != "dynamic" or (a.mass, a.id) < (b.mass, b.id)
-
-
-def _limit(pair: Pair) -> float:
-    smaller = min((each.model.shape for each in pair), key=_late("proximity").rank_by_size)
-    return max(_SHARE * smaller.half_size, _LEAST_DEPTH)
+    return other.type != "dynamic" or (body.mass, body.id) < (other.mass, other.id)

@@ -1,45 +1,39 @@
-"""All the watches of a stage. Each samples, and looks closely only at suspects, to stay all but free."""
-
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
+"""All the monitors of a stage. Each samples, and looks closely only at suspects, to stay all but free."""
 
 from rig.findings import Finding
+from rig.simulation.monitors.bodies import BodyTable
 from rig.simulation.monitors.energy import EnergyGain
 from rig.simulation.monitors.failures import explosions
 from rig.simulation.monitors.falling import Falling
 from rig.simulation.monitors.joints import Separation
 from rig.simulation.monitors.sinking import Sinking
-from rig.simulation.monitors.survey import Survey
 from rig.simulation.monitors.tunnelling import Tunnelling
-
-if TYPE_CHECKING:
-    from rig.simulation.stage import Stage
-
+from rig.simulation.stage import Stage
 
 _SAMPLE_SECONDS = 0.1
-#: With more bodies awake than this, only one sample in so many surveys them all.
-_MULTITUDE, _SAMPLES_A_SURVEY = 200, 4
+#: With more bodies awake than this, only one sample in so many looks at them all.
+_LARGE_CROWD, _SAMPLES_AN_UPDATE = 200, 4
 
 
-class Watches:
+class Monitors:
     """Make it before the first step, and call `after_step` after each. `findings` can be had at any time."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._period = max(round(_SAMPLE_SECONDS / stage.step_seconds), 1)
-        self._survey = Survey(stage)
-        self._energy = EnergyGain(stage, self._survey)
-        self._falling = Falling(stage, self._survey)
-        self._sinking = Sinking(stage, self._survey)
-        self._tunnelling = Tunnelling(stage, self._survey)
+        self._table = BodyTable(stage)
+        self._energy = EnergyGain(stage, self._table)
+        self._falling = Falling(stage, self._table)
+        self._sinking = Sinking(stage, self._table)
+        self._tunnelling = Tunnelling(stage, self._table)
         self._separation = Separation(stage)
-        self._jumped: set[str] = set()  # since the last survey
+        self._jumped: set[str] = set()  # since the table's last update
 
-    def after_step(self) -> None:
+    def after_step(self, did_work: bool) -> None:
+        """`did_work` says whether an action, a track or a kinematic body may have added energy."""
         stage, jumped = self._stage, self._stage.jumped
         self._jumped.update(jumped)
-        self._energy.after_step()
+        self._energy.after_step(did_work)
         self._tunnelling.after_step(jumped)
         self._separation.after_step()
         sample, rest = divmod(stage.steps, self._period)
@@ -47,10 +41,10 @@ class Watches:
             return
         self._sinking.sample()
         self._tunnelling.follow_deep(self._sinking.suspects)
-        if len(stage.world.awake()) <= _MULTITUDE or sample % _SAMPLES_A_SURVEY == 1:
-            self._survey.update()
+        if len(stage.engine.awake()) <= _LARGE_CROWD or sample % _SAMPLES_AN_UPDATE == 1:
+            self._table.update()
             self._energy.sample()
-            self._tunnelling.after_survey(self._falling.sample(), self._jumped)
+            self._tunnelling.after_update(self._falling.sample(), self._jumped)
             self._jumped.clear()
 
     def findings(self) -> list[Finding]:

@@ -1,26 +1,17 @@
 """`fell-through`."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable, Sequence
-from typing import TYPE_CHECKING
 
 import numpy as np
 
 from rig.findings import Finding, Rule
 from rig.geometry.bounds import reach_of
 from rig.geometry.vectors import length, normalized, scaled, sub
+from rig.model.colliders import Collider
 from rig.model.model import masks_agree
-from rig.simulation.monitors import _late
-from rig.simulation.monitors.linkage import joined_groups
+from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, joined_groups
 from rig.simulation.monitors.sinking import HEAVY, pressure_on
-from rig.simulation.monitors.survey import CROWD, Survey, about_body
-
-if TYPE_CHECKING:
-    from rig.engine.collision.crossing import Crossing
-    from rig.engine.rapier.bodies import LiveBody
-    from rig.engine.rapier.colliders import LiveCollider
-    from rig.simulation.stage import Stage
+from rig.simulation.stage import Stage
 
 FELL_THROUGH = Rule(
     "fell-through",
@@ -52,108 +43,99 @@ _FOLLOWED = 8
 class Tunnelling:
     """Follows every awake body of a small scene; in a crowd, the fastest and the deepest."""
 
-    def __init__(self, stage: Stage, survey: Survey) -> None:
-        self._stage, self._survey = stage, survey
-        self._crossings = _late("crossing").Crossings(stage.world, self._may_pass)
+    def __init__(self, stage: Stage, table: BodyTable) -> None:
+        self._stage, self._table = stage, table
+        self._crossings = stage.collision.crossing_tracker(self._may_pass)
         self._revision = stage.revision
         self._fast = self._fastest()
-        self._pressures: dict[LiveBody, str | None] = {}  # on the deepest
+        self._pressures: dict[str, str | None] = {}  # on the deepest
         self.findings: dict[str | None, Finding] = {}
         self.after_step(())
 
     def after_step(self, jumped: Collection[str]) -> None:
-        stage, world = self._stage, self._stage.world
+        stage = self._stage
         if self._revision != stage.revision:
             self._revision = stage.revision
             self._crossings.forget()
-        bodies = world.awake()
-        if is_crowd := len(bodies) > CROWD:
-            bodies = [body for body in (*self._fast, *self._pressures) if world.bodies.get(body.id) is body]
-        for crossing in self._crossings.look(bodies, jumped, widely=not is_crowd):
-            if not self._is_scuffle(crossing):
-                self._report(crossing)
+        ids: Sequence[str] = stage.engine.awake()
+        if is_crowd := len(ids) > CROWD:
+            ids = [id for id in (*self._fast, *self._pressures) if id in stage.bodies]
+        for part, solid, speed in self._crossings.look(ids, jumped, widely=not is_crowd):
+            if not self._is_glancing_blow(part, solid, speed):
+                self._report(part, solid, speed)
 
-    def follow_deep(self, bodies: Sequence[LiveBody]) -> None:
+    def follow_deep(self, ids: Sequence[str]) -> None:
         known = self._pressures
-        self._pressures = {
-            body: known.get(body) or pressure_on(body, self._stage) for body in bodies[:_FOLLOWED]
-        }
+        self._pressures = {id: known.get(id) or pressure_on(id, self._stage) for id in ids[:_FOLLOWED]}
 
-    def after_survey(self, dropped: Iterable[LiveBody], jumped: Collection[str]) -> None:
+    def after_update(self, dropped: Iterable[str], jumped: Collection[str]) -> None:
         """`dropped` have just got below the world. In a crowd, only their last stretch tells how."""
-        if len(self._stage.world.awake()) > CROWD:
+        if len(self._stage.engine.awake()) > CROWD:
             self._fast = self._fastest()
-            for body in dropped:
-                if body.id not in jumped and body.model.type == "dynamic":
-                    self._look_back(body)
+            for id in dropped:
+                if id not in jumped and self._stage.bodies[id].type == "dynamic":
+                    self._look_back(id)
 
-    def _fastest(self) -> list[LiveBody]:
-        survey, world = self._survey, self._stage.world
-        rows = np.argsort(-survey.kinetic / survey.masses, kind="stable")[:_FOLLOWED].tolist()
-        return [
-            body
-            for body in map(survey.bodies.__getitem__, rows)
-            if any(self._is_fast(length(body.velocity), each) for each in world.colliders_of(body))
-        ]
+    def _fastest(self) -> list[str]:
+        table, colliders_of = self._table, self._stage.collision.colliders_of
+        rows = np.argsort(-table.kinetic / table.masses, kind="stable")[:_FOLLOWED].tolist()
+        ids = [table.ids[row] for row in rows]
+        return [id for id in ids if any(self._is_fast(self._speed(id), part) for part in colliders_of(id))]
 
-    def _is_fast(self, speed: float, collider: LiveCollider) -> bool:
-        return speed * self._stage.step_seconds > collider.model.shape.half_size
+    def _speed(self, id: str) -> float:
+        return length(self._stage.engine.velocity(id))
 
-    def _look_back(self, body: LiveBody) -> None:
-        world, row, end = self._stage.world, self._survey.rows[body], body.center_of_mass
-        own = next((each for each in world.colliders_of(body) if not each.model.sensor), None)
-        if own is None:
+    def _is_fast(self, speed: float, part: Collider) -> bool:
+        return speed * self._stage.step_seconds > part.shape.half_size
+
+    def _look_back(self, id: str) -> None:
+        collision, row = self._stage.collision, self._table.rows[id]
+        part = next((each for each in collision.colliders_of(id) if not each.sensor), None)
+        if part is None:
             return
 
-        def should_hit(other: LiveCollider) -> bool:
-            is_ground = other.body.model.type == "static" and not other.model.sensor
-            return is_ground and masks_agree(own.model, other.model, world.model.host)
+        def should_hit(other: Collider) -> bool:
+            is_ground = collision.type_of(other) == "static" and not other.sensor
+            return is_ground and masks_agree(part, other, self._stage.model.host)
 
-        back = sub(self._survey.earlier[row].tolist(), end)
-        up = scaled(self._survey.gravities[row].tolist(), -1.0)
+        end = collision.center_of_mass(id)
+        back = sub(self._table.earlier[row].tolist(), end)
+        up = scaled(self._table.gravities[row].tolist(), -1.0)
         # Only if it is right under the solid: a body that rolls off an edge also cuts the corner.
         behind, above = (
-            _late("queries").cast_ray(world, end, normalized(way), should_hit, length(back))
-            for way in (back, up)
+            collision.cast_ray(end, normalized(way), should_hit, length(back)) for way in (back, up)
         )
         if behind and above and behind.collider == above.collider:
-            self._report(
-                _late("crossing").Crossing(own, world.colliders[above.collider], length(body.velocity))
-            )
+            self._report(part, collision.colliders[above.collider], self._speed(id))
 
-    def _is_scuffle(self, crossing: Crossing) -> bool:
+    def _is_glancing_blow(self, part: Collider, solid: Collider, speed: float) -> bool:
         """Thin things that do hit, and knock each other about, get their centres past each other's edges."""
-        (mover, solid, speed), stage = crossing, self._stage
-        light, heavy = sorted(each.body.model.mass for each in (mover, solid))
+        stage = self._stage
+        light, heavy = sorted(stage.collision.bodies[each.owner].mass for each in (part, solid))
         return (
-            solid.body.model.type == "dynamic"
+            stage.collision.type_of(solid) == "dynamic"
             and heavy <= HEAVY * light
-            and speed * stage.step_seconds < 2 * reach_of(mover.model.shape)
-            and any(_late("touching").contacts(stage.world, mover.body))
+            and speed * stage.step_seconds < 2 * reach_of(part.shape)
+            and bool(stage.engine.contacts(part.owner))
         )
 
-    def _may_pass(self, a: LiveBody, b: LiveBody) -> bool:
+    def _may_pass(self, a: str, b: str) -> bool:
         """Bodies that are joined, even through others, may be meant not to collide."""
-        return b.id in joined_groups(self._stage).get(a.id, ())
+        return b in joined_groups(self._stage).get(a, ())
 
-    def _report(self, crossing: Crossing) -> None:
-        mover, solid, _ = crossing
-        if self.findings.keys().isdisjoint((mover.body.id, solid.body.id)):
+    def _report(self, part: Collider, solid: Collider, speed: float) -> None:
+        if self.findings.keys().isdisjoint((part.owner, solid.owner)):
+            body, hint = self._stage.bodies[part.owner], self._cause(part, solid, speed)
             what, time = f'has passed through "{solid.id}", which it should have hit', self._stage.time
-            found = about_body(
-                FELL_THROUGH, mover.body, time, what, self._cause(crossing), related=(solid.id,)
-            )
-            self.findings[mover.body.id] = found
+            self.findings[body.id] = about_body(FELL_THROUGH, body, time, what, hint, related=(solid.id,))
 
-    def _cause(self, crossing: Crossing) -> str:
-        mover, solid, speed = crossing
-        body, remedy = mover.body, "thicken the solid, or take a shorter step"
-        if pressure := self._pressures.get(body) or pressure_on(body, self._stage):
+    def _cause(self, part: Collider, solid: Collider, speed: float) -> str:
+        stage, id, remedy = self._stage, part.owner, "thicken the solid, or take a shorter step"
+        if pressure := self._pressures.get(id) or pressure_on(id, stage):
             return pressure
-        if not self._is_fast(speed, mover):
+        if not self._is_fast(speed, part):
             return f"something forced it through: {remedy}"
-        if self._is_fast(length(body.velocity), mover) and not body.model.continuous:
-            remedy = (
-                f'set "continuous": true on it, {remedy}' if solid.body.model.type != "static" else remedy
-            )
-        return f"they met at {self._stage.model.unit.speed_text(speed)}: {remedy}"
+        needs_ccd = self._is_fast(self._speed(id), part) and not stage.bodies[id].continuous
+        if needs_ccd and stage.collision.type_of(solid) != "static":
+            remedy = f'set "continuous": true on it, {remedy}'
+        return f"they met at {stage.model.unit.speed_text(speed)}: {remedy}"

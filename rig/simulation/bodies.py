@@ -1,0 +1,168 @@
+"""Changes to bodies and colliders of every type, and all that follows from them.
+
+Parts go with their body, and static things with what they hang from, unless that is a moving body.
+"""
+
+import math
+from collections.abc import Iterator
+
+from rig.document.entity import Fields
+from rig.geometry.frames import Frame
+from rig.geometry.vectors import IDENTITY, ZERO, Pose, Vec3, scaled
+from rig.model.bodies import read_body
+from rig.model.colliders import read_collider
+from rig.model.components import BODY, TRANSFORM
+from rig.model.frames import local_frame
+from rig.simulation.characters import Characters
+from rig.simulation.kinematics import Kinematics, is_same_pose, is_same_rotation
+from rig.simulation.rest import Rest
+from rig.simulation.stage import Stage
+from rig.simulation.system import SavedFields, System, saved_numbers
+
+
+class Bodies(System):
+    def __init__(self, stage: Stage, rest: Rest, kinematics: Kinematics, characters: Characters) -> None:
+        self._stage, self._rest, self._kinematics, self._characters = stage, rest, kinematics, characters
+        self._metres = stage.model.unit.metres
+
+    def own_velocities(self, id: str) -> tuple[Vec3, Vec3]:
+        """Linear and angular. Those of a kinematic body leave out what its parent and its tracks add."""
+        if self._kinematics.moves(id):
+            return self._kinematics.own_velocities(id)
+        return self._stage.velocities_of(id)
+
+    def set_velocity(self, id: str, field: str, value: Vec3) -> None:
+        """Sets `velocity` or `angularVelocityDegrees` of a moving body, in SI units."""
+        is_linear, engine = field == "velocity", self._stage.engine
+        if self._kinematics.moves(id):
+            linear, angular = self._kinematics.own_velocities(id)
+            self._kinematics.set_velocities(
+                id, value if is_linear else linear, angular if is_linear else value
+            )
+        elif id not in self._stage.pinned:
+            (engine.set_velocity if is_linear else engine.set_angular_velocity)(id, value)
+
+    def teleport(self, id: str, pose: Pose) -> None:
+        """Puts any body or static collider at `pose`, with no sweep."""
+        stage = self._stage
+        kind = stage.bodies[id].type if id in stage.bodies else "static"
+        if kind == "kinematic":
+            self._kinematics.teleport(id, pose)
+        elif kind == "static":
+            self._write_transform(id, pose)
+            self.reread_transform(id)
+        elif kind == "character":
+            self._characters.teleport(id, pose)
+        else:
+            stage.teleport(id, pose)
+        self._kinematics.settle()
+
+    def refresh_transform(self, id: str) -> None:
+        """The transform of a static body below a moving one goes out of date. This corrects it."""
+        if self._is_left_behind(id):
+            self._write_transform(id, self._stage.pose_of(id))
+
+    def reread_transform(self, root: str) -> None:
+        """Moves an entity that is no moving body, and all that goes with it, to where its transform says."""
+        stage = self._stage
+        reshaped = set()
+        waiting = [root]
+        while waiting:
+            node = stage.nodes[id := waiting.pop()]
+            local = self._stated_frame(id)
+            if id not in stage.bodies:
+                stage.set_home(id, stage.home_of(node.parent).compose(local))
+                if id in stage.colliders:
+                    self._move_collider(id)
+                    reshaped.add(stage.owners[id])
+            elif stage.bodies[id].type == "static" and (id == root or not self._is_left_behind(id)):
+                stage.teleport(id, stage.frame_of(node.parent).compose(local).pose)
+            else:
+                continue
+            waiting += stage.children(id)
+        for body in reshaped:
+            self.reread_body(body)
+
+    def reread_collider(self, id: str) -> None:
+        """Brings a collider in line with its entity's fields, and its body's mass with that."""
+        before = self._stage.collision.colliders[id]
+        self._refit(id)
+        after = self._stage.collision.colliders[id]
+        if (before.density, before.pose) != (after.density, after.pose):
+            self.reread_body(after.body)
+
+    def reread_body(self, id: str | None) -> None:
+        """Brings a body in line with its entity's fields and its colliders."""
+        stage = self._stage
+        if id is None or stage.bodies[id].type == "static":
+            return
+        parts, carrier = stage.collision.colliders_of(id), stage.bodies[id].carrier
+        stage.update(read_body(stage.nodes[id], stage.frames[id], parts, carrier, self._metres))
+        self._rest.follow_mass(stage.bodies[id])
+
+    def _stated_frame(self, id: str) -> Frame:
+        return local_frame(self._stage.nodes[id].components.get(TRANSFORM, {}), self._metres)
+
+    def _write_transform(self, id: str, pose: Pose) -> None:
+        """Has the entity's transform say `pose`, without moving anything."""
+        stage, local = self._stage, self._stage.local_frame_of(id, pose).pose
+        fields = dict(stage.nodes[id].components.get(TRANSFORM, {}))
+        if not is_same_rotation(local, self._stated_frame(id).pose):
+            fields["rotation"] = list(local.rotation)
+        stage.set_fields(id, TRANSFORM, fields | {"position": list(stage.model.unit.vector(local.position))})
+
+    def _is_left_behind(self, id: str) -> bool:
+        bodies = self._stage.bodies
+        carrier = bodies[id].carrier if id in bodies and bodies[id].type == "static" else None
+        return carrier is not None and bodies[carrier].type != "static"
+
+    def _move_collider(self, id: str) -> None:
+        if self._stage.owners[id] is None:
+            self._stage.teleport(id, self._stage.home_of(id).pose)
+        else:
+            self._refit(id)
+            self._stage.mark_displaced(id)
+
+    def _refit(self, id: str) -> None:
+        stage, old = self._stage, self._stage.collision.colliders[id]
+        frame = Frame(stage.home_of(id).pose, stage.frames[id].stretch)
+        is_static = stage.collision.type_of(old) == "static"
+        if new := read_collider(stage.nodes[id], frame, old.body, is_static, stage.model.context):
+            holder = stage.home_of(old.owner).pose
+            local = IDENTITY if new.pose == holder else holder.relative(new.pose)
+            if local != stage.collision.local_pose(id):
+                stage.mark_displaced(id)
+            stage.engine.update_collider(new, local)
+
+    def saved_fields(self) -> Iterator[SavedFields]:
+        for id, body in self._stage.bodies.items():
+            yield SavedFields(id, TRANSFORM, self._saved_transform(id))
+            if body.type in ("dynamic", "kinematic") and id not in self._stage.pinned:
+                yield SavedFields(id, BODY, self._saved_velocities(id))
+
+    def _saved_transform(self, id: str) -> Fields:
+        stage, stated = self._stage, self._stated_frame(id)
+        pose = self._kinematics.pose_of(id) if self._kinematics.moves(id) else stage.pose_of(id)
+        implied = stage.frame_of(stage.nodes[id].parent).compose(stated)
+        if is_same_pose(pose, implied.pose) and math.dist(implied.stretch, stage.frames[id].stretch) < 1e-6:
+            return {}
+        local = stage.local_frame_of(id, pose)
+        fields = {"position": saved_numbers(stage.model.unit.vector(local.pose.position))}
+        if not is_same_rotation(local.pose, stated.pose):
+            fields["rotation"] = saved_numbers(local.pose.rotation)
+        if math.dist(local.stretch, stated.stretch) > 1e-6 * math.hypot(*stated.stretch):
+            # Rotating under an unevenly scaled parent would otherwise change its shape.
+            shape = {"scale": [1, 1, 1], "shear": [0, 0, 0]} | local.stretch.as_fields()
+            fields |= {key: saved_numbers(value) for key, value in shape.items()}
+        return fields
+
+    def _saved_velocities(self, id: str) -> Fields:
+        stage, (linear, angular) = self._stage, self.own_velocities(id)
+        rates = {
+            "velocity": saved_numbers(stage.model.unit.vector(linear)),
+            "angularVelocityDegrees": saved_numbers(scaled(angular, 180 / math.pi)),
+        }
+        if stage.bodies[id].type == "dynamic":
+            return rates
+        stated = stage.nodes[id].components[BODY]
+        return {key: rate for key, rate in rates.items() if rate != saved_numbers(stated.get(key, ZERO))}

@@ -1,0 +1,186 @@
+"""For a check on a number or a vector: how to read it, what it accepts, and how to say both."""
+
+import math
+from collections.abc import Callable
+from typing import Literal, NamedTuple
+
+from rig.geometry.vectors import (
+    Y_AXIS,
+    ZERO,
+    Quat,
+    Vec3,
+    angle_between,
+    conjugate,
+    from_rotation_vector,
+    multiply,
+    rotate,
+    scaled,
+    sub,
+    to_rotation_vector,
+    turn_between,
+    unit_quat,
+)
+from rig.model.checks import POSE_PROPERTIES, Bound, Check
+from rig.model.joints import ANGULAR_KINDS
+from rig.simulation.checks.regions import Between, Region, Shell, Value
+from rig.simulation.stage import Stage
+from rig.text import number_text
+
+_DEGREES = 180 / math.pi
+
+#: A position passes through all values between two readings. A rate may jump, and an angle wraps at 180°.
+Continuity = Literal["position", "rate", "angle"]
+
+
+class Quantity(NamedTuple):
+    """Its values are in the scene's units."""
+
+    name: str
+    kind: Continuity
+    read: Callable[[], Value]
+    region: Region
+    wanted: str
+    text: Callable[[Value], str]
+
+
+def quantity_for(check: Check, stage: Stage, start_up: Vec3) -> Quantity:
+    """`start_up` is where the entity's +Y pointed at the start."""
+    id, unit = check.node.id, stage.model.unit
+    if isinstance(other := check.target, str):
+
+        def offset() -> Value:
+            return unit.vector(sub(stage.pose_of(id).position, stage.pose_of(other).position))
+
+        return _magnitude(check, "distance", "position", offset, f" {unit.name}", check.tolerance(math.inf))
+    if check.is_about_joint:
+        return _joint_quantity(check, stage)
+    name = str(check.property_name)
+    if name == "rotation":
+        return _rotation_quantity(check, stage)
+    whole, _, axis = name.partition(".")
+    reads: dict[str, Callable[[], Vec3]] = {
+        "position": lambda: unit.vector(stage.pose_of(id).position),
+        "velocity": lambda: unit.vector(stage.velocities_of(id)[0]),
+        "angularVelocityDegrees": lambda: scaled(stage.velocities_of(id)[1], _DEGREES),
+        "tiltDegrees": lambda: _tilt(start_up, stage.pose_of(id).rotation),
+    }
+    read, measure = reads["velocity" if name == "speed" else whole], POSE_PROPERTIES[name][1]
+    suffixes = {"length": f" {unit.name}", "speed": f" {unit.name}/s", "angle": "°", "spin": "°/s"}
+    suffix = suffixes[str(measure)]
+    tolerance = check.tolerance(None if "°" in suffix else unit.metres)
+    if name in ("speed", "tiltDegrees"):
+        return _magnitude(check, name, "rate" if name == "speed" else "angle", read, suffix, tolerance)
+    kind: Continuity = "position" if whole == "position" else "rate"
+    if axis:
+        index = "xyz".index(axis)
+        return _numbers(check, name, kind, lambda: (read()[index],), suffix, tolerance)
+    return _numbers(check, name, kind, read, suffix, tolerance)
+
+
+def _joint_quantity(check: Check, stage: Stage) -> Quantity:
+    id, name, unit = check.node.id, str(check.property_name), stage.model.unit
+    joint = stage.joints.get(id)  # a removed joint is never read
+    is_angular = joint is not None and joint.kind in ANGULAR_KINDS
+    suffix = "°" if is_angular else f" {unit.name}"
+    if name == "velocity":
+        suffix += "/s"
+    tolerance = check.tolerance(None if is_angular else unit.metres)
+    if name == "effort":
+        in_metres, in_units = (
+            (" N·m", f" kg·{unit.name}²/s²") if is_angular else (" N", f" kg·{unit.name}/s²")
+        )
+        suffix = in_metres if unit.metres == 1 else in_units
+        tolerance = check.tolerance(joint.effort_unit if joint else 1.0)
+    kind: Continuity = "position" if name == "position" else "rate"
+    return _numbers(check, name, kind, lambda: (getattr(stage.joint_state(id), name),), suffix, tolerance)
+
+
+def _rotation_quantity(check: Check, stage: Stage) -> Quantity:
+    """Reads the rotation that is left to reach the wanted one."""
+    wanted = unit_quat(_as_value(check.equals))
+    tolerance = check.tolerance(None)
+
+    def read() -> Value:
+        left = multiply(stage.pose_of(check.node.id).rotation, conjugate(wanted))
+        return scaled(to_rotation_vector(left), _DEGREES)
+
+    def text(value: Value) -> str:
+        rotation = multiply(from_rotation_vector(scaled(value, 1 / _DEGREES)), wanted)
+        return f"{_text(rotation)}, {_text((math.hypot(*value),))}° away"
+
+    region = Shell(ZERO, -math.inf, tolerance)
+    return Quantity("rotation", "angle", read, region, _wanted(check, "°", tolerance), text)
+
+
+def _magnitude(
+    check: Check, name: str, kind: Continuity, read: Callable[[], Value], suffix: str, tolerance: float
+) -> Quantity:
+    """Reads the vector, whose length can dip between two readings."""
+    (low,), (high,) = _bounds(check, 1, tolerance)
+    region, wanted = Shell(ZERO, low, high), _wanted(check, suffix, tolerance)
+    return Quantity(
+        name, kind, read, region, wanted, lambda value: _near((math.hypot(*value),), low, high) + suffix
+    )
+
+
+def _numbers(
+    check: Check, name: str, kind: Continuity, read: Callable[[], Value], suffix: str, tolerance: float
+) -> Quantity:
+    wanted = _wanted(check, suffix, tolerance)
+    if isinstance(centre := check.equals, tuple):
+
+        def text(value: Value) -> str:
+            return f"{_text(value)}{suffix}, {_text((math.dist(value, centre),))}{suffix} away"
+
+        return Quantity(name, kind, read, Shell(centre, -math.inf, tolerance), wanted, text)
+    lows, highs = _bounds(check, 1 if check.is_about_joint else POSE_PROPERTIES[name][0], tolerance)
+    return Quantity(
+        name, kind, read, Between(lows, highs), wanted, lambda v: _near(v, *lows, *highs) + suffix
+    )
+
+
+def _bounds(check: Check, width: int, tolerance: float) -> tuple[Value, Value]:
+    if check.equals is not None:
+        (wanted,) = _as_value(check.equals)
+        return (wanted - tolerance,), (wanted + tolerance,)
+    return _as_value(check.min) or (-math.inf,) * width, _as_value(check.max) or (math.inf,) * width
+
+
+def _wanted(check: Check, suffix: str, tolerance: float) -> str:
+    def text(bound: Bound | None) -> str:
+        numbers = ", ".join(f"{number:.10g}" for number in _as_value(bound))
+        return f"[{numbers}]" if isinstance(bound, tuple) else numbers
+
+    if check.equals is not None:
+        return f"within {number_text(tolerance)}{suffix} of {text(check.equals)}"
+    if check.min is None:
+        return f"at most {text(check.max)}{suffix}"
+    if check.max is None:
+        return f"at least {text(check.min)}{suffix}"
+    return f"between {text(check.min)} and {text(check.max)}{suffix}"
+
+
+def _as_value(bound: Bound | None) -> Value:
+    if bound is None:
+        return ()
+    return bound if isinstance(bound, tuple) else (bound,)
+
+
+def _tilt(start_up: Vec3, rotation: Quat) -> Vec3:
+    up = rotate(rotation, Y_AXIS)
+    if angle_between(start_up, up) < 1e-6:
+        return ZERO
+    return scaled(to_rotation_vector(turn_between(start_up, up)), _DEGREES)
+
+
+def _near(value: Value, *bounds: float) -> str:
+    """With more digits where a few would make it look like one of the bounds."""
+    looks_alike = any(
+        0 < abs(number - bound) < 1e-3 * abs(bound) < math.inf for number in value for bound in bounds
+    )
+    return _text(value, lambda number: f"{number:.7g}") if looks_alike else _text(value)
+
+
+def _text(value: Value, write: Callable[[float], str] = number_text) -> str:
+    numbers = ", ".join(write(round(number, 6) + 0.0) for number in value)
+    return numbers if len(value) == 1 else f"[{numbers}]"

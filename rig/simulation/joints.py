@@ -1,0 +1,125 @@
+"""Joints and actuators over time: new settings, the loss of an end, and what a save keeps of them."""
+
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from rig.document.entity import Fields
+from rig.findings import Finding
+from rig.geometry.vectors import X_AXIS, rotate, scaled
+from rig.model.actuators import read_actuator
+from rig.model.components import ACTUATOR, JOINT, PHYSICAL
+from rig.model.joints import DRIVEN_KINDS, Joint, reread_joint
+from rig.model.state import SavedState, joint_entry, saved_joints
+from rig.rules.structure.not_simulated import not_simulated
+from rig.simulation.stage import Stage
+from rig.simulation.system import SavedFields, System, saved_numbers
+
+
+class JointSystem(System):
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+
+    def findings(self) -> list[Finding]:
+        by_pointer: dict[str, Joint] = {}  # clones share their prototype's faults
+        for joint in self._stage.engine.soft_joints():
+            by_pointer.setdefault(joint.pointer(), joint)
+        return [_too_soft(joint) for joint in by_pointer.values()]
+
+    def reread_joint(self, id: str) -> None:
+        """Brings a joint in line with its entity's fields."""
+        stage = self._stage
+        if id not in stage.joints:
+            return
+        joint = reread_joint(stage.joints[id], stage.nodes[id], stage.joints, stage.model.unit.metres)
+        if joint.min is not None and joint.max is not None and joint.min > joint.max:
+            message = f'a track takes the "min" of joint "{id}" past its "max"; the last sound limits hold'
+            stage.warn(joint.node, JOINT, message, "keep min at or below max at every moment", "limits")
+            stage.set_fields(id, JOINT, stage.joints[id].stated)
+        else:
+            stage.update(joint)
+
+    def reread_actuator(self, id: str) -> None:
+        stage = self._stage
+        if id in stage.actuators:
+            stage.update(read_actuator(stage.nodes[id], stage.joints[stage.actuators[id].joint]))
+
+    def set_target(self, id: str, target: float) -> None:
+        fields = self._stage.nodes[id].components[ACTUATOR]
+        if fields.get("target") != target:
+            self._stage.set_fields(id, ACTUATOR, {**fields, "target": target})
+            self.reread_actuator(id)
+
+    def detach(self, ids: Collection[str]) -> list[str]:
+        """Drops the joints and actuators that cannot stay without `ids`. Returns the entities that go too."""
+        stage = self._stage
+        joints = {
+            id: None
+            for id, joint in stage.joints.items()
+            if id in ids or any(end in ids for end in joint.named_ends)
+        }
+        actuators = [id for id, drive in stage.actuators.items() if id in ids or drive.joint in joints]
+        stage.drop_joints(joints, actuators)
+        emptied = []
+        for component, holders in ((JOINT, joints), (ACTUATOR, actuators)):
+            for id in holders:
+                if id in ids or not self._has_more_to_it(id):
+                    emptied.append(id)
+                    continue
+                stage.set_fields(id, component, None)
+                if component == JOINT:
+                    stage.engine.break_joint(id)  # removing it would take the body that shares its id
+        for id, joint in stage.joints.items():
+            if joint.mimic in joints:
+                fields = stage.nodes[id].components[JOINT]
+                stage.set_fields(id, JOINT, {key: value for key, value in fields.items() if key != "mimic"})
+        return emptied
+
+    def _has_more_to_it(self, id: str) -> bool:
+        is_solid = not self._stage.nodes[id].components.keys().isdisjoint(PHYSICAL)
+        return is_solid or bool(self._stage.children(id))
+
+    def saved_fields(self) -> Iterator[SavedFields]:
+        stage = self._stage
+        for id, joint in stage.joints.items():
+            yield SavedFields(id, JOINT, self._saved_joint(joint))
+        for id, actuator in stage.actuators.items():
+            if actuator.target is None and actuator.mode == "position":
+                (target,) = saved_numbers([stage.engine.drive_target(id) / actuator.target_unit])
+                yield SavedFields(id, ACTUATOR, {"target": target})
+
+    def _saved_joint(self, joint: Joint) -> Fields:
+        reading = self._stage.engine.joint(joint.id)
+        fields: dict[str, Any] = {}
+        if joint.kind in DRIVEN_KINDS and not reading.broken:
+            rates = scaled((reading.position, reading.velocity, 0), 1 / joint.coordinate_unit)
+            fields["position"], fields["velocity"], _ = saved_numbers(rates)
+        if not joint.node.is_copy:
+            return fields
+        # The world end of a copied joint has moved with the copy, which a plain joint's does not.
+        for end, frame, key in ((joint.a, joint.frame_a, "anchorA"), (joint.b, joint.frame_b, "anchorB")):
+            if end is None and (key in joint.stated or joint.kind in ("distance", "spring")):
+                fields[key] = saved_numbers(self._stage.model.unit.vector(frame.position))
+        if joint.a is None:
+            fields["axis"] = saved_numbers(rotate(joint.frame_a.rotation, X_AXIS))
+        return fields
+
+    def saved_state(self) -> Fields:
+        stage, plans = self._stage, self._stage.engine.servo_plans()
+        return {
+            "joints": {
+                id: joint_entry(each, stage.engine.joint(id).broken) for id, each in stage.joints.items()
+            },
+            "servos": {id: plans[id] for id in stage.actuators if id in plans},
+        }
+
+    def restore(self, state: SavedState) -> None:
+        for joint, entry in saved_joints(self._stage.model, state.fields):
+            if entry["broken"]:
+                self._stage.engine.break_joint(joint.id)
+        self._stage.engine.resume_servos({id: list(plan) for id, plan in state.servos.items()})
+
+
+def _too_soft(joint: Joint) -> Finding:
+    message = f'joint "{joint.id}" gives way more than its drive should: its load dwarfs the bodies it joins'
+    hint = 'give those bodies more "inertia" or a shape that reaches their joints'
+    return not_simulated.finding(message, hint=hint, entity=joint.id, pointer=joint.pointer(), variant="soft")

@@ -1,1 +1,0 @@
-"""Writes a run as a scene that continues it."""

@@ -1,0 +1,221 @@
+"""Writes a run as a scene that continues it.
+
+Each system says what it knows. This puts that together with the entities that have come and gone.
+"""
+
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import chain
+from typing import Any
+
+from rig.document.document import Document
+from rig.document.editing import entity_edits
+from rig.document.entity import Fields, Ids
+from rig.document.saving import write_scene
+from rig.document.values import numbers_beyond
+from rig.errors import RigError
+from rig.model.components import (
+    ACTUATOR,
+    DOMAIN,
+    EXPECT,
+    GROUP,
+    INSTANCE,
+    JOINT,
+    NAMED,
+    RELATIONSHIP,
+    SPAWNER,
+    STATE,
+    TRACK,
+    TRANSFORM,
+    TWEEN,
+    VISIBILITY,
+    WORLD,
+)
+from rig.model.graph import references_in
+from rig.model.hierarchy import Hierarchy
+from rig.model.nodes import Node
+from rig.model.properties import find_property
+from rig.model.shape_reading import LARGEST_SIZE
+from rig.model.state import VERSION
+from rig.schema.catalogue import Schemas
+from rig.simulation.stage import Stage
+from rig.simulation.system import System
+
+#: Components by entity id, in the order of the file.
+Entities = dict[str, Mapping[str, Fields]]
+
+_TIES: dict[str, Fields] = {JOINT: {}, ACTUATOR: {}}
+_STATE_ID, _GROUP_ID = "rigsim-state", "rigsim-removed"
+#: How a component that the save adds to a prototype is undone.
+_UNSTATED: dict[str, Fields] = {TRANSFORM: {}, RELATIONSHIP: {"parent": None}}
+
+
+def save(
+    stage: Stage,
+    systems: Sequence[System],
+    prototypes: Mapping[str, Node],
+    document: Document,
+    path: str | os.PathLike[str],
+) -> None:
+    """Writes a package if the name ends in `.rigz`, and plain JSON otherwise."""
+    if stage.exploded:
+        raise RigError(f'cannot save: the state of "{stage.exploded[0]}" is no longer finite')
+    stage.engine.finish_teleports()
+    entities = _entities(stage, systems, prototypes)
+    write_scene(path, document, entity_edits(document.value, entities, whole=(STATE,)))
+
+
+def _entities(stage: Stage, systems: Sequence[System], prototypes: Mapping[str, Node]) -> Entities:
+    hierarchy, now = stage.model.hierarchy, _components_now(stage, systems)
+    entities: Entities = {id: now.get(id, node.components) for id, node in hierarchy.nodes.items()}
+    folded = _unfold_instances(stage, now, entities)
+    for id, node in {**stage.nodes, **stage.removed}.items():
+        if id not in entities and id not in folded:
+            entities[id] = _standalone(now.get(id, node.components))
+    still_copied = {stage.nodes[id].entity.id for id in folded}
+    for id in hierarchy.dormant - still_copied - stage.removed.keys():
+        entities[id] = _without(entities[id], EXPECT)  # the copies have taken these checks along
+    if stage.removed:
+        _drop_loose_ends(entities)
+    removed = {id: None for id in stage.removed if id not in hierarchy.dormant}
+    group = stage.restored_state.removed_group
+    if group is None or group not in hierarchy.templates:
+        group = _free_id(_GROUP_ID, entities, stage.nodes)
+    parents = {node.parent for node in prototypes.values() if node.parent is not None}
+    _hide_or_drop(entities, removed, prototypes.keys() | parents, group, hierarchy.schemas)
+    _keep_templates(entities, hierarchy.templates, group)
+    state: dict[str, Any] = {"version": VERSION, "time": stage.time}
+    for system in systems:
+        state |= {key: value for key, value in system.saved_state().items() if value}
+    if group in entities:
+        state["removed"] = group
+    if authored := _authored(prototypes, entities):
+        state["authored"] = authored
+    if "checks" in state and not stage.restored_state.checks:
+        state["checks"] = state.pop("checks")  # a member that is new to the file comes last
+    _put_state(stage, entities, state)
+    return entities
+
+
+def _components_now(stage: Stage, systems: Sequence[System]) -> Entities:
+    """What tracks and actions have set is in the stage's nodes already."""
+    now: Entities = {id: node.components for id, node in stage.nodes.items()}
+    for system in systems:
+        for id, component, fields in system.saved_fields():
+            if fields:
+                now[id] = {**now[id], component: {**now[id].get(component, {}), **fields}}
+    for id in stage.bodies:
+        if numbers_beyond(now[id].get(TRANSFORM), LARGEST_SIZE / stage.model.unit.metres):
+            raise RigError(f'cannot save: "{id}" has gone too far from the origin')
+    return now
+
+
+def _unfold_instances(stage: Stage, now: Entities, entities: Entities) -> set[str]:
+    """An instance whose copies or source have changed loses its component. Returns the other copies' ids."""
+    model, hierarchy = stage.model, stage.model.hierarchy
+    folded: set[str] = set()
+
+    def has_changed(id: str) -> bool:
+        return id in model.nodes and now.get(id) != model.nodes[id].components
+
+    for id in hierarchy.sources:
+        if id in hierarchy.dormant:
+            continue
+        copies = list(hierarchy.instance_copies(hierarchy.nodes[id]))
+        if any(has_changed(copy.id) or has_changed(copy.entity.id) for copy in copies):
+            entities[id] = _without(entities[id], INSTANCE)
+        else:
+            folded.update(copy.id for copy in copies)
+    return folded
+
+
+def _standalone(components: Mapping[str, Fields]) -> Mapping[str, Fields]:
+    """A copy's components, as those of an entity of its own."""
+    kept = {key: fields for key, fields in components.items() if fields != _UNSTATED.get(key)}
+    if "stableId" in kept.get(NAMED, ()):
+        kept[NAMED] = _without(kept[NAMED], "stableId")
+    return _without(kept, INSTANCE, STATE)
+
+
+def _authored(prototypes: Mapping[str, Node], entities: Entities) -> dict[str, dict[str, Fields]]:
+    """The components of prototypes that the save states otherwise."""
+    authored = {}
+    for id, node in prototypes.items():
+        original, saved = (
+            {**_UNSTATED, **_without(node.components, STATE, EXPECT)},
+            {**_UNSTATED, **entities[id]},
+        )
+        if changed := {key: fields for key, fields in original.items() if fields != saved.get(key)}:
+            authored[id] = changed
+    return authored
+
+
+def _put_state(stage: Stage, entities: Entities, state: Fields) -> None:
+    holders = (node.id for node in stage.model.having(STATE) if node.id in stage.nodes and not node.is_copy)
+    holder = next(holders, None) or _free_id(_STATE_ID, entities, stage.nodes)
+    components = {**entities.get(holder, {}), STATE: state}
+    for node in stage.model.having(WORLD)[:1]:
+        if node.id not in stage.nodes:  # removing its entity did not change the world
+            components[WORLD] = stage.removed[node.id].components[WORLD]
+    entities[holder] = components
+
+
+def _free_id(wanted: str, *taken: Iterable[str]) -> str:
+    return Ids(chain(*taken)).claim(wanted, mark="+")
+
+
+def _hide_or_drop(
+    entities: Entities, removed: Collection[str], needed: Collection[str], group: str, schemas: Schemas | None
+) -> None:
+    """Keeps, of `removed`, those that are `needed`, carry checks, or are named by one that is kept.
+
+    They go into `group`, a hidden template, where they take no part in the run.
+    """
+    for id in removed:
+        if entities[id].get(RELATIONSHIP, {}).get("parent") not in removed:
+            entities[id] = {**entities[id], RELATIONSHIP: {"parent": group}}
+    unnamed = {id for id in removed if id not in needed and EXPECT not in entities[id]}
+    kept = [id for id in entities if id not in unnamed] if unnamed else []
+    for id in kept:
+        named = unnamed.intersection(each.target for each in references_in(entities[id], schemas))
+        unnamed -= named
+        kept += named
+    for id in unnamed:
+        del entities[id]
+    if len(unnamed) < len(removed):
+        _add_group(entities, group)
+
+
+def _drop_loose_ends(entities: Entities) -> None:
+    """A body that stays can lose its joint or actuator. Whatever named that goes too."""
+    for id, components in entities.items():
+        for component, field in ((ACTUATOR, "joint"), (JOINT, "mimic")):
+            named = entities.get(components.get(component, {}).get(field, ""))
+            if named is not None and JOINT not in named:
+                rest = {JOINT: _without(components[JOINT], field)} if component == JOINT else {}
+                entities[id] = {**_without(entities[id], component), **rest}
+    for id, components in entities.items():
+        for component in components.keys() & {TRACK, TWEEN, DOMAIN}:
+            target, key = entities.get(components[component]["target"]), components[component]["propertyKey"]
+            if target is not None and not find_property(target, key) and find_property(_TIES, key):
+                entities[id] = _without(entities[id], component)
+
+
+def _without(members: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    return {key: value for key, value in members.items() if key not in keys}
+
+
+def _keep_templates(entities: Entities, templates: Collection[str], group: str) -> None:
+    """A hidden group that has lost its last instance or spawner would come alive, so it gets an idle one."""
+    used = Hierarchy.of(entities).templates
+    for id in sorted(id for id in templates if id in entities and id not in used):
+        _add_group(entities, group)
+        entities[_free_id(f"{group}-{id}", entities)] = {RELATIONSHIP: {"parent": group}, **_idle_spawner(id)}
+
+
+def _add_group(entities: Entities, group: str) -> None:
+    entities.setdefault(group, {GROUP: {}, VISIBILITY: {"visible": False}, **_idle_spawner(group)})
+
+
+def _idle_spawner(prototype: str) -> dict[str, Fields]:
+    return {SPAWNER: {"prototype": prototype, "period": 1, "active": False}}
