@@ -14,7 +14,7 @@ from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshSha
 from rig.geometry.vectors import Pose, Quat
 from rig.model.hosts import Host
 
-#: A cylinder's rims are rounded by this share of its size. A sharp one's noisy normals brake rolling.
+#: A cylinder's rims are rounded by this fraction of its size. A sharp one's noisy normals brake rolling.
 _CYLINDER_RIM = 0.002
 
 

@@ -1,4 +1,4 @@
-"""The control laws of actuators and mimic joints, for any engine whose motors take a `Command`."""
+"""The control laws of actuators and mimic joints, for any engine whose motors take a `MotorCommand`."""
 
 import math
 from typing import NamedTuple
@@ -7,30 +7,30 @@ from rig.model.actuators import Actuator
 
 #: A gain at which a motor does not give way at all.
 RIGID = 1e15
-#: From this share of its cap, a motor counts as giving all it has.
+#: From this fraction of its cap, a motor counts as giving all it has.
 SATURATED = 0.999
 
-#: Near its goal, a servo closes this share of its error in each solver step.
+#: Near its goal, a servo closes this fraction of its error in each solver step.
 _CLOSING = 0.5
 #: A servo picks the acceleration that finishes a move in this time (s), but not less than the least.
 _MOVE_SECONDS = 0.5
 _LEAST_ACCELERATION = 5.0
-#: A servo plans to brake with this share of its effort, and keeps the rest for its load.
-_BRAKING_SHARE = 0.6
+#: A servo plans to brake with this fraction of its effort, and keeps the rest for its load.
+_BRAKING_FRACTION = 0.6
 _SETTLED = 1e-3
 #: How hard a mimic joint that starts out of place catches up (rad/s² or m/s²).
 _CATCH_UP = 500.0
 _SPARE_ACCELERATION = 20.0
 _EFFORT_GROWTH = 1.5
 _WARY_SECONDS = 0.2
-_WARY_SHARE = 0.2
+_WARY_FRACTION = 0.2
 #: In effort mode, a speed that is never reached.
 _FLAT_OUT = 1e9
-#: A drive at its top speed counts as being this share short of it.
+#: A drive at its top speed counts as being this fraction short of it.
 _LEAST_HEADROOM = 0.01
 
 
-class Command(NamedTuple):
+class MotorCommand(NamedTuple):
     """effort = stiffness × (goal − coordinate) + damping × (speed − rate), and at most `cap`."""
 
     goal: float = 0.0
@@ -40,7 +40,7 @@ class Command(NamedTuple):
     cap: float = math.inf
 
 
-class Situation(NamedTuple):
+class DriveState(NamedTuple):
     position: float
     rate: float
     effort: float
@@ -65,7 +65,7 @@ def _approach(error: float, braking: float, dt: float) -> float:
     return math.copysign(min(abs(error) * _CLOSING / dt, math.sqrt(2 * braking * abs(error))), error)
 
 
-class Follower:
+class MimicController:
     """Keeps a mimic joint in step with its leader, which feels nothing of it.
 
     A follower that pushes on its leader, as in a gripper, must not bat it away. So its effort takes a few
@@ -77,22 +77,24 @@ class Follower:
         self._last_cap = math.inf
         self._wary_for = 0.0
 
-    def command(self, goal: float, rate: float, now: Situation) -> Command:
+    def command(self, goal: float, rate: float, now: DriveState) -> MotorCommand:
         before, self._last_rate = rate if self._last_rate is None else self._last_rate, rate
         is_held_back = abs(now.effort) > SATURATED * self._last_cap
         self._wary_for = _WARY_SECONDS if is_held_back else self._wary_for - now.dt
         catching_up = _approach(goal - now.position, _CATCH_UP, now.dt)
         if self._wary_for > 0:
             rate = _clamp(rate, abs(before)) if rate * before > 0 else 0.0
-            catching_up *= _WARY_SHARE
+            catching_up *= _WARY_FRACTION
         else:
             rate = (rate + before) / 2
         speed = now.within_limits(rate + catching_up)
         if is_held_back and now.rate * now.effort < 0 < speed * now.effort:
-            command = Command(speed=0.0)
+            command = MotorCommand(speed=0.0)
         else:
             acceleration = 2 * abs(speed - now.rate) / now.dt + _SPARE_ACCELERATION
-            command = Command(speed=speed, cap=_EFFORT_GROWTH * abs(now.effort) + now.inertia * acceleration)
+            command = MotorCommand(
+                speed=speed, cap=_EFFORT_GROWTH * abs(now.effort) + now.inertia * acceleration
+            )
         self._last_cap = command.cap
         return command
 
@@ -140,27 +142,29 @@ class Drive:
         critical = 2 * math.sqrt(max(actuator.stiffness, 0.0) * inertia)
         return critical if actuator.damping is None else max(actuator.damping, 0.0)
 
-    def command(self, now: Situation) -> Command:
+    def command(self, now: DriveState) -> MotorCommand:
         actuator, target = self.actuator, self.target
         cap = math.inf if actuator.effort is None else max(actuator.effort, 0.0)
         top = math.inf if actuator.max_speed is None else max(actuator.max_speed, 0.0)
         damping = self.damping(now.inertia)
         if actuator.mode == "effort":
-            return Command(speed=math.copysign(min(top, _FLAT_OUT), target), cap=min(abs(target), cap))
+            return MotorCommand(speed=math.copysign(min(top, _FLAT_OUT), target), cap=min(abs(target), cap))
         if actuator.mode == "velocity":
-            return Command(speed=now.within_limits(_clamp(target, top)), damping=damping, cap=cap)
+            return MotorCommand(speed=now.within_limits(_clamp(target, top)), damping=damping, cap=cap)
         if actuator.stiffness is None:
-            return Command(speed=now.within_limits(self._servo(now, cap, top)), cap=cap)
-        return _with_top_speed(Command(target, max(actuator.stiffness, 0.0), 0.0, damping, cap), top, now)
+            return MotorCommand(speed=now.within_limits(self._servo(now, cap, top)), cap=cap)
+        return _with_top_speed(
+            MotorCommand(target, max(actuator.stiffness, 0.0), 0.0, damping, cap), top, now
+        )
 
-    def _servo(self, now: Situation, cap: float, top: float) -> float:
+    def _servo(self, now: DriveState, cap: float, top: float) -> float:
         """The speed of a drive without gains: up to speed, then braking so as to stop on the target."""
         self._follow_target(now.dt)
         goal = self._sampled - self._trend * (self._step - self._age + now.dt)
         error = min(max(goal, now.low), now.high) - now.position
         needed = 4 * abs(error) / _MOVE_SECONDS**2
         self._acceleration = max(needed, self._acceleration if abs(error) > _SETTLED else _LEAST_ACCELERATION)
-        braking = min(self._acceleration, _BRAKING_SHARE * cap / now.inertia)
+        braking = min(self._acceleration, _BRAKING_FRACTION * cap / now.inertia)
         speed = _approach(error, braking, now.dt)
         if top == math.inf:
             last = now.rate if self._speed is None else self._speed
@@ -178,7 +182,7 @@ class Drive:
         self._age += dt
 
 
-def _with_top_speed(command: Command, top: float, now: Situation) -> Command:
+def _with_top_speed(command: MotorCommand, top: float, now: DriveState) -> MotorCommand:
     """Where the gains would drive it too fast: the same effort now, fading to none at the top speed."""
     error = command.goal - now.position
     pull = command.stiffness * abs(error)
@@ -188,4 +192,4 @@ def _with_top_speed(command: Command, top: float, now: Situation) -> Command:
     headroom = max(top - rate, _LEAST_HEADROOM * top, 1e-12)
     damping = max((pull - command.damping * rate) / headroom, command.damping)
     cap = min(command.cap, pull + command.damping * abs(rate))
-    return Command(speed=math.copysign(top, error), damping=damping, cap=cap)
+    return MotorCommand(speed=math.copysign(top, error), damping=damping, cap=cap)

@@ -84,8 +84,8 @@ class _Caster:
             lean = -dot(normal, self._direction)
             is_leaving = reached == done and lean <= _GRAZING  # it starts deep inside, and goes no deeper
             if not is_leaving and self._is_real(queries, other, reached):
-                turned = rotate(conjugate(self._start.rotation), normal)
-                thinning = self.skin * (1.0 if self._is_round else sum(map(abs, turned)))
+                local_normal = rotate(conjugate(self._start.rotation), normal)
+                thinning = self.skin * (1.0 if self._is_round else sum(map(abs, local_normal)))
                 return reached - thinning / max(lean, _GRAZING), other
             self._passed.add(other)
         return None
@@ -115,5 +115,7 @@ def _thinned(shape: Shape, skin: float) -> rp.SharedShape:
         case Capsule() | Cylinder():
             return to_shape(type(shape)(shape.radius - skin, shape.height - 2 * skin))
     low, high = np.array(shape.mesh.extremes)
-    centre, shares = (low + high) / 2, 1 - skin / np.maximum((high - low) / 2, 2 * skin)
-    return to_shape(type(shape)(Mesh(centre + (shape.mesh.vertices - centre) * shares, shape.mesh.triangles)))
+    centre, fractions = (low + high) / 2, 1 - skin / np.maximum((high - low) / 2, 2 * skin)
+    return to_shape(
+        type(shape)(Mesh(centre + (shape.mesh.vertices - centre) * fractions, shape.mesh.triangles))
+    )

@@ -32,8 +32,8 @@ from rig.geometry.vectors import (
 from rig.model.characters import Character
 from rig.model.colliders import Collider
 
-#: The gap kept from every surface: at most this (m), and at most this share of the radius.
-_SKIN, _SKIN_SHARE = 0.004, 0.02
+#: The gap kept from every surface: at most this (m), and at most this fraction of the radius.
+_SKIN, _SKIN_FRACTION = 0.004, 0.02
 _MOST_SLIDES = 4
 #: On the edge of a step, the contact's normal must point at least this much upwards.
 _LEAST_FOOTING = 0.2
@@ -71,7 +71,7 @@ class CharacterController:
         self._upright = turn_between(Y_AXIS, character.up)
         self._surroundings = Surroundings(world, character.capsule, lambda other: blocks(other.model))
         self._passed: set[str] = set()  # the bodies that casts go through for now
-        self.skin = min(_SKIN, _SKIN_SHARE * character.capsule.radius)
+        self.skin = min(_SKIN, _SKIN_FRACTION * character.capsule.radius)
 
     def refresh(self) -> None:
         """To be called when solids may have moved, come or gone."""

@@ -63,13 +63,13 @@ class ShapePair:
         return self._probe.meets(self._grown, pose)
 
     def passage(self, start: rp.Isometry3, end: rp.Isometry3) -> tuple[float, float] | None:
-        """The first and last shares of a steady move at which the two touch.
+        """The first and last fractions of a steady move at which the two touch.
 
         A cast is off by millimetres on large shapes and cannot turn, so it only says where to look.
         """
         move = end.translation - start.translation
-        turn = 0.0 if isinstance(self._small, Sphere) else (start.rotation.inverse() * end.rotation).angle
-        swing = min(turn, math.tau - turn) * self._reach
+        angle = 0.0 if isinstance(self._small, Sphere) else (start.rotation.inverse() * end.rotation).angle
+        swing = min(angle, math.tau - angle) * self._reach
         travel = move.norm() + swing
         if travel < NEGLIGIBLE or self.centre_distance(end) > self._reach + move.norm():
             return None
@@ -82,8 +82,12 @@ class ShapePair:
         thickness = max(self._small.half_size, NEGLIGIBLE)
         count = min(math.ceil(abs(last - first) * travel / thickness) + 1, _MOST_SAMPLES)
         nudge = min(NEGLIGIBLE / travel * 2, abs(last - first) / 2)
-        shares = [first + nudge, *(first + (last - first) * n / count for n in range(1, count)), last - nudge]
-        held = [share for share in shares if self.touches(start.lerp_slerp(end, share))]
+        fractions = [
+            first + nudge,
+            *(first + (last - first) * n / count for n in range(1, count)),
+            last - nudge,
+        ]
+        held = [fraction for fraction in fractions if self.touches(start.lerp_slerp(end, fraction))]
         return (min(held), max(held)) if held else None
 
     def centre_distance(self, pose: rp.Isometry3) -> float:

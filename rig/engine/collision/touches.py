@@ -28,7 +28,7 @@ _SEARCH_ROUNDS = 18
 
 
 class TouchSpan(NamedTuple):
-    """Between which shares of a solver step a target was met. `last` is 1 if it still is."""
+    """Between which fractions of a solver step a target was met. `last` is 1 if it still is."""
 
     first: float
     last: float
@@ -196,15 +196,15 @@ def _jumps(pair: _Pair, jumped: Collection[str]) -> bool:
 
 def _travel(collider: LiveCollider, start: rp.Isometry3, end: rp.Isometry3) -> float:
     """The farthest that any point of it can have moved."""
-    turn = (start.rotation.inverse() * end.rotation).angle
-    swing = turn * reach_of(collider.model.shape) if turn else 0.0
+    angle = (start.rotation.inverse() * end.rotation).angle
+    swing = angle * reach_of(collider.model.shape) if angle else 0.0
     return (end.translation - start.translation).norm() + swing
 
 
 def _closest_on(pair: _Pair, start: tuple[float, rp.Isometry3], end: tuple[float, rp.Isometry3]) -> Approach:
-    def at(share: float) -> Approach:
-        gap = pair.shapes.gap(start[1].lerp_slerp(end[1], share))
-        return Approach(gap, start[0] + (end[0] - start[0]) * share, pair.target.id)
+    def at(fraction: float) -> Approach:
+        gap = pair.shapes.gap(start[1].lerp_slerp(end[1], fraction))
+        return Approach(gap, start[0] + (end[0] - start[0]) * fraction, pair.target.id)
 
     low, high = 0.0, 1.0
     for _ in range(_SEARCH_ROUNDS):

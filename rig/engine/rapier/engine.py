@@ -48,7 +48,7 @@ class RapierEngine:
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
         self._raw.set_num_threads(threads or 1)
         self._corrections = Corrections(live, model)
-        self._dt = live.step_seconds / self._corrections.substeps
+        self._dt = live.step_seconds / self._corrections.solver_steps
         self._bodies: dict[str, RapierBody] = {}
         self._dirty: set[str] = _Dirty()  # the bodies that something was done to since the last solver step
         self._goals: dict[LiveBody, rp.Isometry3] = {}  # where kinematic bodies are to be after the next step
@@ -62,15 +62,15 @@ class RapierEngine:
         events: list[EngineEvent] = []
         paths = [(body.raw, body.raw.position, goal) for body, goal in self._goals.items()]
         self._goals.clear()
-        substeps = self._corrections.substeps
+        count = self._corrections.solver_steps
         with guarded():
-            for substep in range(1, substeps + 1):
+            for number in range(1, count + 1):
                 for raw, start, goal in paths:
-                    raw.set_next_kinematic_position(start.lerp_slerp(goal, substep / substeps))
-                events += self._substep()
+                    raw.set_next_kinematic_position(start.lerp_slerp(goal, number / count))
+                events += self._solver_step()
         return events
 
-    def _substep(self) -> list[EngineEvent]:
+    def _solver_step(self) -> list[EngineEvent]:
         self.finish_teleports()
         self._joints.before_step(self._dt, self._dirty)
         awake = self._awake

@@ -19,12 +19,12 @@ from rig.geometry.vectors import IDENTITY, ZERO, Vec3, conjugate, cross, dot, le
 
 #: What a body's colliders report at each level: nothing, new contacts, and hard pushes too.
 _EVENTS = (rp.ActiveEvents.empty(), rp.ActiveEvents.COLLISION_EVENTS, rp.ActiveEvents.all_events())
-#: A cube that lands on a corner resists with this share of its mass.
-_LEAST_MASS_SHARE = 0.25
+#: A cube that lands on a corner resists with this fraction of its mass.
+_LEAST_MASS_FRACTION = 0.25
 #: Lets a contact at exactly the lowest speed count, despite 32-bit rounding.
 _ROUNDING = 1 - 1e-6
 #: The solver can take a few of its steps to stop a body; within this time (s) that is one impact.
-_ONE_BLOW = 0.02
+_ONE_IMPACT = 0.02
 
 _linvel, _angvel = attrgetter("linvel"), attrgetter("angvel")
 _pair, _started = attrgetter("collider1.index", "collider2.index"), attrgetter("started")
@@ -43,7 +43,7 @@ _STILL = _Motion(ZERO, ZERO, 0.0, 0.0)
 
 
 class Impacts:
-    """Looks only at lively bodies, with the energy for some point to reach half the lowest impact speed.
+    """Looks only at fast bodies, with the energy for some point to reach half the lowest impact speed.
 
     Their colliders report new contacts. Shapes that already touch can strike too, when one topples or hits
     the wall of the mesh that it rolls on: where that may be, they also report hard pushes.
@@ -65,7 +65,7 @@ class Impacts:
         self._raws: list[rp.RigidBody] = []
         self._mobilities = self._row_levers = np.empty(0)
         self._levels = np.empty(0, np.int8)
-        self._is_any_lively = self._has_hollows = False
+        self._is_any_fast = self._has_hollows = False
         self._velocities: list[rp.Vec3] = []
         self._spins: list[rp.Vec3] = []
         self._motions: dict[LiveBody, _Motion] = {}
@@ -102,8 +102,8 @@ class Impacts:
         if awake is not self._awake:
             self._follow(awake)
         levels = ((energies + 1e-300) * self._mobilities >= self._lowest_speed**2 / 4).astype(np.int8)
-        self._is_any_lively = bool(levels.any())
-        if self._is_any_lively:
+        self._is_any_fast = bool(levels.any())
+        if self._is_any_fast:
             self._velocities, self._spins = list(map(_linvel, self._raws)), list(map(_angvel, self._raws))
             swings = np.fromiter(map(rp.Vec3.norm, self._spins), np.float64) * self._row_levers
             levels <<= (swings >= self._lowest_speed / 2) | self._has_hollows
@@ -121,9 +121,9 @@ class Impacts:
         self._motions.clear()
         self._time += self._dt
         if self._recent:
-            since = self._time - max(_ONE_BLOW, 1.5 * self._dt)
+            since = self._time - max(_ONE_IMPACT, 1.5 * self._dt)
             self._recent = {pair: time for pair, time in self._recent.items() if time > since}
-        if not self._is_any_lively:
+        if not self._is_any_fast:
             return []
         for pair in sorted(pairs):
             a, b = self._colliders[pair[0]], self._colliders[pair[1]]
@@ -136,18 +136,18 @@ class Impacts:
         return impacts
 
     def _follow(self, awake: Sequence[LiveBody]) -> None:
-        lively = {self._awake[row]: self._levels[row] for row in np.flatnonzero(self._levels).tolist()}
+        fast = {self._awake[row]: self._levels[row] for row in np.flatnonzero(self._levels).tolist()}
         self._awake = awake
         self._rows = {body: row for row, body in enumerate(awake)}
         self._raws = [body.raw for body in awake]
         self._mobilities = np.array([self._mobility[body.id] for body in awake])
         self._row_levers = np.array([self._levers[body.id] for body in awake])
-        self._levels = np.array([lively.get(body, 0) for body in awake], np.int8)
-        for body in lively.keys() - self._rows.keys():
+        self._levels = np.array([fast.get(body, 0) for body in awake], np.int8)
+        for body in fast.keys() - self._rows.keys():
             self._report(body, 0)
 
     def _report(self, body: LiveBody, level: int) -> None:
-        push = _LEAST_MASS_SHARE * body.model.mass * self._lowest_speed / self._dt
+        push = _LEAST_MASS_FRACTION * body.model.mass * self._lowest_speed / self._dt
         for collider in self._solids[body.id]:
             collider.raw.active_events = _EVENTS[level]
             collider.raw.contact_force_event_threshold = push

@@ -6,16 +6,15 @@ from collections.abc import Callable, Collection, Mapping
 import rapier3d as rp
 
 from rig.engine.collision.live import LiveWorld
+from rig.engine.conversions import to_isometry
 from rig.engine.drives import Drive
 from rig.engine.rapier.bodies import RapierBody
-from rig.engine.rapier.corrections.substeps import Mechanisms
-from rig.engine.rapier.joints.breaking import Gauge
-from rig.engine.rapier.joints.ends import End, Ends, end_of
-from rig.engine.rapier.joints.limits import locking_kind
-from rig.engine.rapier.joints.linkage import Linkage, movers
+from rig.engine.rapier.corrections.mechanisms import SubstepScheduler
+from rig.engine.rapier.joints.breaking import ImpulseMeter
+from rig.engine.rapier.joints.constraints import End, Ends, locking_kind
+from rig.engine.rapier.joints.linkage import linkage_of, side_of, start_moving
 from rig.engine.rapier.joints.live import LiveJoint
-from rig.engine.rapier.joints.self_collision import Ghosts
-from rig.engine.rapier.joints.starting import start_moving
+from rig.engine.rapier.joints.self_collision import SelfCollisionFilter
 from rig.geometry.vectors import IDENTITY, Pose
 from rig.model.actuators import Actuator
 from rig.model.joints import Joint
@@ -38,13 +37,13 @@ class JointSet:
         self.drives: dict[str, Drive] = {}  # by actuator
         self.too_soft: list[Joint] = []
         self._on_body: dict[str | None, list[LiveJoint]] = {}  # those that are not broken
-        self._gauges: dict[LiveJoint, Gauge] = {}
+        self._meters: dict[LiveJoint, ImpulseMeter] = {}
         self._steered: list[LiveJoint] | None = None
-        self._mechanisms = Mechanisms(live.raw)
+        self._scheduler = SubstepScheduler(live.raw)
         self._jumps: dict[RapierBody, Pose] = {}  # where bodies were before a teleport
         self._round = self._step / max(math.ceil(self._step / _USUAL_STEP - 1e-2), 1)
         self._elapsed = 0.0
-        self.self_collision = Ghosts(live.collider_at)
+        self.self_collision = SelfCollisionFilter(live.collider_at)
 
     def holds(self, body: str) -> bool:
         return bool(self._on_body.get(body))
@@ -61,14 +60,14 @@ class JointSet:
             for owner in (joint.model.a, joint.model.b):
                 self._on_body.setdefault(owner, []).append(joint)
             self._rebuild(joint)
-        for id, articulation in model.ghost_groups.items():
+        for id, articulation in model.no_self_collision.items():
             self.self_collision.add(id, self._bodies[id].colliders, articulation)
         start_moving(added)
-        self._mechanisms.settle()
+        self._scheduler.settle()
         for joint in added:
             joint.measure()
         known = {joint.pointer() for joint in self.too_soft}  # clones share their prototype's faults
-        soft = [joint.model for joint in self._mechanisms.too_soft(added)]
+        soft = [joint.model for joint in self._scheduler.too_soft(added)]
         self.too_soft += [joint for joint in soft if joint.pointer() not in known]
 
     def remove(self, ids: Collection[str]) -> None:
@@ -92,15 +91,16 @@ class JointSet:
         if joint.broken:
             return
         joint.measure()
-        self._mechanisms.release(joint)
+        self._scheduler.release(joint)
         joint.dismantle()
         joint.broken = True
-        self._gauges.pop(joint, None)
+        self._meters.pop(joint, None)
         self._steered = None
         for owner in (joint.model.a, joint.model.b):
             self._on_body[owner].remove(joint)
-        for owner in (joint.model.a, joint.model.b):
-            self.self_collision.split(owner, self._on_body)
+        self.self_collision.split(
+            joint.model, (each.model for each in self.by_id.values() if not each.broken)
+        )
         for follower in self.by_id.values():
             if follower.leader is joint:
                 self._rebuild(follower)
@@ -118,12 +118,12 @@ class JointSet:
         self._steered = None
         if not is_alike:
             self._rebuild(joint)
-        self._mechanisms.keep_tuned(joint)
+        self._scheduler.keep_tuned(joint)
 
     def disturb(self, body: RapierBody, was_at: Pose | None = None) -> None:
         """To be told before a body's mass or switches change, or before it is teleported from `was_at`."""
         for joint in self._on_body.get(body.id, ()):
-            self._mechanisms.regroup(joint)
+            self._scheduler.regroup(joint)
             if was_at:
                 self._jumps.setdefault(body, was_at)
                 self._steered = None
@@ -131,28 +131,28 @@ class JointSet:
     def before_step(self, dt: float, dirty: Collection[str]) -> None:
         if not self.by_id:
             return
-        self._mechanisms.before_step(dirty)
+        self._scheduler.before_step(dirty)
         if self._steered is None:
             self._steered = sorted((j for j in self.by_id.values() if j.needs_steering), key=_depth)
         for joint in self._steered:
             joint.steer(dt)
-        for gauge in self._gauges.values():
-            gauge.before_step()
+        for meter in self._meters.values():
+            meter.before_step()
 
     def after_step(self, dt: float) -> list[str]:
         """Returns the joints that broke."""
         if not self.by_id:
             return []
-        for gauge in self._gauges.values():
-            gauge.after_step()
+        for meter in self._meters.values():
+            meter.after_step()
         for joint in self.by_id.values():
             joint.pass_time(dt)
         self._elapsed += dt
         if self._elapsed < self._round - dt / 2:
             return []
-        self._mechanisms.after_round(self._elapsed)
+        self._scheduler.after_round(self._elapsed)
         self._elapsed = 0.0
-        broken = [j.id for j, gauge in self._gauges.items() if gauge.peak(dt) > (j.model.break_impulse or 0)]
+        broken = [j.id for j, meter in self._meters.items() if meter.peak(dt) > (j.model.break_impulse or 0)]
         for id in broken:
             self.break_joint(id)
         return broken
@@ -160,22 +160,23 @@ class JointSet:
     def _ends(self, joint: Joint) -> Ends:
         def end(owner: str | None, frame: Pose) -> End:
             body = None if owner is None else self._bodies[owner]
-            return end_of(self._world, body, body.handle if body else self._ground, frame)
+            handle = body.handle if body else self._ground
+            return End(body, handle, self._world.rigid_bodies[handle], to_isometry(frame))
 
         return Ends(joint.kind, end(joint.a, joint.frame_a), end(joint.b, joint.frame_b))
 
     def _rebuild(self, joint: LiveJoint) -> None:
         if joint.broken:
             return
-        self._mechanisms.regroup(joint)
+        self._scheduler.regroup(joint)
         leader = self.by_id.get(joint.model.mimic or "")
         can_follow = leader and not leader.broken and joint.model.kind not in ("fixed", "ball")
         joint.leader = leader if can_follow else None
         joint.build()
         self._steered = None
-        self._gauges.pop(joint, None)
-        if joint.model.break_impulse is not None and movers(joint):
-            self._gauges[joint] = Gauge(joint, self._break_window)
+        self._meters.pop(joint, None)
+        if joint.model.break_impulse is not None and joint.ends.dynamic_bodies:
+            self._meters[joint] = ImpulseMeter(joint, self._break_window)
 
     def carry_along(self, teleport: Callable[[str, Pose], None]) -> None:
         """What is joined to a teleported body goes with it, unless something that stayed holds it.
@@ -185,11 +186,11 @@ class JointSet:
         if not self._jumps:
             return
         jumps = dict(self._jumps)
-        linkage = Linkage(joint for joint in self.by_id.values() if not joint.broken)
+        linkage = linkage_of(joint for joint in self.by_id.values() if not joint.broken)
         placed = set(jumps)
         for body, was_at in jumps.items():
-            side = linkage.around(body)
-            if all(end.body in jumps for end in side.holds):
+            side = side_of(linkage, body)
+            if all(hold in jumps for hold in side.holds):
                 shift = body.pose.compose(was_at.relative(IDENTITY))
                 for other in side.bodies:
                     if other not in placed:

@@ -1,11 +1,11 @@
-"""A world to try joints in, and the scenes that several tests share."""
+"""An engine to try joints in, and the scenes that several tests share."""
 
 import math
 
 import numpy as np
 
 from rig.document.entity import AuthoredEntity
-from rig.engine.rapier.world import World
+from rig.engine.engines import start_engine
 from rig.model.resolve import resolve
 from tests.scenes import box, entity, scene, sphere
 
@@ -17,13 +17,16 @@ SWING_INERTIA = MASS * (1 + 0.4 * RADIUS**2)
 LEVER = {"kind": "hinge", "axis": [0, 0, 1], "anchorA": [-1, 0, 0], "anchorB": [0, 0, 0]}
 
 
-class Bench(World):
+class Bench:
+    """Knows the engine only by its protocol."""
+
     def __init__(self, *entities, gravity=None, step=1 / 60, edit=lambda model: model):
         listed = scene(*entities, gravity=gravity)["entities"]
         model = resolve(
             [AuthoredEntity(each["id"], row, each["components"]) for row, each in enumerate(listed)], {}
         )
-        super().__init__(edit(model), step)
+        self.model, self.step_seconds = edit(model), step
+        self.engine, self.collision = start_engine(self.model, step)
         self.broken = []
 
     def run(self, seconds):
@@ -34,24 +37,24 @@ class Bench(World):
         """What `measure` gives after each step."""
         values = []
         for _ in range(round(seconds / self.step_seconds)):
-            self.broken += [happening.a for happening in self.step() if happening.kind == "break"]
+            self.broken += [event.a for event in self.engine.step() if event.kind == "break"]
             values.append(measure())
         return np.array(values)
 
     def joint(self, id="j"):
-        return self.joints.state(id)
+        return self.engine.joint(id)
 
     def degrees(self, id="j"):
         return math.degrees(self.joint(id).position)
 
     def place(self, id="bob"):
-        return self.bodies[id].pose.position
+        return self.engine.pose(id).position
 
     def widest_gap(self):
-        return max(map(self.joints.separation, self.joints.ids))
+        return max(map(self.engine.joint_gap, self.model.joints))
 
     def momentum(self):
-        return sum(body.model.mass * np.array(body.velocity) for body in self.bodies.values())
+        return sum(body.mass * np.array(self.engine.velocity(id)) for id, body in self.model.bodies.items())
 
 
 def bob(position=(1, 0, 0), id="bob", **body):

@@ -46,7 +46,7 @@ def test_the_window_is_the_scenes_own_step(step, stated_step, margin, breaks):
 def test_a_kick_counts_in_full(crowd, kick, breaks):
     others = [bob((n, 5, 0), f"other{n}") for n in range(crowd)]
     bench = Bench(bob(), joint(LEVER, kind="fixed", breakForce=5), *others, gravity=WEIGHTLESS).run(0.1)
-    bench.bodies["bob"].apply_impulse((0.6 * kick, 0, 0.8 * kick))
+    bench.engine.apply_impulse("bob", (0.6 * kick, 0, 0.8 * kick))
     assert bench.run(0.1).joint().broken == breaks
 
 
@@ -61,7 +61,7 @@ def test_a_body_that_breaks_loose_lands_on_what_held_it():
     shelf, crate = entity("shelf", collider=box()), entity("bob", [0, 2, 0], body={}, collider=box())
     bench = Bench(shelf, crate, joint({"kind": "fixed"}, b="shelf", breakForce=0.01)).run(1.5)
     assert bench.place() == approx((0, 1, 0), abs=0.005)
-    assert bench.joints.separation("j") == 0
+    assert bench.engine.joint_gap("j") == 0
 
 
 def test_a_link_that_breaks_off_collides_with_its_articulation():

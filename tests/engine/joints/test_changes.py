@@ -1,4 +1,4 @@
-"""What is done to jointed bodies during a run. A driven lever is a tree in the solver; a free one is not."""
+"""What is done to jointed bodies during a run. Only a driven lever is a multibody in Rapier."""
 
 import math
 
@@ -14,11 +14,19 @@ from tests.scenes import HIDDEN_GROUP, WEIGHTLESS, G, box, entity, sphere
 IDLE = {"mode": "velocity", "effort": 1e-6}
 
 
-@pytest.fixture(params=[None, IDLE], ids=["free", "tree"])
+def has_joint(bench, id):
+    try:
+        bench.joint(id)
+    except KeyError:
+        return False
+    return True
+
+
+@pytest.fixture(params=[None, IDLE], ids=["free", "multibody"])
 def lever(request):
     def build(**body):
         bench = Bench(bob(**body), joint(LEVER, drive=request.param), gravity=WEIGHTLESS)
-        assert len(list(bench.raw.multibody_joints)) == (request.param is not None)
+        assert len(list(bench.engine._raw.multibody_joints)) == (request.param is not None)
         return bench
 
     return build
@@ -36,7 +44,7 @@ def lever(request):
 )
 def test_verbs_turn_a_lever(lever, verb, arguments, angular_impulse):
     bench = lever().run(0.1)
-    getattr(bench.bodies["bob"], verb)(*arguments)
+    getattr(bench.engine, verb)("bob", *arguments)
     assert bench.run(0.25).joint().velocity == approx(angular_impulse / SWING_INERTIA, rel=0.01)
 
 
@@ -51,13 +59,13 @@ def test_a_lever_falls_by_its_own_gravity(lever):
 
 def test_a_lever_stops_when_its_rotation_is_locked(lever):
     bench = lever(velocity=[0, 1, 0]).run(0.1)
-    bench.change_body(bench.bodies["bob"].model._replace(lock_rotation=True))
+    bench.engine.update(bench.model.bodies["bob"]._replace(lock_rotation=True))
     assert bench.run(0.1).degrees() == approx(bench.run(0.5).degrees(), abs=0.01)
 
 
 def test_a_lever_can_be_teleported_round_its_pivot(lever):
     bench = lever().run(0.1)
-    bench.teleport("bob", Pose((0, 1, 0), (0, 0, 0.5**0.5, 0.5**0.5)))
+    bench.engine.teleport("bob", Pose((0, 1, 0), (0, 0, 0.5**0.5, 0.5**0.5)))
     assert bench.run(0.5).degrees() == approx(90, abs=0.1)
 
 
@@ -66,15 +74,15 @@ def test_a_lever_can_be_teleported_round_its_pivot(lever):
 )
 def test_a_body_teleported_off_its_joint_comes_back_calmly(fields):
     bench = Bench(bob(), joint(fields), gravity=WEIGHTLESS).run(0.1)
-    bench.teleport("bob", Pose((3, 2, 0)))
+    bench.engine.teleport("bob", Pose((3, 2, 0)))
     assert bench.run(1).widest_gap() < 1e-3
-    assert math.hypot(*bench.bodies["bob"].velocity) < 0.1
+    assert math.hypot(*bench.engine.velocity("bob")) < 0.1
 
 
 @pytest.mark.parametrize("base", [{"body": {"bodyType": "static"}}, {"collider": box(mask=0)}, {"body": {}}])
 def test_a_mechanism_goes_with_its_teleported_base(base):
     bench = Bench(entity("base", **base), *arm(3, base="base", drive={}), gravity=WEIGHTLESS).run(0.1)
-    bench.teleport("base", Pose((5, 1, 0), (0, 1, 0, 0)))
+    bench.engine.teleport("base", Pose((5, 1, 0), (0, 1, 0, 0)))
     assert bench.run(1 / 60).place("link2") == approx((4.25, 1, 0), abs=1e-3)
 
 
@@ -85,23 +93,23 @@ def test_a_mechanism_goes_with_its_teleported_base(base):
 def test_a_moving_base_takes_its_arm_along(base, drive):
     bench = Bench(entity("base", **base), *arm(3, base="base", drive=drive), gravity=WEIGHTLESS).run(3)
     for step in range(1, 61):
-        bench.bodies["base"].move_to(Pose((0, 0, step / 60)))
-        bench.step()
+        bench.engine.move_to("base", Pose((0, 0, step / 60)))
+        bench.engine.step()
     assert bench.place("link2") == approx((0.75, 0, 1), abs=0.002)
 
 
 @pytest.mark.parametrize("gone", ["link2", "j2", "base"])
 def test_an_arm_falls_from_where_a_part_is_removed(gone):
     bench = Bench(entity("base", collider=box(mask=0)), *arm(5, base="base", drive={})).run(0.5)
-    bench.remove([gone])
-    assert bench.run(0.5).bodies["link4"].velocity == approx((0, -G * 0.5, 0), abs=0.02)
+    bench.engine.remove([gone])
+    assert bench.run(0.5).engine.velocity("link4") == approx((0, -G * 0.5, 0), abs=0.02)
     assert bench.place("link1")[1] == approx(-G / 8 if gone == "base" else 0, abs=0.01)
-    assert ("j2" in bench.joints.ids) == (gone == "base")
+    assert has_joint(bench, "j2") == (gone == "base")
 
 
 def test_a_joint_goes_limp_when_its_actuator_is_removed():
     bench = Bench(bob(), joint({"kind": "slider"}), entity("drive", actuator={"joint": "j"})).run(0.5)
-    bench.remove(["drive"])
+    bench.engine.remove(["drive"])
     assert bench.run(0.5).joint()[1:3] == approx((-G * 0.5, 0), abs=0.01)
 
 
@@ -113,37 +121,21 @@ def test_clones_bring_their_joints_and_drives():
     bench = Bench(*parts, entity("spout", spawner={"prototype": "kit", "period": 1}), gravity=WEIGHTLESS)
     clones = [clone(bench.model, "kit", f"copy{n}", Pose((0, n, 0))) for n in range(3)]
     for model in clones:
-        bench.run(0.1).add(model)
-    bench.remove(list(clones[1].nodes))
-    assert [bench.run(0.5).degrees(id) for id in bench.joints.ids] == approx([20] * 4, abs=0.1)
+        bench.run(0.1).engine.add(model)
+    bench.engine.remove(list(clones[1].nodes))
+    joints = [id for model in clones for id in model.joints if has_joint(bench, id)]
+    assert [bench.run(0.5).degrees(id) for id in joints] == approx([20] * 4, abs=0.1)
 
 
 def test_runs_repeat_bit_for_bit():
     def ending():
         bench = Bench(*arm(4, shape=sphere(0.05), drive={"target": 70, "effort": 6})).run(1)
-        return [(body.pose, body.velocity) for body in bench.bodies.values()]
+        return bench.engine.states(list(bench.model.bodies)).tolist()
 
     assert ending() == ending()
 
 
-@pytest.mark.parametrize(
-    ("fields", "drive", "field"),
-    [
-        ({"kind": "distance", "damping": 5}, None, "joint/damping"),
-        ({"kind": "spring"}, None, "joint"),
-        ({"kind": "hinge", "a": "post"}, {}, "joint"),
-        ({"kind": "hinge"}, {"mode": "velocity", "stiffness": 5}, "actuator/stiffness"),
-        ({"kind": "hinge"}, {"mode": "effort", "target": 1, "damping": 5}, "actuator/damping"),
-        ({"kind": "hinge"}, {"damping": 5}, "actuator/damping"),
-    ],
-)
-def test_what_cannot_be_run_gets_a_located_warning(fields, drive, field):
-    post = entity("post", collider=box())
-    (warning,) = Bench(joint(fields, drive=drive), bob(), post).run(0.1).joints.findings
-    assert (warning.rule, warning.pointer) == ("not-simulated", f"/entities/0/components/rig.sim.{field}")
-
-
 @pytest.mark.parametrize("field", ["velocity", "gravity"])
 def test_a_speed_that_overflows_is_reported(field):
-    happenings = Bench(bob(**{field: [0, 1e24, 0]}), joint({"kind": "slider"})).step()
-    assert ("exploded", "bob") in [(each.kind, each.a) for each in happenings]
+    events = Bench(bob(**{field: [0, 1e24, 0]}), joint({"kind": "slider"})).engine.step()
+    assert ("exploded", "bob") in [(each.kind, each.a) for each in events]

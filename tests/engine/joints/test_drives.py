@@ -12,7 +12,7 @@ SLIDER = {"kind": "slider"}
 
 
 def retarget(bench, id="j", **changes):
-    bench.joints.set_actuator(replace(bench.model.actuators[id], **changes))
+    bench.engine.update(replace(bench.model.actuators[id], **changes))
 
 
 @pytest.mark.parametrize("more", [{}, {"breakForce": 1e9}])
@@ -58,7 +58,7 @@ def test_a_drive_without_gains_arrives_in_a_second_and_does_not_overshoot(fields
 def test_a_drive_without_a_target_stays():
     bench = Bench(bob(), joint(LEVER, position=25, drive={})).run(1)
     assert bench.degrees() == approx(25, abs=0.01)
-    assert bench.joints.drive("j").target == approx(math.radians(25))
+    assert bench.engine.drive_target("j") == approx(math.radians(25))
 
 
 @pytest.mark.parametrize("target", [20, 500])
@@ -141,7 +141,7 @@ def test_gains_and_limits_can_change():
     bench = Bench(bob(), joint(SLIDER, drive={"stiffness": 1000})).run(1)
     retarget(bench, stiffness=200)
     assert bench.run(2).joint().position == approx(-MASS * G / 200, rel=0.01)
-    bench.joints.set_joint(replace(bench.model.joints["j"], min=-0.05))
+    bench.engine.update(replace(bench.model.joints["j"], min=-0.05))
     assert bench.run(1).joint().position == approx(-0.05, abs=1e-3)
 
 
@@ -156,7 +156,7 @@ def test_a_mechanism_that_floats_keeps_its_momentum(shape):
 def test_a_motor_turns_its_own_body_the_other_way():
     motor = joint({"kind": "hinge"}, b="hull", drive={"mode": "velocity", "target": 360})
     bench = Bench(bob(), bob(id="hull", mass=3 * MASS), motor, gravity=WEIGHTLESS).run(0.5)
-    spins = [bench.bodies[id].angular_velocity[1] for id in ("bob", "hull")]
+    spins = [bench.engine.angular_velocity(id)[1] for id in ("bob", "hull")]
     assert spins == approx([0.75 * math.tau, -0.25 * math.tau], rel=1e-3)
 
 
@@ -171,12 +171,12 @@ def car(drive):
 
 def test_a_car_drives_at_the_speed_of_its_wheels():
     bench = Bench(*car({"mode": "velocity", "target": 360, "effort": 100})).run(2)
-    assert bench.bodies["car"].velocity == approx((0.3 * math.tau, 0, 0), abs=0.01)
+    assert bench.engine.velocity("car") == approx((0.3 * math.tau, 0, 0), abs=0.01)
 
 
 def test_a_car_accelerates_by_the_torque_of_its_wheels():
     bench = Bench(*car({"mode": "effort", "target": 20})).run(2)
-    assert bench.bodies["car"].velocity[0] == approx(2 * (4 * 20 / 0.3) / (200 + 4 * 5 * 1.4), rel=0.01)
+    assert bench.engine.velocity("car")[0] == approx(2 * (4 * 20 / 0.3) / (200 + 4 * 5 * 1.4), rel=0.01)
 
 
 def test_a_braked_car_stays_on_a_slope():
@@ -205,7 +205,7 @@ def test_a_follower_keeps_within_its_limits_and_goes_limp_without_its_leader():
     follower = joint(SLIDER, "follower", "twin", mimic="j", max=0.5)
     bench = Bench(bob(), joint(SLIDER, drive={"target": 1}), bob(id="twin"), follower).run(1)
     assert bench.joint("follower").position == approx(0.5, abs=1e-3)
-    bench.remove(["bob"])
+    bench.engine.remove(["bob"])
     assert bench.run(0.5).joint("follower").velocity == approx(-G * 0.5, rel=0.01)
 
 
@@ -229,12 +229,12 @@ def test_an_arm_with_featherweight_links_holds_its_pose(base):
     cart = entity("cart", body={"bodyType": "kinematic"})
     bench = Bench(cart, *arm(5, masses=[5, 0.001, 3, 0.001, 1], base=base, drive={"target": 10})).run(1.5)
     assert [bench.degrees(f"j{n}") for n in range(5)] == approx([10] * 5, abs=0.1)
-    assert bench.joints.findings == []
+    assert not bench.engine.soft_joints()
 
 
-def test_a_drive_that_cannot_be_made_stiff_gets_a_warning():
+def test_a_drive_that_cannot_be_made_stiff_is_named():
     bench = Bench(bob(inertia=[1e-7] * 3 + [0] * 3), joint(LEVER, breakForce=100, drive={}))
-    assert [(warning.rule, warning.entity) for warning in bench.joints.findings] == [("not-simulated", "j")]
+    assert [soft.id for soft in bench.engine.soft_joints()] == ["j"]
 
 
 def test_the_effort_of_a_drive_without_gains_includes_its_acceleration():

@@ -31,7 +31,7 @@ def test_a_pendulum_let_go_level_has_the_elliptic_period_and_comes_back_up():
 def test_a_whirling_ball_keeps_its_speed(fields):
     spin = [0, 0, math.degrees(5)]
     bench = Bench(bob(velocity=[0, 5, 0], angularVelocityDegrees=spin), joint(fields), gravity=WEIGHTLESS)
-    assert math.hypot(*bench.run(5).bodies["bob"].velocity) == approx(5, rel=0.02)
+    assert math.hypot(*bench.run(5).engine.velocity("bob")) == approx(5, rel=0.02)
 
 
 @pytest.mark.parametrize("step", [1 / 60, 0.25])
@@ -107,7 +107,7 @@ def test_a_spring_keeps_its_period_and_its_energy(stiffness):
     bench, omega = Bench(bob(), spring, gravity=WEIGHTLESS), math.sqrt(stiffness / MASS)
     lengths = bench.watch(3, lambda: bench.joint().position)
     assert lengths == approx(1 + np.sin(omega * np.arange(1, 181) / 60) / omega, abs=0.02 / omega)
-    assert bench.joints.stored_energy() + MASS * bench.joint().velocity ** 2 / 2 == approx(MASS / 2, rel=0.04)
+    assert bench.engine.spring_energy() + MASS * bench.joint().velocity ** 2 / 2 == approx(MASS / 2, rel=0.04)
 
 
 def test_a_damped_spring_decays_at_the_textbook_rate():
@@ -135,7 +135,7 @@ def test_the_stiffness_of_a_slider_rests_at_the_authored_pose():
 def test_the_damping_of_a_ball_joint_slows_it():
     ball = joint(LEVER, kind="ball", damping=SWING_INERTIA)
     bench = Bench(bob(velocity=[0, 0.6, 0.8]), ball, gravity=WEIGHTLESS).run(1)
-    assert math.hypot(*bench.bodies["bob"].velocity) == approx(math.exp(-1), rel=0.03)
+    assert math.hypot(*bench.engine.velocity("bob")) == approx(math.exp(-1), rel=0.03)
 
 
 @pytest.mark.parametrize("kind", ["hinge", "ball"])
@@ -153,9 +153,8 @@ def test_a_chain_of_rods_holds_together_and_gains_no_energy():
     ]
     bench = Bench(*beads, *rods)
     assert bench.watch(3, bench.widest_gap).max() < 0.005
-    energy = sum(
-        bead.raw.kinetic_energy() + MASS * G * bench.place(id)[1] for id, bead in bench.bodies.items()
-    )
+    heights = sum(bench.place(id)[1] for id in bench.model.bodies)
+    energy = bench.engine.kinetic_energies().sum() + MASS * G * heights
     released = sum(MASS * G * 0.3 * n for n in range(1, 11))
     assert energy == approx(0, abs=0.02 * released)
 

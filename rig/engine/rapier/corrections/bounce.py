@@ -10,8 +10,8 @@ from rig.model.hosts import Host
 from rig.model.surfaces import contact_between
 
 #: Slower than this (m/s), a face is settling and needs all its corners.
-_LEAST_BLOW = 0.1
-#: A blow is square if it is within this share of being so.
+_LEAST_IMPACT = 0.1
+#: An impact is square if it is within this fraction of being so.
 _SQUARE = 0.01
 _HOOK = rp.ActiveHooks.MODIFY_SOLVER_CONTACTS
 
@@ -80,7 +80,7 @@ class Bounces:
         if (
             len(speeds) == 1
             or max(speeds) - min(speeds) > _SQUARE * abs(speeds[0])
-            or abs(speeds[0]) < _LEAST_BLOW
+            or abs(speeds[0]) < _LEAST_IMPACT
         ):
             self._landed |= flat
         elif self._evens_out and context.restitution and speeds[0] > 0:
@@ -89,12 +89,12 @@ class Bounces:
                 _merge(context, [body for body in (first, second) if body.is_dynamic])
 
 
-def _merge(context: rp.ContactModificationContext, movers: list[rp.RigidBody]) -> None:
+def _merge(context: rp.ContactModificationContext, dynamic_bodies: list[rp.RigidBody]) -> None:
     """The solver bounces a face's corners one after another, which spins it. One point amid them does not."""
     contacts = context.solver_contacts
     middle = sum((each.point.coords for each in contacts), rp.Vec3.zeros()) / len(contacts)
     shift = middle - contacts[0].point.coords
-    levers = ((body.center_of_mass.coords - middle).cross(context.normal).norm() for body in movers)
+    levers = ((body.center_of_mass.coords - middle).cross(context.normal).norm() for body in dynamic_bodies)
     if max(levers) < _SQUARE * shift.norm():
         context.set_solver_contact(0, point=middle, point2=contacts[0].point2.coords + shift)
         for number in range(len(contacts) - 1, 0, -1):

@@ -1,7 +1,7 @@
 """Branches of a mechanism that the solver moves by their joint coordinates.
 
-A motor between two light bodies that carry a heavy load takes thousands of iterations to settle. In a tree it
-feels the load at once. The tree only holds the bodies together: motors and limits stay where they are.
+A motor between two light bodies that carry a heavy load takes thousands of iterations to settle. In a
+multibody it feels the load at once. That only holds the bodies together: motors and limits stay as they are.
 """
 
 from collections.abc import Sequence
@@ -10,26 +10,25 @@ import numpy as np
 import rapier3d as rp
 
 from rig.engine.rapier.bodies import RapierBody
-from rig.engine.rapier.joints.ends import SPANS
-from rig.engine.rapier.joints.limits import LOCKS
-from rig.engine.rapier.joints.linkage import Linkage, connected_sets, movers
+from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, LOCKS
+from rig.engine.rapier.joints.linkage import Linkage, connected_sets, is_dynamic, linkage_of, sides_of
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import Array, mass_matrix
 
-#: A tree applies drag only now and then, which will not do for a body that loses more than this.
+#: A multibody applies drag only now and then, which will not do for a body that loses more than this.
 _MOST_DRAG = 0.99
 
 
-def branches(joints: Sequence[LiveJoint], linkage: Linkage) -> list[list[LiveJoint]]:
-    """The sets of joints that could be trees, and have a motor to gain by it."""
-    barred = {body for joint in joints if _bars_its_bodies(joint) for body in movers(joint)}
+def multibody_candidates(joints: Sequence[LiveJoint], linkage: Linkage) -> list[list[LiveJoint]]:
+    """The sets of joints that could be multibodies, and have a motor to gain by it."""
+    barred = {body for joint in joints if _bars_its_bodies(joint) for body in joint.ends.dynamic_bodies}
     fitting = [
         joint
         for joint in joints
         if joint.model.kind in ("fixed", "hinge", "slider")
         and not (joint.ends.a.raw.is_kinematic or joint.ends.b.raw.is_kinematic)
-        and all(body not in barred and _can_be_link(body) for body in movers(joint))
-        and not all(side.holds for side in linkage.sides(joint))
+        and all(body not in barred and _can_be_link(body) for body in joint.ends.dynamic_bodies)
+        and not all(side.holds for side in sides_of(linkage, joint))
     ]
     return [group for group in connected_sets(fitting) if any(joint.has_motor for joint in group)]
 
@@ -37,7 +36,7 @@ def branches(joints: Sequence[LiveJoint], linkage: Linkage) -> list[list[LiveJoi
 def _bars_its_bodies(joint: LiveJoint) -> bool:
     """On a link, the solver runs no rope, spring or cone, and reports impulses in another way."""
     model = joint.model
-    return model.kind in SPANS or model.swing is not None or model.break_impulse is not None
+    return model.kind in DISTANCE_KINDS or model.swing is not None or model.break_impulse is not None
 
 
 def _can_be_link(body: RapierBody) -> bool:
@@ -49,7 +48,7 @@ def _finite(values: Array) -> Array:
     return np.where(np.isfinite(values), values, 0.0)
 
 
-class Tree:
+class Multibody:
     def __init__(self, world: rp.PhysicsWorld, joints: list[LiveJoint]) -> None:
         self._world = world
         self.joints = joints
@@ -73,7 +72,7 @@ class Tree:
             joint.lock(True)
 
     def take_velocities(self, drag_seconds: float = 0.0) -> None:
-        """A tree ignores its links' drag and velocities, so it is given the motion of the same momentum."""
+        """Rapier ignores a link's drag and velocity, so the joints get the motion of the same momentum."""
         twists = np.array([[*link.velocity, *link.angular_velocity] for link in self.links])
         kept = np.array([[1 - link.model.drag, 1 - link.model.angular_drag] for link in self.links])
         twists *= np.repeat(kept**drag_seconds, 3, axis=1)
@@ -98,30 +97,27 @@ class Tree:
         return _finite(np.concatenate(blocks)), _finite(np.concatenate(weighted))
 
     def _grow(self) -> None:
-        linkage = Linkage(self.joints)
         ends = [end for joint in self.joints for end in (joint.ends.a, joint.ends.b)]
-        root = next((end for end in ends if end.mover is None), None)
-        if root is None:
-            root = max(ends, key=lambda end: end.raw.mass)
-            self.links.append(root.body)  # type: ignore[arg-type]  # it is a mover
-            queue = [(root.body, root.handle)]
+        root = next((end for end in ends if end.dynamic_body is None), None) or max(
+            ends, key=lambda end: end.raw.mass
+        )
+        if root.dynamic_body:
+            self.links.append(root.dynamic_body)
         else:
-            # A mount of its own keeps apart the trees that stand on one static body.
+            # A mount of its own keeps apart the multibodies that stand on one static body.
             self._mount = self._world.add_body(rp.RigidBody.fixed().position(root.raw.position))
-            queue = [(root.body, self._mount)]
-        for parent, handle in queue:
-            for joint, child in linkage.exits(parent):
-                if child.mover and child.mover not in self.links:
-                    self._link(joint, handle, child is joint.ends.a)
-                    self.links.append(child.mover)
-                    queue.append((child.mover, child.handle))
+        for joint, _, child in linkage_of(self.joints).spanning_tree([root.body], is_dynamic):
+            assert child is not None
+            self._link(joint, child is joint.ends.a.body)
+            self.links.append(child)
 
-    def _link(self, joint: LiveJoint, parent: rp.RigidBodyHandle, a_is_child: bool) -> None:
+    def _link(self, joint: LiveJoint, a_is_child: bool) -> None:
         ends = joint.ends
         near, far = (ends.b, ends.a) if a_is_child else (ends.a, ends.b)
         data = rp.GenericJoint(LOCKS[ends.kind])
         data.local_frame1 = near.frame * ends.motion(ends.reading() if a_is_child else -ends.reading())
         data.local_frame2 = far.frame
+        parent = near.handle if near.dynamic_body or self._mount is None else self._mount
         handle = self._world.multibody_joints.insert(parent, far.handle, data)
         assert handle is not None, "only a loop is refused"
         self._handles.append(handle)

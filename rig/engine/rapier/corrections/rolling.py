@@ -14,9 +14,9 @@ _TWIST = Pose(ZERO, from_rotation_vector((0.0, 0.06, 0.0)))
 #: Turning slower than this (rad/s), a body is left in peace to fall asleep.
 _LEAST_SPIN = 0.005
 #: A body that turns this far (rad) in a step has its contacts found anew in any case.
-_FRESH_TURN = math.radians(1.1)
+_FRESH_ANGLE = math.radians(1.1)
 #: Every so many steps, look again at which shapes are rolling.
-_LOOK_EVERY = 8
+_UPDATE_EVERY = 8
 
 _Twists = tuple[rp.Collider, rp.Isometry3, rp.Isometry3]
 
@@ -29,7 +29,7 @@ class Rolling:
     """
 
     def __init__(self, dt: float) -> None:
-        self._most_spin = _FRESH_TURN / dt
+        self._most_spin = _FRESH_ANGLE / dt
         self._round: dict[LiveBody, list[_Twists]] = {}
         self._rolling: list[_Twists] | None = None
         self._steps = 0
@@ -49,7 +49,7 @@ class Rolling:
         if not self._round:
             return
         self._steps += 1
-        if self._rolling is None or self._steps % _LOOK_EVERY == 0:
+        if self._rolling is None or self._steps % _UPDATE_EVERY == 0:
             self._rolling = [each for body in awake if body in self._round for each in self._rolling_on(body)]
         for raw, straight, twisted in self._rolling:
             raw.position_wrt_parent = twisted if self._steps % 2 else straight

@@ -21,11 +21,11 @@ class Corrections:
     def __init__(self, live: LiveWorld, model: Model) -> None:
         self._world = live.raw
         #: How many solver steps make one step of the scene.
-        self.substeps = tune(live.raw.integration_parameters, live.step_seconds, model)
+        self.solver_steps = tune(live.raw.integration_parameters, live.step_seconds, model)
         self._is_small = is_small_scene(model)  # only then are hooks worth their cost, unless asked for
         self._bounces = Bounces(live.collider_at, model.host, evens_out=self._is_small)
         self._seams = Seams(live.collider_at, model.host)
-        self._rolling = Rolling(live.step_seconds / self.substeps)
+        self._rolling = Rolling(live.step_seconds / self.solver_steps)
 
     @property
     def needs_hook(self) -> bool:

@@ -6,7 +6,7 @@ import rapier3d as rp
 
 from rig.geometry.vectors import Vec3, length
 from rig.model.bodies import Body
-from rig.model.components import JOINT
+from rig.model.joints import break_impulses
 from rig.model.model import Model
 
 #: Below this half size (m), a moving shape would visibly sink into contacts of the default stiffness.
@@ -16,9 +16,9 @@ SMALL_SCENE = 100
 #: How far contacts are predicted (m). At the default 2 cm, near misses are knocked aside.
 PREDICTION = 0.002
 
-_FINE_SUBSTEP = 1 / 240
-_COARSE_SUBSTEP = 1 / 60
-_MOST_SUBSTEPS = 8
+_FINE_STEP = 1 / 240
+_COARSE_STEP = 1 / 60
+_MOST_SOLVER_STEPS = 8
 
 #: The solver would put a body that drifts at 5 cm/s to sleep. Ours must be all but still (m/s).
 _SLEEP_SPEED = 0.002
@@ -38,24 +38,24 @@ def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int
     a falling body sinks in before it bounces.
     """
     is_small = is_small_scene(model)
-    longest = _FINE_SUBSTEP if is_small else _COARSE_SUBSTEP
-    nodes = model.context.hierarchy.nodes.values()  # templates too, since clones bring joints
-    joints = [node.components[JOINT] for node in nodes if JOINT in node.components]
-    if any("breakForce" in joint for joint in joints):
+    longest = _FINE_STEP if is_small else _COARSE_STEP
+    # One for each joint. Templates count too, since clones bring joints.
+    thresholds = break_impulses(model.hierarchy.nodes.values(), model.unit.metres)
+    if any(threshold is not None for threshold in thresholds):
         # A joint reports only the impulse of a solver step's last iteration.
         longest /= parameters.num_solver_iterations
         parameters.num_solver_iterations = 1
-    substeps = max(math.ceil(step / longest - 1e-2), 1)
-    if not joints:
-        substeps = min(substeps, _MOST_SUBSTEPS if is_small else 1)
+    count = max(math.ceil(step / longest - 1e-2), 1)
+    if not thresholds:
+        count = min(count, _MOST_SOLVER_STEPS if is_small else 1)
     if is_small:
         parameters.num_internal_pgs_iterations = 4
         parameters.num_internal_stabilization_iterations = 4  # else a box that lands flat skids aside
-    parameters.dt = step / substeps
+    parameters.dt = step / count
     parameters.normalized_max_linear_velocity = 1e15  # the default silently caps speeds at 400 m/s
     parameters.normalized_prediction_distance = PREDICTION
     parameters.normalized_allowed_linear_error = 0.0005  # how deep a swept body is let into a wall
-    return substeps
+    return count
 
 
 def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3) -> None:

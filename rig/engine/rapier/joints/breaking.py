@@ -3,10 +3,9 @@
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.rapier.joints.ends import SPANS
-from rig.engine.rapier.joints.limits import locking_kind
+from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, locking_kind
 from rig.engine.rapier.joints.live import LiveJoint
-from rig.engine.rapier.joints.masses import Array, crossing, inverse_inertia
+from rig.engine.rapier.joints.masses import Array, cross_matrix, inverse_inertia
 
 # Places in `LiveJoint.impulses`.
 _LIMIT, _MOTORS = 6, 7
@@ -19,7 +18,7 @@ _ROWS = {
 }
 
 
-class Gauge:
+class ImpulseMeter:
     """Notes each solver step cheaply, and works out many of them at once."""
 
     def __init__(self, joint: LiveJoint, window: float) -> None:
@@ -39,10 +38,10 @@ class Gauge:
     def peak(self, dt: float) -> float:
         """The largest impulse of any window that has ended since the last call."""
         poses, readings, self._poses, self._readings = self._poses, self._readings, [], []
-        if not readings or all(end.mover is None or end.raw.is_sleeping for end in self._ends):
+        if not readings or all(end.dynamic_body is None or end.raw.is_sleeping for end in self._ends):
             return 0.0
         matrices = _matrices(poses).reshape(-1, 2, 4, 4)
-        fresh = self._linear(matrices, np.array(readings)) * (dt / self._joint.setting.substep)
+        fresh = self._linear(matrices, np.array(readings)) * (dt / self._joint.conditions.substep)
         history = np.concatenate([self._history, fresh])
         steps = self._window / dt
         self._history = history[-int(steps) - 1 :]
@@ -55,7 +54,7 @@ class Gauge:
         """The impulse of each step, in the world's axes."""
         kind = locking_kind(self._joint.model)
         frames = poses @ _matrices([end.frame for end in self._ends])
-        if kind in SPANS:
+        if kind in DISTANCE_KINDS:
             line = _directions(frames[:, 0, :3, 3] - frames[:, 1, :3, 3])
             return line * (readings[:, [_LIMIT]] + readings[:, [_MOTORS]])
         forces, torques = (rows[:, _ROWS[kind]] for rows in _rows(kind, frames))
@@ -71,9 +70,9 @@ class Gauge:
         count = forces.shape[1]
         total = np.zeros((len(poses), count, count))
         for end, pose in zip(self._ends, poses.swapaxes(0, 1), strict=True):
-            if body := end.mover:
+            if body := end.dynamic_body:
                 arms = anchors - (pose @ np.array([*body.model.center_of_mass, 1.0]))[:, :3]
-                local = (torques - forces @ crossing(arms)) @ pose[:, :3, :3]
+                local = (torques - forces @ cross_matrix(arms)) @ pose[:, :3, :3]
                 total += forces @ forces.swapaxes(1, 2) / body.model.mass
                 total += local @ inverse_inertia(body) @ local.swapaxes(1, 2)
         total += np.eye(count) * (1e-12 * total.max(axis=(1, 2), keepdims=True))  # for rows that move nothing

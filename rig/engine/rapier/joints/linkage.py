@@ -1,78 +1,104 @@
-"""Which bodies hang together."""
+"""Which bodies hang together, and so start to move together."""
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from typing import NamedTuple, TypeGuard
+
+import rapier3d as rp
 
 from rig.engine.rapier.bodies import RapierBody
-from rig.engine.rapier.joints.ends import SPANS, End
+from rig.engine.rapier.joints.constraints import DISTANCE_KINDS
 from rig.engine.rapier.joints.live import LiveJoint
+from rig.model.graph import JointGraph
+
+Linkage = JointGraph[LiveJoint, RapierBody | None]
 
 
 class Side(NamedTuple):
     """The dynamic bodies that rigid joints lead to from one end of a joint."""
 
     bodies: list[RapierBody]
-    holds: list[End]  # where the search stopped: what does not move, and the joint's other end
+    holds: list[RapierBody | None]  # where the search stopped: what does not move, and the joint's other end
 
 
-class Linkage:
-    """The fixed, hinge, slider and ball joints among some joints, by body."""
-
-    def __init__(self, joints: Iterable[LiveJoint]) -> None:
-        self._exits: dict[RapierBody | None, list[tuple[LiveJoint, End]]] = defaultdict(list)
-        for joint in joints:
-            if joint.model.kind not in SPANS:
-                self._exits[joint.ends.a.body].append((joint, joint.ends.b))
-                self._exits[joint.ends.b.body].append((joint, joint.ends.a))
-
-    def exits(self, body: RapierBody | None) -> list[tuple[LiveJoint, End]]:
-        """The joints of a body, each with its far end."""
-        return self._exits.get(body, [])
-
-    def around(
-        self, start: RapierBody, cut: LiveJoint | None = None, fence: RapierBody | None = None
-    ) -> Side:
-        side, seen = Side([start], []), {start}
-        for body in side.bodies:
-            for joint, end in self.exits(body):
-                if joint is cut or end.body in seen:
-                    continue
-                if end.mover is None or end.mover is fence:
-                    side.holds.append(end)
-                else:
-                    seen.add(end.mover)
-                    side.bodies.append(end.mover)
-        return side
-
-    def sides(self, joint: LiveJoint) -> tuple[Side, Side]:
-        a, b = joint.ends.a, joint.ends.b
-        return self._side(a, joint, b), self._side(b, joint, a)
-
-    def _side(self, end: End, joint: LiveJoint, other: End) -> Side:
-        return self.around(end.mover, joint, other.mover) if end.mover else Side([], [end])
+def is_dynamic(body: RapierBody | None) -> TypeGuard[RapierBody]:
+    return body is not None and body.raw.is_dynamic
 
 
-def connected_sets(joints: Iterable[LiveJoint]) -> list[list[LiveJoint]]:
+def linkage_of(joints: Iterable[LiveJoint]) -> Linkage:
+    """The graph of the fixed, hinge, slider and ball joints among these."""
+    return _graph_of(joint for joint in joints if joint.model.kind not in DISTANCE_KINDS)
+
+
+def side_of(
+    linkage: Linkage, start: RapierBody, cut: LiveJoint | None = None, fence: RapierBody | None = None
+) -> Side:
+    reached = linkage.connected(start, lambda body: is_dynamic(body) and body is not fence, cut)
+    beyond = [branch.far for body in reached for branch in linkage.branches(body) if branch.joint is not cut]
+    inside = set(reached)
+    return Side([body for body in reached if body], [body for body in beyond if body not in inside])
+
+
+def sides_of(linkage: Linkage, joint: LiveJoint) -> list[Side]:
+    """Those of `a` and of `b`."""
+    a, b = joint.ends.a, joint.ends.b
+    return [
+        side_of(linkage, end.dynamic_body, joint, other.dynamic_body)
+        if end.dynamic_body
+        else Side([], [end.body])
+        for end, other in ((a, b), (b, a))
+    ]
+
+
+def connected_sets(joints: Collection[LiveJoint]) -> Iterator[list[LiveJoint]]:
     """Groups the joints that share dynamic bodies. Each comes after one that it shares a body with."""
-    on_body = defaultdict(list)
-    waiting = dict.fromkeys(joints)
-    for joint in waiting:
-        for body in movers(joint):
-            on_body[body].append(joint)
-    groups = []
-    for first in list(waiting):
-        if first not in waiting:
+    graph, seen = _graph_of(joints), set()
+    for first in joints:
+        if first not in seen:
+            starts = first.ends.dynamic_bodies
+            bodies = [*starts, *(branch.far for branch in graph.spanning_tree(starts, is_dynamic))]
+            others = [branch.joint for body in bodies for branch in graph.branches(body)]
+            seen.update(others)
+            yield list(dict.fromkeys([first, *others]))
+
+
+def _graph_of(joints: Iterable[LiveJoint]) -> Linkage:
+    return JointGraph((joint, joint.ends.a.body, joint.ends.b.body) for joint in joints)
+
+
+def start_moving(joints: Sequence[LiveJoint]) -> None:
+    """Everything beyond a joint moves with it, so that the joints further out keep their own rates."""
+    stated = [j for j in joints if j.model.velocity is not None and j.model.kind not in ("fixed", "ball")]
+    if not stated:
+        return
+    linkage = linkage_of(joints)
+    for joint in stated:
+        if joint.ends.a.dynamic_body and _has_own_velocity(joint.ends.a.dynamic_body):
             continue
-        del waiting[first]
-        groups.append(group := [first])
-        for joint in group:
-            for other in [other for body in movers(joint) for other in on_body.pop(body, ())]:
-                if other in waiting:
-                    del waiting[other]
-                    group.append(other)
-    return groups
+        a, b = sides_of(linkage, joint)
+        if a.holds and not b.holds:
+            _set_rate(joint, b.bodies, -1.0)
+        elif a.bodies:
+            _set_rate(joint, a.bodies[:1] if a.holds else a.bodies, 1.0)
+        else:
+            _set_rate(joint, b.bodies[:1], -1.0)
 
 
-def movers(joint: LiveJoint) -> list[RapierBody]:
-    return [body for body in (joint.ends.a.mover, joint.ends.b.mover) if body]
+def _set_rate(joint: LiveJoint, bodies: list[RapierBody], sign: float) -> None:
+    ends = joint.ends
+    along = ends.direction() * (joint.model.velocity or 0.0)
+    if ends.kind in DISTANCE_KINDS:
+        spin, slip = rp.Vec3.zeros(), along - ends.direction() * ends.rate()
+    elif ends.kind == "hinge":
+        spin, slip = along - ends.spin(), -ends.slip()
+    else:
+        spin, slip = -ends.spin(), along - ends.slip()
+    anchor = ends.a.placed().translation
+    for body in bodies:
+        if not _has_own_velocity(body):
+            change = slip + spin.cross(body.raw.center_of_mass.coords - anchor)
+            body.set_velocity((body.raw.linvel + change * sign).to_tuple())
+            body.set_angular_velocity((body.raw.angvel + spin * sign).to_tuple())
+
+
+def _has_own_velocity(body: RapierBody) -> bool:
+    return "velocity" in body.model.stated or "angularVelocityDegrees" in body.model.stated

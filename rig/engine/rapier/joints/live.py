@@ -5,11 +5,16 @@ from dataclasses import replace
 
 import rapier3d as rp
 
-from rig.engine.drives import RIGID, SATURATED, Command, Drive, Follower, Situation
+from rig.engine.drives import RIGID, SATURATED, Drive, DriveState, MimicController, MotorCommand
 from rig.engine.protocol import JointReading
-from rig.engine.rapier.joints.ends import SPANS, Ends, limits_of
-from rig.engine.rapier.joints.limits import Stops
-from rig.engine.rapier.joints.motors import Motor, Setting
+from rig.engine.rapier.joints.constraints import (
+    DISTANCE_KINDS,
+    Ends,
+    JointLimits,
+    Motor,
+    MotorConditions,
+    limits_of,
+)
 from rig.geometry.vectors import dot, sub
 from rig.model.joints import Joint
 
@@ -26,19 +31,19 @@ class LiveJoint:
         self.model = joint
         self.ends = ends
         self.position = joint.position
-        self.setting = Setting()
+        self.conditions = MotorConditions()
         self.broken = False
         self.drive: Drive | None = None
         self.leader: LiveJoint | None = None
         self._world = world
         self._rate = ends.rate()
         self._unseen = 0.0  # seconds since the last measurement
-        self._follower = Follower()
-        self._command = Command()
-        self._commanded_in: Situation | None = None
+        self._mimic = MimicController()
+        self._command = MotorCommand()
+        self._commanded_in: DriveState | None = None
         self._driver: Motor | None = None
         self._spring: Motor | None = None
-        self._stops: Stops | None = None
+        self._constraint: JointLimits | None = None
         self.measure()
 
     def build(self) -> None:
@@ -47,30 +52,30 @@ class LiveJoint:
         self.measure()
         self._driver = Motor(self._world, self.ends) if self.drive or self.leader else None
         self._spring = Motor(self._world, self.ends) if self.is_rod or any(self.gains) else None
-        self._stops = Stops(self._world, self.ends, self._stopped())
+        self._constraint = JointLimits(self._world, self.ends, self._limited())
         self.configure(self.model)
 
     def dismantle(self) -> None:
-        for part in (self._driver, self._spring, self._stops):
+        for part in (self._driver, self._spring, self._constraint):
             if part:
                 part.remove()
-        self._driver = self._spring = self._stops = None
+        self._driver = self._spring = self._constraint = None
 
     def configure(self, joint: Joint) -> None:
         """Takes in new values of fields that were stated before."""
         self.model = joint
         self._limits = limits_of(joint)
-        if self._stops:
-            self._stops.configure(self._stopped(), self.position - joint.zero)
+        if self._constraint:
+            self._constraint.configure(self._limited(), self.position - joint.zero)
         self._set_spring()
 
-    def work_under(self, setting: Setting) -> None:
-        self.setting = setting
+    def set_conditions(self, conditions: MotorConditions) -> None:
+        self.conditions = conditions
         self._set_spring()
 
     def lock(self, on: bool) -> None:
-        if self._stops:
-            self._stops.lock(on)
+        if self._constraint:
+            self._constraint.lock(on)
 
     @property
     def is_rod(self) -> bool:
@@ -89,8 +94,13 @@ class LiveJoint:
     @property
     def needs_steering(self) -> bool:
         is_wound = self._spring is not None and self.model.kind == "hinge" and self.gains[0] > 0
-        is_astray = self.is_rod and self.separation() > self._rod_lead
-        return self.is_driven or is_wound or is_astray or (self._stops is not None and self._stops.needs_aim)
+        is_off_length = self.is_rod and self.separation() > self._rod_lead
+        return (
+            self.is_driven
+            or is_wound
+            or is_off_length
+            or (self._constraint is not None and self._constraint.needs_aim)
+        )
 
     @property
     def gains(self) -> tuple[float, float]:
@@ -107,7 +117,7 @@ class LiveJoint:
             return self._limits[0]
         if joint.kind == "slider":
             return joint.zero + dot(sub(joint.anchor_a, joint.anchor_b), joint.axis)
-        return joint.zero + (joint.rest_length if joint.kind in SPANS else 0.0)
+        return joint.zero + (joint.rest_length if joint.kind in DISTANCE_KINDS else 0.0)
 
     def resistance(self) -> float:
         """The damping, in effort per speed, that the solver must be able to bring to bear."""
@@ -116,8 +126,8 @@ class LiveJoint:
             return RIGID
         if self.drive:
             stiffness += self.drive.actuator.stiffness or 0.0
-            damping += self.drive.damping(self.setting.inertia)
-        return damping + stiffness * self.setting.substep
+            damping += self.drive.damping(self.conditions.inertia)
+        return damping + stiffness * self.conditions.substep
 
     def pass_time(self, seconds: float) -> None:
         self._unseen += seconds
@@ -136,21 +146,23 @@ class LiveJoint:
     def steer(self, dt: float) -> None:
         """Readies the motors and limits for one solver step. A leader is steered before its followers."""
         self.measure()
-        if self._stops and self._stops.needs_aim:
-            self._stops.aim(self.position - self.model.zero)
+        if self._constraint and self._constraint.needs_aim:
+            self._constraint.aim(self.position - self.model.zero)
         if self.model.kind == "hinge" or self.is_rod:
             self._set_spring(is_steered=True)
         if self._driver is None:
             return
-        now = Situation(self.position, self._rate, self._effort(), *self._limits, self.setting.inertia, dt)
+        now = DriveState(
+            self.position, self._rate, self._effort(), *self._limits, self.conditions.inertia, dt
+        )
         self._commanded_in = now
         if self.leader:
             self._command = self._follow(self.leader, now)
         elif self.drive:
             self._command = self.drive.command(now)
-        self._driver.obey(self._command, self.position, self.model.zero, self.setting)
+        self._driver.apply(self._command, self.position, self.model.zero, self.conditions)
         for end in (self.ends.a, self.ends.b):
-            if end.mover:
+            if end.dynamic_body:
                 end.raw.wake_up()
 
     def state(self) -> JointReading:
@@ -161,21 +173,21 @@ class LiveJoint:
         self.measure()
         effort, before, cap = self._effort(), self._commanded_in, self._command.cap
         is_rigid = self._command.damping >= RIGID and abs(effort) < SATURATED * cap
-        if self._driver and before and is_rigid and before.dt > 1.5 * self.setting.substep:
+        if self._driver and before and is_rigid and before.dt > 1.5 * self.conditions.substep:
             # Such a motor changes its speed in the first substep, which the solver does not report.
             effort = min(max(effort + before.inertia * (self._rate - before.rate) / before.dt, -cap), cap)
         return JointReading(self.position, self._rate, effort + 0.0, False)
 
     def impulses(self) -> list[float]:
-        """Those of `Stops.impulses`, and then the motors', with the same sign."""
+        """Those of `JointLimits.impulses`, and then the motors', with the same sign."""
         motors = sum(motor.impulse() for motor in (self._driver, self._spring) if motor)
-        return [*self._stops.impulses(), -motors] if self._stops else []
+        return [*self._constraint.impulses(), -motors] if self._constraint else []
 
     def separation(self) -> float:
         if self.broken:
             return 0.0
         kind, gap = self.model.kind, self.ends.offset().translation
-        if kind not in ("slider", *SPANS):
+        if kind not in ("slider", *DISTANCE_KINDS):
             return gap.norm()
         position = self.model.zero + self.ends.reading()
         low, high = (self.rest, self.rest) if self.is_rod else self._limits
@@ -198,23 +210,23 @@ class LiveJoint:
     @property
     def _rod_lead(self) -> float:
         """The error that a rod undoes at its top speed."""
-        return _ROD_RETURN * (_ROD_SUBSTEPS + 1) * self.setting.substep
+        return _ROD_RETURN * (_ROD_SUBSTEPS + 1) * self.conditions.substep
 
-    def _stopped(self) -> Joint:
+    def _limited(self) -> Joint:
         """A rod is held by a motor, which loses no energy as it swings, and not by its limits."""
         return replace(self.model, min=None, max=None) if self.is_rod else self.model
 
-    def _follow(self, leader: "LiveJoint", now: Situation) -> Command:
+    def _follow(self, leader: "LiveJoint", now: DriveState) -> MotorCommand:
         leader.measure()
         multiplier = self.model.mimic_multiplier
         goal = leader.position * multiplier + self.model.mimic_offset
         rate = leader._command.speed if leader.leader else leader._rate
-        return self._follower.command(goal, rate * multiplier, now)
+        return self._mimic.command(goal, rate * multiplier, now)
 
     def _effort(self) -> float:
         """In the last substep."""
         motor = self._driver or self._spring
-        return motor.impulse() / self.setting.substep if motor else 0.0
+        return motor.impulse() / self.conditions.substep if motor else 0.0
 
     def _set_spring(self, *, is_steered: bool = False) -> None:
         if self._spring is None:
@@ -223,6 +235,6 @@ class LiveJoint:
         if self.is_rod:
             if is_steered and abs(goal - self.position) > self._rod_lead:
                 goal = self.position + math.copysign(self._rod_lead, goal - self.position)
-            stiffness, damping = _ROD_STIFFNESS, _ROD_STIFFNESS * _ROD_SUBSTEPS * self.setting.substep
-        command = Command(goal, stiffness, 0.0, damping)
-        self._spring.obey(command, self.position, self.model.zero, self.setting)
+            stiffness, damping = _ROD_STIFFNESS, _ROD_STIFFNESS * _ROD_SUBSTEPS * self.conditions.substep
+        command = MotorCommand(goal, stiffness, 0.0, damping)
+        self._spring.apply(command, self.position, self.model.zero, self.conditions)

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.engine.rapier.bodies import RapierBody
-from rig.engine.rapier.joints.ends import Ends
+from rig.engine.rapier.joints.constraints import Ends
 from rig.geometry.inertia import Inertia, to_matrix
 
 Array = NDArray[np.float64]
 
 
-def crossing(v: Array) -> Array:
+def cross_matrix(v: Array) -> Array:
     """The matrices that take the cross product with each vector of `v`."""
     x, y, z = np.moveaxis(v, -1, 0)
     matrix = np.zeros((*v.shape, 3))
@@ -31,7 +31,7 @@ def mass_matrix(body: RapierBody) -> Array:
 
 def mass_matrix_about(body: RapierBody, point: Array) -> Array:
     shift = np.eye(6)
-    shift[:3, 3:] = crossing(point - np.array(body.center_of_mass))
+    shift[:3, 3:] = cross_matrix(point - np.array(body.center_of_mass))
     return shift.T @ mass_matrix(body) @ shift
 
 
@@ -53,14 +53,14 @@ def twist_of(ends: Ends, point: Array) -> Array:
     if ends.kind not in ("hinge", "ball"):
         return np.concatenate([direction, np.zeros(3)])
     arm = np.array(ends.a.placed().translation.to_tuple()) - point
-    return np.concatenate([crossing(arm) @ direction, direction])
+    return np.concatenate([cross_matrix(arm) @ direction, direction])
 
 
 def mobility(ends: Ends) -> float:
     """The rate that a unit impulse along the coordinate would give the two bodies, if nothing held them."""
     direction, anchor = ends.direction(), ends.a.placed().translation
     total = 0.0
-    for body in filter(None, (ends.a.mover, ends.b.mover)):
+    for body in ends.dynamic_bodies:
         torque = direction
         if ends.kind not in ("hinge", "ball"):
             torque = (anchor - body.raw.center_of_mass.coords).cross(direction)

@@ -1,16 +1,16 @@
 """Keeps the links of an articulation without `selfCollide` from colliding."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 
 import rapier3d as rp
 
 from rig.engine.collision.parts import ColliderIndex, LiveCollider
-from rig.engine.rapier.joints.live import LiveJoint
+from rig.model.joints import Joint, joint_graph
 
 _SOLVE = rp.SolverFlags.default_()
 
 
-class Ghosts:
+class SelfCollisionFilter:
     def __init__(self, colliders: ColliderIndex) -> None:
         self._colliders = colliders
         self._groups: dict[str | None, object] = {}  # by body
@@ -26,13 +26,15 @@ class Ghosts:
     def forget(self, link: str) -> None:
         self._groups.pop(link, None)
 
-    def split(self, link: str | None, joints_on: Mapping[str | None, list[LiveJoint]]) -> None:
-        """After a joint has gone: what still hangs on one of its ends becomes a group of its own."""
-        old, new, waiting = self._groups.get(link), object(), [link]
-        for body in waiting if old is not None else ():
-            if self._groups.get(body) == old:
-                self._groups[body] = new
-                waiting += [end for joint in joints_on[body] for end in (joint.model.a, joint.model.b)]
+    def split(self, broken: Joint, holding: Iterable[Joint]) -> None:
+        """What still hangs on each end of a broken joint becomes a group of its own."""
+        links = [end for end in (broken.a, broken.b) if end in self._groups]
+        if not links:
+            return
+        graph = joint_graph(holding)
+        for link in links:
+            members = {body for body, group in self._groups.items() if group == self._groups[link]}
+            self._groups |= dict.fromkeys(graph.connected(link, members.__contains__), object())
 
     def filter_contact_pair(self, context: rp.PairFilterContext) -> rp.SolverFlags | None:
         first = self._groups.get(self._colliders[context.collider1.index].body.id)

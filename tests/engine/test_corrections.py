@@ -1,0 +1,182 @@
+"""The faults of bare Rapier that rig corrects. When one of these tests fails, that correction can go.
+
+Each name begins with the module that holds the correction. The tests beside this file show that they work.
+"""
+
+import math
+
+import numpy as np
+import pytest
+import rapier3d as rp
+from pytest import approx
+
+from tests.scenes import G
+
+STEP = 1 / 60
+ALONG_Z = (math.pi / 2, 0, 0)
+CUBE = (0.25, 0.25, 0.25)
+
+
+@pytest.fixture
+def world():
+    return rp.PhysicsWorld(gravity=(0, -G, 0))
+
+
+@pytest.fixture
+def space():
+    return rp.PhysicsWorld()
+
+
+def add(world, collider, position=(0, 0, 0), velocity=(0, 0, 0), spin=(0, 0, 0), can_sleep=False):
+    builder = rp.RigidBody.dynamic().translation(position).linvel(velocity).angvel(spin).can_sleep(can_sleep)
+    return world.add_body(builder, [collider.mass(1)])
+
+
+def add_floor(world, restitution=0.0):
+    world.add_collider(rp.Collider.cuboid(50, 1, 50).translation((0, -1, 0)).restitution(restitution))
+
+
+def after(seconds, world, handle):
+    for _ in range(round(seconds / STEP)):
+        world.step()
+    return world.rigid_bodies[handle]
+
+
+def tie(world, handle, locked, anchor=(0, 0, 0)):
+    """Joins a body to the world's origin, and returns Rapier's joint."""
+    data = rp.GenericJoint(locked)
+    data.local_frame2 = rp.Isometry3(anchor)
+    joints = world.impulse_joints
+    return joints[joints.insert(world.add_body(rp.RigidBody.fixed()), handle, data)]
+
+
+def test_tuning_a_body_falls_too_far_at_one_solver_step_a_frame(world):
+    body = after(2, world, add(world, rp.Collider.ball(0.5)))
+    assert -body.translation.y - 2 * G == approx(G * STEP / 4, rel=0.05)  # g·t·h/2, with four substeps
+
+
+def test_tuning_a_slow_body_falls_asleep(space):
+    assert after(
+        5, space, add(space, rp.Collider.ball(0.5), velocity=(0.04, 0, 0), can_sleep=True)
+    ).is_sleeping
+
+
+def test_tuning_spin_is_capped(space):
+    body = after(0.1, space, add(space, rp.Collider.ball(0.03), spin=(0, 0, 100)))
+    assert body.angvel.z == approx(math.pi / 4 / STEP, rel=0.01)
+
+
+def test_tuning_speed_is_capped(space):
+    assert after(0.1, space, add(space, rp.Collider.ball(0.5), velocity=(500, 0, 0))).linvel.x == approx(400)
+
+
+def test_tuning_a_near_miss_is_knocked_aside(space):
+    space.add_collider(rp.Collider.cuboid(0.5, 0.5, 0.5))
+    # One step ends with the two 1 cm apart, corner to corner.
+    handle = add(space, rp.Collider.cuboid(0.5, 0.5, 0.5), (-3 - STEP / 2, 0, 1.005), (5, 0, 0))
+    assert after(1, space, handle).linvel.x < 0.9 * 5
+
+
+def test_tuning_a_fast_body_is_let_deep_into_a_wall(space):
+    space.add_collider(rp.Collider.cuboid(0.5, 5, 5).translation((1.5, 0, 0)))
+    body = after(STEP, space, add(space, rp.Collider.ball(0.05), velocity=(100, 0, 0)))
+    assert body.translation.x + 0.05 - 1 > 0.002
+
+
+def test_tuning_a_box_that_lands_flat_skids_aside(world):
+    add_floor(world)
+    x, _, z = after(2, world, add(world, rp.Collider.cuboid(0.5, 0.5, 0.5), (0, 3, 0))).translation
+    assert math.hypot(x, z) > 0.002
+
+
+def test_tuning_small_boxes_sink_into_each_other(world):
+    add_floor(world)
+    stack = [add(world, rp.Collider.cuboid(0.005, 0.005, 0.005), (0, 0.005 + 0.01 * n, 0)) for n in range(5)]
+    assert 0.045 - after(2, world, stack[-1]).translation.y > 0.002
+
+
+def test_tuning_a_joint_reports_only_the_impulse_of_its_last_substep(world):
+    handle = add(world, rp.Collider.ball(0.1))
+    joint = tie(world, handle, rp.JointAxesMask.LOCKED_FIXED_AXES)
+    after(1, world, handle)
+    assert math.hypot(*list(joint.impulses)[:3]) == approx(G * STEP / 4, rel=0.01)
+
+
+def test_seams_a_box_trips_over_level_tiles(world):
+    for x in range(12):
+        world.add_collider(rp.Collider.cuboid(0.5, 0.5, 2).translation((x, -0.5, 0)).friction(0))
+    handle = add(world, rp.Collider.cuboid(*CUBE).friction(0), (0, 0.25, 0), (5, 0, 0))
+    assert after(2, world, handle).linvel.x < 0.9 * 5
+
+
+def test_conversions_a_box_trips_over_the_inner_edges_of_a_mesh(world):
+    vertices = np.array([(x / 2 - 1, 0, z) for x in range(31) for z in (-2, 2)], np.float32)
+    triangles = np.array(
+        [[2 * i + c for c in t] for i in range(30) for t in ((0, 1, 2), (2, 1, 3))], np.uint32
+    )
+    world.add_collider(rp.Collider.new(rp.SharedShape.trimesh(vertices, triangles)).friction(0))
+    handle = add(world, rp.Collider.cuboid(*CUBE).friction(0), (0, 0.25, 0), (5, 0, 0))
+    assert after(2, world, handle).linvel.x < 0.9 * 5
+
+
+def barrel_gain(shape):
+    """The fraction of its speed that a slow barrel gains in 10 s on a level floor. It should be 0."""
+    world = rp.PhysicsWorld(gravity=(0, -G, 0))
+    add_floor(world)
+    collider = rp.Collider.new(shape).position(rp.Isometry3.from_rotation(ALONG_Z))
+    return after(10, world, add(world, collider, (0, 0.3, 0), (0.3, 0, 0), (0, 0, -1))).linvel.x / 0.3 - 1
+
+
+def test_conversions_a_cylinder_rolls_less_evenly_on_sharp_rims():
+    sharp, rounded = rp.SharedShape.cylinder(0.4, 0.3), rp.SharedShape.round_cylinder(0.3994, 0.2994, 0.0006)
+    assert abs(barrel_gain(sharp)) > 2 * abs(barrel_gain(rounded))
+
+
+def test_rolling_a_barrel_speeds_up_on_a_level_floor():
+    assert barrel_gain(rp.SharedShape.capsule_y(0.4, 0.3)) > 0.02
+
+
+def test_bounce_a_box_that_lands_flat_spins(space):
+    add_floor(space, restitution=0.8)
+    handle = add(space, rp.Collider.cuboid(0.5, 0.5, 0.5).restitution(0.8), (0, 1, 0), (0, -4, 0))
+    assert after(0.5, space, handle).angvel.norm() > 0.5
+
+
+def test_bounce_there_is_no_threshold(space):
+    add_floor(space, restitution=0.5)
+    handle = add(space, rp.Collider.ball(0.5).restitution(0.5), (0, 0.55, 0), (0, -0.2, 0))
+    assert after(1, space, handle).linvel.y == approx(0.1, rel=0.05)
+    names = [*dir(rp.Collider), *dir(rp.IntegrationParameters)]
+    assert not [name for name in names if "restitution" in name and "threshold" in name]
+
+
+def test_mechanisms_a_pendulum_loses_its_energy(world):
+    handle = add(world, rp.Collider.ball(0.05), (1, 0, 0))
+    tie(world, handle, rp.JointAxesMask.LOCKED_SPHERICAL_AXES, (-1, 0, 0))
+    body = after(20, world, handle)
+    assert body.kinetic_energy() + G * body.translation.y < -0.1 * G
+
+
+def test_mechanisms_a_spring_loses_its_swing(space):
+    handle = add(space, rp.Collider.ball(0.05), (0.1, 0, 0))
+    spring = tie(space, handle, rp.JointAxesMask.LOCKED_PRISMATIC_AXES).data
+    spring.set_motor_model(rp.JointAxis.LIN_X, rp.MotorModel.FORCE_BASED)
+    spring.set_motor(rp.JointAxis.LIN_X, 0, 0, 100, 0)
+    body = after(10, space, handle)
+    assert body.kinetic_energy() + 100 * body.translation.x**2 / 2 < 0.5 * (100 * 0.1**2 / 2)
+
+
+def test_multibodies_a_motor_sags_under_a_load_far_from_its_axis(world):
+    handle = add(world, rp.Collider.ball(0.05), (0, 0, 1))
+    motor = tie(world, handle, rp.JointAxesMask.LOCKED_REVOLUTE_AXES, (0, 0, -1)).data
+    motor.set_motor_model(rp.JointAxis.ANG_X, rp.MotorModel.FORCE_BASED)
+    motor.set_motor(rp.JointAxis.ANG_X, 0, 0, 500, 50)
+    assert -after(3, world, handle).translation.y > 2 * G / 500
+
+
+def test_constraints_a_least_distance_is_ignored(space):
+    handle = add(space, rp.Collider.ball(0.05), (1, 0, 0), (-1, 0, 0))
+    rod = tie(space, handle, rp.JointAxesMask.empty()).data
+    rod.coupled_axes = rp.JointAxesMask.LIN_AXES
+    rod.set_limits(rp.JointAxis.LIN_X, 1, 1)
+    assert after(0.5, space, handle).translation.x == approx(0.5, abs=0.01)
