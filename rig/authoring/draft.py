@@ -26,6 +26,8 @@ _OPTIONAL = {(keys.JOINT, "mimic"), (keys.AGENT, "goal")}
 _TO_JOINTS = {(keys.JOINT, "mimic"), (keys.ACTUATOR, "joint")}
 #: Components that are no reason to keep an entity whose purpose is gone.
 _INCIDENTAL = {keys.TRANSFORM, keys.RELATIONSHIP, keys.NAMED, keys.TAGS, keys.IGNORE, keys.EXPECT}
+#: An entity without one of these goes along with no copy of another.
+_TIES = {keys.RELATIONSHIP, keys.JOINT, keys.ACTUATOR}
 _SHOWN_USERS = 5
 
 
@@ -75,10 +77,11 @@ class Draft:
 
     def duplicate(self, root: str, new_id: str | None) -> str:
         """Copies `root`, all below it, and the joints and actuators that reach nothing else."""
-        hierarchy = Hierarchy.of(self.entities)
+        tied = {id: held for id, held in self.entities.items() if not _TIES.isdisjoint(held)}
+        hierarchy = Hierarchy.of(tied)
         members = hierarchy.tree.subtree(root)
         attached = {node.id for node in hierarchy.attached_within(members, leaving=keys.PHYSICAL)}
-        in_order = (id for id in self.entities if id in attached)
+        in_order = (id for id in tied if id in attached)
         members += sorted(in_order, key=lambda id: keys.JOINT not in self.entities[id])
         ids = Ids([*self.entities, new_id or root])
         names = {old: new_id if old == root and new_id else ids.claim(old) for old in members}

@@ -110,10 +110,12 @@ def repack(package: bytes, scene: bytes) -> bytes:
 
 
 def asset_paths(scene: Any) -> list[str]:
-    """The paths and URLs that a scene's assets name."""
+    """The paths and URLs that a scene's assets name. The scene need not be valid."""
+    if not isinstance(scene, dict) or not isinstance(scene.get("entities"), list):
+        return []
     paths = []
     for entry in scene["entities"]:
-        with suppress(KeyError, TypeError):  # a scene that is being edited need not be valid
+        with suppress(KeyError, TypeError):
             paths.append(entry["components"][_ASSET]["path"])
     return list(dict.fromkeys(path for path in paths if isinstance(path, str) and path))
 

@@ -43,7 +43,7 @@ def check_scene_target(
         raise RigError(f"{path} is no name for a scene: end it in {listed(SCENE_SUFFIXES, 'or')}")
     check_writable(path, if_exists)
     _check_replaceable(path, document)
-    if document is not None and document.value is not None and _suffix(path) == PACKAGE_SUFFIX:
+    if _suffix(path) == PACKAGE_SUFFIX and document and document.assets is None:
         from rig.document.package import asset_paths, gather_assets
 
         gather_assets(document, asset_paths(document.value))
@@ -103,7 +103,7 @@ def _check_replaceable(path: str | os.PathLike[str], document: Document | None) 
 
 def _content(suffix: str, document: Document, edits: Sequence[Edit], keep_form: bool) -> WrittenScene:
     """A name that says neither JSON nor package keeps a package a package, so that no asset is lost."""
-    was_package = document.source.package is not None and not document.overlays
+    was_package = _is_package(document)
     is_package = suffix == PACKAGE_SUFFIX or (was_package and suffix not in JSON_SUFFIXES)
     if keep_form and is_package == was_package:
         return WrittenScene(edited_bytes(document, edits), [])
@@ -123,6 +123,10 @@ def _current_content(path: str | os.PathLike[str]) -> bytes | None:
         raise RigError(f"cannot read {path}: {error.strerror}") from error
 
 
+def _is_package(document: Document) -> bool:
+    return document.source.package is not None and not document.overlays
+
+
 def is_spliced(document: Document) -> bool:
     """Whether edits go into the scene's own text, and leave the rest of it as it is."""
     return document.source.is_json and not document.overlays
@@ -140,11 +144,9 @@ def edited_text(document: Document, edits: Iterable[Edit]) -> str:
 def edited_bytes(document: Document, edits: Iterable[Edit]) -> bytes:
     """The edited scene in the form it came in: the same encoding, and packed if it was a package."""
     text = edited_text(document, edits)
-    return (
-        text.encode()
-        if document.overlays or not (document.source.is_json or document.source.package)
-        else _file_bytes(document.source, text)
-    )
+    if is_spliced(document) or _is_package(document):
+        return _file_bytes(document.source, text)
+    return text.encode()
 
 
 def fixed_bytes(document: Document, fixes: Sequence[Fix]) -> bytes | None:

@@ -97,21 +97,25 @@ def placed(findings: Sequence[Finding], spans: Sequence[Span]) -> list[Finding]:
 
 def locations_of(spans: Sequence[Span]) -> list[Location]:
     """The lines and columns of `spans`. Each text is passed through once, however many there are."""
-    locations = [Location(span.file.path, span.pointer) for span in spans]
-    by_file: dict[str, list[int]] = {}
-    for number, span in enumerate(spans):
-        if span.file.text is not None:
-            by_file.setdefault(span.file.path, []).append(number)
-    for path, numbers in by_file.items():
-        text = spans[numbers[0]].file.text or ""
-        newline = "\n" if "\n" in text else "\r"
-        lasts = [_last_character(text, spans[number]) for number in numbers]
-        positions = _positions(text, newline, {*lasts, *(spans[number].start for number in numbers)})
-        for number, last in zip(numbers, lasts, strict=True):
-            _, start, end, pointer = spans[number]
-            (line, column), (end_line, last_column) = positions[start], positions[last]
-            excerpt = _excerpt(text, start - column + 1, start, end, newline)
-            locations[number] = Location(path, pointer, line, column, end_line, last_column + 1, excerpt)
+    by_file: dict[str, list[Span]] = {}
+    for span in spans:
+        by_file.setdefault(span.file.path, []).append(span)
+    locations = {path: iter(_locations_in(own[0].file, own)) for path, own in by_file.items()}
+    return [next(locations[span.file.path]) for span in spans]
+
+
+def _locations_in(file: SourceFile, spans: list[Span]) -> list[Location]:
+    text = file.text
+    if text is None:
+        return [Location(file.path, span.pointer) for span in spans]
+    newline = "\n" if "\n" in text else "\r"
+    lasts = [_last_character(text, span) for span in spans]
+    positions = _positions(text, newline, {*lasts, *(span.start for span in spans)})
+    locations = []
+    for (_, start, end, pointer), last in zip(spans, lasts, strict=True):
+        (line, column), (end_line, last_column) = positions[start], positions[last]
+        excerpt = _excerpt(text, start - column + 1, start, end, newline)
+        locations.append(Location(file.path, pointer, line, column, end_line, last_column + 1, excerpt))
     return locations
 
 

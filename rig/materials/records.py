@@ -61,11 +61,13 @@ _EXAMPLE = '(id: "shop:rubber", density: 1100.0, friction: 0.9, restitution: 0.8
 
 
 class MaterialFile:
+    """The text of one file, and the faults found in it so far."""
+
     def __init__(self, path: str) -> None:
         self.path = path
         self.text = ""
         self.faults: list[Finding] = []
-        self._offsets: list[tuple[int, int]] = []
+        self._places: list[tuple[int, int, str]] = []  # the start, end and pointer of each
 
     def parse(self) -> Ron | None:
         """The file's value, or None with a finding that says why it has none."""
@@ -116,14 +118,12 @@ class MaterialFile:
     def report(self, rule: Rule, message: str, start: int, end: int, **details: Any) -> None:
         """Adds a finding about the text from `start` to `end`."""
         self.faults.append(rule.finding(message, **details))
-        self._offsets.append((start, end))
+        self._places.append((start, end, self.faults[-1].pointer))
 
     def located(self) -> list[Finding]:
         """The findings so far, in the order of the text."""
         file = SourceFile(self.path, self.text)
-        spans = [
-            Span(file, *span, found.pointer) for found, span in zip(self.faults, self._offsets, strict=True)
-        ]
+        spans = [Span(file, *place) for place in self._places]
         return sorted(placed(self.faults, spans), key=lambda found: (found.line, found.column))
 
 

@@ -239,3 +239,8 @@ def test_the_command_lists_values_sources_and_hash(cli, pack):
 def test_the_command_fails_on_an_error(cli, pack):
     pack(m=RUBBER.replace("0.8", "8"))
     assert "m.ron:1:66" in cli("materials", "--materials", "a", status=1).output
+
+
+def test_a_finding_about_a_record_ends_where_the_record_does(pack):
+    [found] = load_materials([pack(a='[\n  (id: "shop:tar",\n   density: 900),\n]')]).findings
+    assert (found.line, found.column, found.end_line, found.end_column) == (2, 3, 3, 17)
