@@ -19,17 +19,35 @@ if TYPE_CHECKING:
     from rig.errors import InvalidSceneError as InvalidSceneError
     from rig.errors import RigError as RigError
     from rig.findings import Finding as Finding
+    from rig.geometry.meshes import Mesh as Mesh
+    from rig.geometry.shapes import Box as Box
+    from rig.geometry.shapes import Capsule as Capsule
+    from rig.geometry.shapes import Concave as Concave
+    from rig.geometry.shapes import Convex as Convex
+    from rig.geometry.shapes import Cylinder as Cylinder
+    from rig.geometry.shapes import Decomposed as Decomposed
+    from rig.geometry.shapes import Shape as Shape
+    from rig.geometry.shapes import Sphere as Sphere
+    from rig.geometry.vectors import Pose as Pose
+    from rig.lint.linter import SceneSource as SceneSource
     from rig.lint.validation import Report as Report
     from rig.lint.validation import load_materials as load_materials
     from rig.lint.validation import resolve as resolve
     from rig.lint.validation import validate as validate
     from rig.materials.material import Material as Material
     from rig.materials.registry import MaterialTable as MaterialTable
+    from rig.model.bodies import Body as Body
+    from rig.model.colliders import Collider as Collider
+    from rig.model.joints import Joint as Joint
     from rig.model.model import Model as Model
+    from rig.model.surfaces import Surface as Surface
     from rig.net.client import Client as Client
-    from rig.net.errors import DisconnectedError as DisconnectedError
-    from rig.net.errors import RefusedError as RefusedError
-    from rig.net.joining import join as join
+    from rig.net.client import join as join
+    from rig.net.transport import DisconnectedError as DisconnectedError
+    from rig.net.transport import RefusedError as RefusedError
+    from rig.rules.plugins import SceneView as SceneView
+    from rig.rules.rule import Problem as Problem
+    from rig.rules.rule import rule as rule
     from rig.runner.simulating import simulate as simulate
     from rig.runner.stepping import Simulation as Simulation
     from rig.runner.stepping import State as State
@@ -44,21 +62,30 @@ if TYPE_CHECKING:
 _MODULES = {
     name: module
     for module, names in {
+        "authoring.entity": "Entity",
         "authoring.exporting": "export",
         "authoring.importing": "Conversion import_model",
-        "net.joining": "join",
         "authoring.scene": "Scene load",
-        "authoring.entity": "Entity",
-        "runner.simulating": "simulate",
-        "runner.stepping": "Simulation State",
-        "lint.validation": "Report load_materials resolve validate",
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
+        "geometry.meshes": "Mesh",
+        "geometry.shapes": "Box Capsule Concave Convex Cylinder Decomposed Shape Sphere",
+        "geometry.vectors": "Pose",
+        "lint.linter": "SceneSource",
+        "lint.validation": "Report load_materials resolve validate",
         "materials.material": "Material",
         "materials.registry": "MaterialTable",
+        "model.bodies": "Body",
+        "model.colliders": "Collider",
+        "model.joints": "Joint",
         "model.model": "Model",
-        "net.client": "Client",
-        "net.errors": "DisconnectedError RefusedError",
+        "model.surfaces": "Surface",
+        "net.client": "Client join",
+        "net.transport": "DisconnectedError RefusedError",
+        "rules.plugins": "SceneView",
+        "rules.rule": "Problem rule",
+        "runner.simulating": "simulate",
+        "runner.stepping": "Simulation State",
         "simulation.probing": "Hit",
         "simulation.results": "BodyState CheckResult Draw Event JointState Run",
     }.items()

@@ -4,9 +4,9 @@ import sys
 
 import click
 
-from rig.findings import RULES
-from rig.lint.settings import rule_names
+from rig.lint.settings import rule_named, rule_names
 from rig.report.console import show, wants_colour
+from rig.rules.catalogue import all_rules
 from rig.rules.manual import page, summary
 
 
@@ -15,10 +15,13 @@ from rig.rules.manual import page, summary
 def command(rule: str | None) -> None:
     """Say what a rule finds and how to mend it, or list the rules."""
     if rule is None:
-        longest = max(map(len, RULES))
-        show("\n".join(f"{name:{longest}}  {RULES[name]:7}  {summary(name)}" for name in sorted(RULES)))
+        rules = all_rules()
+        longest = max(map(len, rules))
+        show(
+            "\n".join(f"{name:{longest}}  {each.severity:7}  {summary(each)}" for name, each in rules.items())
+        )
         return
-    text = "\n\n".join(page(name).rstrip() for name in sorted(rule_names(rule)))
+    text = "\n\n".join(page(rule_named(name)).rstrip() for name in sorted(rule_names(rule)))
     if wants_colour() and sys.stdout.encoding.lower() == "utf-8":
         from rich.console import Console
         from rich.markdown import Markdown

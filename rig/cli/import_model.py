@@ -5,7 +5,7 @@ from typing import Any, get_args
 import click
 
 from rig.authoring.importing import UP_AXES, import_model
-from rig.formats.shaping import BodyChoice, ShapeChoice
+from rig.formats.shape_choice import BodyChoice, ShapeChoice
 from rig.report.console import show
 from rig.report.conversion import conversion_text
 

@@ -5,7 +5,7 @@ import shlex
 import click
 
 from rig.authoring.templates import TEMPLATES
-from rig.formats.files import require_new, require_scene_name
+from rig.document.saving import check_scene_target
 from rig.report.console import printable, show
 
 _LISTING = "\n".join(f"  {name:<10}{build.__doc__}" for name, build in TEMPLATES.items())
@@ -22,7 +22,6 @@ _LISTING = "\n".join(f"  {name:<10}{build.__doc__}" for name, build in TEMPLATES
 )
 def command(file: str, template: str) -> None:
     """Write a small scene with checks to FILE (scene.json). Never overwrites."""
-    require_new(file, False, "choose another name, or remove it first")
-    require_scene_name(file)
+    check_scene_target(file, needs_suffix=True, if_exists="choose another name, or remove it first")
     TEMPLATES[template]().save(file)
     show(printable(f"wrote {file}; run it with: rig simulate {shlex.quote(file)}"))

@@ -9,9 +9,8 @@ from rig.cli import options
 from rig.errors import require_extra
 from rig.net.access import read_token
 from rig.net.client import Client
-from rig.net.errors import RefusedError
-from rig.net.joining import open_link
-from rig.net.link import Link
+from rig.net.connection import Connection, open_connection
+from rig.net.transport import RefusedError
 from rig.report.console import json_text, printable, show
 from rig.report.data import bodies_json
 
@@ -43,27 +42,27 @@ def command(
         require_extra("view", "viser", "rig join without --format json")
     token = None if token_file is None else read_token(token_file)
     try:
-        link = open_link(url, player, token, options.settings_from(materials=materials).materials)
+        connection = open_connection(url, player, token, options.settings_from(materials=materials).materials)
     except RefusedError as refusal:
         show(f"error: {printable(str(refusal))}", err=True)
         raise SystemExit(1) from None
-    with Client(link) as client:
+    with Client(connection) as client:
         if output_format is None:
             with suppress(KeyboardInterrupt):
-                _watch(link, seconds)
+                _watch(connection, seconds)
         else:
             client.wait(seconds or 0.0)
-            mirror = link.mirror
-            state = {"time": mirror.time, "unit": mirror.unit.name, "bodies": bodies_json(mirror.states())}
+            scene = connection.scene
+            state = {"time": scene.time, "unit": scene.unit.name, "bodies": bodies_json(scene.states())}
             show(json_text({"version": 1, **state}))
 
 
-def _watch(link: Link, seconds: float | None) -> None:
-    from rig.viewer.opening import open_in_browser
+def _watch(connection: Connection, seconds: float | None) -> None:
+    from rig.viewer.browser import open_in_browser
     from rig.viewer.remote import watch
 
     def announce(url: str) -> None:
         show(url)
         open_in_browser(url)
 
-    watch(link, seconds, announce)
+    watch(connection, seconds, announce)

@@ -9,10 +9,9 @@ import click
 from rig.cli import options
 from rig.errors import RigError
 from rig.lint.linter import Linter, as_document
-from rig.net.access import read_token
-from rig.net.listening import check_address
+from rig.net.access import check_address, read_token
 from rig.net.protocol import DEFAULT_PORT
-from rig.net.serving import Serving
+from rig.net.serving import ServedScene
 from rig.report.console import printable, show
 from rig.report.text import render_findings
 
@@ -45,21 +44,21 @@ def command(scene: str, bind: str, port: int, token_file: str | None, save: str 
     """
     token = None if token_file is None else read_token(token_file)
     check_address(bind, token)
-    serving = Serving(Linter(options.settings_from(**flags)), as_document(scene), bind, port, token, save)
-    early = serving.findings
+    served = ServedScene(Linter(options.settings_from(**flags)), as_document(scene), bind, port, token, save)
+    early = served.findings
 
     def announce() -> None:
-        show(serving.url)
+        show(served.url)
         show(render_findings(early), err=True)
-        if skipped := serving.stage.not_simulated:
+        if skipped := served.stage.not_simulated:
             show(f"not simulated: {printable(', '.join(skipped))}", err=True)
-        _tell(f"serving {scene}; join with: rig join {serving.url}")
+        _tell(f"serving {scene}; join with: rig join {served.url}")
 
-    serving.run(announce, _tell)
-    show(render_findings(found for found in serving.findings if found not in early), err=True)
+    served.run(announce, _tell)
+    show(render_findings(found for found in served.findings if found not in early), err=True)
     saved = "" if save is None else f"; saved {printable(save)}"
     with suppress(BrokenPipeError):  # a script may have read the URL alone
-        show(f"stopped at {serving.stage.time:.2f} s{saved}")
+        show(f"stopped at {served.stage.time:.2f} s{saved}")
 
 
 def _tell(line: str) -> None:

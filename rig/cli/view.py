@@ -34,25 +34,25 @@ def command(
     require_extra("view", "viser", "rig view")
     from rig.preview.web.window import open_window
     from rig.runner.simulating import Clock
+    from rig.viewer.browser import open_in_browser
     from rig.viewer.loop import Viewer
-    from rig.viewer.opening import open_in_browser
-    from rig.viewer.workbench import Workbench
+    from rig.viewer.workspace import Workspace
 
     clock = Clock(seconds)
-    bench = Workbench(scene, options.settings_from(schemas=schemas, materials=materials))
+    workspace = Workspace(scene, options.settings_from(schemas=schemas, materials=materials))
     try:
         with suppress(KeyboardInterrupt), open_window(port) as window:
-            viewer = Viewer(bench, window, clock)
+            viewer = Viewer(workspace, window, clock)
             _end_on_signals()
             show(window.url)
             show(f"viewing {printable(scene)}; Ctrl-C ends it", err=True)
             if not no_browser:
                 open_in_browser(window.url)
             while True:
-                viewer.turn()
+                viewer.update()
     finally:
-        if bench.has_edits:
-            show(f"the unsaved edits are in {printable(bench.save_copy())}", err=True)
+        if workspace.has_edits:
+            show(f"the unsaved edits are in {printable(workspace.save_copy())}", err=True)
 
 
 def _end_on_signals() -> None:

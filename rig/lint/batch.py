@@ -9,7 +9,6 @@ from typing import Literal
 from rig.document.document import Document
 from rig.document.source import SourceFile
 from rig.document.values import without_gc
-from rig.document.writing import write_file
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
 from rig.lint.baseline import Baseline, Fault, fault_of, read_baseline
@@ -117,6 +116,7 @@ def _next_result(
 
 def _fix(document: Document, linter: Linter, fixing: Fixing) -> tuple[LintedScene, FileResult]:
     """The scene as its file is left, and what was done to the file."""
+    from rig.document.saving import write_fixed
     from rig.lint.fixing import fix_document
 
     before, after, data = fix_document(linter, document, unsafe=fixing.unsafe)
@@ -125,7 +125,7 @@ def _fix(document: Document, linter: Linter, fixing: Fixing) -> tuple[LintedScen
     if fixing.action == "preview":
         return before, FileResult(document.path, preview=(document.sources[0], after.document.sources[0]))
     try:
-        write_file(document.path, data)
+        write_fixed(document, data)
     except RigError as error:
         return before, FileResult(document.path, error=str(error))
     return after, FileResult(document.path, fixed=True)

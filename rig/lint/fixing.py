@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from rig.document.document import Document
-from rig.document.editing import fixed_bytes
+from rig.document.saving import fixed_bytes
 from rig.formats.reading import parse_document
 from rig.lint.linter import LintedScene, Linter
 

@@ -8,7 +8,6 @@ from rig.findings import Finding
 
 if TYPE_CHECKING:
     pass
-import re
 from collections import defaultdict
 from collections.abc import Hashable
 
@@ -17,14 +16,12 @@ from rig.findings import Edit, Fix
 #: Up to this many findings of one kind are each shown at their own place.
 _MOST_LISTED = {"error": 20, "warning": 5, "note": 5}
 
-_PARTICULARS = re.compile(r'"[^"]*"|-?\d[\d.,e+-]*')
-
 
 def fold(findings: Iterable[Finding], *, every_place: bool = False) -> list[Finding]:
     """Repeats at one place always fold. Many at different places do too, unless `every_place` is wanted."""
     kinds: dict[Hashable, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for found in findings:
-        kind = (found.rule, found.severity, _PARTICULARS.sub("", found.message), found.fix and found.fix.safe)
+        kind = (found.rule, found.severity, found.variant, found.fix and found.fix.safe)
         kinds[kind][found.pointer].append(found)
     folded: list[Finding] = []
     for places in kinds.values():

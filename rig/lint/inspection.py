@@ -4,16 +4,17 @@ from collections import defaultdict
 from itertools import combinations_with_replacement
 from typing import TYPE_CHECKING, NamedTuple
 
+from rig.engine.engines import start_engine
 from rig.errors import RigError
 from rig.geometry.vectors import ZERO, Vec3, length, normalized, scaled
 from rig.model.colliders import Collider
-from rig.model.components import SELECTABLE
+from rig.model.metadata import is_selectable
 from rig.model.model import Model, masks_agree
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.text import suggestion
 
 if TYPE_CHECKING:
-    from rig.engine.collision.queries import RayHit
+    from rig.engine.collision.world import RayHit
 
 
 def collider_named(model: Model, id: str) -> Collider:
@@ -30,19 +31,15 @@ def collider_named(model: Model, id: str) -> Collider:
 
 def pick(model: Model, origin: Vec3, direction: Vec3) -> "RayHit | None":
     """The nearest collider along a ray that is not switched off. `origin` is in the scene's unit."""
-    from rig.engine.collision.queries import cast_ray
-    from rig.engine.rapier.world import World
-
     origin = scaled(origin, model.unit.metres)
     if not (length(origin) <= LARGEST_SIZE and length(direction) <= 1e300) or direction == ZERO:
         raise RigError("a ray needs a finite origin and a direction that is not zero")
 
-    def is_selectable(collider: Collider) -> bool:
-        """The collider's own entity decides, or else its body."""
-        marks = (model.nodes[id].components.get(SELECTABLE) for id in (collider.id, collider.owner))
-        return bool(next((mark for mark in marks if mark is not None), {}).get("enabled", True))
+    def accepts(collider: Collider) -> bool:
+        return is_selectable(model.nodes[collider.id], model.nodes[collider.owner])
 
-    return cast_ray(World(model, model.step), origin, normalized(direction), lambda c: is_selectable(c.model))
+    _, collision = start_engine(model, model.step)
+    return collision.cast_ray(origin, normalized(direction), accepts)
 
 
 class FilterGroup(NamedTuple):

@@ -21,7 +21,7 @@ from rig.materials.registry import load_materials
 from rig.model.hosts import REFERENCE, Host
 from rig.model.model import Model
 from rig.model.resolve import resolve
-from rig.rules.running import run_rules
+from rig.rules.catalogue import plugin_rules, run_rules
 from rig.schema.catalogue import Schemas
 from rig.schema.screening import screen
 
@@ -104,6 +104,7 @@ class Linter:
         self.pack_errors = [found for found in self.table.findings if found.severity == "error"]
         self._baseline = read_baseline(self.settings.baseline) if self.settings.baseline else None
         self._silences_errors = silences_errors
+        plugin_rules()  # one that cannot load is one error, not one for each file
 
     def lint(self, document: Document, host: Host = REFERENCE, *, errors_only: bool = False) -> LintedScene:
         """Errors depend on no file beside the scene, so `errors_only` works on any machine."""
@@ -118,7 +119,7 @@ class Linter:
         with without_gc():
             strict = self.settings.strict and not skips("unknown-component")
             screened = screen(document.value, self.schemas, strict=strict)
-            model = resolve(screened.entities, screened.header, self.table.materials, host)
+            model = resolve(screened.entities, screened.header, self.table.materials, host, self.schemas)
             form_faults = [*document.findings, *screened.findings]
             rule_faults = run_rules(document, screened.entities, self.schemas, self.table, model, skips)
             return LintedScene(

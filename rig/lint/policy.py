@@ -6,7 +6,7 @@ from dataclasses import replace
 from rig.findings import Finding
 from rig.lint.baseline import Baseline, fault_of
 from rig.lint.settings import Settings
-from rig.model.components import IGNORE, SPAWNER
+from rig.model.metadata import ignored_rules
 from rig.model.model import Model
 
 
@@ -53,28 +53,17 @@ class Policy:
 
 def is_ignored(found: Finding, model: Model) -> bool:
     """Whether an entity that `found` involves silences its rule. Errors cannot be silenced."""
-    if found.severity == "error":
-        return False
-    authored = model.context.hierarchy.nodes
-    return any(
-        name in authored and found.rule in authored[name].components.get(IGNORE, {}).get("rules", ())
+    authored = model.hierarchy.nodes
+    return found.severity != "error" and any(
+        found.rule in ignored_rules(authored[speaker])
         for id in (found.entity, *found.related)
         if id is not None
-        for name in _speakers(id, model)
+        for speaker in _speakers(id, model)
     )
 
 
 def _speakers(id: str, model: Model) -> Iterator[str]:
-    """The ids that speak for an entity: itself, its body, and for a copy, its original and its makers."""
-    authored = model.context.hierarchy.nodes
+    """The authored entities that speak for one: itself, its body, and for a copy, its original and makers."""
     for name in {id, model.owners.get(id) or id}:
-        if name in authored:
-            yield name
-            continue
-        if name in model.nodes:
-            yield model.nodes[name].entity.id
-        for part in name.split("/"):
-            maker = part.rpartition("#")[0] or part
-            yield maker
-            if maker != part and maker == name.rpartition("#")[0] and maker in authored:
-                yield authored[maker].components.get(SPAWNER, {}).get("prototype") or maker
+        if node := model.nodes.get(name) or model.hierarchy.find(name, scripted=True):
+            yield from node.lineage()

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from rig.document.document import Document
 from rig.errors import RigError
-from rig.formats.discovery import SUFFIXES, files_in
-from rig.formats.reading import read_document
+from rig.formats.reading import files_in, read_document, scene_suffixes
 from rig.lint.settings import Settings
 from rig.materials.packs import pack_of
+from rig.text import listed
 
 _SCENARIO_BYTES = 1 << 20  # how far into a file the key that marks a scenario is looked for
 
@@ -56,7 +56,7 @@ class Selection:
                         yield scene
                 has_scene |= is_scene[identity]
             if target.must_hold_a_scene and not has_scene:
-                reason = "it holds no .json, .rig or .rigz file that is a scene or scenario"
+                reason = f"it holds no {listed(scene_suffixes(), 'or')} file that is a scene or scenario"
                 yield Unreadable(target.path, f"no scene found in {target.path}: {reason}")
 
 
@@ -94,7 +94,7 @@ def _search(folder: str, settings: Settings) -> tuple[list[str | RigError], list
     """What may be scenes in `folder`, and its material files."""
     scenes: list[str | RigError] = []
     materials = []
-    for file in files_in(folder, (*SUFFIXES, ".ron")):
+    for file in files_in(folder, (".ron",)):
         if isinstance(file, str) and settings.excludes(file):
             continue
         if isinstance(file, RigError) or not file.lower().endswith(".ron"):
@@ -123,7 +123,7 @@ def _project_files() -> list[str]:
     except (OSError, subprocess.CalledProcessError):
         return [file for file in files_in(".") if isinstance(file, str)]
     files = os.fsdecode(listing).split("\0")
-    return [file for file in files if file.lower().endswith(SUFFIXES) and Path(file).is_file()]
+    return [file for file in files if file.lower().endswith(scene_suffixes()) and Path(file).is_file()]
 
 
 def _files_of_scenario(file: str) -> tuple[str, ...]:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from rig.errors import RigError
-from rig.findings import RULES, SEVERITIES, Severity
+from rig.findings import SEVERITIES, Rule, Severity
+from rig.rules.catalogue import all_rules, find_rule
 from rig.text import suggestion
 
 #: In one folder, the first of these that holds settings is used.
@@ -62,16 +63,19 @@ def relative_path(path: str | os.PathLike[str], start: str | os.PathLike[str] = 
         return real.as_posix()
 
 
+def rule_named(name: str) -> Rule:
+    """Raises `RigError` if there is none."""
+    if rule := find_rule(name):
+        return rule
+    raise RigError(
+        f"there is no rule {name!r}: {suggestion(name, all_rules(), 'rig explain lists the rules')}"
+    )
+
+
 def rule_names(names: Iterable[str]) -> frozenset[str]:
     """The rules in `names`, each of which may be a list with commas. Raises `RigError` on an unknown one."""
-    rules = [
-        rule.strip() for name in ([names] if isinstance(names, str) else names) for rule in name.split(",")
-    ]
-    for rule in rules:
-        if rule not in RULES:
-            remedy = suggestion(rule, RULES, "rig explain lists the rules")
-            raise RigError(f"there is no rule {rule!r}: {remedy}")
-    return frozenset(rules)
+    lists = [names] if isinstance(names, str) else names
+    return frozenset(rule_named(name.strip()).name for each in lists for name in each.split(","))
 
 
 def find_settings() -> Settings:

@@ -18,7 +18,7 @@ from rig.report.data import finding_json
 from rig.text import number_text
 
 if TYPE_CHECKING:
-    from rig.engine.collision.queries import RayHit
+    from rig.engine.collision.world import RayHit
 
 _BARRIERS: dict[Barrier, str] = {
     "same body": "they are parts of one body",

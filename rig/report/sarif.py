@@ -6,7 +6,8 @@ from typing import Any
 from urllib.parse import quote
 
 from rig import __version__
-from rig.findings import RULES, Finding
+from rig.findings import Finding, Rule
+from rig.lint.settings import rule_named
 from rig.report.console import printable
 from rig.report.github import repository_path
 from rig.report.text import headline
@@ -21,7 +22,13 @@ def sarif_json(findings: Sequence[Finding], errors: Sequence[str]) -> dict[str, 
         "toolExecutionNotifications": [{"level": "error", "message": _message(error)} for error in errors],
     }
     run = {
-        "tool": {"driver": {"name": "rig", "version": __version__, "rules": [_rule(rule) for rule in rules]}},
+        "tool": {
+            "driver": {
+                "name": "rig",
+                "version": __version__,
+                "rules": [_rule(rule_named(name)) for name in rules],
+            }
+        },
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
         "results": [_result(found, rules.index(found.rule)) for found in findings],
@@ -29,12 +36,12 @@ def sarif_json(findings: Sequence[Finding], errors: Sequence[str]) -> dict[str, 
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _rule(rule: str) -> dict[str, Any]:
+def _rule(rule: Rule) -> dict[str, Any]:
     return {
-        "id": rule,
+        "id": rule.name,
         "shortDescription": {"text": summary(rule)},
         "help": {"text": page(rule), "markdown": page(rule)},
-        "defaultConfiguration": {"level": RULES[rule]},
+        "defaultConfiguration": {"level": rule.severity},
     }
 
 

@@ -6,10 +6,10 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from rig.errors import RigError
-from rig.findings import RULES, finding
 from rig.lint.linter import Linter, as_document
-from rig.lint.settings import Settings
+from rig.lint.settings import Settings, rule_named
 from rig.lint.validation import load_materials, validate
+from rig.rules.catalogue import all_rules
 from tests.lint.samples import PACK, RUBBER, SOUND, misspelt, scenario, too_bouncy
 from tests.scenes import entity, scene, sphere
 
@@ -139,7 +139,7 @@ def test_later_findings_are_sifted_like_the_rest(write):
     checked = linter.lint(as_document(write(scene(quiet, entity("loud")))))
     made = [("sinking", "quiet"), ("sinking", "loud"), ("left-world", "loud"), ("exploded", "quiet")]
     kept = checked.report_run(
-        [finding(rule, "", entity=id, pointer="/entities") for rule, id in made],
+        [rule_named(rule).finding("", entity=id, pointer="/entities") for rule, id in made],
     )
     assert [(found.rule, found.entity, found.severity, found.line) for found in kept] == [
         ("sinking", "loud", "error", 3),
@@ -148,7 +148,7 @@ def test_later_findings_are_sifted_like_the_rest(write):
 
 
 def test_explain(cli):
-    assert [line.split()[0] for line in cli("explain").output.splitlines()] == sorted(RULES)
+    assert [line.split()[0] for line in cli("explain").output.splitlines()] == sorted(all_rules())
     assert "end to end" in cli("explain", "capsule-too-short").output
     assert "capsule-too-short" in cli("explain", "capsule-to-short", status=2).stderr
 

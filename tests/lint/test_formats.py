@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rig.findings import Excerpt, finding
+from rig.findings import Excerpt
+from rig.lint.settings import rule_named
 from rig.report.console import printable
 from rig.report.github import annotation
 from rig.report.junit import Case, junit_xml
@@ -17,8 +18,7 @@ UNRULY = "\x1b[2J\x9b\n::error::x\u202e##[error]<b>&%0A[red]\0"
 
 
 def test_the_look_of_a_finding():
-    found = finding(
-        "capsule-too-short", "too short", hint="grow it", path="a.json", line=141, column=13,
+    found = rule_named("capsule-too-short").finding("too short", hint="grow it", path="a.json", line=141, column=13,
         excerpt=Excerpt('  "height": 1.0,', 12, 15),
     )  # fmt: skip
     assert render_finding(found).splitlines() == [
@@ -34,12 +34,16 @@ def test_the_look_of_a_finding():
 
 @pytest.mark.parametrize(("before", "columns"), [("\t\t", 8), ("箱子", 4), ("e\u0301", 1), ("\x1b", 4)])
 def test_carets_stand_under_the_value(before, columns):
-    found = finding("schema", "", line=1, excerpt=Excerpt(f"{before}箱,", len(before), len(before) + 1))
+    found = rule_named("schema").finding(
+        "", line=1, excerpt=Excerpt(f"{before}箱,", len(before), len(before) + 1)
+    )
     assert render_finding(found).splitlines()[-1] == f"   | {' ' * columns}^^"
 
 
 def test_a_long_list_is_cut_and_other_rules_still_show():
-    text = render_findings([finding("mass-ratio", "heavy")] * 50 + [finding("schema", "wrong")])
+    text = render_findings(
+        [rule_named("mass-ratio").finding("heavy")] * 50 + [rule_named("schema").finding("wrong")]
+    )
     assert text.count("heavy") == MAX_PER_RULE and "30 more of mass-ratio" in text and "wrong" in text
 
 

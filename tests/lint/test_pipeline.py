@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from rig.findings import finding
+from rig.findings import Finding
 from rig.lint.linter import Linter, as_document
 from rig.lint.policy import is_ignored
 from rig.lint.settings import Settings
@@ -47,8 +47,8 @@ def test_silencing_one_repeat_leaves_the_others():
 def test_a_prototype_speaks_for_its_clones():
     ball = entity("ball", body={}, collider=sphere(), extra=QUIET)
     model = check(scene(ball, entity("tap", spawner={"prototype": "ball", "period": 1}))).model
-    assert is_ignored(finding("initial-overlap", "", entity="tap#3"), model)
-    assert not is_ignored(finding("initial-overlap", "", entity="tap"), model)
+    assert is_ignored(Finding("initial-overlap", "warning", "", entity="tap#3"), model)
+    assert not is_ignored(Finding("initial-overlap", "warning", "", entity="tap"), model)
 
 
 def test_errors_cannot_be_skipped_or_silenced():
