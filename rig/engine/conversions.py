@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.protocol import SolverError as SolverError  # TRANSITION
+from rig.engine.protocol import SolverError
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
 from rig.geometry.vectors import Pose, Quat

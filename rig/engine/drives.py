@@ -1,6 +1,7 @@
 """The control laws of actuators and mimic joints, for any engine whose motors take a `MotorCommand`."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from rig.model.actuators import Actuator
@@ -127,7 +128,7 @@ class Drive:
         kept = (self._sampled, self._last_change, self._acceleration, self._speed or 0.0)
         return [_clamp(value, RIGID) for value in kept]
 
-    def resume(self, plan: list[float]) -> None:
+    def resume(self, plan: Sequence[float]) -> None:
         self._sampled, self._last_change, self._acceleration, self._speed = plan
 
     def damping(self, inertia: float) -> float:

@@ -28,7 +28,8 @@ ENGINES: dict[str, EngineFactory] = {"reference": _reference}
 
 
 def start_engine(
-    model: Model, step_seconds: float, name: str = DEFAULT_ENGINE
+    model: Model, step_seconds: float, engine: str | EngineFactory = DEFAULT_ENGINE
 ) -> tuple[Engine, "CollisionWorld"]:
     """An engine that holds a model without errors, and the collision world that follows it."""
-    return ENGINES[name](model, step_seconds)
+    factory = ENGINES[engine] if isinstance(engine, str) else engine
+    return factory(model, step_seconds)

@@ -150,7 +150,7 @@ class Engine(Protocol):
     def servo_plans(self) -> dict[str, list[float]]:
         """For a save: what each position drive without gains remembers of the move that it is making."""
 
-    def resume_servos(self, plans: Mapping[str, list[float]]) -> None:
+    def resume_servos(self, plans: Mapping[str, Sequence[float]]) -> None:
         """Takes up saved plans, and skips those of actuators that are gone."""
 
 

@@ -6,11 +6,13 @@ import pytest
 from pytest import approx
 
 import rig
-from rig.engine.engines import ENGINES, start_engine
+from rig.engine.engines import start_engine
 from rig.engine.protocol import Engine, EngineEvent
 from rig.geometry.shapes import Sphere
 from rig.geometry.vectors import Pose
 from rig.model.resolve import clone
+from rig.simulation.loop import StepLoop
+from rig.simulation.results import Run
 from tests.engine.free_fall import FreeFall, start_free_fall
 from tests.scenes import WEIGHTLESS, G, box, entity, floor, scene, sphere
 
@@ -18,10 +20,8 @@ STEP = 1 / 60
 DOWN = (0, -1, 0)
 
 
-@pytest.fixture(params=["reference", "free-fall"])
-def start(request, monkeypatch):
-    monkeypatch.setitem(ENGINES, "free-fall", start_free_fall)
-
+@pytest.fixture(params=["reference", start_free_fall])
+def start(request):
     def start(*entities, **options):
         model = rig.resolve(scene(*entities, **options))
         return model, *start_engine(model, STEP, request.param)
@@ -119,3 +119,30 @@ def test_an_impact_counts_as_a_touch_although_no_pose_shows_it(monkeypatch):
     monkeypatch.setattr(FreeFall, "step", lambda self: [EngineEvent("impact", "ball", "floor", 60.0)])
     engine.step()
     assert [span.target for span in tracker.look()] == ["floor"]
+
+
+@pytest.mark.parametrize("engine", ["reference", start_free_fall])
+def test_a_whole_run_judges_sensors_touches_and_characters(engine):
+    falling = entity(
+        "ball",
+        [10, 5, 0],
+        body={},
+        collider=sphere(),
+        checks=[{"overlaps": "gate", "by": 1}, {"touches": "floor", "by": 1}, {"touches": "wall", "by": 1}],
+    )
+    hero = entity(
+        "hero",
+        [0, 0.51, 0],
+        character={"radius": 0.25, "height": 1},
+        actions=[{"at": 0, "walk": [4, 0, 0], "until": 1}],
+        checks=[{"touches": "wall", "by": 1}],
+    )
+    gate = entity("gate", [10, 3, 0], collider=box(sensor=True))
+    model = rig.resolve(scene(floor(), falling, gate, hero, entity("wall", [3, 0.5, 0], collider=box())))
+    loop = StepLoop(model, checks=True, monitors=True, keep_events=True, engine=engine)
+    loop.run(90)
+    run = loop.result(Run("scene.json", "reference", None))
+    assert [check.passed for check in run.checks] == [True, True, False, True]
+    assert [event.kind for event in run.events if event.a == "gate"] == ["enter", "exit"]
+    assert run.bodies["hero"].position == approx((2.5 - 0.25, 0.5, 0), abs=0.005)
+    assert ("fell-through" in {found.rule for found in run.findings}) == (engine is start_free_fall)

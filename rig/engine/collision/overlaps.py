@@ -33,13 +33,6 @@ class SweepHit(NamedTuple):
     point: Vec3
     normal: Vec3  # out of what was hit
 
-    @property
-    def share(self) -> float:  # TRANSITION
-        return self.fraction
-
-
-Touch, Hit = Penetration, SweepHit  # TRANSITION
-
 
 class Shapes:
     """The solver's shapes for some colliders. Of a large mesh, only the triangles that matter are built.
@@ -77,8 +70,6 @@ class Shapes:
         if key not in self._known:
             self._known[key] = self._measure(a, b, offset, reach)
         return self._known[key]
-
-    touch = penetration  # TRANSITION
 
     def _measure(self, a: Collider, b: Collider, offset: Vec3, reach: float) -> Penetration | None:
         with guarded():

@@ -17,7 +17,7 @@ _NEGLIGIBLE_TRAVEL = 1e-3
 
 
 class Sensors:
-    """Asks the solver's queries, because its own sensor events come a step late and miss fast bodies."""
+    """Asks Rapier's queries and not an engine's own sensors, which come a step late or miss fast bodies."""
 
     def __init__(self, world: rp.PhysicsWorld, colliders: ColliderIndex, host: Host) -> None:
         self._world = world

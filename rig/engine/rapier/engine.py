@@ -135,6 +135,7 @@ class RapierEngine:
                 del self._bodies[body.id]
                 self._dirty.discard(body.id)
                 self._goals.pop(body, None)
+                self._corrections.remove(body)
                 self._live.remove_body(body)
         self._awake.remove(bodies)
 
@@ -279,7 +280,7 @@ class RapierEngine:
     def servo_plans(self) -> dict[str, list[float]]:
         return {id: drive.plan() for id, drive in self._joints.drives.items() if drive.is_servo}
 
-    def resume_servos(self, plans: Mapping[str, list[float]]) -> None:
+    def resume_servos(self, plans: Mapping[str, Sequence[float]]) -> None:
         for id, drive in self._joints.drives.items():
             if id in plans:
                 drive.resume(plans[id])

@@ -98,9 +98,8 @@ class JointSet:
         self._steered = None
         for owner in (joint.model.a, joint.model.b):
             self._on_body[owner].remove(joint)
-        self.self_collision.split(
-            joint.model, (each.model for each in self.by_id.values() if not each.broken)
-        )
+        holding = (each.model for each in self.by_id.values() if not each.broken)
+        self.self_collision.split(joint.model, holding)
         for follower in self.by_id.values():
             if follower.leader is joint:
                 self._rebuild(follower)

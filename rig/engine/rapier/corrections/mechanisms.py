@@ -228,9 +228,8 @@ class SubstepScheduler:
         self._tune(fresh)
 
     def too_soft(self, joints: Iterable[LiveJoint]) -> list[LiveJoint]:
-        mechanisms = dict.fromkeys(
-            self._of_body[body] for joint in joints for body in joint.ends.dynamic_bodies
-        )
+        bodies = [body for joint in joints for body in joint.ends.dynamic_bodies]
+        mechanisms = dict.fromkeys(self._of_body[body] for body in bodies)
         return [joint for mechanism in mechanisms for joint in mechanism.too_soft()]
 
     def before_step(self, dirty: Collection[str]) -> None:
@@ -238,13 +237,7 @@ class SubstepScheduler:
             self.settle()
         if self._untuned_seconds >= _RETUNING_PERIOD:
             self._untuned_seconds = 0.0
-            self._tune(
-                [
-                    mechanism
-                    for mechanism in self._all
-                    if mechanism.is_changing or mechanism.awaits_multibodies
-                ]
-            )
+            self._tune([each for each in self._all if each.is_changing or each.awaits_multibodies])
         if dirty:
             for mechanism in self._all:
                 mechanism.take_velocities(dirty)

@@ -98,9 +98,8 @@ class Multibody:
 
     def _grow(self) -> None:
         ends = [end for joint in self.joints for end in (joint.ends.a, joint.ends.b)]
-        root = next((end for end in ends if end.dynamic_body is None), None) or max(
-            ends, key=lambda end: end.raw.mass
-        )
+        held = [end for end in ends if end.dynamic_body is None]
+        root = held[0] if held else max(ends, key=lambda end: end.raw.mass)
         if root.dynamic_body:
             self.links.append(root.dynamic_body)
         else:

@@ -43,6 +43,10 @@ class Corrections:
             tune_body(body.raw, body.model, self._world.gravity.to_tuple())
         self._rolling.watch(body)
 
+    def remove(self, body: LiveBody) -> None:
+        """For a body that has lost all its colliders."""
+        self._rolling.watch(body)
+
     def watch(self, colliders: list[LiveCollider]) -> None:
         """Takes in new, changed or moved colliders."""
         self._bounces.watch(colliders)
