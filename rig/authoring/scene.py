@@ -124,10 +124,8 @@ class Scene:
             raise RigError('this scene has no file yet: name one, as in scene.save("level.json")')
         target = self._own_file() if path is None else os.fspath(path)
         real = os.path.realpath(target)
-        base = self._draft.base
-        data, _ = write_scene(
-            target, base, self._draft.edits(), needs_assets=True, last_seen=self._on_disk.get(real)
-        )
+        base, last_seen = self._draft.base, self._on_disk.get(real)
+        data, _ = write_scene(target, base, self._draft.edits(), needs_assets=True, last_seen=last_seen)
         self._on_disk[real] = data
         self._path, self._real_path = self._path if path is None else target, real
         saved = parse_document(data, self._path or target)
@@ -135,9 +133,9 @@ class Scene:
 
     def _own_file(self) -> str:
         """The scene's file, even if the working folder has changed since."""
-        return (
-            self._path if self._path and os.path.realpath(self._path) == self._real_path else self._real_path
-        )
+        if self._path and os.path.realpath(self._path) == self._real_path:
+            return self._path
+        return self._real_path
 
     def _require_free(self, id: str) -> None:
         if not isinstance(id, str) or not as_json(id):

@@ -73,11 +73,6 @@ class Document:
         """Every path that was read, `path` first."""
         return tuple(source.path for source in self.sources)
 
-    def read_assets(self) -> dict[str, bytes]:  # TRANSITION: use rig.document.saving.write_scene
-        from importlib import import_module
-
-        return dict(import_module("rig.document.package").gather_assets(self, [])[0])
-
     def origin(self, pointer: str) -> tuple[int, str]:
         """The number of the overlay that states a value, and its pointer there. The scene comes last."""
         for number, overlay in enumerate(self.overlays):

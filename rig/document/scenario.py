@@ -152,9 +152,8 @@ def _read_scene(scenario: Document, files: Files) -> Document | Finding:
 def _beside(scenario_path: str, name: str) -> str:
     path = str(Path(scenario_path).parent / name.replace("\\", "/"))
     shorter = os.path.normpath(path)
-    return (
-        shorter if os.path.realpath(shorter) == os.path.realpath(path) else path
-    )  # ".." after a link differs
+    is_same = os.path.realpath(shorter) == os.path.realpath(path)  # ".." after a link leads elsewhere
+    return shorter if is_same else path
 
 
 def _merge(scene: dict[str, Any], changes: Mapping[str, Mapping[str, Any]]) -> tuple[Any, dict[int, Patch]]:
