@@ -1,1 +1,1 @@
-"""Bytes to JSON values and back: files, packages, source positions and edits."""
+"""A scene as a document: Rig's JSON and packages, source maps, edits and the writing policy."""

@@ -304,11 +304,3 @@ class _Splicer:
         while self.text[position - 1] in " \t\r\n,":
             position -= 1
         return position
-
-
-def __getattr__(name: str) -> Any:  # TRANSITION: these are in rig.document.saving
-    if name not in ("edited_bytes", "edited_text", "fixed_bytes"):
-        raise AttributeError(name)
-    from importlib import import_module
-
-    return getattr(import_module("rig.document.saving"), name)
