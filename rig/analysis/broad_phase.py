@@ -98,9 +98,10 @@ def _thinned(a: Rows, b: Rows, nodes: int) -> tuple[Rows, Rows]:
     if len(a) <= most:
         return a, b
     ends = np.concatenate([a, b])
-    strides = np.maximum(np.bincount(ends) // (most // nodes), 1)
+    strides = np.bincount(ends) * nodes // most + 1
     places = np.empty_like(ends)
-    places[np.argsort(ends, kind="stable")] = np.arange(len(ends))
+    narrow = ends.astype(np.min_scalar_type(nodes))  # which sorts several times faster
+    places[np.argsort(narrow, kind="stable")] = np.arange(len(ends))
     # Each node starts its count elsewhere, or all would pick the same few.
     kept = ((places + ends) % strides[ends] == 0).reshape(2, -1).any(axis=0)
     return a[kept], b[kept]
