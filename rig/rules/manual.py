@@ -20,7 +20,7 @@ from typing import Any, NamedTuple
 
 from rig.findings import Rule
 from rig.model import components
-from rig.rules.catalogue import all_rules, own_rules, plugin_rules
+from rig.rules.catalogue import own_rules, plugin_rules
 
 _FIELD_HOMES = dict.fromkeys(("position", "rotation", "scale"), components.TRANSFORM) | {
     "parent": components.RELATIONSHIP
@@ -54,13 +54,11 @@ class PageParts(NamedTuple):
 
 def summary(rule: Rule) -> str:
     """One sentence on what `rule` reports."""
-    rule = all_rules()[rule] if isinstance(rule, str) else rule  # TRANSITION
     return _parts(rule).summary
 
 
 def page(rule: Rule, level: int = 1) -> str:
     """The Markdown page of `rule`, under a heading of `level`."""
-    rule = all_rules()[rule] if isinstance(rule, str) else rule  # TRANSITION
     parts = _parts(rule)
     when = ", found during a run" if rule.during_run else ""
     opening = f"**{rule.severity.capitalize()}{when}.** {parts.summary}"
