@@ -13,8 +13,7 @@ from hypothesis import settings
 
 from rig.lint.validation import resolve
 from rig.materials.registry import load_materials
-from rig.net.access import Gate
-from rig.net.listening import listen, url_of
+from rig.net.access import AccessPolicy, listen, url_of
 from rig.net.server import Server
 from rig.simulation.loop import StepLoop
 
@@ -105,7 +104,8 @@ def serve(told):
             url = url_of(listener)
 
             def run():
-                server = Server(StepLoop(model), "scene.json", Gate(load_materials(), token), told.append)
+                access = AccessPolicy(load_materials(), token)
+                server = Server(StepLoop(model), "scene.json", access, told.append)
                 started.set_result(server)
                 asyncio.run(server.run(listener))
 

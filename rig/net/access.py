@@ -104,6 +104,3 @@ def url_of(listener: socket.socket) -> str:
     if ipaddress.ip_address(host).is_unspecified:
         host = socket.gethostname()
     return f"ws://[{host}]:{port}" if ":" in host else f"ws://{host}:{port}"
-
-
-Gate = AccessPolicy  # TRANSITION

@@ -90,7 +90,9 @@ def _authority_holder(stage: Stage, id: str) -> Node:
 
 
 def _taken_along(stage: Stage, id: str, verb: str) -> Iterator[str]:
-    waiting = [id] if verb in ("remove", "teleport") else []
+    if verb not in ("remove", "teleport"):
+        return
+    waiting = [id]
     while waiting:
         for child in stage.children(waiting.pop()):
             is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")

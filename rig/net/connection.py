@@ -64,10 +64,6 @@ class Connection:
             raise
         threading.Thread(target=self._listen, name="rig-client", daemon=True).start()
 
-    @property
-    def mirror(self) -> RemoteScene:  # TRANSITION
-        return self.scene
-
     def request(self, message: Message) -> Message:
         """Sends `message`, and returns the reply."""
         with self._changed:

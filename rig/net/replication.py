@@ -39,10 +39,8 @@ class Replicator:
         self._revision: int | None = None
         self._displaced: set[str] = set()
         self._events: list[Event] = []
-        self._snapshot_changes: bytes | None = (
-            None  # what a snapshot adds, for as long as that stays the same
-        )
-        self._states.after_step()
+        self._snapshot_changes: bytes | None = None  # kept for as long as they stay the same
+        self.after_step(())
         self.take_update()
 
     def after_step(self, events: Sequence[Event]) -> None:
@@ -102,9 +100,8 @@ class Replicator:
         """A collider's pose relative to its body, or to the world if it is on none."""
         collision = self._stage.collision
         local = collision.local_pose(id)
-        return (
-            local if collision.colliders[id].body is not None else self._stage.engine.pose(id).compose(local)
-        )
+        is_on_body = collision.colliders[id].body is not None
+        return local if is_on_body else self._stage.engine.pose(id).compose(local)
 
     def _additions(self, bodies: Iterable[str], colliders: Iterable[str]) -> Message:
         meshes: dict[Mesh, int] = {}

@@ -116,7 +116,6 @@ class Server:
     """`log` is given a line when a client comes or goes, and when the run is in trouble."""
 
     def __init__(self, loop: StepLoop, name: str, access: AccessPolicy, log: Callable[[str], None]) -> None:
-        loop = loop if isinstance(loop, StepLoop) else StepLoop(loop.model)  # TRANSITION
         self._loop, self._access, self._log = loop, access, log
         self._stage = stage = loop.stage
         self._replicator = Replicator(loop)

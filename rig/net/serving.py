@@ -72,6 +72,3 @@ def _interrupts_calling(stop: Callable[[], None]) -> Iterator[None]:
     finally:
         for number, handler in zip(numbers, before, strict=True):
             signal.signal(number, handler)
-
-
-Serving = ServedScene  # TRANSITION

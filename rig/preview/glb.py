@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 
 from rig.document.writing import write_file
-from rig.formats.gltf.writer import Channel, GltfWriter
+from rig.formats.gltf.writer import AnimationChannel, GltfWriter
 from rig.geometry.shapes import Shape
 from rig.geometry.tessellation import triangles_of
 from rig.geometry.vectors import Pose, as_vec3, scaled, unit_quat
@@ -32,7 +32,7 @@ class _Animation:
 
     def to_glb(self) -> bytes:
         recording, writer = self._recording, self._writer
-        channels: list[Channel] = []
+        channels: list[AnimationChannel] = []
         nodes = {}
         for index, body in enumerate(recording.bodies):
             if body.frames:
@@ -54,7 +54,7 @@ class _Animation:
             writer.add_node("nothing")  # a scene without nodes trips some importers
         return writer.to_glb()
 
-    def _motion(self, node: int, body: int, frames: range) -> Iterator[Channel]:
+    def _motion(self, node: int, body: int, frames: range) -> Iterator[AnimationChannel]:
         span = slice(frames.start, frames.stop)
         positions, rotations = self._recording.positions[span, body], self._recording.rotations[span, body]
         if len(frames) < 2:
@@ -63,21 +63,25 @@ class _Animation:
         is_static = self._recording.bodies[body].model.type == "static"
         key_times = self._key_times(frames)
         translations = self._writer.add_accessor(positions)
-        yield Channel(node, "translation", key_times, translations, "STEP" if is_static else "LINEAR")
+        yield AnimationChannel(
+            node, "translation", key_times, translations, "STEP" if is_static else "LINEAR"
+        )
         if (rotations != rotations[0]).any():
             # q and −q are one rotation, but some players go the long way round between them.
             flips = np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1, 1)
             sizes = np.linalg.norm(rotations, axis=1) * np.cumprod([1, *flips])
             quaternions = self._writer.add_accessor(rotations / sizes[:, None])
-            yield Channel(node, "rotation", key_times, quaternions, "STEP" if is_static else "LINEAR")
+            yield AnimationChannel(
+                node, "rotation", key_times, quaternions, "STEP" if is_static else "LINEAR"
+            )
 
-    def _presence(self, node: int, frames: range) -> Iterator[Channel]:
+    def _presence(self, node: int, frames: range) -> Iterator[AnimationChannel]:
         if len(frames) == len(self._times):
             return
         keys = sorted({0, frames.start, min(frames.stop, len(self._times) - 1)})
         key_times = self._writer.add_accessor(self._times[keys])
         scales = self._writer.add_accessor([[float(key in frames)] * 3 for key in keys])
-        yield Channel(node, "scale", key_times, scales, "STEP")
+        yield AnimationChannel(node, "scale", key_times, scales, "STEP")
 
     def _add_key_times(self, frames: range) -> int:
         return self._writer.add_accessor(self._times[frames.start : frames.stop])

@@ -121,10 +121,8 @@ class Recording:
         positions, rotations = mounts.positions.copy(), mounts.rotations.copy()
         rows = np.flatnonzero(mounts.bodies != WORLD)
         bodies = mounts.bodies[rows]
-        body_rotations = self.rotations[frame, bodies].astype(np.float64)
-        offsets = np.einsum("nij,nj->ni", rotation_matrices(body_rotations), positions[rows])
-        positions[rows] = self.positions[frame, bodies] + offsets
-        rotations[rows] = _multiplied(body_rotations, rotations[rows])
+        outer = self.positions[frame, bodies], self.rotations[frame, bodies].astype(np.float64)
+        positions[rows], rotations[rows] = composed(outer, (positions[rows], rotations[rows]))
         return positions, rotations
 
 
@@ -143,6 +141,9 @@ def _spans(items: Sequence[RecordedCollider] | Sequence[RecordedBody]) -> NDArra
     return np.array([(item.frames.start, item.frames.stop) for item in items], np.int64).reshape(-1, 2).T
 
 
-def _multiplied(outer: Floats, inner: Floats) -> Floats:
-    a, aw, b, bw = outer[:, :3], outer[:, 3:], inner[:, :3], inner[:, 3:]
-    return np.hstack([aw * b + bw * a + np.cross(a, b), aw * bw - (a * b).sum(axis=1, keepdims=True)])
+def composed(outer: tuple[Floats, Floats], inner: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
+    """`Pose.compose` for (n, 3) positions with (n, 4) rotations."""
+    (origins, first), (offsets, second) = outer, inner
+    a, aw, b, bw = first[:, :3], first[:, 3:], second[:, :3], second[:, 3:]
+    rotations = np.hstack([aw * b + bw * a + np.cross(a, b), aw * bw - (a * b).sum(axis=1, keepdims=True)])
+    return origins + np.einsum("nij,nj->ni", rotation_matrices(first), offsets), rotations

@@ -1,8 +1,9 @@
 """The viewer's selection, and what its buttons, fields and gizmo do to the workspace."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from functools import partial
 
-from rig.authoring.scene import Scene
 from rig.document.values import shown
 from rig.errors import InvalidSceneError, RigError
 from rig.geometry.vectors import Pose
@@ -46,81 +47,67 @@ class Editor:
     def set_field(self, name: str, value: str) -> None:
         if name == "handle":
             self._chosen = value
-        elif (id := self.selected) is not None:
-            self._attempt(lambda: self._workspace.edit(lambda s, m: edits.set_field(s, m, id, name, value)))
+        elif self.selected is not None:
+            with self._attempt():
+                self._workspace.edit(partial(edits.set_field, id=self.selected, name=name, value=value))
 
     def move(self, pose: Pose) -> None:
-        if (id := self.handle) is not None:
-            self._attempt(
-                lambda: self._workspace.edit(lambda scene, model: edits.move(scene, model, id, pose))
-            )
+        if self.handle is not None:
+            with self._attempt():
+                self._workspace.edit(partial(edits.move, id=self.handle, pose=pose))
 
     def duplicate(self) -> None:
-        self._attempt(self._duplicate)
+        with self._attempt():
+            if (id := self.handle) is None:
+                return
+            copy = self._workspace.edit(lambda scene, _: scene.duplicate(id).id)
+            model = self.model
+            assert model is not None
+            carried = edits.carried_by(model, copy)
+            self.select(next((each for each in (*model.colliders, *model.bodies) if each in carried), None))
+            self._chosen, self.notice = copy, f"Added {shown(copy)} in the same place: drag it aside."
 
     def delete(self) -> None:
-        self._attempt(self._delete)
+        with self._attempt():
+            if (id := self.handle) is None:
+                return
+            gone, changed = self._workspace.edit(lambda scene, _: edits.delete(scene, id))
+            self.select(None)
+            self.notice = f"Deleted {_listed(gone)}."
+            if changed:
+                self.notice += f" What referred to it is gone from {_listed(changed)}."
 
     def undo(self) -> None:
-        self._attempt(self._workspace.undo)
+        with self._attempt():
+            self._workspace.undo()
 
     def discard(self) -> None:
-        self._attempt(self._workspace.discard)
+        with self._attempt():
+            self._workspace.discard()
 
     def save(self) -> None:
-        if self._attempt(self._workspace.save):
+        with self._attempt():
+            self._workspace.save()
             self.notice = f"Saved {self._workspace.path}."
 
     def save_copy(self) -> None:
-        self._attempt(self._save_copy)
+        with self._attempt():
+            self.notice = f"Saved the edits as {self._workspace.save_copy()}."
 
     def _handles(self) -> list[str]:
         return edits.handles_of(self.model, self.selected) if self.model and self.selected else []
 
-    def _save_copy(self) -> None:
-        self.notice = f"Saved the edits as {self._workspace.save_copy()}."
-
-    def _duplicate(self) -> None:
-        if (id := self.handle) is None:
-            return
-
-        def duplicate(scene: Scene, _: Model) -> str:
-            return scene.duplicate(id).id
-
-        copy = self._workspace.edit(duplicate)
-        assert self._workspace.runnable is not None
-        model = self._workspace.runnable.model
-        carried = edits.carried_by(model, copy)
-        self.select(next((each for each in (*model.colliders, *model.bodies) if each in carried), None))
-        self._chosen, self.notice = copy, f"Added {shown(copy)} in the same place: drag it aside."
-
-    def _delete(self) -> None:
-        if (id := self.handle) is None:
-            return
-
-        def delete(scene: Scene, _: Model) -> tuple[tuple[str, ...], list[str]]:
-            before = {entity.id: list(map(entity.get, entity.components)) for entity in scene}
-            gone = scene.remove(id, cascade=True)
-            return gone, [
-                each.id for each in scene if before[each.id] != list(map(each.get, each.components))
-            ]
-
-        gone, changed = self._workspace.edit(delete)
-        self.select(None)
-        self.notice = f"Deleted {_listed(gone)}."
-        if changed:
-            self.notice += f" What referred to it is gone from {_listed(changed)}."
-
-    def _attempt(self, action: Callable[[], None]) -> bool:
+    @contextmanager
+    def _attempt(self) -> Iterator[None]:
+        """An error becomes the `refusal`."""
         self.notice = self.refusal = ""
         try:
-            action()
+            yield
         except InvalidSceneError as error:
             first = next(found for found in error.findings if found.severity == "error")
             self.refusal = f"Not changed: {first.message}" + (f" ({first.hint})" if first.hint else "")
         except RigError as error:
             self.refusal = f"Not done: {error}"
-        return not self.refusal
 
 
 def _listed(ids: Iterable[str]) -> str:

@@ -107,6 +107,13 @@ def move(scene: Scene, model: Model, id: str, pose: Pose) -> None:
         scene[id].place(rotation=[round(part, 6) + 0.0 for part in _local_rotation(parent, pose.rotation)])
 
 
+def delete(scene: Scene, id: str) -> tuple[tuple[str, ...], list[str]]:
+    """Returns the entities that are gone, and those that have lost a reference to them."""
+    before = {entity.id: list(map(entity.get, entity.components)) for entity in scene}
+    gone = scene.remove(id, cascade=True)
+    return gone, [each.id for each in scene if before[each.id] != list(map(each.get, each.components))]
+
+
 def _local_rotation(parent: Frame, rotation: Quat) -> Quat:
     """The inverse of what `Frame.compose` does to a rotation, also under uneven or mirrored scale."""
     stretch = parent.stretch

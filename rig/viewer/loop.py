@@ -59,8 +59,6 @@ class Viewer:
                 self._run(version)
         self._tick(_FRAME)
 
-    turn = update  # TRANSITION
-
     def _run(self, version: RunnableScene) -> None:
         recorder = PartialRecorder(partial(self._load, version), partial(self._serve_page, version))
         job = Job(version.scene.document, clock=self._clock, findings=version.scene.findings)

@@ -38,11 +38,8 @@ def status_html(workspace: Workspace, editor: Editor) -> str:
 def file_buttons(workspace: Workspace) -> tuple[str, ...]:
     if not workspace.has_edits:
         return ()
-    return (
-        "Save a copy" if workspace.is_outdated or workspace.is_scenario else "Save",
-        "Undo",
-        "Discard edits",
-    )
+    save = "Save a copy" if workspace.is_outdated or workspace.is_scenario else "Save"
+    return save, "Undo", "Discard edits"
 
 
 def results_html(workspace: Workspace, run: Run | None, recording: Recording | None) -> str:

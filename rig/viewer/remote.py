@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from rig.errors import InvalidActionError
 from rig.geometry.bounds import pose_arrays, world_bounds
@@ -16,7 +15,7 @@ from rig.net.connection import Connection
 from rig.net.protocol import LAGGING_UPDATE_SECONDS, POSITION, ROTATION, UPDATE_SECONDS
 from rig.net.remote_scene import RemoteScene
 from rig.net.transport import DisconnectedError
-from rig.preview.recording import Floats
+from rig.preview.recording import Floats, composed
 from rig.preview.render.camera import Camera, camera_fitting
 from rig.preview.summary import corners_of
 from rig.preview.web.figures import Figure, Look
@@ -98,7 +97,7 @@ class Interpolator:
         self.scene = scene
         self._start = self._goal = _body_poses(scene)
         self._began, self._seconds = now, UPDATE_SECONDS
-        self._mount()
+        self._read_mounts()
 
     def follow(self, scene: RemoteScene, now: float) -> None:
         drawn, before = self._bodies_at(now), self.scene
@@ -111,29 +110,25 @@ class Interpolator:
         gap = min(max(scene.time - before.time, UPDATE_SECONDS), LAGGING_UPDATE_SECONDS)
         self._began, self._seconds = now, _OVERRUN * gap
         if scene.colliders is not before.colliders or scene.bodies is not before.bodies:
-            self._mount()
+            self._read_mounts()
 
     def has_arrived(self, now: float) -> bool:
         return now >= self._began + self._seconds
 
     def poses_at(self, now: float) -> tuple[Floats, Floats]:
         """The (n, 3) positions and (n, 4) rotations of the scene's colliders, in their order."""
-        if not len(self._rows):
-            return self._offsets, self._rotations
         bodies = self._bodies_at(now)[self._rows]
-        rotations = Rotation.from_quat(bodies[:, ROTATION])
-        positions = bodies[:, POSITION] + rotations.apply(self._offsets)
-        return positions, (rotations * Rotation.from_quat(self._rotations)).as_quat()
+        return composed((bodies[:, POSITION], bodies[:, ROTATION]), self._mounts)
 
     def _bodies_at(self, now: float) -> Floats:
         fraction = min((now - self._began) / self._seconds, 1.0)
         return _with_unit_rotations(self._start + fraction * (self._goal - self._start))
 
-    def _mount(self) -> None:
+    def _read_mounts(self) -> None:
         rows = {id: row for row, id in enumerate([*self.scene.bodies, None])}
         colliders = self.scene.colliders.values()
         self._rows = np.array([rows[collider.body] for collider in colliders], np.int64)
-        self._offsets, self._rotations = pose_arrays([collider.mount for collider in colliders])
+        self._mounts = pose_arrays([collider.mount for collider in colliders])
 
 
 def _figures(scene: RemoteScene) -> list[Figure]:

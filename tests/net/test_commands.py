@@ -49,12 +49,12 @@ import rapier3d as rp
 from rig.cli.main import main
 from rig.engine.rapier.engine import RapierEngine
 
-def substep(engine, substep=RapierEngine._substep):
+def solver_step(engine, solver_step=RapierEngine._solver_step):
     if engine._live.teleported:
         rp.SharedShape.trimesh(np.zeros((1, 3), "f4"), np.array([[0, 1, 2]], "u4"))
-    return substep(engine)
+    return solver_step(engine)
 
-RapierEngine._substep = substep
+RapierEngine._solver_step = solver_step
 main()
 """
 

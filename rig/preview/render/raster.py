@@ -84,8 +84,8 @@ class Raster:
 
     def interpolated(self, planes: Floats, fragments: Fragments) -> Floats:
         rows, columns = np.divmod(fragments.pixels, self._size[0])
-        across, down, base = planes.take(fragments.sources, axis=1)
-        values: Floats = (across * (columns + 0.5) + down * (rows + 0.5) + base) / fragments.inverse_depth
+        right, down, base = planes.take(fragments.sources, axis=1)
+        values: Floats = (right * (columns + 0.5) + down * (rows + 0.5) + base) / fragments.inverse_depth
         return values
 
     def _spans(self, triangles: Indices, y: Floats) -> tuple[Indices, Indices]:

@@ -194,7 +194,7 @@ class Shader:
         rows = pixels // self._size[0]
         x, y = (pixels - rows * self._size[0]).astype(np.float32) + 0.5, rows.astype(np.float32) + 0.5
         depth = 1 / inverse_depth
-        across, down, heights, u, v = self._rays @ np.array([x * depth, y * depth, depth]) + self._eye
+        map_x, map_y, heights, u, v = self._rays @ np.array([x * depth, y * depth, depth]) + self._eye
         halves = (np.floor(u) + np.floor(v)) * 0.5
         tones = 1 - contrast * 2 * (halves - np.floor(halves))
         tones[is_outline] *= _OUTLINE_TONE
@@ -203,7 +203,7 @@ class Shader:
             self._colours.take(paints + (level * tones).clip(0, _LEVELS - 1).astype(np.int64))
             for level in (ambient + direct, ambient)
         )
-        return lit, dark, self._shadows.texels(across, down), heights + lift
+        return lit, dark, self._shadows.texels(map_x, map_y), heights + lift
 
 
 class _Lighting(NamedTuple):

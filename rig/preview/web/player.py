@@ -25,7 +25,8 @@ class Player:
         self._summary = summary = MotionSummary(recording)
         shot = shot_of(summary, ASPECT)
         self.camera, self._square = shot.camera, square_side(shot)
-        looks: list[Look] = [collider.kind for collider in recording.colliders]
+        colliders = recording.colliders
+        looks: list[Look] = [collider.kind for collider in colliders]
         for row in np.flatnonzero(summary.is_ground).tolist():
             looks[row] = "ground"
         for row in np.unique(shot.glass.colliders).tolist():
@@ -33,13 +34,8 @@ class Player:
         self._dots = np.flatnonzero(summary.is_shapeless)
         dot = Sphere(_DOT * shot.camera.distance)
         shapeless = [recording.bodies[body].model for body in self._dots.tolist()]
-        self.figures = [
-            *(
-                Figure(collider.id, collider.shape, look)
-                for collider, look in zip(recording.colliders, looks, strict=True)
-            ),
-            *(Figure(body.id, dot, body.type) for body in shapeless),
-        ]
+        self.figures = [Figure(each.id, each.shape, looks[row]) for row, each in enumerate(colliders)]
+        self.figures += [Figure(body.id, dot, body.type) for body in shapeless]
 
     def show(self, frame: int) -> None:
         """Call it first, and again once the window has been aimed."""

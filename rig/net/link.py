@@ -1,4 +1,0 @@
-# TRANSITION
-from rig.net.connection import Connection
-
-Link = Connection

@@ -1,2 +1,0 @@
-# TRANSITION
-from rig.viewer.browser import open_in_browser as open_in_browser

@@ -1,4 +1,0 @@
-# TRANSITION
-from rig.viewer.workspace import Workspace
-
-Workbench = Workspace
