@@ -36,12 +36,21 @@ def check_scene_target(
 ) -> None:
     """Raises if `document` cannot be written to `path`. Call it before work that would then be lost.
 
-    With `needs_suffix`, the name must end as a scene's does. With `if_exists`, which says what to do
-    instead, no file may be there yet.
+    With `if_exists`, which says what to do instead, no file may be there yet.
+    """
+    check_scene_allowed(path, document, needs_suffix=needs_suffix)
+    check_writable(path, if_exists)
+
+
+def check_scene_allowed(
+    path: str | os.PathLike[str], document: Document | None, *, needs_suffix: bool
+) -> None:
+    """The same, without asking whether the disk will take the file.
+
+    With `needs_suffix`, the name must end as a scene's does.
     """
     if needs_suffix and _suffix(path) not in SCENE_SUFFIXES:
         raise RigError(f"{path} is no name for a scene: end it in {listed(SCENE_SUFFIXES, 'or')}")
-    check_writable(path, if_exists)
     _check_replaceable(path, document)
     if _suffix(path) == PACKAGE_SUFFIX and document and document.assets is None:
         from rig.document.package import asset_paths, gather_assets

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
-from rig.document.document import Document
+from rig.document.document import Document, file_identity
+from rig.document.saving import check_scene_allowed
 from rig.errors import RigError
-from rig.formats.discovery import SUFFIXES
 from rig.simulation.loop import Observer
 
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
@@ -49,18 +49,22 @@ class Outputs:
         if not self.names:
             return
         self._check_names(seeds[0] is not None)
-        inputs = {_identity(file): document for document in documents for file in document.files}
+        for document in documents:
+            # A save that the disk refuses is reported after the run, whose results are still wanted.
+            if (save := self.of_run(document.path, hosts[0], seeds[0]).save) is not None:
+                check_scene_allowed(save, document, needs_suffix=True)
+        inputs = {file_identity(file): document for document in documents for file in document.files}
         writers: dict[str, tuple[str, str, int | None]] = {}
         for document, host, seed in product(documents, hosts, seeds):
             run, own = (document.path, host, seed), self.of_run(document.path, host, seed)
             for name in own._files():
-                identity = _identity(name)
+                identity = file_identity(name)
                 if identity in writers:
                     raise RigError(_collision(name, writers[identity], run))
                 writers[identity] = run
                 if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a bad name)
                     raise RigError(f"cannot write {name}: it is a folder")
-                is_own_scene = name == own.save and not document.overlays and inputs.get(identity) is document
+                is_own_scene = name == own.save and inputs.get(identity) is document
                 if identity in inputs and not (is_own_scene and len(hosts) * len(seeds) == 1):
                     raise RigError(f"writing {name} would overwrite a file that is read: choose another name")
 
@@ -71,8 +75,6 @@ class Outputs:
                     raise RigError(f"{name} holds {{{word}}}: use {{scene}}, {{host}} or {{seed}}")
                 if word == "seed" and not has_seed:
                     raise RigError(f"{name} holds {{seed}}, but there is none: add --seed or --runs")
-        if self.save is not None and not self.save.lower().endswith(SUFFIXES):
-            raise RigError(f"cannot write the save {self.save}: end its name in .json, .rig or .rigz")
         if self.previews or self.trace is not None:
             from rig.preview.outputs import check_output_names
 
@@ -84,10 +86,6 @@ class Outputs:
             from rig.preview.traces import joints_path
 
             yield str(joints_path(self.trace))
-
-
-def _identity(path: str) -> str:
-    return os.path.normcase(os.path.realpath(path))
 
 
 def _collision(name: str, first: tuple[str, str, int | None], second: tuple[str, str, int | None]) -> str:
