@@ -1,4 +1,4 @@
-"""Actuators, and joints that follow others."""
+"""Actuators: what they drive, where to, and with how much effort."""
 
 from collections.abc import Iterator
 

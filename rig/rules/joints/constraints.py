@@ -1,4 +1,4 @@
-"""Joints: their ends, axes, anchors and limits."""
+"""Joints: their ends, axes, anchors, limits and leaders."""
 
 import math
 from collections import defaultdict

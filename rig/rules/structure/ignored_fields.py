@@ -47,6 +47,7 @@ def ignored_field(context: LintContext) -> Iterator[Problem]:
     | `rig.sim.rigidbody` | the entity is a character |
     | `x.rigsim.material` | the entity has no collider |
     | `rig.sim.articulation` | there is no body on or below the entity |
+    | a track's last keyframes | its clip ends before them |
     | a name in `x.rigsim.ignore` | the rule is an error |
 
     The safe fix removes such a field. A component is left for you to move or remove.
