@@ -139,6 +139,3 @@ class GltfWriter:
         items = self._root.setdefault(key, [])
         items.append(item)
         return len(items) - 1
-
-
-Channel = AnimationChannel  # TRANSITION
