@@ -7,7 +7,7 @@ from itertools import chain
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
+from rig.geometry.shapes import Box, Capsule, Concave, Cylinder, Decomposed, MeshShape, Shape, Sphere
 from rig.geometry.vectors import NO_TURN, Pose, Vec3, conjugate, dot, length, rotate, scaled
 
 
@@ -77,6 +77,11 @@ def reach_of(shape: Shape) -> float:
         case Cylinder():
             return math.hypot(shape.radius, shape.height / 2)
     return math.hypot(*np.abs(shape.mesh.extremes).max(axis=0))
+
+
+def rank_by_size(shape: Shape) -> tuple[bool, float]:
+    """A key that sorts shapes from small to large, with those that may be hollow last."""
+    return isinstance(shape, Concave | Decomposed), reach_of(shape)
 
 
 def support(shape: Shape, direction: Vec3) -> float:

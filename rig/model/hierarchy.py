@@ -171,9 +171,6 @@ class Hierarchy:
                 return maker
         return None
 
-    def copies(self, source: str, root: str, prefix: str, parent: str | None) -> Iterator[Node]:  # TRANSITION
-        return self.instance_copies(self.nodes[parent]) if parent else self.clone_copies(source, root)
-
     def _made_by(self, maker: Node, suffix: str, scripted: bool) -> Iterable[Node]:
         if suffix == "/":  # an instance that is itself a copy came with its own copies
             return self.instance_copies(maker) if self.can_copy(self.sources.get(maker.id)) else ()

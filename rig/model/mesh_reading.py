@@ -1,8 +1,7 @@
 """From a `rig.geometry.mesh` component to triangles, or to what is wrong with it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,16 +10,12 @@ from rig.document.entity import Fields
 from rig.geometry.meshes import Mesh, Points, Triangles
 
 
-@dataclass(frozen=True, slots=True)
-class MeshFault:
+class MeshFault(NamedTuple):
     path: tuple[str | int, ...]  # within the component
     problem: str  # reads on from 'mesh "id" '
     remedy: str
     variant: str  # of the finding
     repeats: int = 1
-
-    def __iter__(self) -> Iterator[Any]:  # TRANSITION
-        return iter((self.path, self.problem, self.remedy, self.repeats))
 
 
 class MeshReader:

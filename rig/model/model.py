@@ -118,10 +118,6 @@ class Model:
         articulations = (each for each in self.articulations.values() if not each.self_collide)
         return MappingProxyType({link: each.id for each in articulations for link in each.links})
 
-    @property
-    def ghost_groups(self) -> Mapping[str, str]:  # TRANSITION
-        return self.no_self_collision
-
     def barrier(self, a: Collider, b: Collider) -> Barrier | None:
         """Why two colliders neither push nor sense each other, or None if they do."""
         if a.owner == b.owner:

@@ -68,14 +68,7 @@ def resolve(
     return _model(context, everything, frames, unplaced=unplaced, findings=findings)
 
 
-def clone(
-    model: Model,
-    prototype: str,
-    name: str,
-    pose: Pose,
-    spawner: Node | None = None,
-    prefix: str | None = None,  # TRANSITION
-) -> Model:
+def clone(model: Model, prototype: str, name: str, pose: Pose, spawner: Node | None = None) -> Model:
     """The model of one clone of an authored entity that can be copied.
 
     Its root is `name`, at `pose`. It has no actions, no checks and no joints to anything outside it.

@@ -37,7 +37,9 @@ class SavedState:
 
 def read_state(model: Model) -> SavedState:
     """Raises `RigError` if a newer rig saved the scene."""
-    fields = saved_state(model)
+    fields = _stated(model)
+    if fields.get("version", VERSION) > VERSION:
+        raise RigError(f"{newer_version_message(fields['version'])}: upgrade rig")
     return SavedState(
         fields,
         time=fields.get("time", 0.0),
@@ -59,19 +61,10 @@ def newer_version_message(version: int) -> str:
     return f"the scene was saved in version {version} of {STATE}, and this rig reads version {VERSION}"
 
 
-def saved_state(model: Model) -> Fields:
-    """The state of the run that the scene was saved from; empty if it is no save."""
-    state: Fields = next((node.components[STATE] for node in model.having(STATE)), {})
-    if state.get("version", VERSION) > VERSION:
-        raise RigError(f"{newer_version_message(state['version'])}: upgrade rig")
-    return state
-
-
 def removed_ids(model: Model) -> set[str]:
     """The entities that were removed before the save, and that it holds only because others name them."""
-    hierarchy = model.hierarchy
-    groups = [node.components[STATE].get("removed") for node in model.having(STATE)[:1]]
-    return {node.id for id in groups if id in hierarchy.dormant for node in hierarchy.members(id)}
+    hierarchy, group = model.hierarchy, _stated(model).get("removed")
+    return {node.id for node in hierarchy.members(group)} if group and group in hierarchy.dormant else set()
 
 
 def joint_entry(joint: Joint, is_broken: bool) -> dict[str, Any]:
@@ -125,6 +118,11 @@ def as_authored(model: Model, state: Fields) -> Model:
     }
     kept = [entity for entity in entities if entity.id not in copies]
     return resolve(kept, {"defaultUnit": model.unit.name}, model.context.materials, model.host, schemas)
+
+
+def _stated(model: Model) -> Fields:
+    """The first state in the scene counts."""
+    return next((node.components[STATE] for node in model.having(STATE)), {})
 
 
 def _ends(joint: Joint) -> list[str | None]:

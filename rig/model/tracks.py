@@ -8,7 +8,6 @@ from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
-from rig.document.entity import Fields
 from rig.geometry.vectors import slerp, unit_quat
 from rig.model.bodies import body_type
 from rig.model.components import (
@@ -185,18 +184,6 @@ def read_tween(node: Node) -> Tween:
     )
 
 
-def clip_timeline(fields: Fields) -> Timeline:  # TRANSITION
-    return Timeline(fields["duration"], fields.get("wrap", "once"))
-
-
-def tween_timeline(fields: Fields) -> Timeline:  # TRANSITION
-    return Timeline(fields["duration"], "loop" if fields.get("loop") else "once")
-
-
-def waits_for_play(clip: Node) -> bool:  # TRANSITION
-    return any("play" in action for action in clip.components.get(ACTIONS, {}).get("actions", ()))
-
-
 class Channel(NamedTuple):
     """A track or a tween, and the property that it drives."""
 
@@ -216,9 +203,6 @@ class Channel(NamedTuple):
     def clip(self) -> str | None:
         """None for a tween, which keeps its own time."""
         return self.curve.clip if isinstance(self.curve, Track) else None
-
-    def fields(self) -> Fields:  # TRANSITION
-        return self.node.components[self.component]
 
     def title(self) -> str:
         return f'{self.component.rpartition(".")[2]} "{self.node.id}"'

@@ -8,7 +8,7 @@ import rapier3d as rp
 from rig.engine.collision.parts import found_by
 from rig.engine.conversions import to_shape
 from rig.geometry.bounds import reach_of
-from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
+from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Vec3, add, scaled, sub
 
 #: Moves shorter than this (m) are left to the tests at their two ends.
@@ -33,11 +33,6 @@ class Probe:
 
     def meets(self, shape: rp.SharedShape, pose: rp.Isometry3) -> bool:
         return bool(found_by(self.queries.intersect_shape, pose, shape))
-
-
-def rank_by_size(shape: Shape) -> tuple[bool, float]:
-    """Of two shapes, the lower in rank is the `small` one of a `ShapePair`."""
-    return isinstance(shape, Concave | Decomposed), reach_of(shape)
 
 
 class ShapePair:

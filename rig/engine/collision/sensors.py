@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 import rapier3d as rp
 
 from rig.engine.collision.parts import ColliderIndex, LiveBody, LiveCollider, found_by
-from rig.engine.collision.proximity import ShapePair, rank_by_size
+from rig.engine.collision.proximity import ShapePair
 from rig.engine.conversions import to_groups
 from rig.engine.protocol import EngineEvent
+from rig.geometry.bounds import rank_by_size
 from rig.model.hosts import Host
 
 _STILL = rp.Vec3.zeros()

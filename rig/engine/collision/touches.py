@@ -9,9 +9,9 @@ import rapier3d as rp
 
 from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveCollider
-from rig.engine.collision.proximity import ShapePair, rank_by_size
+from rig.engine.collision.proximity import ShapePair
 from rig.engine.conversions import guarded, to_isometry, to_shape
-from rig.geometry.bounds import reach_of
+from rig.geometry.bounds import rank_by_size, reach_of
 from rig.geometry.shapes import Shape, Sphere
 from rig.geometry.vectors import Pose
 from rig.model.colliders import Collider

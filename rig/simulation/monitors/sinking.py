@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rig.findings import Finding, Rule
+from rig.geometry.bounds import rank_by_size
 from rig.model.bodies import Body
 from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_dynamic
 from rig.simulation.stage import Stage
@@ -128,8 +129,6 @@ class Sinking:
                 yield _Overlap(body.id, own, other), depth
 
     def _limit(self, own: str, other: str) -> float:
-        from rig.engine.collision.proximity import rank_by_size  # the rule's page must not load Rapier
-
         colliders = self._stage.colliders
         smaller = min(colliders[own].shape, colliders[other].shape, key=rank_by_size)
         return max(_FRACTION * smaller.half_size, _LEAST_DEPTH)
