@@ -1,1 +1,1 @@
-"""The only importer of rapier3d. Speaks in entity ids and SI units."""
+"""Physics: the `Engine` protocol, its implementations, and the collision world that they share."""

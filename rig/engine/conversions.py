@@ -1,6 +1,6 @@
 """The model's poses, shapes and filters as the solver's, and back."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from weakref import WeakKeyDictionary
@@ -27,16 +27,6 @@ def guarded() -> Iterator[None]:
         if isinstance(error, rp.RapierError) or type(error).__name__ == "PanicException":
             raise SolverError(f"the solver gave up: {error}") from error
         raise
-
-
-def collecting(indices: list[int]) -> Callable[[rp.ColliderHandle], bool]:  # TRANSITION
-    """A query's callback that adds the index of every collider found to `indices`."""
-
-    def collect(handle: rp.ColliderHandle) -> bool:
-        indices.append(handle.index)
-        return True
-
-    return collect
 
 
 def to_isometry(pose: Pose) -> rp.Isometry3:

@@ -32,10 +32,6 @@ _OVERFLOWING_SPEED = 1e19
 _BODIES_PER_THREAD, _MOST_THREADS = 300, 4
 
 
-class _Dirty(set[str]):  # TRANSITION
-    pass
-
-
 class RapierEngine:
     """An `Engine` that steps the collision world's own Rapier world, so that nothing is copied.
 
@@ -50,7 +46,7 @@ class RapierEngine:
         self._corrections = Corrections(live, model)
         self._dt = live.step_seconds / self._corrections.solver_steps
         self._bodies: dict[str, RapierBody] = {}
-        self._dirty: set[str] = _Dirty()  # the bodies that something was done to since the last solver step
+        self._dirty: set[str] = set()  # the bodies that something was done to since the last solver step
         self._goals: dict[LiveBody, rp.Isometry3] = {}  # where kinematic bodies are to be after the next step
         self._overweight: list[str] = []  # bodies whose speed will overflow within the next step
         self._awake = AwakeBodies(self._raw, self._bodies, self._dirty)
@@ -309,9 +305,3 @@ class RapierEngine:
                     other = self._live.collider_at.get(handle.index)
                     if other and other.body.model.type == "dynamic":
                         self._bodies[other.body.id].wake()
-
-    @property
-    def world(self) -> "object":  # TRANSITION
-        import importlib
-
-        return importlib.import_module("rig.engine.rapier.world").World.of(self)

@@ -6,7 +6,7 @@ from typing import NamedTuple, TypeGuard
 import rapier3d as rp
 
 from rig.engine.rapier.bodies import RapierBody
-from rig.engine.rapier.joints.constraints import DISTANCE_KINDS
+from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, End
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.model.graph import JointGraph
 
@@ -38,15 +38,15 @@ def side_of(
     return Side([body for body in reached if body], [body for body in beyond if body not in inside])
 
 
-def sides_of(linkage: Linkage, joint: LiveJoint) -> list[Side]:
+def sides_of(linkage: Linkage, joint: LiveJoint) -> tuple[Side, Side]:
     """Those of `a` and of `b`."""
-    a, b = joint.ends.a, joint.ends.b
-    return [
-        side_of(linkage, end.dynamic_body, joint, other.dynamic_body)
-        if end.dynamic_body
-        else Side([], [end.body])
-        for end, other in ((a, b), (b, a))
-    ]
+
+    def side(end: End, other: End) -> Side:
+        if end.dynamic_body is None:
+            return Side([], [end.body])
+        return side_of(linkage, end.dynamic_body, joint, other.dynamic_body)
+
+    return side(joint.ends.a, joint.ends.b), side(joint.ends.b, joint.ends.a)
 
 
 def connected_sets(joints: Collection[LiveJoint]) -> Iterator[list[LiveJoint]]:

@@ -1,3 +1,0 @@
-"""TRANSITION."""
-
-from rig.engine.collision.parts import LiveCollider as LiveCollider
