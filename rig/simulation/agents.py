@@ -93,9 +93,8 @@ class Navigator:
         navmesh = self._navmeshes.get(name, up)
         start = navmesh.nearest(foot) if navmesh else None
         if navmesh is None or start is None:
-            self._report(
-                "no floor", "it has no navmesh with a floor to walk on", "give it one, with level triangles"
-            )
+            hint = "give it one, with level triangles"
+            self._report("no floor", "it has no navmesh with a floor to walk on", hint)
             return
         wanted, end = navmesh.nearest(goal) or start, navmesh.nearest(goal, start) or start
         self._shortfall = max(length(across(sub(goal, end.point), up)), math.dist(wanted.point, end.point))
@@ -138,9 +137,8 @@ class Navigator:
         elif self._stage.time - since >= _STUCK_SECONDS:
             goal = self._agent.goal
             if goal is None or goal not in (obstacle, self._stage.owners.get(obstacle)):
-                self._report(
-                    "blocked", f'"{obstacle}" blocks its path', f'cut "{obstacle}" out of the navmesh'
-                )
+                hint = f'cut "{obstacle}" out of the navmesh'
+                self._report("blocked", f'"{obstacle}" blocks its path', hint)
             self.forget_path()
 
     def _report(self, variant: str, reason: str, hint: str) -> None:
@@ -149,12 +147,7 @@ class Navigator:
         self._has_reported = True
         id, goal = self._agent.id, self._agent.goal
         field, target = ("destination", "its destination") if goal is None else ("goal", f'"{goal}"')
-        found = UNREACHABLE_GOAL.finding(
-            f'agent "{id}" cannot reach {target}: {reason}',
-            hint=hint,
-            entity=id,
-            pointer=self._agent.node.field_pointer(AGENT, field),
-            time=self._stage.time,
-            variant=f"{field} {variant}",
-        )
-        self._stage.report(found)
+        message = f'agent "{id}" cannot reach {target}: {reason}'
+        pointer, time = self._agent.node.field_pointer(AGENT, field), self._stage.time
+        details = {"entity": id, "pointer": pointer, "time": time, "variant": f"{field} {variant}"}
+        self._stage.report(UNREACHABLE_GOAL.finding(message, hint=hint, **details))

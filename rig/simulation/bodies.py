@@ -36,9 +36,8 @@ class Bodies(System):
         is_linear, engine = field == "velocity", self._stage.engine
         if self._kinematics.moves(id):
             linear, angular = self._kinematics.own_velocities(id)
-            self._kinematics.set_velocities(
-                id, value if is_linear else linear, angular if is_linear else value
-            )
+            velocities = (value, angular) if is_linear else (linear, value)
+            self._kinematics.set_velocities(id, *velocities)
         elif id not in self._stage.pinned:
             (engine.set_velocity if is_linear else engine.set_angular_velocity)(id, value)
 
@@ -136,9 +135,9 @@ class Bodies(System):
 
     def saved_fields(self) -> Iterator[SavedFields]:
         for id, body in self._stage.bodies.items():
-            yield SavedFields(id, TRANSFORM, self._saved_transform(id))
+            yield id, TRANSFORM, self._saved_transform(id)
             if body.type in ("dynamic", "kinematic") and id not in self._stage.pinned:
-                yield SavedFields(id, BODY, self._saved_velocities(id))
+                yield id, BODY, self._saved_velocities(id)
 
     def _saved_transform(self, id: str) -> Fields:
         stage, stated = self._stage, self._stated_frame(id)

@@ -10,7 +10,6 @@ from rig.geometry.vectors import (
     Vec3,
     across,
     add,
-    conjugate,
     dot,
     from_rotation_vector,
     length,
@@ -18,7 +17,6 @@ from rig.geometry.vectors import (
     normalized,
     scaled,
     sub,
-    to_rotation_vector,
     unit_quat,
 )
 from rig.model.characters import Character, reread_character
@@ -27,7 +25,7 @@ from rig.model.components import AGENT, CHARACTER
 from rig.model.model import Model, masks_agree
 from rig.model.state import SavedState
 from rig.simulation.agents import Navigator, Navmeshes
-from rig.simulation.kinematics import Kinematics
+from rig.simulation.kinematics import Kinematics, rotation_vector_between
 from rig.simulation.stage import Stage
 from rig.simulation.system import SavedFields, System, saved_numbers
 
@@ -43,10 +41,10 @@ class Characters(System):
 
     def add(self, model: Model) -> None:
         for id, character in model.characters.items():
-            live = _LiveCharacter(self._stage, self._kinematics, character, model.kept_apart.get(id, ()))
+            joined = model.kept_apart.get(id, ())
+            live = self._live[id] = _LiveCharacter(self._stage, self._kinematics, character, joined)
             if AGENT in character.node.components:
                 live.navigator = Navigator(self._stage, character, live.controller, self._navmeshes)
-            self._live[id] = live
 
     def remove(self, ids: Collection[str]) -> None:
         for id in ids:
@@ -90,7 +88,7 @@ class Characters(System):
         """The velocity is the character's own, without that of a platform that it rides."""
         for id, live in self._live.items():
             velocity = saved_numbers(self._stage.model.unit.vector(add(live.walk_velocity, live.flight)))
-            yield SavedFields(id, CHARACTER, {"grounded": live.ground is not None, "velocity": velocity})
+            yield id, CHARACTER, {"grounded": live.ground is not None, "velocity": velocity}
 
     def saved_state(self) -> Fields:
         return {"flight": {id: list(self._live[id].flight) for id in self._stage.bodies if id in self._live}}
@@ -109,16 +107,14 @@ class _LiveCharacter:
         self, stage: Stage, kinematics: Kinematics, character: Character, joined: Collection[str]
     ) -> None:
         self._stage, self._kinematics, self._character, self._joined = stage, kinematics, character, joined
-        self.controller = stage.collision.character_controller(
-            character, self._is_blocked_by, stage.engine.is_jointed
-        )
+        collision, is_jointed = stage.collision, stage.engine.is_jointed
+        self.controller = collision.character_controller(character, self._is_blocked_by, is_jointed)
         self.navigator: Navigator | None = None
         body = stage.bodies[character.id]
         self.pose = body.pose
         self.walk_velocity = body.velocity if character.floating else across(body.velocity, character.up)
-        self.flight = sub(
-            body.velocity, self.walk_velocity
-        )  # from falls, jumps and the platform last stood on
+        #: The velocity that it has from falls, jumps and the platform that it last stood on.
+        self.flight = sub(body.velocity, self.walk_velocity)
         self.ground: CharacterHit | None = None
         self.is_placed = self.has_walk_action = self.is_tracked = self.wants_jump = False
         self._obstacle: str | None = None
@@ -211,18 +207,14 @@ class _LiveCharacter:
     def _push(self, hits: list[CharacterHit]) -> None:
         """Brings dynamic bodies in its way up to its own speed, without tipping them over."""
         self._obstacle = hits[0].collider if hits else None
+        stage, own = self._stage, add(self.walk_velocity, self._ride_velocity)
         for hit in hits:
-            body = self._stage.collision.bodies[hit.body]
-            if body.type == "dynamic":
+            if (body := stage.collision.bodies[hit.body]).type == "dynamic":
                 away = scaled(hit.normal, -1.0)
                 away = away if self._character.floating else normalized(across(away, self._character.up))
                 away = normalized(self.walk_velocity) if is_head_on(self.walk_velocity, away) else away
-                lag = dot(
-                    sub(add(self.walk_velocity, self._ride_velocity), self._stage.engine.velocity(body.id)),
-                    away,
-                )
-                if lag > 0:
-                    self._stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))
+                if (lag := dot(sub(own, stage.engine.velocity(body.id)), away)) > 0:
+                    stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))
 
     def _carried(self, pose: Pose, dt: float) -> Pose:
         platform = self.ground.body if self.ground else None
@@ -242,7 +234,7 @@ class _LiveCharacter:
         if self._kinematics.moves(platform):
             now, goal = engine.pose(platform), self._kinematics.pose_of(platform)
             shift = sub(goal.apply(now.local(point)), point)
-            rotation = to_rotation_vector(multiply(goal.rotation, conjugate(now.rotation)))
+            rotation = rotation_vector_between(now.rotation, goal.rotation)
         elif self._stage.collision.bodies[platform].type == "static":
             return None
         else:

@@ -56,11 +56,9 @@ def _value(seed: int, domain: Domain) -> float:
 def _not_drawn(domain: Node, is_copy: bool) -> Finding:
     reason = "its target is a copy that an instance makes" if is_copy else "it names no number"
     hint = "name the original: all its copies then vary alike" if is_copy else "name a number of an entity"
+    message, pointer = f'domain "{domain.id}" is not drawn: {reason}', domain.pointer(DOMAIN)
     variant = "domain on a copy" if is_copy else "domain on no number"
-    message = f'domain "{domain.id}" is not drawn: {reason}'
-    return not_simulated.finding(
-        message, hint=hint, entity=domain.id, pointer=domain.pointer(DOMAIN), variant=variant
-    )
+    return not_simulated.finding(message, hint=hint, entity=domain.id, pointer=pointer, variant=variant)
 
 
 def _with_entities(

@@ -52,11 +52,7 @@ class JointSystem(System):
     def detach(self, ids: Collection[str]) -> list[str]:
         """Drops the joints and actuators that cannot stay without `ids`. Returns the entities that go too."""
         stage = self._stage
-        joints = {
-            id: None
-            for id, joint in stage.joints.items()
-            if id in ids or any(end in ids for end in joint.named_ends)
-        }
+        joints = {id: None for id, joint in stage.joints.items() if _needs_any(joint, ids)}
         actuators = [id for id, drive in stage.actuators.items() if id in ids or drive.joint in joints]
         stage.drop_joints(joints, actuators)
         emptied = []
@@ -81,11 +77,11 @@ class JointSystem(System):
     def saved_fields(self) -> Iterator[SavedFields]:
         stage = self._stage
         for id, joint in stage.joints.items():
-            yield SavedFields(id, JOINT, self._saved_joint(joint))
+            yield id, JOINT, self._saved_joint(joint)
         for id, actuator in stage.actuators.items():
             if actuator.target is None and actuator.mode == "position":
                 (target,) = saved_numbers([stage.engine.drive_target(id) / actuator.target_unit])
-                yield SavedFields(id, ACTUATOR, {"target": target})
+                yield id, ACTUATOR, {"target": target}
 
     def _saved_joint(self, joint: Joint) -> Fields:
         reading = self._stage.engine.joint(joint.id)
@@ -104,19 +100,19 @@ class JointSystem(System):
         return fields
 
     def saved_state(self) -> Fields:
-        stage, plans = self._stage, self._stage.engine.servo_plans()
-        return {
-            "joints": {
-                id: joint_entry(each, stage.engine.joint(id).broken) for id, each in stage.joints.items()
-            },
-            "servos": {id: plans[id] for id in stage.actuators if id in plans},
-        }
+        stage, engine, plans = self._stage, self._stage.engine, self._stage.engine.servo_plans()
+        joints = {id: joint_entry(joint, engine.joint(id).broken) for id, joint in stage.joints.items()}
+        return {"joints": joints, "servos": {id: plans[id] for id in stage.actuators if id in plans}}
 
     def restore(self, state: SavedState) -> None:
         for joint, entry in saved_joints(self._stage.model, state.fields):
             if entry["broken"]:
                 self._stage.engine.break_joint(joint.id)
         self._stage.engine.resume_servos({id: list(plan) for id, plan in state.servos.items()})
+
+
+def _needs_any(joint: Joint, ids: Collection[str]) -> bool:
+    return any(id in ids for id in (joint.id, *joint.named_ends))
 
 
 def _too_soft(joint: Joint) -> Finding:

@@ -9,6 +9,7 @@ from rig.geometry.vectors import (
     IDENTITY,
     ZERO,
     Pose,
+    Quat,
     Vec3,
     add,
     as_vec3,
@@ -114,7 +115,7 @@ class Kinematics(System):
                 continue
             centre = stage.bodies[id].center_of_mass
             shift = sub(pose.apply(centre), start.apply(centre))
-            rotation = to_rotation_vector(multiply(pose.rotation, conjugate(start.rotation)))
+            rotation = rotation_vector_between(start.rotation, pose.rotation)
             stage.set_kinematic_velocities(id, scaled(shift, 1 / dt), scaled(rotation, 1 / dt))
             body.pose, self.did_work = pose, True
             stage.engine.move_to(id, pose)
@@ -187,6 +188,10 @@ def is_same_pose(a: Pose, b: Pose) -> bool:
 
 def is_same_rotation(a: Pose, b: Pose) -> bool:
     return length(multiply(a.rotation, conjugate(b.rotation))[:3]) <= _ROUNDING
+
+
+def rotation_vector_between(start: Quat, end: Quat) -> Vec3:
+    return to_rotation_vector(multiply(end, conjugate(start)))
 
 
 def _advanced(pose: Pose, centre: Vec3, velocity: Vec3, angular_velocity: Vec3, dt: float) -> Pose:

@@ -78,7 +78,8 @@ class StepLoop:
         if stage.restored_state.fields:
             for system in systems:
                 system.restore(stage.restored_state)
-        self._checks = Checks(stage, rest, decides=checks)
+        self._checks = verdicts = Checks(stage, rest, decides=checks)
+        self._save_order = (actions, tracks, joints, spawners, sensors, rest, verdicts, characters, bodies)
         self._monitors = Monitors(stage) if monitors else None
         self._observers: Sequence[Observer] = ()
         self._events: list[Event] | None = [] if keep_events else None
@@ -168,12 +169,7 @@ class StepLoop:
         """Writes `document`, the scene as it was authored, with the changes that continue this run."""
         from rig.simulation.saving import save  # most runs save nothing
 
-        # In the order in which a save lists their members.
-        systems = (
-            *(self._actions, self._tracks, self._joints, self._spawners, self._sensors),
-            *(self._rest, self._checks, self._characters, self._bodies),
-        )
-        save(self.stage, systems, self._spawners.prototypes(), document, path)
+        save(self.stage, self._save_order, self._spawners.prototypes(), document, path)
 
     # Steering a run, and asking about it.
 

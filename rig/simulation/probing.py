@@ -22,10 +22,8 @@ class Hit:
 
 def ray_hit(stage: Stage, origin: Any, direction: Any, max_distance: Any, accept: Accept) -> Hit | None:
     unit = stage.model.unit
-    start, way = (
-        read_vector("origin", origin, unit.metres),
-        normalized(read_vector("direction", direction, 1.0)),
-    )
+    start = read_vector("origin", origin, unit.metres)
+    way = normalized(read_vector("direction", direction, 1.0))
     reach = read_number("max_distance", max_distance, math.inf) * unit.metres
     if way == ZERO or reach < 0:
         raise ActionError("the ray leads nowhere", "give it a direction, and a distance of 0 or more")
@@ -41,9 +39,8 @@ def in_sphere(stage: Stage, center: Any, radius: Any, accept: Accept) -> list[st
     size = read_number("radius", radius) * metres
     if size < 0:
         raise ActionError('"radius" is negative', "use 0 or more")
-    return sorted(
-        stage.collision.overlapping(Sphere(size), Pose(read_vector("center", center, metres)), accept)
-    )
+    pose = Pose(read_vector("center", center, metres))
+    return sorted(stage.collision.overlapping(Sphere(size), pose, accept))
 
 
 def in_box(stage: Stage, center: Any, half_extents: Any, rotation: Any, accept: Accept) -> list[str]:

@@ -44,7 +44,8 @@ from rig.simulation.system import System
 #: Components by entity id, in the order of the file.
 Entities = dict[str, Mapping[str, Fields]]
 
-_TIES: dict[str, Fields] = {JOINT: {}, ACTUATOR: {}}
+#: Stands for an entity that still has its joint and its actuator.
+_JOINTED: dict[str, Fields] = {JOINT: {}, ACTUATOR: {}}
 _STATE_ID, _GROUP_ID = "rigsim-state", "rigsim-removed"
 #: How a component that the save adds to a prototype is undone.
 _UNSTATED: dict[str, Fields] = {TRANSFORM: {}, RELATIONSHIP: {"parent": None}}
@@ -141,10 +142,8 @@ def _authored(prototypes: Mapping[str, Node], entities: Entities) -> dict[str, d
     """The components of prototypes that the save states otherwise."""
     authored = {}
     for id, node in prototypes.items():
-        original, saved = (
-            {**_UNSTATED, **_without(node.components, STATE, EXPECT)},
-            {**_UNSTATED, **entities[id]},
-        )
+        original = {**_UNSTATED, **_without(node.components, STATE, EXPECT)}
+        saved = {**_UNSTATED, **entities[id]}
         if changed := {key: fields for key, fields in original.items() if fields != saved.get(key)}:
             authored[id] = changed
     return authored
@@ -197,7 +196,7 @@ def _drop_loose_ends(entities: Entities) -> None:
     for id, components in entities.items():
         for component in components.keys() & {TRACK, TWEEN, DOMAIN}:
             target, key = entities.get(components[component]["target"]), components[component]["propertyKey"]
-            if target is not None and not find_property(target, key) and find_property(_TIES, key):
+            if target is not None and not find_property(target, key) and find_property(_JOINTED, key):
                 entities[id] = _without(entities[id], component)
 
 

@@ -63,14 +63,15 @@ class Spawners(System):
             except ActionError as error:
                 del self._live[id]
                 message = f'spawner "{id}" has stopped: {error.message}'
-                self._stage.warn(spawner.node, SPAWNER, message, error.hint, "stopped")
+                self._stage.warn(spawner.node, SPAWNER, message, error.hint, f"spawner {error.variant}")
 
     def spawn(self, prototype: str, pose: Pose, spawner: Node | None = None) -> str:
-        stage = self._stage
-        authored = self._authored.hierarchy.nodes
-        if prototype not in authored:
-            hint = suggestion(prototype, authored, "name an entity of the scene file, not a copy")
+        stage, hierarchy = self._stage, self._authored.hierarchy
+        if prototype not in hierarchy.nodes:
+            hint = suggestion(prototype, hierarchy.nodes, "name an entity of the scene file, not a copy")
             raise ActionError(f'there is no entity "{prototype:.60}" to clone', hint)
+        if not hierarchy.can_copy(prototype):  # only in a save that was edited by hand
+            raise ActionError(f'"{prototype}" holds an instance of itself', "break the cycle")
         name, fragment = self._next_clone(prototype, pose, spawner)
         if fragment.unresolved or fragment.findings or name not in fragment.frames:
             raise ActionError(f'"{prototype}" cannot be built there', "check its shapes and the position")
@@ -112,10 +113,6 @@ class Spawners(System):
 
     def _next_clone(self, prototype: str, pose: Pose, spawner: Node | None) -> tuple[str, Model]:
         stage, maker = self._stage, spawner.id if spawner else prototype
-        if not self._authored.hierarchy.can_copy(
-            prototype
-        ):  # only a save that was edited by hand can do this
-            raise ActionError(f'"{prototype}" holds an instance of itself', "break the cycle")
         in_file = stage.model.hierarchy.nodes
         while True:
             self._counts[maker] = self._counts.get(maker, 0) + 1

@@ -240,9 +240,8 @@ class Stage:
     def local_frame_of(self, id: str, pose: Pose) -> Frame:
         """The transform that puts an entity at `pose`, in its present shape, under its parent as it is."""
         parent = self.frame_of(self.nodes[id].parent)
-        rigid = Frame(
-            pose if parent.pose == IDENTITY else parent.pose.relative(pose), self._homes[id].stretch
-        )
+        local = pose if parent.pose == IDENTITY else parent.pose.relative(pose)
+        rigid = Frame(local, self._homes[id].stretch)
         if parent.stretch is UNSTRETCHED:
             return rigid
         x, y, z = map(parent.stretch.undo, (X_AXIS, Y_AXIS, Z_AXIS))
@@ -268,14 +267,9 @@ class Stage:
         self._kinematic_velocities[id] = velocity, angular_velocity
 
     def joint_state(self, id: str) -> JointState:
-        joint, reading = self.joints[id], self.engine.joint(id)
-        unit = joint.coordinate_unit
-        return JointState(
-            reading.position / unit,
-            reading.velocity / unit,
-            reading.effort / joint.effort_unit,
-            reading.broken,
-        )
+        position, velocity, effort, broken = self.engine.joint(id)
+        unit, effort_unit = self.joints[id].coordinate_unit, self.joints[id].effort_unit
+        return JointState(position / unit, velocity / unit, effort / effort_unit, broken)
 
     def state_hash(self) -> str:
         """Equal for equal poses and velocities, bit for bit."""

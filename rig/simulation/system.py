@@ -1,7 +1,6 @@
 """What the parts of a run have in common: each follows the entities, and saves and restores itself."""
 
 from collections.abc import Collection, Iterable
-from typing import NamedTuple
 
 import numpy as np
 
@@ -11,14 +10,8 @@ from rig.model.state import SavedState
 from rig.text import rounded
 
 _NOISE = 1e-12
-
-
-class SavedFields(NamedTuple):
-    """Fields that a save writes over those of an entity's component."""
-
-    id: str
-    component: str
-    fields: Fields
+#: An entity's id, one of its components, and the fields that a save writes over that component's.
+SavedFields = tuple[str, str, Fields]
 
 
 class System:

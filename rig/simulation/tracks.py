@@ -37,7 +37,6 @@ from rig.simulation.system import SavedFields, System
 @dataclass(slots=True)
 class _Player:
     channel: Channel
-    clip: str | None  # None for a tween, which keeps its own time
     timeline: Timeline
     is_seamless: bool  # whether it ends as it begins
     cuts: list[float]
@@ -102,9 +101,7 @@ class Tracks(System):
         for id, start in self._tween_starts.items():
             timeline, elapsed = read_tween(self._stage.nodes[id]).timeline, self._stage.time - start
             fields = {"elapsed": round(min(timeline.local(elapsed), elapsed), 12)}
-            yield SavedFields(
-                id, TWEEN, {**fields, "playing": False} if timeline.is_over(elapsed) else fields
-            )
+            yield id, TWEEN, ({**fields, "playing": False} if timeline.is_over(elapsed) else fields)
 
     def saved_state(self) -> Fields:
         return {"clips": self._clip_starts}
@@ -114,7 +111,7 @@ class Tracks(System):
         starts, now = state.clip_starts, self._stage.time
         self._clip_starts |= {id: start for id, start in starts.items() if id in self._clip_starts}
         for player in self._players:
-            start = starts.get(player.clip) if player.clip else None
+            start = starts.get(player.channel.clip or "")
             if start is not None and start < now and player.timeline.is_over(now - start):
                 player.start, player.is_over = start, True
 
@@ -122,8 +119,8 @@ class Tracks(System):
         """Sets the values for the step's end. A pose that begins, is cut or starts over is not swept."""
         jumps, samples = [], []
         for player in self._players:
-            channel, timeline = player.channel, player.timeline
-            start = self._clip_starts.get(player.clip) if player.clip else self._tween_starts[channel.node.id]
+            channel, timeline, clip = player.channel, player.timeline, player.channel.clip
+            start = self._clip_starts.get(clip) if clip else self._tween_starts[channel.node.id]
             if start is None or (player.is_over and start == player.start):
                 continue
             before, after = timeline.local(now - start), timeline.local(end - start)
@@ -143,18 +140,17 @@ class Tracks(System):
         self.did_work = self._apply(samples)
 
     def _add_player(self, channel: Channel) -> None:
-        clip = channel.clip
         if isinstance(channel.curve, Tween):
             timeline = channel.curve.timeline
-        elif clip in self._clip_starts:
-            timeline = read_clip(self._stage.nodes[clip]).timeline
+        elif channel.clip in self._clip_starts:
+            timeline = read_clip(self._stage.nodes[channel.clip]).timeline
         else:
             return
         first, last = channel.value_at(0.0), channel.value_at(timeline.duration)
         is_seamless = math.dist(first, last) < 1e-9
         if channel.property.kind == "quaternion" and len(first) == 4:
             is_seamless = abs(sum(map(float.__mul__, unit_quat(first), unit_quat(last)))) > 1 - 1e-9
-        self._players.append(_Player(channel, clip, timeline, is_seamless, channel.cuts()))
+        self._players.append(_Player(channel, timeline, is_seamless, channel.cuts()))
         if channel.property.component == TRANSFORM:
             for id in self._stage.subtree(channel.target):
                 if id in self._stage.colliders and self._stage.colliders[id].sensor:
@@ -169,9 +165,8 @@ class Tracks(System):
     def _apply(self, samples: Iterable[tuple[Channel, float]]) -> bool:
         values: dict[tuple[str, str], list[tuple[Property, Sequence[float]]]] = defaultdict(list)
         for channel, time in samples:
-            values[channel.target, channel.property.component].append(
-                (channel.property, channel.value_at(time))
-            )
+            property = channel.property
+            values[channel.target, property.component].append((property, channel.value_at(time)))
         changed = [self._set(id, settings) for (id, _), settings in values.items()]
         return any(changed)
 

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,8 +9,7 @@ from typing import NamedTuple
 from rig.engine.collision.touches import Approach, TouchSpan
 from rig.geometry.vectors import Vec3, length
 from rig.model.checks import Check, Parts, target_text
-from rig.simulation.checks.quantities import quantity_for
-from rig.simulation.checks.regions import Value, blend, critical_fractions
+from rig.simulation.checks.quantities import Value, blend, critical_fractions, quantity_for
 from rig.simulation.rest import REST_SECONDS, Rest
 from rig.simulation.stage import Stage
 from rig.text import number_text
@@ -31,8 +29,7 @@ def time_text(time: float) -> str:
     return f"{round(time, 3):.10g} s"
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
+class Step(NamedTuple):
     """The step that has just ended. At the start of a run it has no length."""
 
     start: float
@@ -72,7 +69,7 @@ class Condition:
 
     def closest(self, nearest: Sample | None) -> str:
         """How near it came to holding; `nearest` is the sample with the least miss."""
-        return ""
+        return self.report(Sample(self._step.end, False))
 
 
 class ValueCondition(Condition):
@@ -113,9 +110,7 @@ class ValueCondition(Condition):
         readings = [*within[:-1], self._quantity.read()]
         self._path = [self._path[-1] if self._path else readings[0], *readings]
         self._steady = [self._is_steady(a, b) for a, b in pairwise(self._path)]
-        if step.jumped and any(
-            name in step.jumped for id in self._ids for name in (id, self._stage.owners[id])
-        ):
+        if any(id in step.jumped or self._stage.owners[id] in step.jumped for id in self._ids):
             self._steady[0] = False
 
     def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
@@ -130,9 +125,7 @@ class ValueCondition(Condition):
             if not self._steady[number]:
                 a = b
             elif a != b:
-                fractions += [
-                    fraction for fraction in critical_fractions(region, a, b) if low < fraction < high
-                ]
+                fractions += [each for each in critical_fractions(region, a, b) if low < each < high]
                 if 0 < low < high:
                     fractions.append(low)
             for fraction in fractions:
@@ -177,7 +170,7 @@ class RestCondition(Condition):
         return f"{when} it was moving at {speed} and turning at {spin}°/s"
 
     def closest(self, nearest: Sample | None) -> str:
-        return self.report(Sample(self._step.end, False)) if self._id in self._stage.nodes else ""
+        return super().closest(nearest) if self._id in self._stage.nodes else ""
 
     def _body(self) -> str:
         return self._stage.owners[self._id] or self._id
@@ -202,9 +195,6 @@ class BreakCondition(Condition):
         if self._broke_at is None:
             return f"it still held at {time_text(sample.time)}"
         return f"it broke at {time_text(self._broke_at)}"
-
-    def closest(self, nearest: Sample | None) -> str:
-        return self.report(Sample(self._step.end, False))
 
 
 class TouchCondition(Condition):
@@ -254,9 +244,9 @@ class TouchCondition(Condition):
 
     def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:
         """A touch at any time in a step counts for that step, unless it is the touch that is looked for."""
-        spans = [
-            span for span in self._spans if not wanted or (span[0] <= end + 1e-9 and span[1] >= start - 1e-9)
-        ]
+        spans = self._spans
+        if wanted:
+            spans = [span for span in spans if span[0] <= end + 1e-9 and span[1] >= start - 1e-9]
         if spans:
             first, _, target = min(spans)
             yield Sample(max(first, start) if wanted else end, True, target=target)

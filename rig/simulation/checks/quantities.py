@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rig.geometry.vectors import (
@@ -10,7 +11,6 @@ from rig.geometry.vectors import (
     Quat,
     Vec3,
     angle_between,
-    conjugate,
     from_rotation_vector,
     multiply,
     rotate,
@@ -22,14 +22,76 @@ from rig.geometry.vectors import (
 )
 from rig.model.checks import POSE_PROPERTIES, Bound, Check
 from rig.model.joints import ANGULAR_KINDS
-from rig.simulation.checks.regions import Between, Region, Shell, Value
+from rig.simulation.kinematics import rotation_vector_between
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
 _DEGREES = 180 / math.pi
+#: A bound gives way by this fraction of itself, since the solver has only 32-bit numbers.
+_ROUNDING = 1e-6
 
+Value = tuple[float, ...]
 #: A position passes through all values between two readings. A rate may jump, and an angle wraps at 180°.
 Continuity = Literal["position", "rate", "angle"]
+
+
+class Between(NamedTuple):
+    """Each number has its own bounds."""
+
+    lows: Value
+    highs: Value
+
+    def miss(self, value: Value) -> float:
+        """How far outside `value` is; 0 or less inside."""
+        return max(map(_outside, value, self.lows, self.highs))
+
+    def crossings(self, start: Value, end: Value) -> list[float]:
+        return [
+            (bound - a) / (b - a)
+            for a, b, low, high in zip(start, end, self.lows, self.highs, strict=True)
+            for bound in (low, high)
+            if a < bound < b or b < bound < a
+        ]
+
+
+class Shell(NamedTuple):
+    """The distance from `centre` has bounds."""
+
+    centre: Value
+    low: float
+    high: float
+
+    def miss(self, value: Value) -> float:
+        return _outside(math.dist(value, self.centre), self.low, self.high)
+
+    def crossings(self, start: Value, end: Value) -> list[float]:
+        span = math.dist(start, end) ** 2
+        if not span:
+            return []
+        nearest = sum((c - a) * (b - a) for a, b, c in zip(start, end, self.centre, strict=True)) / span
+        least = math.dist(blend(start, end, nearest), self.centre)
+        chords = [math.sqrt((r * r - least * least) / span) for r in (self.low, self.high) if r > least]
+        fractions = [nearest, *(nearest + side * chord for chord in chords for side in (-1, 1))]
+        return [fraction for fraction in fractions if 0 < fraction < 1]
+
+
+Region = Between | Shell
+
+
+def blend(start: Value, end: Value, fraction: float) -> Value:
+    return end if fraction >= 1 else tuple(a + (b - a) * fraction for a, b in zip(start, end, strict=True))
+
+
+def critical_fractions(region: Region, start: Value, end: Value) -> list[float]:
+    """Points within the path. If it enters or leaves the region, one of them shows that."""
+    points = sorted(region.crossings(start, end))
+    return sorted({*points, *((a + b) / 2 for a, b in pairwise(points))})
+
+
+def _outside(number: float, low: float, high: float) -> float:
+    if not math.isfinite(number):
+        return math.inf
+    return max(low - number, number - high) - _ROUNDING * max(abs(number), 1e-3)
 
 
 class Quantity(NamedTuple):
@@ -86,10 +148,10 @@ def _joint_quantity(check: Check, stage: Stage) -> Quantity:
         suffix += "/s"
     tolerance = check.tolerance(None if is_angular else unit.metres)
     if name == "effort":
-        in_metres, in_units = (
-            (" N·m", f" kg·{unit.name}²/s²") if is_angular else (" N", f" kg·{unit.name}/s²")
-        )
-        suffix = in_metres if unit.metres == 1 else in_units
+        if unit.metres == 1:
+            suffix = " N·m" if is_angular else " N"
+        else:
+            suffix = f" kg·{unit.name}²/s²" if is_angular else f" kg·{unit.name}/s²"
         tolerance = check.tolerance(joint.effort_unit if joint else 1.0)
     kind: Continuity = "position" if name == "position" else "rate"
     return _numbers(check, name, kind, lambda: (getattr(stage.joint_state(id), name),), suffix, tolerance)
@@ -101,8 +163,7 @@ def _rotation_quantity(check: Check, stage: Stage) -> Quantity:
     tolerance = check.tolerance(None)
 
     def read() -> Value:
-        left = multiply(stage.pose_of(check.node.id).rotation, conjugate(wanted))
-        return scaled(to_rotation_vector(left), _DEGREES)
+        return scaled(rotation_vector_between(wanted, stage.pose_of(check.node.id).rotation), _DEGREES)
 
     def text(value: Value) -> str:
         rotation = multiply(from_rotation_vector(scaled(value, 1 / _DEGREES)), wanted)
@@ -118,9 +179,7 @@ def _magnitude(
     """Reads the vector, whose length can dip between two readings."""
     (low,), (high,) = _bounds(check, 1, tolerance)
     region, wanted = Shell(ZERO, low, high), _wanted(check, suffix, tolerance)
-    return Quantity(
-        name, kind, read, region, wanted, lambda value: _near((math.hypot(*value),), low, high) + suffix
-    )
+    return Quantity(name, kind, read, region, wanted, lambda v: _near((math.hypot(*v),), low, high) + suffix)
 
 
 def _numbers(
@@ -134,9 +193,8 @@ def _numbers(
 
         return Quantity(name, kind, read, Shell(centre, -math.inf, tolerance), wanted, text)
     lows, highs = _bounds(check, 1 if check.is_about_joint else POSE_PROPERTIES[name][0], tolerance)
-    return Quantity(
-        name, kind, read, Between(lows, highs), wanted, lambda v: _near(v, *lows, *highs) + suffix
-    )
+    region = Between(lows, highs)
+    return Quantity(name, kind, read, region, wanted, lambda v: _near(v, *lows, *highs) + suffix)
 
 
 def _bounds(check: Check, width: int, tolerance: float) -> tuple[Value, Value]:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from rig.document.entity import Fields
-from rig.geometry.vectors import Y_AXIS, Vec3, as_vec3, normalized, rotate
+from rig.geometry.vectors import Y_AXIS, as_vec3, normalized, rotate
 from rig.model.checks import Check, Parts, checks_of
 from rig.model.components import EXPECT
 from rig.simulation.checks.conditions import Sample, Step, condition_for, time_text
@@ -25,15 +25,37 @@ SavedCheck = Mapping[str, Any]
 class CheckState:
     """Only what was seen to hold passes: a time that is not reached, or a missing entity, fails."""
 
-    def __init__(self, check: Check, stage: Stage, rest: Rest, start_up: Vec3) -> None:
-        self.check, self.start_up, self._stage = check, start_up, stage
-        self.condition = condition_for(check, stage, rest, start_up)
+    def __init__(self, check: Check, stage: Stage, rest: Rest, saved: SavedCheck) -> None:
+        self.check, self._stage = check, stage
         self._timing, self._opens, self._closes = check.timing, check.start, check.end
         self._slack = stage.step_seconds * STEP_SLACK
+        self._start_up = Y_AXIS
+        if up := _numbers(saved.get("up"), 3):
+            self._start_up = normalized(as_vec3(up))
+        elif check.node.id in stage.nodes:
+            self._start_up = rotate(stage.pose_of(check.node.id).rotation, Y_AXIS)
+        self.condition = condition_for(check, stage, rest, self._start_up)
         self.result: CheckResult | None = None  # once nothing can change it
-        self.was_evaluated = False
-        self.nearest: Sample | None = None
+        self._was_evaluated = saved.get("evaluated") is True
+        self._nearest: Sample | None = None
         self._missing: str | None = None
+        if isinstance(saved.get("passed"), bool) and isinstance(saved.get("message"), str):
+            (time,) = _numbers([saved.get("time")], 1) or [None]
+            self.result = replace(self._verdict(saved["passed"], "", time), message=saved["message"])
+        elif (nearest := _numbers(saved.get("nearest"), 3, 5)) and check.timing == "by":
+            self._nearest = Sample(nearest[0], False, tuple(nearest[2:]), nearest[1])
+
+    def saved(self) -> SavedCheck:
+        """The verdict if it stands, and else what has been seen."""
+        record: dict[str, Any] = {"entity": self.check.node.id, "check": self.check.fields}
+        if result := self.result:
+            return record | {"passed": result.passed, "message": result.message, "time": result.time}
+        record["evaluated"] = self._was_evaluated
+        if self.check.property_name == "tiltDegrees":
+            record["up"] = list(self._start_up)
+        if (near := self._nearest) and _numbers(seen := [near.time, near.miss, *near.value], 3, 5):
+            record["nearest"] = seen
+        return record
 
     @property
     def is_present(self) -> bool:
@@ -53,9 +75,6 @@ class CheckState:
         start = step.end if self._opens > step.end - self._slack else max(self._opens, step.start)
         end = self._closes if self._closes < step.end - self._slack else step.end
         self.result = self._evaluate(start, end) or (self._at_close(end) if is_last else None)
-
-    def restore(self, passed: bool, message: str, time: float | None) -> None:
-        self.result = replace(self._verdict(passed, "", time), message=message)
 
     def lose_entity(self, time: float) -> None:
         self.result = self._verdict(False, self._with_closest(f"it was gone at {time_text(time)}"), time)
@@ -80,13 +99,13 @@ class CheckState:
         self._missing = self.condition.missing()
         if self._missing:
             return self._not_there(end) if self._timing == "always" else None
-        self.was_evaluated = True
+        self._was_evaluated = True
         wanted = self._timing != "always"
         for sample in self.condition.samples(start, end, wanted):
             if sample.holds == wanted and (self._timing != "by" or sample.time <= end + 1e-9):
                 return self._verdict(self._timing == "by", self.condition.report(sample), sample.time)
-            if self.nearest is None or sample.miss < self.nearest.miss:
-                self.nearest = sample
+            if self._nearest is None or sample.miss < self._nearest.miss:
+                self._nearest = sample
         return None
 
     def _at(self, time: float) -> CheckResult:
@@ -96,17 +115,18 @@ class CheckState:
         return self._verdict(sample.holds, self.condition.report(sample), time)
 
     def _at_close(self, time: float) -> CheckResult:
-        if not self.was_evaluated:
+        if not self._was_evaluated:
             return self._verdict(False, f"{self._missing} was not there at any time that counts", time)
         if self._timing == "by":
-            return self._verdict(False, self.condition.closest(self.nearest) or "it never did", time)
+            return self._verdict(False, self.condition.closest(self._nearest) or "it never did", time)
         return self._verdict(True, "", time)
 
     def _not_there(self, time: float) -> CheckResult:
         return self._verdict(False, f"{self.condition.missing()} was not there at {time_text(time)}", time)
 
     def _with_closest(self, reason: str) -> str:
-        closest = self.condition.closest(self.nearest) if self._timing == "by" and self.was_evaluated else ""
+        has_looked = self._timing == "by" and self._was_evaluated
+        closest = self.condition.closest(self._nearest) if has_looked else ""
         return f"{reason}; {closest}" if closest else reason
 
     def _verdict(self, passed: bool, outcome: str, time: float | None) -> CheckResult:
@@ -119,10 +139,9 @@ class CheckState:
         fields, timing = self.check.fields, self._timing
         adverb = f"{timing} " if timing in ("always", "never") else ""
         words = {"at": "at", "by": "by", "after": "from", "until": "until"}
-        when = "".join(f" {word} {fields[key]:.10g} s" for key, word in words.items() if key in fields)
-        return (
-            f"{self.condition.subject} must {adverb}{self.condition.ask}{when if timing else ' at the end'}"
-        )
+        times = "".join(f" {word} {fields[key]:.10g} s" for key, word in words.items() if key in fields)
+        when = times if timing else " at the end"
+        return f"{self.condition.subject} must {adverb}{self.condition.ask}{when}"
 
 
 class Checks(System):
@@ -132,22 +151,22 @@ class Checks(System):
     """
 
     def __init__(self, stage: Stage, rest: Rest, *, decides: bool) -> None:
-        self._stage, self._rest = stage, rest
+        self._stage = stage
         self._revision = -1
-        self._states = self._all_checks() if decides else []
+        self._states = self._all_checks(rest) if decides else []
         self._open = [state for state in self._states if state.result is None]
         self._last_time = stage.time
         if self._open:
             stage.collision.listeners.append(self._after_solve)
             self._evaluate(Step(stage.time, stage.time, ()))
 
-    def _all_checks(self) -> list[CheckState]:
+    def _all_checks(self, rest: Rest) -> list[CheckState]:
         stage, saved = self._stage, self._stage.restored_state.checks
         records = [each for each in saved if isinstance(each, dict)] if isinstance(saved, list) else []
         by_key = {_key(record.get("entity"), record.get("check")): record for record in records}
         removed = [node for node in stage.removed.values() if node.id not in stage.model.nodes]
         checks = [check for node in (*stage.model.having(EXPECT), *removed) for check in checks_of(node)]
-        return [self._restored(check, by_key.get(_key(check.node.id, check.fields), {})) for check in checks]
+        return [CheckState(c, stage, rest, by_key.get(_key(c.node.id, c.fields), {})) for c in checks]
 
     @property
     def latest_time(self) -> float:
@@ -164,21 +183,7 @@ class Checks(System):
         return [state.verdict_at_end(early_end) for state in self._states]
 
     def saved_state(self) -> Fields:
-        """Each verdict that stands, and what the open checks have seen."""
-        return {"checks": [_record(state) for state in self._states] or self._stage.restored_state.checks}
-
-    def _restored(self, check: Check, record: SavedCheck) -> CheckState:
-        stage, id = self._stage, check.node.id
-        up = rotate(stage.pose_of(id).rotation, Y_AXIS) if id in stage.nodes else Y_AXIS
-        saved_up = _numbers(record.get("up"), 3)
-        state = CheckState(check, stage, self._rest, normalized(as_vec3(saved_up)) if saved_up else up)
-        state.was_evaluated = record.get("evaluated") is True
-        if isinstance(record.get("passed"), bool) and isinstance(record.get("message"), str):
-            time = _numbers([record.get("time")], 1)
-            state.restore(record["passed"], record["message"], time[0] if time else None)
-        elif (nearest := _numbers(record.get("nearest"), 3, 5)) and check.timing == "by":
-            state.nearest = Sample(nearest[0], False, tuple(nearest[2:]), nearest[1])
-        return state
+        return {"checks": [state.saved() for state in self._states] or self._stage.restored_state.checks}
 
     def _follow(self) -> None:
         stage = self._stage
@@ -210,18 +215,6 @@ class Checks(System):
 def _key(entity: Any, fields: Any) -> str:
     """A saved record counts only for the very check that it was made for."""
     return json.dumps([entity, fields], sort_keys=True)
-
-
-def _record(state: CheckState) -> SavedCheck:
-    record: dict[str, Any] = {"entity": state.check.node.id, "check": state.check.fields}
-    if result := state.result:
-        return record | {"passed": result.passed, "message": result.message, "time": result.time}
-    record["evaluated"] = state.was_evaluated
-    if state.check.property_name == "tiltDegrees":
-        record["up"] = list(state.start_up)
-    if (nearest := state.nearest) and _numbers(seen := [nearest.time, nearest.miss, *nearest.value], 3, 5):
-        record["nearest"] = seen
-    return record
 
 
 def _numbers(value: Any, *lengths: int) -> Sequence[float] | None:

@@ -7,6 +7,7 @@ import numpy as np
 
 from rig.findings import Finding, Rule
 from rig.model.bodies import Body
+from rig.model.colliders import Collider
 from rig.model.joints import joint_graph
 from rig.simulation.stage import Stage
 from rig.text import number_text
@@ -71,6 +72,10 @@ def joined_groups(stage: Stage) -> dict[str | None, JoinedGroup]:
 
 def is_dynamic(stage: Stage, id: str | None) -> bool:
     return id in stage.bodies and stage.bodies[id].type == "dynamic"
+
+
+def is_static_solid(stage: Stage, collider: Collider) -> bool:
+    return not collider.sensor and stage.collision.type_of(collider) == "static"
 
 
 def about_body(rule: Rule, body: Body, time: float, what: str, hint: str, **details: Any) -> Finding:

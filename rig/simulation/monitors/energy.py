@@ -113,13 +113,10 @@ class _ExternalWork:
 
     def after_step(self, did_work: bool) -> None:
         stage = self._stage
-        self._has_worked = (
-            self._has_worked
-            or self._revision != stage.revision
-            or did_work
-            or bool(stage.displaced)
-            or any(stage.engine.velocity(id) != ZERO for id in self._characters)
-        )
+        if did_work or self._revision != stage.revision or stage.displaced:
+            self._has_worked = True
+        elif not self._has_worked:
+            self._has_worked = any(stage.engine.velocity(id) != ZERO for id in self._characters)
 
     def take_excused(self) -> NDArray[np.bool_]:
         """The rows of the table that may have been worked on since the last call."""
@@ -181,10 +178,8 @@ def _cause(stage: Stage, body: Body) -> tuple[str, tuple[str, ...]]:
     if joints:
         hint = f'"{joints[0].id}" may be too stiff, or join very unequal masses: try a shorter step'
         return hint, (joints[0].id,)
-    return (
-        "it may be squeezed between solids, or bounce more than the step can follow: try a shorter step",
-        (),
-    )
+    hint = "it may be squeezed between solids, or bounce more than the step can follow: try a shorter step"
+    return hint, ()
 
 
 def _overlapped_at_start(stage: Stage, body: Body) -> str | None:
@@ -193,10 +188,8 @@ def _overlapped_at_start(stage: Stage, body: Body) -> str | None:
     colliders = list(model.colliders.values())
     for row, own in enumerate(colliders):
         if own.body == body.id and not own.sensor:
-            lows, highs = (
-                np.maximum(model.bounds[:, 0], model.bounds[row, 0]),
-                np.minimum(model.bounds[:, 1], model.bounds[row, 1]),
-            )
+            lows = np.maximum(model.bounds[:, 0], model.bounds[row, 0])
+            highs = np.minimum(model.bounds[:, 1], model.bounds[row, 1])
             depths = (highs - lows).min(axis=1)
             for other in np.flatnonzero(depths > own.shape.half_size / 10).tolist():
                 if not colliders[other].sensor and model.barrier(own, colliders[other]) is None:

@@ -10,7 +10,14 @@ from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import Y_AXIS, Vec3, dot, length, normalized, scaled
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
-from rig.simulation.monitors.bodies import BodyTable, JoinedGroup, about_body, is_dynamic, joined_groups
+from rig.simulation.monitors.bodies import (
+    BodyTable,
+    JoinedGroup,
+    about_body,
+    is_dynamic,
+    is_static_solid,
+    joined_groups,
+)
 from rig.simulation.stage import Stage
 
 LEFT_WORLD = Rule(
@@ -44,8 +51,8 @@ class Falling:
     def __init__(self, stage: Stage, table: BodyTable) -> None:
         self._stage, self._table = stage, table
         self._left: dict[str, tuple[float, Vec3]] = {}  # when and where
-        statics = [each for each in stage.model.colliders.values() if stage.model.type_of(each) == "static"]
-        self._bounds = _bounds([each for each in statics if not each.sensor], stage)
+        ground = [each for each in stage.colliders.values() if is_static_solid(stage, each)]
+        self._bounds = _bounds(ground, stage)
 
     @property
     def _down(self) -> Vec3:
@@ -89,9 +96,7 @@ class Falling:
         if not solids:
             return "it has no solid collider, so nothing can stop it: give it one"
         up = scaled(self._down, -1.0)
-        above = collision.cast_ray(
-            place, up, lambda each: collision.type_of(each) == "static" and not each.sensor
-        )
+        above = collision.cast_ray(place, up, lambda each: is_static_solid(self._stage, each))
         if above and not any(masks_agree(own, collision.colliders[above.collider], host) for own in solids):
             return f'layers and masks let it through "{above.collider}": make the two masks agree'
         return "it missed the ground or went over an edge: add a floor or a wall there"

@@ -115,9 +115,8 @@ class Sinking:
             if ratios[row] < 1:
                 yield id
             elif id in stage.bodies:
-                yield from (
-                    each.id for each in _touching(id, stage) if 0 < each.mass * HEAVY < stage.bodies[id].mass
-                )
+                mass = stage.bodies[id].mass
+                yield from (each.id for each in _touching(id, stage) if 0 < each.mass * HEAVY < mass)
 
     def _too_deep(self, body: Body, is_crowd: bool) -> Iterator[tuple[_Overlap, float]]:
         engine = self._stage.engine

@@ -12,7 +12,7 @@ from rig.simulation.stage import Stage
 
 _SAMPLE_SECONDS = 0.1
 #: With more bodies awake than this, only one sample in so many looks at them all.
-_LARGE_CROWD, _SAMPLES_AN_UPDATE = 200, 4
+_LARGE_CROWD, _SAMPLES_PER_UPDATE = 200, 4
 
 
 class Monitors:
@@ -36,12 +36,12 @@ class Monitors:
         self._energy.after_step(did_work)
         self._tunnelling.after_step(jumped)
         self._separation.after_step()
-        sample, rest = divmod(stage.steps, self._period)
-        if rest:
+        sample, remainder = divmod(stage.steps, self._period)
+        if remainder:
             return
         self._sinking.sample()
         self._tunnelling.follow_deep(self._sinking.suspects)
-        if len(stage.engine.awake()) <= _LARGE_CROWD or sample % _SAMPLES_AN_UPDATE == 1:
+        if len(stage.engine.awake()) <= _LARGE_CROWD or sample % _SAMPLES_PER_UPDATE == 1:
             self._table.update()
             self._energy.sample()
             self._tunnelling.after_update(self._falling.sample(), self._jumped)

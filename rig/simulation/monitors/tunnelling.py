@@ -9,7 +9,7 @@ from rig.geometry.bounds import reach_of
 from rig.geometry.vectors import length, normalized, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
-from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, joined_groups
+from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_static_solid, joined_groups
 from rig.simulation.monitors.sinking import HEAVY, pressure_on
 from rig.simulation.stage import Stage
 
@@ -95,8 +95,7 @@ class Tunnelling:
             return
 
         def should_hit(other: Collider) -> bool:
-            is_ground = collision.type_of(other) == "static" and not other.sensor
-            return is_ground and masks_agree(part, other, self._stage.model.host)
+            return is_static_solid(self._stage, other) and masks_agree(part, other, self._stage.model.host)
 
         end = collision.center_of_mass(id)
         back = sub(self._table.earlier[row].tolist(), end)
