@@ -30,13 +30,16 @@ def test_a_result_taken_midway_changes_nothing():
 
 
 def test_a_bare_loop_moves_alike_but_decides_and_keeps_nothing():
-    document = scene(floor(), ball(), entity("lost", [900, 0, 0], body={}, collider=sphere()))
+    document = scene(floor(), entity("lost", [900, 0, 0], body={}, collider=sphere()))
+    document["entities"] += [each for each in drop(LANDS)["entities"] if each["id"] == "it"]
     bare, full = StepLoop(resolve(document)), full_loop(document)
     for loop in (bare, full):
         loop.run(120)
     plain, judged = (loop.result(Run("", "reference")) for loop in (bare, full))
     assert plain.state_hash == judged.state_hash
     assert [found.rule for found in judged.findings] == ["left-world"]
+    assert judged.checks
+    assert judged.events
     assert plain.findings == plain.checks == plain.events == ()
 
 

@@ -40,7 +40,7 @@ class CheckState:
         self._nearest: Sample | None = None
         self._missing: str | None = None
         if isinstance(saved.get("passed"), bool) and isinstance(saved.get("message"), str):
-            (time,) = _numbers([saved.get("time")], 1) or [None]
+            time = saved["time"] if _numbers([saved.get("time")], 1) else None
             self.result = replace(self._verdict(saved["passed"], "", time), message=saved["message"])
         elif (nearest := _numbers(saved.get("nearest"), 3, 5)) and check.timing == "by":
             self._nearest = Sample(nearest[0], False, tuple(nearest[2:]), nearest[1])
