@@ -1,4 +1,4 @@
-"""`Finding`, severities and rule names: what every layer reports in."""
+"""`Finding`, `Location` and `Rule`: what every layer reports in."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -9,36 +9,6 @@ Severity = Literal["error", "warning", "note"]
 
 #: Most serious first.
 SEVERITIES: tuple[Severity, ...] = ("error", "warning", "note")
-
-_NAMES: dict[Severity, str] = {
-    "error": """
-        invalid-json duplicate-key non-finite-number invalid-package invalid-scenario limit-exceeded
-        schema duplicate-id dangling-reference wrong-reference parent-cycle missing-component
-        non-unit-quaternion zero-scale invalid-mesh
-        missing-shape-field non-positive-value capsule-too-short layer-out-of-range
-        misused-concave flat-hull impossible-inertia
-        self-joint zero-axis reversed-limits mimic-cycle invalid-actuator
-        invalid-track unknown-property invalid-action invalid-check
-        invalid-ron invalid-material duplicate-material unknown-material
-        exploded run-failed
-    """,
-    "warning": """
-        encoding unknown-component newer-version unknown-rule
-        unused-shape-field uneven-scale hull-fills-cavity complex-hull degenerate-triangles inverted-mesh
-        implausible-size unknown-unit far-from-origin
-        body-without-collider implausible-density inertia-mismatch center-of-mass-outside mass-ratio
-        initial-overlap one-sided-mask collides-with-nothing silent-sensor overridden-coefficient
-        conflicting-combine tunnelling-risk
-        position-outside-limits limits-in-radians anchors-apart target-outside-limits weak-actuator
-        conflicting-tracks animated-static several-worlds missing-asset
-        not-simulated unreachable-goal
-        energy-gain fell-through left-world sinking joint-separated
-    """,
-    "note": "unchecked-component mirrored-mesh ignored-field",
-}
-
-#: Every rule name, with its default severity. A name is a promise: add freely, never rename.
-RULES: dict[str, Severity] = {name: severity for severity, names in _NAMES.items() for name in names.split()}
 
 
 class Absent(Enum):
@@ -133,11 +103,6 @@ class Rule:
     def finding(self, message: str, **details: Any) -> Finding:
         """`details` are the other fields of a `Finding`, and may give another `severity`."""
         return Finding(self.name, details.pop("severity", self.severity), message, **details)
-
-
-def finding(rule: str, message: str, **details: Any) -> Finding:
-    """A finding of `rule`, at the rule's default severity unless `details` gives another."""
-    return Finding(rule, details.pop("severity", RULES[rule]), message, **details)
 
 
 def fails(findings: Iterable[Finding], fail_on: Severity = "error") -> bool:

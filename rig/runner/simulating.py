@@ -8,10 +8,10 @@ from numbers import Integral, Real
 from typing import Any
 
 from rig.document.document import Document
-from rig.document.limits import MAX_STEPS
+from rig.document.limits import LIMIT_EXCEEDED, MAX_STEPS
 from rig.engine.protocol import SolverError
 from rig.errors import RigError
-from rig.findings import Finding, finding
+from rig.findings import Finding
 from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, linter_for, path_names
 from rig.model.components import DOMAIN, WORLD
 from rig.model.hosts import REFERENCE, Host, host_named
@@ -120,17 +120,6 @@ def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Ob
     return run
 
 
-def run_checked(  # TRANSITION
-    linter: Linter,
-    scene: LintedScene,
-    host: Host,
-    seed: int | None,
-    clock: Clock,
-    observers: Sequence[Observer] = (),
-) -> Run:
-    return run_job(linter, Job(scene.document, host, seed, clock, findings=scene.findings), scene, observers)
-
-
 def _prepared(model: Model, seconds: float | None, step: float | None) -> tuple[StepLoop, int] | Finding:
     """A loop and the number of steps to take, or why the scene cannot be run."""
     step = float(step or model.step)
@@ -147,14 +136,14 @@ def _prepared(model: Model, seconds: float | None, step: float | None) -> tuple[
 
 
 def _drawn(linter: Linter, scene: LintedScene, host: Host, run: Run, seed: int) -> tuple[LintedScene, Run]:
-    assert scene.model is not None
-    document, draws, findings = draw(scene.document, scene.model, linter.schemas, seed)
+    model = scene.valid_model()
+    document, draws, findings = draw(scene.document, model, linter.schemas, seed)
     run = replace(_with(run, *findings), draws=draws)
     if not draws:
         return scene, run
     drawn = linter.lint(document, host, errors_only=True)
     errors = [found for found in drawn.findings if found.severity == "error"]
-    return drawn, _with(run, *(_at_domain(error, draws, scene.model) for error in errors))
+    return drawn, _with(run, *(_at_domain(error, draws, model) for error in errors))
 
 
 def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
@@ -165,14 +154,15 @@ def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
         return draw.target in involved, draw.property.partition(".")[0] in error.pointer.split("/")
 
     draw = max(draws, key=guilt)
-    return finding(
+    return Finding(
         error.rule,
+        "error",
         error.message,
-        severity="error",
         hint=f'"{draw.domain}" drew {number_text(draw.value)} for {draw.property}: narrow its min and max',
         entity=error.entity,
         related=(draw.domain,),
-        pointer=model.context.hierarchy.nodes[draw.domain].pointer(DOMAIN),
+        pointer=model.hierarchy.nodes[draw.domain].pointer(DOMAIN),
+        variant=error.variant,
     )
 
 
@@ -181,11 +171,11 @@ def _too_long(model: Model, seconds: float, step: float) -> Finding:
     hint = "take fewer --seconds, a longer step, or earlier times in checks and actions"
     is_stated = step == model.stated_step
     pointer = model.having(WORLD)[0].pointer(WORLD, "stepSeconds") if is_stated else ""
-    return finding("limit-exceeded", message, hint=hint, pointer=pointer)
+    return LIMIT_EXCEEDED.finding(message, hint=hint, pointer=pointer)
 
 
 def _located(checks: Sequence[CheckResult], document: Document) -> tuple[CheckResult, ...]:
-    places = document.locate(Finding("", "note", "", pointer=check.pointer) for check in checks)
+    places = document.locations([check.pointer for check in checks])
     return tuple(
         replace(check, pointer=at.pointer, path=at.path, line=at.line, column=at.column, excerpt=at.excerpt)
         for check, at in zip(checks, places, strict=True)

@@ -4,7 +4,7 @@ import math
 import os
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from operator import index
 from typing import Any
 
@@ -16,6 +16,7 @@ from rig.findings import Finding
 from rig.geometry.vectors import Pose, Quat, Vec3
 from rig.lint.linter import Paths, SceneSource, as_document, linter_for
 from rig.model.actions import ActionError, read_number, read_rotation
+from rig.model.colliders import Collider
 from rig.model.hosts import host_named
 from rig.runner.simulating import Clock
 from rig.simulation import probing
@@ -91,9 +92,11 @@ class Simulation:
     def state(self) -> State:
         stage, metres = self._stage, self._stage.model.unit.metres
         rows = [[*chain(*stage.pose_of(id), *stage.velocities_of(id))] for id in stage.bodies]
-        places, turns, velocities, spins = np.split(np.array(rows, float).reshape(-1, 13), [3, 7, 10], axis=1)
+        positions, rotations, velocities, spins = np.split(
+            np.array(rows, float).reshape(-1, 13), [3, 7, 10], axis=1
+        )
         return State(
-            tuple(stage.bodies), places / metres, turns.copy(), velocities / metres, np.degrees(spins)
+            tuple(stage.bodies), positions / metres, rotations.copy(), velocities / metres, np.degrees(spins)
         )
 
     def body(self, id: str) -> BodyState:
@@ -167,10 +170,10 @@ class Simulation:
 
     def teleport(self, id: str, position: Vector, rotation: Vector | None = None) -> None:
         """Puts any body or static collider there, with no sweep. It keeps its velocities."""
-        turn = None if rotation is None else read_rotation(rotation)
+        unit_rotation = None if rotation is None else read_rotation(rotation)
         self._act(id, {"teleport": position})
-        if turn is not None:
-            self._loop.teleport(id, Pose(self._stage.pose_of(id).position, turn))
+        if unit_rotation is not None:
+            self._loop.teleport(id, Pose(self._stage.pose_of(id).position, unit_rotation))
 
     def move_and_collide(self, id: str, displacement: Vector) -> None:
         """Shifts a kinematic body in the next step. The first solid stops it, with a `blocked` event."""
@@ -209,12 +212,12 @@ class Simulation:
 
     def _one_of(self, ids: Collection[str], id: str, kind: str) -> str:
         if self._stage.node(id).id not in ids:
-            some = ", ".join(f'"{other}"' for other, _ in zip(ids, range(5), strict=False))
+            some = ", ".join(f'"{other}"' for other in islice(ids, 5))
             raise ActionError(
                 f'"{id}" is no {kind}', f"name one such as {some}" if ids else "the run has none"
             )
         return id
 
-    def _wanted(self, ignore: str | Collection[str], sensors: bool) -> Callable[[Any], bool]:
+    def _wanted(self, ignore: str | Collection[str], sensors: bool) -> Callable[[Collider], bool]:
         ignored = {ignore} if isinstance(ignore, str) else set(ignore)
         return lambda each: (sensors or not each.sensor) and ignored.isdisjoint((each.id, each.owner))

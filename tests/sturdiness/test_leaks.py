@@ -3,13 +3,13 @@ import gc
 import pytest
 
 import rig
-from rig.engine.rapier.world import World
+from rig.engine.rapier.engine import RapierEngine
 from tests.sturdiness.mutations import ONE_OF_EACH
 
 
 def live_worlds():
     gc.collect()
-    return sum(type(each) is World for each in gc.get_objects())
+    return sum(type(each) is RapierEngine for each in gc.get_objects())
 
 
 @pytest.mark.parametrize("host", ["reference", "unity"])
