@@ -6,7 +6,7 @@ The names below are the whole public API. Each is imported when it is first used
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-__version__ = "0.1.0"
+from rig.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from rig.authoring.entity import Entity as Entity

@@ -9,9 +9,9 @@ from typing import Any
 
 import click
 
-from rig import __version__
 from rig.errors import InvalidSceneError, RigError
 from rig.report.console import printable, show
+from rig.version import __version__
 
 #: Each command lives in its own module as `command`, imported only when it is asked for.
 _MODULES = {

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from rig import __version__
 from rig.findings import Finding, Rule
 from rig.lint.settings import rule_named
 from rig.report.console import printable
 from rig.report.github import repository_path
 from rig.report.text import headline
 from rig.rules.manual import page, summary
+from rig.version import __version__
 
 
 def sarif_json(findings: Sequence[Finding], errors: Sequence[str]) -> dict[str, Any]:

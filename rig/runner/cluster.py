@@ -9,12 +9,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rig import __version__
 from rig.document.writing import write_file
 from rig.errors import RigError, require_extra
 from rig.lint.linter import Linter
 from rig.runner.jobs import Outcome, perform
 from rig.runner.simulating import Job
+from rig.version import __version__
 
 _PATIENCE = 10  # s, for the scheduler to answer
 _WORKER_PATIENCE = 60  # s, for a first worker to join

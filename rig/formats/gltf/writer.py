@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from rig import __version__
 from rig.document.editing import format_json
 from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import shaded
 from rig.geometry.vectors import IDENTITY, NO_TURN, ZERO, Pose, unit_quat
+from rig.version import __version__
 
 GLB_MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 
