@@ -108,7 +108,7 @@ class JointSystem(System):
         for joint, entry in saved_joints(self._stage.model, state.fields):
             if entry["broken"]:
                 self._stage.engine.break_joint(joint.id)
-        self._stage.engine.resume_servos({id: list(plan) for id, plan in state.servos.items()})
+        self._stage.engine.resume_servos(state.servos)
 
 
 def _needs_any(joint: Joint, ids: Collection[str]) -> bool:

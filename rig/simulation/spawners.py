@@ -72,12 +72,12 @@ class Spawners(System):
             raise ActionError(f'there is no entity "{prototype:.60}" to clone', hint)
         if not hierarchy.can_copy(prototype):  # only in a save that was edited by hand
             raise ActionError(f'"{prototype}" holds an instance of itself', "break the cycle")
-        name, fragment = self._next_clone(prototype, pose, spawner)
-        if fragment.unresolved or fragment.findings or name not in fragment.frames:
+        name, made = self._next_clone(prototype, pose, spawner)
+        if made.unresolved or made.findings or name not in made.frames:
             raise ActionError(f'"{prototype}" cannot be built there', "check its shapes and the position")
-        if len(stage.nodes) + len(fragment.nodes) > MAX_ENTITIES:
+        if len(stage.nodes) + len(made.nodes) > MAX_ENTITIES:
             raise ActionError(f"the run would hold over {MAX_ENTITIES:,} entities", "make fewer clones")
-        stage.add(name, fragment)
+        stage.add(name, made)
         stage.announce("spawn", name, spawner.id if spawner else None)
         return name
 
@@ -117,6 +117,6 @@ class Spawners(System):
         while True:
             self._counts[maker] = self._counts.get(maker, 0) + 1
             name = clone_name(maker, self._counts[maker])
-            fragment = clone(self._authored, prototype, name, pose, spawner)
-            if not any(id in stage.nodes or id in in_file for id in fragment.nodes):
-                return name, fragment
+            made = clone(self._authored, prototype, name, pose, spawner)
+            if not any(id in stage.nodes or id in in_file for id in made.nodes):
+                return name, made

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from rig.document.entity import Fields
-from rig.engine.engines import ENGINES, EngineFactory
+from rig.engine.engines import EngineFactory, start_engine
 from rig.engine.protocol import EngineEvent
 from rig.findings import Finding
 from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
@@ -59,8 +59,7 @@ class Stage:
         self.displaced: set[str] = set()
         self.findings: list[Finding] = []
         self.exploded: list[str] = []  # bodies whose state stopped being finite
-        start_engine = ENGINES[engine] if isinstance(engine, str) else engine
-        self.engine, self.collision = start_engine(model, self.step_seconds)
+        self.engine, self.collision = start_engine(model, self.step_seconds, engine)
         self._systems: list[System] = []
         self._clones: dict[str, Model] = {}  # by their roots
         self._tree = LiveTree()

@@ -319,3 +319,11 @@ def test_a_drive_goes_on_as_it_would_have(tmp_path, drive):
     for each in (simulation, continued):
         run(each, 0.2)
     assert continued.joint("j").position == near(simulation.joint("j").position, 0.05)
+
+
+def test_a_word_that_is_no_reference_does_not_keep_a_removed_entity(tmp_path):
+    sim = start(ball(), entity("sphere", [5, 0, 0], collider=box()))  # the ball's "kind" is that word too
+    sim.remove("sphere")
+    sim.save(tmp_path / "save.json")
+    saved = json.loads((tmp_path / "save.json").read_text())
+    assert [each["id"] for each in saved["entities"]] == ["ball", "rigsim-state"]

@@ -23,11 +23,12 @@ def test_wrapping(wrap, expected):
 
 
 @pytest.mark.parametrize(
-    ("easing", "share"), [("linear", 0.25), ("ease-in", 1 / 16), ("ease-out", 7 / 16), ("ease-in-out", 1 / 8)]
+    ("easing", "fraction"),
+    [("linear", 0.25), ("ease-in", 1 / 16), ("ease-out", 7 / 16), ("ease-in-out", 1 / 8)],
 )
-def test_easing(easing, share):
+def test_easing(easing, fraction):
     sim = start(platform(), tween("platform", "position.y", 0, 1, 2, easing=easing))
-    assert heights(sim, 0.5, 3) == near([share, 1])
+    assert heights(sim, 0.5, 3) == near([fraction, 1])
 
 
 def test_a_tween_starts_from_elapsed_and_a_paused_one_does_nothing():

@@ -54,7 +54,7 @@ class Condition:
         """Called at the start, and whenever entities have come or gone."""
 
     def after_solve(self, jumped: Collection[str]) -> None:
-        """Called after each of the solver's steps, of which a step may have several."""
+        """Called after each substep, of which a step may have several."""
 
     def after_step(self, step: Step) -> None:
         self._step = step
