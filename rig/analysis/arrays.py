@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.bounds import as_sweep, pose_arrays, rotation_matrices
+from rig.geometry.bounds import minkowski_terms, pose_arrays, rotation_matrices
 from rig.geometry.shapes import MeshShape, Shape
 from rig.model.colliders import Collider
 from rig.model.components import JOINT
@@ -182,4 +182,4 @@ def _envelope(shape: Shape) -> tuple[float, ...]:
     if isinstance(shape, MeshShape):
         low, high = np.array(shape.mesh.extremes)
         return (*(high - low) / 2, 0, 0, *(high + low) / 2, thickness)
-    return (*as_sweep(shape)[:5], 0, 0, 0, thickness)
+    return (*minkowski_terms(shape)[:5], 0, 0, 0, thickness)

@@ -10,7 +10,7 @@ from rig.authoring.draft import Components, Draft, parent_of
 from rig.document.values import is_number, json_default, shown
 from rig.errors import RigError
 from rig.formats.fields import cylinder_components, rounded_vector
-from rig.geometry.vectors import NO_TURN, X_AXIS, Y_AXIS, Z_AXIS, from_rotation_vector, multiply, scaled
+from rig.geometry.vectors import NO_ROTATION, X_AXIS, Y_AXIS, Z_AXIS, from_rotation_vector, multiply, scaled
 from rig.model import components as keys
 from rig.text import nearest, suggestion
 
@@ -276,7 +276,7 @@ def require_entity(draft: Draft, id: str) -> str:
 
 
 def _from_angles(degrees: Vector) -> list[float]:
-    rotation = NO_TURN
+    rotation = NO_ROTATION
     for axis, angle in zip((X_AXIS, Y_AXIS, Z_AXIS), degrees, strict=True):
         rotation = multiply(from_rotation_vector(scaled(axis, math.radians(angle))), rotation)
     return rounded_vector(rotation)

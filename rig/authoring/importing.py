@@ -18,14 +18,14 @@ from rig.formats.imported_model import ImportedModel, ImportTransform
 from rig.formats.losses import Losses
 from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh_file
 from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
-from rig.geometry.vectors import NO_TURN, Pose, as_vec3
+from rig.geometry.vectors import NO_ROTATION, Pose, as_vec3
 from rig.lint.linter import Linter
 from rig.model.components import COLLIDER, WORLD
 from rig.model.model import Model
 from rig.model.shape_reading import LARGEST_SIZE, SMALLEST_SIZE
 
 #: The rotation that brings each up axis to +Y.
-UP_AXES = {"y": NO_TURN, "z": (-math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))}
+UP_AXES = {"y": NO_ROTATION, "z": (-math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))}
 
 
 @dataclass(frozen=True, slots=True)

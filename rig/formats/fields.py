@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rig.geometry.hulls import coarsened, hull_of
 from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import frustum_mesh
-from rig.geometry.vectors import NO_TURN, ZERO, Pose
+from rig.geometry.vectors import NO_ROTATION, ZERO, Pose
 from rig.model.components import CAD_CYLINDER, MESH
 from rig.text import rounded
 
@@ -28,7 +28,7 @@ def transform_fields(pose: Pose) -> dict[str, list[float]]:
     """Defaults are left out."""
     position = rounded_vector(pose.position, 1.0)
     rotation = rounded_vector(part if pose.rotation[3] >= 0 else -part for part in pose.rotation)
-    parts = (("position", position, ZERO), ("rotation", rotation, NO_TURN))
+    parts = (("position", position, ZERO), ("rotation", rotation, NO_ROTATION))
     return {key: value for key, value, default in parts if tuple(value) != default}
 
 

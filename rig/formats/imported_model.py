@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Shape
-from rig.geometry.vectors import NO_TURN, Pose, Quat, Vec3
+from rig.geometry.vectors import NO_ROTATION, Pose, Quat, Vec3
 
 
 class ImportTransform(NamedTuple):
     """Where a model goes."""
 
     position: Vec3
-    rotation: Quat = NO_TURN
+    rotation: Quat = NO_ROTATION
     length: float = 1.0  # of one unit of the model, in the scene's unit
     metre: float = 1.0  # in the scene's unit, for gravity and thresholds, which no scale applies to
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.geometry.shapes import Box, Capsule, Concave, Cylinder, Decomposed, MeshShape, Shape, Sphere
-from rig.geometry.vectors import NO_TURN, Pose, Vec3, conjugate, dot, length, rotate, scaled
+from rig.geometry.vectors import NO_ROTATION, Pose, Vec3, conjugate, dot, length, rotate, scaled
 
 
 def rotation_matrices(rotations: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -36,13 +36,13 @@ def world_bounds(shapes: Sequence[Shape], poses: Sequence[Pose]) -> NDArray[np.f
     _, firsts, kinds = np.unique(
         np.fromiter(map(id, shapes), np.int64), return_index=True, return_inverse=True
     )
-    sums = np.array([as_sweep(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
+    sums = np.array([minkowski_terms(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
     reach = np.einsum("nij,nj->ni", np.abs(matrices), sums[:, :3]) + sums[:, 3:4]
     reach += sums[:, 4:5] * np.sqrt(np.maximum(1 - matrices[:, :, 1] ** 2, 0))
     bounds = np.stack([-reach, reach], axis=1)
     for row in np.flatnonzero(sums[:, 5]).tolist():
         shape = shapes[row]
-        if isinstance(shape, MeshShape) and poses[row].rotation == NO_TURN:
+        if isinstance(shape, MeshShape) and poses[row].rotation == NO_ROTATION:
             bounds[row] = shape.mesh.extremes
         elif isinstance(shape, MeshShape):
             rotated = matrices[row] @ shape.mesh.used_vertices.T
@@ -51,7 +51,7 @@ def world_bounds(shapes: Sequence[Shape], poses: Sequence[Pose]) -> NDArray[np.f
     return bounds
 
 
-def as_sweep(shape: Shape) -> tuple[float, ...]:
+def minkowski_terms(shape: Shape) -> tuple[float, ...]:
     """A primitive as the sum of a box, a ball and a disc: half extents, two radii, and 1 for a mesh."""
     match shape:
         case Sphere():
@@ -65,7 +65,7 @@ def as_sweep(shape: Shape) -> tuple[float, ...]:
     return (0, 0, 0, 0, 0, 1)
 
 
-def reach_of(shape: Shape) -> float:
+def bounding_radius(shape: Shape) -> float:
     """The radius of a ball round the shape's origin that holds it."""
     match shape:
         case Sphere():
@@ -81,7 +81,7 @@ def reach_of(shape: Shape) -> float:
 
 def rank_by_size(shape: Shape) -> tuple[bool, float]:
     """A key that sorts shapes from small to large, with those that may be hollow last."""
-    return isinstance(shape, Concave | Decomposed), reach_of(shape)
+    return isinstance(shape, Concave | Decomposed), bounding_radius(shape)
 
 
 def support(shape: Shape, direction: Vec3) -> float:

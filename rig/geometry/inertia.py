@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.vectors import NO_TURN, ZERO, Pose, Quat, Vec3, as_vec3, axes_of, cross, from_axes
+from rig.geometry.vectors import NO_ROTATION, ZERO, Pose, Quat, Vec3, as_vec3, axes_of, cross, from_axes
 
 #: The tensor's entries ixx, iyy, izz, ixy, ixz, iyz.
 Inertia = tuple[float, float, float, float, float, float]
@@ -24,7 +24,7 @@ def symmetric_solid(volume: float, xx: float, yy: float, zz: float) -> Solid:
     return Solid(volume, ZERO, (xx, yy, zz, 0.0, 0.0, 0.0))
 
 
-def times(inertia: Sequence[float], factor: float) -> Inertia:
+def scaled_inertia(inertia: Sequence[float], factor: float) -> Inertia:
     xx, yy, zz, xy, xz, yz = inertia
     return (xx * factor, yy * factor, zz * factor, xy * factor, xz * factor, yz * factor)
 
@@ -39,10 +39,10 @@ def from_matrix(matrix: NDArray[np.float64]) -> Inertia:
     return (xx, yy, zz, xy, xz, yz)
 
 
-def principal(inertia: Inertia) -> tuple[Vec3, Quat]:
+def principal_axes(inertia: Inertia) -> tuple[Vec3, Quat]:
     """The principal moments, and the rotation from their axes to the tensor's."""
     if not any(inertia[3:]):
-        return inertia[:3], NO_TURN
+        return inertia[:3], NO_ROTATION
     moments, axes = np.linalg.eigh(to_matrix(inertia))
     x, y, _ = (as_vec3(axis) for axis in axes.T)
     return as_vec3(moments), from_axes(x, y, cross(x, y))

@@ -13,7 +13,7 @@ from rig.geometry.vectors import Vec3
 DEFAULT_DETAIL = 24
 
 
-def triangles_of(shape: Shape, detail: int = DEFAULT_DETAIL) -> Mesh:
+def tessellate(shape: Shape, detail: int = DEFAULT_DETAIL) -> Mesh:
     """The surface of `shape` about its own centre, facing outwards.
 
     `detail` is rounded up to a multiple of 4, so that the mesh has the shape's exact bounds.

@@ -11,7 +11,7 @@ ZERO: Vec3 = (0.0, 0.0, 0.0)
 X_AXIS: Vec3 = (1.0, 0.0, 0.0)
 Y_AXIS: Vec3 = (0.0, 1.0, 0.0)
 Z_AXIS: Vec3 = (0.0, 0.0, 1.0)
-NO_TURN: Quat = (0.0, 0.0, 0.0, 1.0)
+NO_ROTATION: Quat = (0.0, 0.0, 0.0, 1.0)
 
 
 def as_vec3(numbers: Iterable[float]) -> Vec3:
@@ -51,7 +51,7 @@ def normalized(v: Vec3) -> Vec3:
     return (v[0] / size, v[1] / size, v[2] / size) if size else ZERO
 
 
-def across(v: Vec3, direction: Vec3) -> Vec3:
+def reject(v: Vec3, direction: Vec3) -> Vec3:
     """The part of `v` at right angles to a unit `direction`."""
     return sub(v, scaled(direction, dot(v, direction)))
 
@@ -62,7 +62,7 @@ def orthonormal_axes(x: Vec3, y: Vec3, signs: tuple[float, float] = (1, 1)) -> t
     A negative number in `signs` reverses that axis. The third is zero if `x` and `y` span no plane.
     """
     first = scaled(normalized(x), math.copysign(1, signs[0]))
-    second = scaled(normalized(across(y, first)), math.copysign(1, signs[1]))
+    second = scaled(normalized(reject(y, first)), math.copysign(1, signs[1]))
     return first, second, cross(first, second)
 
 
@@ -74,7 +74,7 @@ def unit_quat(q: Iterable[float]) -> Quat:
     """`q` at unit length; zero becomes the identity."""
     x, y, z, w = q
     size = math.hypot(x, y, z, w)
-    return (x / size, y / size, z / size, w / size) if size else NO_TURN
+    return (x / size, y / size, z / size, w / size) if size else NO_ROTATION
 
 
 def rotate(q: Quat, v: Vec3) -> Vec3:
@@ -117,7 +117,7 @@ def slerp(start: Quat, end: Quat, fraction: float) -> Quat:
     return multiply(from_rotation_vector(scaled(difference, fraction)), start)
 
 
-def turn_between(start: Vec3, end: Vec3) -> Quat:
+def rotation_between(start: Vec3, end: Vec3) -> Quat:
     """The shortest rotation that takes one unit vector to another."""
     closeness = 1 + dot(start, end)
     if closeness < 1e-12:
@@ -146,10 +146,10 @@ class Pose(NamedTuple):
     """A rotation, then a translation."""
 
     position: Vec3 = ZERO
-    rotation: Quat = NO_TURN
+    rotation: Quat = NO_ROTATION
 
     def apply(self, point: Vec3) -> Vec3:
-        return add(self.position, point if self.rotation is NO_TURN else rotate(self.rotation, point))
+        return add(self.position, point if self.rotation is NO_ROTATION else rotate(self.rotation, point))
 
     def local(self, point: Vec3) -> Vec3:
         """The inverse of `apply`."""
@@ -157,7 +157,7 @@ class Pose(NamedTuple):
 
     def compose(self, inner: "Pose") -> "Pose":
         """Where `inner`, given in this pose's frame, is outside it."""
-        rotation = inner.rotation if self.rotation is NO_TURN else multiply(self.rotation, inner.rotation)
+        rotation = inner.rotation if self.rotation is NO_ROTATION else multiply(self.rotation, inner.rotation)
         return Pose(self.apply(inner.position), rotation)
 
     def relative(self, other: "Pose") -> "Pose":

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rig.document.entity import Fields
 from rig.geometry.frames import Frame
-from rig.geometry.inertia import Inertia, combined, times
+from rig.geometry.inertia import Inertia, combined, scaled_inertia
 from rig.geometry.shapes import Concave, Sphere
 from rig.geometry.vectors import ZERO, Pose, Vec3, scaled
 from rig.model.colliders import Collider
@@ -84,7 +84,7 @@ def read_body(
         carrier,
         mass,
         frame.stretch.apply(scaled(fields["centerOfMass"], metres)) if "centerOfMass" in fields else centre,
-        times(fields["inertia"], metres**2) if "inertia" in fields else inertia,
+        scaled_inertia(fields["inertia"], metres**2) if "inertia" in fields else inertia,
         scaled(fields["velocity"], metres) if "velocity" in fields else ZERO,
         scaled(fields["angularVelocityDegrees"], _RADIANS) if "angularVelocityDegrees" in fields else ZERO,
         fields.get("drag", 0.0),
@@ -110,10 +110,10 @@ def mass_properties(
     if len(solids) == 1 and solids[0][0].pose is pose:
         ((only, solid),) = solids
         mass = mass or (only.density * solid.volume if only.density else DEFAULT_MASS)
-        return mass, solid.centroid, times(solid.inertia, mass)
+        return mass, solid.centroid, scaled_inertia(solid.inertia, mass)
     if not solids:
         mass = mass or DEFAULT_MASS
-        return mass, ZERO, times(_SHAPELESS.inertia, mass)
+        return mass, ZERO, scaled_inertia(_SHAPELESS.inertia, mass)
     if mass is None and any(collider.density for collider, _ in solids):
         masses = [(collider.density or DEFAULT_DENSITY) * solid.volume for collider, solid in solids]
         mass = sum(masses)
@@ -122,6 +122,6 @@ def mass_properties(
         density = mass / sum(solid.volume for _, solid in solids)
         masses = [density * solid.volume for _, solid in solids]
     if not mass:
-        return mass, ZERO, times(_SHAPELESS.inertia, mass)
+        return mass, ZERO, scaled_inertia(_SHAPELESS.inertia, mass)
     parts = [(part, pose.relative(c.pose), solid) for part, (c, solid) in zip(masses, solids, strict=True)]
     return mass, *combined(parts)

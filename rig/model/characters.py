@@ -7,7 +7,7 @@ from typing import NamedTuple
 from rig.geometry.frames import Frame
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Capsule
-from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, as_vec3, normalized, scaled, turn_between
+from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, as_vec3, normalized, rotation_between, scaled
 from rig.model.colliders import ALL_LAYERS, Collider
 from rig.model.components import AGENT, CHARACTER, MATERIAL
 from rig.model.context import Context
@@ -68,7 +68,7 @@ def reread_character(character: Character, node: Node, metres: float) -> Charact
 def capsule_collider(character: Character, frame: Frame, context: Context) -> Collider:
     """What others meet of a character that has no collider on its entity."""
     node = character.node
-    pose = Pose(frame.pose.position, turn_between(Y_AXIS, character.up))
+    pose = Pose(frame.pose.position, rotation_between(Y_AXIS, character.up))
     surface = context.surface({}, context.materials.get(node.components.get(MATERIAL, {}).get("id", "")))
     return Collider(node.id, node, character.capsule, pose, node.id, False, surface, 0, ALL_LAYERS, None)
 

@@ -5,18 +5,18 @@ from collections.abc import Mapping, MutableMapping
 
 from rig.document.entity import Fields
 from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
-from rig.geometry.vectors import NO_TURN, ZERO, Pose, unit_quat
+from rig.geometry.vectors import NO_ROTATION, ZERO, Pose, unit_quat
 from rig.model.components import RELATIONSHIP, TRANSFORM
 from rig.model.nodes import Node
 
 #: How far from unit length a stated quaternion may be.
-QUATERNION_SLACK = 0.01
+QUATERNION_TOLERANCE = 0.01
 
 
 def local_frame(transform: Fields, metres: float) -> Frame:
     """The frame that a `rig.spatial.transform` describes."""
     x, y, z = transform.get("position", ZERO)
-    rotation = unit_quat(transform["rotation"]) if "rotation" in transform else NO_TURN
+    rotation = unit_quat(transform["rotation"]) if "rotation" in transform else NO_ROTATION
     pose = Pose((x * metres, y * metres, z * metres), rotation)
     if "scale" not in transform and "shear" not in transform:
         return Frame(pose, UNSTRETCHED)
@@ -63,4 +63,4 @@ def _world_frame(node: Node, metres: float, frames: Mapping[str, Frame]) -> Fram
 
 
 def is_unit_quaternion(rotation: list[float]) -> bool:
-    return abs(math.hypot(*rotation) - 1) <= QUATERNION_SLACK + 1e-12
+    return abs(math.hypot(*rotation) - 1) <= QUATERNION_TOLERANCE + 1e-12

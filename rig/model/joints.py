@@ -13,14 +13,14 @@ from rig.geometry.vectors import (
     ZERO,
     Pose,
     Vec3,
-    across,
     add,
     as_vec3,
     dot,
     length,
+    reject,
+    rotation_between,
     scaled,
     sub,
-    turn_between,
 )
 from rig.model.components import JOINT
 from rig.model.graph import JointGraph
@@ -125,7 +125,7 @@ def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint
     is_angular = kind in ANGULAR_KINDS
     unit = math.pi / 180 if is_angular else metres
     position = fields["position"] * unit if "position" in fields else measured
-    along_axis = turn_between(X_AXIS, axis)
+    along_axis = rotation_between(X_AXIS, axis)
     return Joint(
         node.id,
         node,
@@ -191,7 +191,7 @@ def _anchors(
         return anchor_a, anchor_b, 0.0
     gap = sub(anchor_a, anchor_b)
     if fields["kind"] == "slider":
-        gap = across(gap, axis)
+        gap = reject(gap, axis)
     if "anchorA" not in fields and ("anchorB" in fields or a.owner is None):
         anchor_a = sub(anchor_a, gap)
     elif "anchorB" not in fields:

@@ -8,7 +8,7 @@ from rig.geometry.frames import UNSTRETCHED, Stretch
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
 from rig.geometry.tessellation import box_mesh
-from rig.geometry.vectors import IDENTITY, Y_AXIS, ZERO, Pose, as_vec3, normalized, scaled, turn_between
+from rig.geometry.vectors import IDENTITY, Y_AXIS, ZERO, Pose, as_vec3, normalized, rotation_between, scaled
 from rig.model.components import CAD_CUBOID, CAD_CYLINDER, CAD_SOLIDS, COLLIDER, MESH, SHAPE
 from rig.model.mesh_reading import MeshReader
 from rig.model.nodes import Node
@@ -121,7 +121,7 @@ def _primitive(kind: str, sizes: list[float], stretch: Stretch) -> Placed:
     radius, height = _in_range(sizes[0] * max(x, z), sizes[1] * y)
     pose = IDENTITY
     if stretch.is_sheared:
-        pose = Pose(ZERO, turn_between(Y_AXIS, normalized(stretch.apply(Y_AXIS))))
+        pose = Pose(ZERO, rotation_between(Y_AXIS, normalized(stretch.apply(Y_AXIS))))
     if kind == "cylinder":
         return Placed(Cylinder(radius, height), pose)
     return Placed(Capsule(radius, max(height, 2 * radius)), pose)

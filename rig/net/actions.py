@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from rig.document.entity import Fields
 from rig.errors import InvalidActionError
-from rig.geometry.inertia import principal
+from rig.geometry.inertia import principal_axes
 from rig.geometry.vectors import cross, length, sub
 from rig.model.actions import Action, check_target, read_action
 from rig.model.metadata import replica_of
@@ -68,7 +68,7 @@ def _check_size(stage: Stage, id: str, action: Action) -> None:
 
 def _least_moment(stage: Stage, id: str) -> float:
     """Of inertia. The solver does not rotate a body about an axis that has none."""
-    moments = principal(stage.collision.bodies[id].inertia)[0]
+    moments = principal_axes(stage.collision.bodies[id].inertia)[0]
     return min((moment for moment in moments if moment > 0), default=float("inf"))
 
 

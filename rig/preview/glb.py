@@ -8,7 +8,7 @@ import numpy as np
 from rig.document.writing import write_file
 from rig.formats.gltf.writer import AnimationChannel, GltfWriter
 from rig.geometry.shapes import Shape
-from rig.geometry.tessellation import triangles_of
+from rig.geometry.tessellation import tessellate
 from rig.geometry.vectors import Pose, as_vec3, scaled, unit_quat
 from rig.preview.palette import COLOURS, SENSOR_OPACITY, Kind
 from rig.preview.recording import WORLD, Recording
@@ -25,7 +25,7 @@ class _Animation:
         self._recording = recording
         self._times = recording.times - recording.times[0]
         self._writer = GltfWriter()
-        self._triangles = cache(triangles_of)
+        self._triangles = cache(tessellate)
         self._material = cache(self._add_material)
         self._mesh = cache(self._add_mesh)
         self._key_times = cache(self._add_key_times)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from rig.geometry.inertia import times
+from rig.geometry.inertia import scaled_inertia
 from rig.geometry.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from rig.lint.inspection import FilterGroup, collider_named, filter_groups, pick
 from rig.lint.linter import LintedScene
@@ -89,7 +89,7 @@ def _body_json(body: Body, unit: Unit) -> dict[str, Any]:
         "type": body.type,
         "mass": body.mass,
         "centerOfMass": unit.vector(body.center_of_mass),
-        "inertia": times(body.inertia, unit.metres**-2),
+        "inertia": scaled_inertia(body.inertia, unit.metres**-2),
         "colliders": body.colliders,
         "position": unit.vector(body.pose.position),
         "rotation": body.pose.rotation,

@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 from rig.engine.collision.characters import CharacterController
-from rig.geometry.vectors import ZERO, Vec3, across, add, dot, length, normalized, scaled, sub
+from rig.geometry.vectors import ZERO, Vec3, add, dot, length, normalized, reject, scaled, sub
 from rig.model.characters import Character, read_agent, read_navmesh
 from rig.model.components import AGENT
 from rig.rules.animation.actions import UNREACHABLE_GOAL
@@ -80,7 +80,7 @@ class Navigator:
 
     def _level(self, end: Vec3, start: Vec3) -> Vec3:
         way = sub(end, start)
-        return way if self._character.floating else across(way, self._character.up)
+        return way if self._character.floating else reject(way, self._character.up)
 
     def _goal(self) -> Vec3 | None:
         if (goal := self._agent.goal) is not None:
@@ -97,7 +97,7 @@ class Navigator:
             self._report("no floor", "it has no navmesh with a floor to walk on", hint)
             return
         wanted, end = navmesh.nearest(goal) or start, navmesh.nearest(goal, start) or start
-        self._shortfall = max(length(across(sub(goal, end.point), up)), math.dist(wanted.point, end.point))
+        self._shortfall = max(length(reject(sub(goal, end.point), up)), math.dist(wanted.point, end.point))
         if self._shortfall > self._agent.stopping_distance + _EDGE_SLACK:
             gap = self._stage.model.unit.length_text(self._shortfall)
             self._report(

@@ -8,13 +8,13 @@ from rig.geometry.vectors import (
     ZERO,
     Pose,
     Vec3,
-    across,
     add,
     dot,
     from_rotation_vector,
     length,
     multiply,
     normalized,
+    reject,
     scaled,
     sub,
     unit_quat,
@@ -112,7 +112,7 @@ class _LiveCharacter:
         self.navigator: Navigator | None = None
         body = stage.bodies[character.id]
         self.pose = body.pose
-        self.walk_velocity = body.velocity if character.floating else across(body.velocity, character.up)
+        self.walk_velocity = body.velocity if character.floating else reject(body.velocity, character.up)
         #: The velocity that it has from falls, jumps and the platform that it last stood on.
         self.flight = sub(body.velocity, self.walk_velocity)
         self.ground: CharacterHit | None = None
@@ -162,7 +162,7 @@ class _LiveCharacter:
         jump_speed = self._character.jump_speed if self.wants_jump else 0.0
         if self.ground and (jump_speed > 0 or dot(gravity, up) > 0):
             self.ground, self.flight = None, add(self._ride_velocity, scaled(up, jump_speed))
-        motion = scaled(across(self.walk_velocity, up), dt)
+        motion = scaled(reject(self.walk_velocity, up), dt)
         if self.ground:
             return self._walk(position, motion, self.ground)
         position, hits = self.controller.stride(position, motion)
@@ -211,7 +211,7 @@ class _LiveCharacter:
         for hit in hits:
             if (body := stage.collision.bodies[hit.body]).type == "dynamic":
                 away = scaled(hit.normal, -1.0)
-                away = away if self._character.floating else normalized(across(away, self._character.up))
+                away = away if self._character.floating else normalized(reject(away, self._character.up))
                 away = normalized(self.walk_velocity) if is_head_on(self.walk_velocity, away) else away
                 if (lag := dot(sub(own, stage.engine.velocity(body.id)), away)) > 0:
                     stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))

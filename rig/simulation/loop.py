@@ -11,7 +11,7 @@ from rig.document.entity import Fields
 from rig.engine.engines import DEFAULT_ENGINE, EngineFactory
 from rig.engine.protocol import SolverError
 from rig.findings import Finding
-from rig.geometry.vectors import NO_TURN, Pose, scaled
+from rig.geometry.vectors import NO_ROTATION, Pose, scaled
 from rig.model.actions import ActionError, read_rotation, read_vector
 from rig.model.model import Model
 from rig.simulation.actions import Actions
@@ -186,7 +186,7 @@ class StepLoop:
         if not isinstance(prototype, str):
             raise ActionError("a prototype is named by its id", "pass a string")
         place = read_vector("position", position, self.stage.model.unit.metres)
-        pose = Pose(place, NO_TURN if rotation is None else read_rotation(rotation))
+        pose = Pose(place, NO_ROTATION if rotation is None else read_rotation(rotation))
         return self._spawners.spawn(prototype, pose)
 
     def teleport(self, id: str, pose: Pose) -> None:

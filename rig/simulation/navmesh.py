@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rig.geometry.meshes import Mesh, Points
-from rig.geometry.vectors import Y_AXIS, Vec3, as_vec3, axes_of, turn_between
+from rig.geometry.vectors import Y_AXIS, Vec3, as_vec3, axes_of, rotation_between
 
 #: Vertices closer than this fraction of the mesh's size are one.
 _WELD = 1e-5
@@ -27,7 +27,7 @@ class Navmesh:
     """Points in plan are complex numbers, and triangles run counter-clockwise in plan."""
 
     def __init__(self, mesh: Mesh, up: Vec3) -> None:
-        east, _, north = axes_of(turn_between(Y_AXIS, up))
+        east, _, north = axes_of(rotation_between(Y_AXIS, up))
         self._to_plan = np.array(east) + 1j * np.array(north)
         self._up = np.array(up)
         self._tolerance = _WELD * (mesh.size or 1.0)

@@ -6,7 +6,7 @@ from collections.abc import Collection
 import numpy as np
 
 from rig.document.entity import Fields
-from rig.geometry.inertia import principal
+from rig.geometry.inertia import principal_axes
 from rig.geometry.vectors import length
 from rig.model.bodies import Body
 from rig.model.model import Model
@@ -37,7 +37,7 @@ class Rest(System):
                 self.follow_mass(body)
 
     def follow_mass(self, body: Body) -> None:
-        moments = principal(body.inertia)[0]
+        moments = principal_axes(body.inertia)[0]
         linear = body.mass * REST_SPEED**2 / 2
         slowest = min(linear, min(moments) * REST_SPIN**2 / 2)
         fastest = linear + max(moments) * REST_SPIN**2 / 2

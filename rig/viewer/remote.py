@@ -9,7 +9,7 @@ import numpy as np
 
 from rig.errors import InvalidActionError
 from rig.geometry.bounds import pose_arrays, world_bounds
-from rig.geometry.vectors import NO_TURN, Y_AXIS, ZERO, Pose, across, add, normalized, scaled
+from rig.geometry.vectors import NO_ROTATION, Y_AXIS, ZERO, Pose, add, normalized, reject, scaled
 from rig.net.client import Client
 from rig.net.connection import Connection
 from rig.net.protocol import LAGGING_UPDATE_SECONDS, POSITION, ROTATION, UPDATE_SECONDS
@@ -30,7 +30,7 @@ _PUSH_SPEED = 4.0
 _HINT = "Click a body to push it."
 #: Interpolation outlasts the gap between updates, so that one which comes late does not stop the motion.
 _OVERRUN = 1.5
-_WORLD = (*ZERO, *NO_TURN)
+_WORLD = (*ZERO, *NO_ROTATION)
 
 
 def watch(connection: Connection, seconds: float | None, on_ready: Callable[[str], None]) -> None:
@@ -80,7 +80,7 @@ class RemoteViewer:
         collider = scene.colliders.get(click.id)
         if collider is None or collider.body is None or scene.bodies[collider.body].type != "dynamic":
             return f'"{click.id}" is not a dynamic body.'
-        direction = normalized(add(normalized(across(click.direction, Y_AXIS)), Y_AXIS))
+        direction = normalized(add(normalized(reject(click.direction, Y_AXIS)), Y_AXIS))
         speed = _PUSH_SPEED * math.sqrt(max(2 * collider.shape.half_size, 0))
         impulse = scene.unit.vector(scaled(direction, speed * scene.bodies[collider.body].mass))
         try:
@@ -172,5 +172,5 @@ def _body_poses(scene: RemoteScene) -> Floats:
 
 def _with_unit_rotations(poses: Floats) -> Floats:
     sizes = np.linalg.norm(poses[:, ROTATION], axis=1, keepdims=True)
-    poses[:, ROTATION] = np.where(sizes > 0, poses[:, ROTATION] / np.maximum(sizes, 1e-300), NO_TURN)
+    poses[:, ROTATION] = np.where(sizes > 0, poses[:, ROTATION] / np.maximum(sizes, 1e-300), NO_ROTATION)
     return poses

@@ -18,7 +18,8 @@ UNRULY = "\x1b[2J\x9b\n::error::x\u202e##[error]<b>&%0A[red]\0"
 
 
 def test_the_look_of_a_finding():
-    found = rule_named("capsule-too-short").finding("too short", hint="grow it", path="a.json", line=141, column=13,
+    found = rule_named("capsule-too-short").finding("too short",
+ hint="grow it", path="a.json", line=141, column=13,
         excerpt=Excerpt('  "height": 1.0,', 12, 15),
     )  # fmt: skip
     assert render_finding(found).splitlines() == [

@@ -12,7 +12,7 @@ from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveBody, LiveCollider, found_by
 from rig.engine.collision.surroundings import Surroundings
 from rig.engine.conversions import to_isometry, to_shape
-from rig.geometry.bounds import reach_of
+from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Pose, Vec3, add, conjugate, dot, length, normalized, rotate, scaled
@@ -54,7 +54,7 @@ def _block_of(
     shape, pose, direction = own.model.shape, start.compose(own.local), normalized(motion)
     caster = _Caster(Surroundings(world, shape, is_solid), shape, pose, direction)
     way = length(motion) + caster.skin / _GRAZING
-    legs = min(math.ceil(way / (_LEG_PER_REACH * reach_of(shape))), _MOST_LEGS)
+    legs = min(math.ceil(way / (_LEG_PER_REACH * bounding_radius(shape))), _MOST_LEGS)
     for leg in range(legs):
         if found := caster.first_hit(way * leg / legs, way / legs):
             free, other = found

@@ -19,15 +19,15 @@ from rig.geometry.vectors import (
     ZERO,
     Pose,
     Vec3,
-    across,
     add,
     cross,
     dot,
     length,
     normalized,
+    reject,
+    rotation_between,
     scaled,
     sub,
-    turn_between,
 )
 from rig.model.characters import Character
 from rig.model.colliders import Collider
@@ -68,7 +68,7 @@ class CharacterController:
         self._is_jointed = is_jointed
         self._up = character.up
         self._shape = to_shape(character.capsule)
-        self._upright = turn_between(Y_AXIS, character.up)
+        self._upright = rotation_between(Y_AXIS, character.up)
         self._surroundings = Surroundings(world, character.capsule, lambda other: blocks(other.model))
         self._passed: set[str] = set()  # the bodies that casts go through for now
         self.skin = min(_SKIN, _SKIN_FRACTION * character.capsule.radius)
@@ -131,13 +131,13 @@ class CharacterController:
             position, motion, hit = self._advance(position, motion)
             if hit is None:
                 break
-            motion = across(motion, self._up)
+            motion = reject(motion, self._up)
             if self.is_floor(hit.normal) and not (ground and self._is_kerb(hit, ground, position)):
                 rise = -dot(motion, hit.normal) / dot(self._up, hit.normal)
                 motion = add(motion, scaled(self._up, rise))
             else:
                 hits.append(hit)
-                walls.append(normalized(across(hit.normal, self._up)))
+                walls.append(normalized(reject(hit.normal, self._up)))
                 motion = along_surfaces(motion, walls)
         return CharacterMove(position, hits)
 
@@ -159,7 +159,7 @@ class CharacterController:
         raised = self._advance(position, scaled(self._up, lift))[0]
         depth = dot(sub(raised, position), self._up) + self.skin
         # A short stride may not reach far enough over the edge to find a footing.
-        for over in (motion, add(motion, scaled(normalized(across(wall.normal, self._up)), -4 * self.skin))):
+        for over in (motion, add(motion, scaled(normalized(reject(wall.normal, self._up)), -4 * self.skin))):
             landing = self.settle(self.stride(raised, over).position, depth)
             if landing and self._is_footing(*landing, position, wall):
                 return landing if dot(sub(landing[1].point, ground.point), self._up) <= highest else None
@@ -172,7 +172,7 @@ class CharacterController:
             <= max(self._character.step_height, 2 * self.skin) + self.skin / 4
         ):
             return False
-        outwards = normalized(across(hit.normal, self._up))
+        outwards = normalized(reject(hit.normal, self._up))
         below = add(hit.point, scaled(sub(outwards, self._up), self.skin))
         face = self._face_at(position, below, scaled(outwards, -1.0), 2 * self.skin)
         return face is not None and face != ZERO and not self._is_level(face)
@@ -190,7 +190,7 @@ class CharacterController:
         height = self._height_over_foot(hit.point, start) + distance
         if height > self._character.step_height + self.skin:
             return False
-        inwards = scaled(normalized(across(hit.normal, self._up)), -self.skin)
+        inwards = scaled(normalized(reject(hit.normal, self._up)), -self.skin)
         above = add(add(hit.point, inwards), scaled(self._up, 4 * self.skin))
         top = self._face_at(start, above, scaled(self._up, -1.0), 8 * self.skin, distance)
         return top is not None and self._is_level(top)
@@ -265,7 +265,7 @@ def _on_axis(shape: Sphere | Capsule, pose: Pose, point: Vec3) -> Vec3:
 
 def is_head_on(motion: Vec3, direction: Vec3) -> bool:
     """Within the noise of a cast, which would otherwise grow into a swerve round anything round."""
-    return length(across(motion, direction)) < 4 * _ANGLE_NOISE * dot(motion, direction)
+    return length(reject(motion, direction)) < 4 * _ANGLE_NOISE * dot(motion, direction)
 
 
 def along_surfaces(motion: Vec3, normals: list[Vec3]) -> Vec3:
@@ -273,7 +273,7 @@ def along_surfaces(motion: Vec3, normals: list[Vec3]) -> Vec3:
     last = normals[-1]
     if is_head_on(motion, scaled(last, -1.0)):
         return ZERO
-    slid = across(motion, last) if dot(motion, last) < 0 else motion
+    slid = reject(motion, last) if dot(motion, last) < 0 else motion
     for earlier in normals[:-1]:
         crease = cross(last, earlier)
         if dot(slid, earlier) < 0 and length(crease) > 10 * _ANGLE_NOISE:

@@ -6,7 +6,7 @@ from typing import Any
 import rapier3d as rp
 
 from rig.engine.conversions import from_isometry, to_groups, to_isometry, to_shape
-from rig.geometry.inertia import principal
+from rig.geometry.inertia import principal_axes
 from rig.geometry.vectors import IDENTITY, Pose, Vec3
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
@@ -27,7 +27,7 @@ class LiveBody:
 
     def set_mass(self, model: Body, world: rp.PhysicsWorld) -> None:
         self.model = model
-        moments, (x, y, z, w) = principal(model.inertia)
+        moments, (x, y, z, w) = principal_axes(model.inertia)
         mass = rp.MassProperties(model.center_of_mass, model.mass, moments, rp.Rotation3(w, x, y, z))
         self.raw.set_additional_mass_properties(mass)
         self.raw.recompute_mass_properties_from_colliders(world.colliders)  # else a first impulse is lost

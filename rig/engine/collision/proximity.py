@@ -7,7 +7,7 @@ import rapier3d as rp
 
 from rig.engine.collision.parts import found_by
 from rig.engine.conversions import to_shape
-from rig.geometry.bounds import reach_of
+from rig.geometry.bounds import bounding_radius
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Vec3, add, scaled, sub
 
@@ -40,7 +40,7 @@ class ShapePair:
 
     def __init__(self, small: Shape, large: Shape, within: float) -> None:
         self._small, self._large, self._within = small, large, within
-        self._reach = reach_of(small) + within
+        self._reach = bounding_radius(small) + within
         self._grown = _grown(small, within)
         self._probe = Probe(to_shape(large))
 

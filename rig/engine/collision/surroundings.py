@@ -15,7 +15,7 @@ from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveCollider
 from rig.engine.collision.proximity import part_of_box
 from rig.engine.conversions import to_isometry, to_shape
-from rig.geometry.bounds import reach_of
+from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.shapes import Box, Concave, Convex, Shape
 from rig.geometry.vectors import IDENTITY, Pose, Vec3, add, sub
@@ -30,8 +30,8 @@ class Surroundings:
     def __init__(self, world: LiveWorld, shape: Shape, blocks: Callable[[LiveCollider], bool]) -> None:
         self._world = world
         self._blocks = blocks
-        self._body_reach = reach_of(shape) + shape.half_size
-        self._longest = _LONGEST_FEATURE * max(shape.half_size, reach_of(shape) / 10)
+        self._body_reach = bounding_radius(shape) + shape.half_size
+        self._longest = _LONGEST_FEATURE * max(shape.half_size, bounding_radius(shape) / 10)
         self._raw = rp.PhysicsWorld()
         self._raw.set_num_threads(1)
         self._centre: Vec3 = (math.inf, 0.0, 0.0)
@@ -85,7 +85,7 @@ class Surroundings:
 
 def _cut(shape: Shape, centre: Vec3, radius: float, longest: float) -> list[Piece]:
     """Stands for `shape` within `radius` of a local point."""
-    if isinstance(shape, Box) and 2 * reach_of(shape) > longest:
+    if isinstance(shape, Box) and 2 * bounding_radius(shape) > longest:
         part = part_of_box(shape, centre, 1.1 * radius)
         return [] if part is None else [(part[0], Pose(part[1]))]
     if isinstance(shape, Concave | Convex) and (parts := _by_size(shape.mesh, longest)):

@@ -11,7 +11,7 @@ from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveCollider
 from rig.engine.collision.proximity import ShapePair
 from rig.engine.conversions import guarded, to_isometry, to_shape
-from rig.geometry.bounds import rank_by_size, reach_of
+from rig.geometry.bounds import bounding_radius, rank_by_size
 from rig.geometry.shapes import Shape, Sphere
 from rig.geometry.vectors import Pose
 from rig.model.colliders import Collider
@@ -197,7 +197,7 @@ def _jumps(pair: _Pair, jumped: Collection[str]) -> bool:
 def _travel(collider: LiveCollider, start: rp.Isometry3, end: rp.Isometry3) -> float:
     """The farthest that any point of it can have moved."""
     angle = (start.rotation.inverse() * end.rotation).angle
-    swing = angle * reach_of(collider.model.shape) if angle else 0.0
+    swing = angle * bounding_radius(collider.model.shape) if angle else 0.0
     return (end.translation - start.translation).norm() + swing
 
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from rig.engine.collision.parts import ColliderIndex, LiveBody, LiveCollider
 from rig.engine.protocol import EngineEvent
 from rig.engine.rapier.corrections.tuning import PREDICTION
-from rig.geometry.bounds import reach_of
-from rig.geometry.inertia import principal
+from rig.geometry.bounds import bounding_radius
+from rig.geometry.inertia import principal_axes
 from rig.geometry.shapes import Capsule, Concave, Decomposed, Shape, Sphere
 from rig.geometry.vectors import IDENTITY, ZERO, Vec3, conjugate, cross, dot, length, rotate, sub
 
@@ -87,7 +87,7 @@ class Impacts:
         centre = model.center_of_mass
         levers = (length(sub(c.local.position, centre)) + _lever_of(c.model.shape) for c in solids)
         lever = self._levers[body.id] = max(levers, default=0.0)
-        moment = max(min(principal(model.inertia)[0]), 1e-30)
+        moment = max(min(principal_axes(model.inertia)[0]), 1e-30)
         is_dynamic = model.type == "dynamic"
         self._mobility[body.id] = 2 * (1 / model.mass + lever**2 / moment) if is_dynamic else math.inf
         if self._awake:
@@ -213,7 +213,7 @@ def _lever_of(shape: Shape) -> float:
     """How far from the shape's centre the line of a contact's normal can pass."""
     if isinstance(shape, Sphere):
         return 0.0
-    return shape.half_segment if isinstance(shape, Capsule) else reach_of(shape)
+    return shape.half_segment if isinstance(shape, Capsule) else bounding_radius(shape)
 
 
 def _impact(a: LiveCollider, b: LiveCollider, speed: float) -> EngineEvent:

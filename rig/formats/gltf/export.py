@@ -13,10 +13,10 @@ from rig.formats.fields import hulls_of, rounded_vector
 from rig.formats.gltf import omi
 from rig.formats.gltf.writer import GltfWriter
 from rig.formats.losses import Losses
-from rig.geometry.inertia import principal
+from rig.geometry.inertia import principal_axes
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
-from rig.geometry.tessellation import triangles_of
-from rig.geometry.vectors import IDENTITY, NO_TURN, Pose, dot, length, normalized, scaled
+from rig.geometry.tessellation import tessellate
+from rig.geometry.vectors import IDENTITY, NO_ROTATION, Pose, dot, length, normalized, scaled
 from rig.model import components as keys
 from rig.model.actuators import Actuator
 from rig.model.articulations import Articulation
@@ -154,7 +154,7 @@ class _Exporter:
         if kind not in self._materials:
             self._materials[kind] = self.writer.add_material(kind, _COLOURS[kind])
         if (key := (collider.shape, kind)) not in self._visuals:
-            self._visuals[key] = self.writer.add_mesh(triangles_of(collider.shape), self._materials[kind])
+            self._visuals[key] = self.writer.add_mesh(tessellate(collider.shape), self._materials[kind])
         return self._visuals[key]
 
     def _add_joint(self, joint: Joint, actuators: list[Actuator]) -> None:
@@ -239,8 +239,8 @@ def _motion_of(body: Body, model: Model) -> _Object:
         motion["centerOfMass"] = body.center_of_mass
     if "inertia" in body.stated or not is_plain:
         xx, yy, zz, xy, xz, yz = rounded_vector(body.inertia)
-        motion["inertiaDiagonal"], rotation = principal((xx, yy, zz, xy, xz, yz))
-        motion |= {} if rotation == NO_TURN else {"inertiaOrientation": rotation}
+        motion["inertiaDiagonal"], rotation = principal_axes((xx, yy, zz, xy, xz, yz))
+        motion |= {} if rotation == NO_ROTATION else {"inertiaOrientation": rotation}
     factor = body.gravity_scale
     if body.gravity is not None:
         factor = dot(body.gravity, model.gravity) / (dot(model.gravity, model.gravity) or 1)

@@ -21,7 +21,7 @@ from rig.formats.meshes.checking import MAX_TRIANGLES, checked_mesh, require_few
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch, decompose
 from rig.geometry.meshes import Mesh, joined
 from rig.geometry.vectors import (
-    NO_TURN,
+    NO_ROTATION,
     Pose,
     Vec3,
     as_vec3,
@@ -344,12 +344,12 @@ def read_nodes(root: GltfObject, origin: Frame, fallback_name: str) -> dict[int,
 def _own_frame(node: GltfObject) -> Frame:
     if "matrix" not in node:
         scale = {"scale": node.vector("scale")} if "scale" in node else {}
-        pose = {"position": node.vector("translation"), "rotation": node.numbers("rotation", NO_TURN)}
+        pose = {"position": node.vector("translation"), "rotation": node.numbers("rotation", NO_ROTATION)}
         return local_frame(pose | scale, 1.0)
     matrix = node.numbers("matrix", _NO_MATRIX)
     x, y, z, position = (as_vec3(matrix[first : first + 3]) for first in (0, 4, 8, 12))
     rotation, stretch = decompose(x, y, z)
-    return Frame(Pose(position, rotation or NO_TURN), stretch)
+    return Frame(Pose(position, rotation or NO_ROTATION), stretch)
 
 
 def _without_noise(frame: Frame) -> Frame:

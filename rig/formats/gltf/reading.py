@@ -22,7 +22,7 @@ from rig.formats.imported_model import (
 )
 from rig.formats.losses import Losses
 from rig.geometry.inertia import from_matrix
-from rig.geometry.vectors import NO_TURN, axes_of, normalized, rotate, scaled, unit_quat
+from rig.geometry.vectors import NO_ROTATION, axes_of, normalized, rotate, scaled, unit_quat
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
 from rig.text import rounded
 
@@ -213,7 +213,7 @@ def _mass_fields(
         fields["centerOfMass"] = rounded_vector(node.frame.stretch.apply(motion.vector("centerOfMass")))
     moments = np.array(motion.vector("inertiaDiagonal")) * transform.length**2
     if moments.min() > 0 and 2 * moments.max() <= moments.sum() * (1 + 1e-6):
-        axes = np.array(axes_of(unit_quat(motion.numbers("inertiaOrientation", NO_TURN))))
+        axes = np.array(axes_of(unit_quat(motion.numbers("inertiaOrientation", NO_ROTATION))))
         axes *= np.where(np.array(node.frame.stretch[:3]) < 0, -1, 1)
         fields["inertia"] = rounded_vector(from_matrix(axes.T * moments @ axes))
     elif moments.any():

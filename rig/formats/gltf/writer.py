@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from rig.document.editing import format_json
 from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import shaded
-from rig.geometry.vectors import IDENTITY, NO_TURN, ZERO, Pose, unit_quat
+from rig.geometry.vectors import IDENTITY, NO_ROTATION, ZERO, Pose, unit_quat
 from rig.version import __version__
 
 GLB_MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
@@ -48,7 +48,7 @@ class GltfWriter:
         node: dict[str, Any] = {"name": name}
         if pose.position != ZERO:
             node["translation"] = list(pose.position)
-        if pose.rotation != NO_TURN:
+        if pose.rotation != NO_ROTATION:
             node["rotation"] = list(unit_quat(pose.rotation))
         index = self._add("nodes", node | fields)
         if parent is None:

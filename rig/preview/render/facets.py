@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.shapes import Box, Capsule, Cylinder, MeshShape, Shape, Sphere
-from rig.geometry.tessellation import triangles_of
+from rig.geometry.tessellation import tessellate
 from rig.preview.recording import Floats
 from rig.preview.render.raster import Indices, spread
 
@@ -96,7 +96,7 @@ def facets_of(colliders: Indices, shapes: Sequence[Shape], details: Sequence[int
 
 
 def _facets(shape: Shape, detail: int) -> Facets:
-    mesh = triangles_of(shape, detail)
+    mesh = tessellate(shape, detail)
     corners = mesh.vertices.take(mesh.triangles, axis=0)
     normals = _unit(mesh.area_normals)[:, None].repeat(3, axis=1)
     tones = np.ones(len(corners))

@@ -11,7 +11,7 @@ import viser
 
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Concave, Cylinder, Decomposed, MeshShape, Shape, Sphere
-from rig.geometry.tessellation import shaded, triangles_of
+from rig.geometry.tessellation import shaded, tessellate
 from rig.geometry.vectors import Vec3
 from rig.preview import palette
 from rig.preview.palette import SENSOR_OPACITY
@@ -80,7 +80,7 @@ def _colours_of(figures: Sequence[Figure]) -> Floats:
 
 @lru_cache(maxsize=256)
 def _primitive(prototype: Shape, detail: int) -> Mesh:
-    return triangles_of(prototype, detail)
+    return tessellate(prototype, detail)
 
 
 class _MeshKey(NamedTuple):

@@ -11,7 +11,7 @@ from rig.analysis.flights import Leg, slide
 from rig.analysis.pairs import RESTING_GAP, grown, width
 from rig.analysis.projectiles import Projectile, projectiles
 from rig.geometry.shapes import Concave, MeshShape
-from rig.geometry.vectors import ZERO, Vec3, across, add, dot, length, scaled, sub
+from rig.geometry.vectors import ZERO, Vec3, add, dot, length, reject, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.components import BODY
 from rig.model.model import Model
@@ -96,7 +96,7 @@ def _arrival(each: Projectile, obstacles: "Obstacles", model: Model) -> "tuple[S
         friction = contact_between(each.solids[0].surface, hit.collider.surface, model.host).friction
         braking = friction * abs(dot(body.acceleration(model.gravity), hit.normal))
         lifted = scaled(hit.normal, RESTING_GAP)
-        leg = slide(lifted, across(body.velocity, hit.normal), braking, each.room)
+        leg = slide(lifted, reject(body.velocity, hit.normal), braking, each.room)
         arrival = _first_hit(each, [leg], obstacles, model)
     return arrival and (arrival[0], arrival[1].velocity_at(arrival[0].fraction))
 

@@ -8,7 +8,7 @@ from rig.analysis.arrays import ColliderArrays
 from rig.analysis.context import LintContext
 from rig.analysis.joints import intact_joints
 from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
-from rig.geometry.inertia import Inertia, principal
+from rig.geometry.inertia import Inertia, principal_axes
 from rig.geometry.vectors import dot, normalized, scaled
 from rig.model.bodies import Body, body_type, mass_properties
 from rig.model.colliders import Collider
@@ -92,7 +92,7 @@ def _stated_densities(model: Model) -> Iterator[Problem]:
 
 
 def _impossibility(inertia: Inertia) -> str | None:
-    least, middle, most = sorted(principal(inertia)[0])
+    least, middle, most = sorted(principal_axes(inertia)[0])
     if not least > 0:
         return "each must be above 0"
     return "none can exceed the sum of the other two" if most > _INERTIA_SLACK * (least + middle) else None
@@ -119,7 +119,7 @@ def impossible_inertia(context: LintContext) -> Iterator[Problem]:
         )
         inertia = tuple(entity.components[BODY]["inertia"])
         if is_dynamic and (law := _impossibility(inertia)):
-            moments = listed(map(number_text, sorted(principal(inertia)[0])))
+            moments = listed(map(number_text, sorted(principal_axes(inertia)[0])))
             message = (
                 f'the inertia of "{entity.id}" is impossible: its principal moments are {moments}, but {law}'
             )
@@ -146,7 +146,7 @@ def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
         if not solids or body.lock_rotation or _impossibility(body.inertia):
             continue
         expected = mass_properties(body.pose, solids, body.mass)[2]
-        stated, of_shape = max(principal(body.inertia)[0]), max(principal(expected)[0])
+        stated, of_shape = max(principal_axes(body.inertia)[0]), max(principal_axes(expected)[0])
         if (
             of_shape
             and (ratio := max(stated / of_shape, of_shape / stated)) * _ROUNDING >= _MOST_INERTIA_RATIO

@@ -8,7 +8,7 @@ from rig.analysis.graphs import Ancestry
 from rig.findings import Fix
 from rig.geometry.frames import UNSTRETCHED
 from rig.geometry.shapes import Capsule, Cylinder, MeshShape, Sphere
-from rig.geometry.vectors import NO_TURN, Vec3, unit_quat
+from rig.geometry.vectors import NO_ROTATION, Vec3, unit_quat
 from rig.model.colliders import Collider
 from rig.model.components import CHARACTER, PHYSICAL, TRANSFORM
 from rig.model.frames import is_unit_quaternion
@@ -43,7 +43,11 @@ def non_unit_quaternion(context: LintContext) -> Iterator[Problem]:
                 continue
             size, path = math.hypot(*rotation), (component, "rotation")
             unit = [rounded(round(value, 7)) for value in unit_quat(rotation)]
-            hint = f"the same turn at length 1 is {unit}" if size else f"no turn is {list(map(int, NO_TURN))}"
+            hint = (
+                f"the same turn at length 1 is {unit}"
+                if size
+                else f"no turn is {list(map(int, NO_ROTATION))}"
+            )
             fix: Fix | None = setting(entity, path, unit, "scale the rotation to length 1")
             if max(map(abs, rotation)) > 2:
                 hint, fix = "for a turn of a about a unit axis, write axis × sin(a/2), then cos(a/2)", None

@@ -14,10 +14,10 @@ from rig.geometry.vectors import (
     from_rotation_vector,
     multiply,
     rotate,
+    rotation_between,
     scaled,
     sub,
     to_rotation_vector,
-    turn_between,
     unit_quat,
 )
 from rig.model.checks import POSE_PROPERTIES, Bound, Check
@@ -228,7 +228,7 @@ def _tilt(start_up: Vec3, rotation: Quat) -> Vec3:
     up = rotate(rotation, Y_AXIS)
     if angle_between(start_up, up) < 1e-6:
         return ZERO
-    return scaled(to_rotation_vector(turn_between(start_up, up)), _DEGREES)
+    return scaled(to_rotation_vector(rotation_between(start_up, up)), _DEGREES)
 
 
 def _near(value: Value, *bounds: float) -> str:

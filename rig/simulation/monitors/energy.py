@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.findings import Finding, Rule
-from rig.geometry.bounds import reach_of
+from rig.geometry.bounds import bounding_radius
 from rig.geometry.vectors import ZERO, length, sub
 from rig.model.bodies import Body
 from rig.simulation.monitors.bodies import BodyTable, about_body, joined_groups
@@ -163,7 +163,8 @@ class _ExternalWork:
     def _radius(self, body: Body) -> float:
         collision = self._stage.collision
         reaches = (
-            length(sub(collision.local_pose(part.id).position, body.center_of_mass)) + reach_of(part.shape)
+            length(sub(collision.local_pose(part.id).position, body.center_of_mass))
+            + bounding_radius(part.shape)
             for part in collision.colliders_of(body.id)
         )
         return max(reaches, default=0)

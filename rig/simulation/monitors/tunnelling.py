@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 import numpy as np
 
 from rig.findings import Finding, Rule
-from rig.geometry.bounds import reach_of
+from rig.geometry.bounds import bounding_radius
 from rig.geometry.vectors import length, normalized, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.model import masks_agree
@@ -114,7 +114,7 @@ class Tunnelling:
         return (
             stage.collision.type_of(solid) == "dynamic"
             and heavy <= HEAVY * light
-            and speed * stage.step_seconds < 2 * reach_of(part.shape)
+            and speed * stage.step_seconds < 2 * bounding_radius(part.shape)
             and bool(stage.engine.contacts(part.owner))
         )
 

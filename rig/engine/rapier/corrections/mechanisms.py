@@ -18,7 +18,7 @@ from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, MotorConditions
 from rig.engine.rapier.joints.linkage import connected_sets, linkage_of, sides_of
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import inertia_between, mass_matrix_about, mobility, twist_of
-from rig.geometry.inertia import principal
+from rig.geometry.inertia import principal_axes
 
 # Work is counted in iterations a second. Each lets a motor bring the inertia that it feels to a stop once.
 _WORK_PER_MASS_RATIO = 400.0
@@ -70,7 +70,7 @@ def _levers(joints: list[LiveJoint]) -> Iterator[Lever]:
                 arms[end.dynamic_body].append(math.dist(anchor, end.dynamic_body.center_of_mass))
     for body, lengths in arms.items():
         if len(lengths) > 1 and not body.model.lock_rotation:
-            yield Lever(body, max(lengths), max(sorted(principal(body.model.inertia)[0])[1], 1e-30))
+            yield Lever(body, max(lengths), max(sorted(principal_axes(body.model.inertia)[0])[1], 1e-30))
 
 
 class Mechanism:
