@@ -51,11 +51,11 @@ if TYPE_CHECKING:
     from rig.runner.simulating import simulate as simulate
     from rig.runner.stepping import Simulation as Simulation
     from rig.runner.stepping import State as State
-    from rig.simulation.probing import Hit as Hit
     from rig.simulation.results import BodyState as BodyState
     from rig.simulation.results import CheckResult as CheckResult
     from rig.simulation.results import Draw as Draw
     from rig.simulation.results import Event as Event
+    from rig.simulation.results import Hit as Hit
     from rig.simulation.results import JointState as JointState
     from rig.simulation.results import Run as Run
 
@@ -86,8 +86,7 @@ _MODULES = {
         "rules.rule": "Problem rule",
         "runner.simulating": "simulate",
         "runner.stepping": "Simulation State",
-        "simulation.probing": "Hit",
-        "simulation.results": "BodyState CheckResult Draw Event JointState Run",
+        "simulation.results": "BodyState CheckResult Draw Event Hit JointState Run",
     }.items()
     for name in names.split()
 }

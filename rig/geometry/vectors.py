@@ -112,8 +112,13 @@ def to_rotation_vector(q: Quat) -> Vec3:
     return scaled(normalized(axis), math.copysign(2 * math.atan2(length(axis), abs(q[3])), q[3]))
 
 
+def rotation_vector_between(start: Quat, end: Quat) -> Vec3:
+    """The rotation that takes `start` to `end`, as its axis times its angle."""
+    return to_rotation_vector(multiply(end, conjugate(start)))
+
+
 def slerp(start: Quat, end: Quat, fraction: float) -> Quat:
-    difference = to_rotation_vector(multiply(end, conjugate(start)))
+    difference = rotation_vector_between(start, end)
     return multiply(from_rotation_vector(scaled(difference, fraction)), start)
 
 

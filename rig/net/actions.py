@@ -31,9 +31,9 @@ def apply_action(loop: StepLoop, player: int | None, id: str, fields: Fields) ->
     check_target(action.verb, node, None if owner is None else stage.nodes[owner])
     _check_size(stage, id, action)
     is_kept = action.verb in ("force", "torque") or action.at > stage.time
-    if is_kept and loop.action_count(id) >= MOST_UNFINISHED:
+    if is_kept and loop.actions.count(id) >= MOST_UNFINISHED:
         raise InvalidActionError(f'"{id}" has {MOST_UNFINISHED} unfinished actions: wait for one to end')
-    loop.act(id, fields)
+    loop.actions.act(id, fields)
 
 
 def _check_size(stage: Stage, id: str, action: Action) -> None:
@@ -94,7 +94,7 @@ def _taken_along(stage: Stage, id: str, verb: str) -> Iterator[str]:
         return
     waiting = [id]
     while waiting:
-        for child in stage.children(waiting.pop()):
+        for child in stage.tree.children(waiting.pop()):
             is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")
             if verb == "remove" or not is_free:
                 waiting.append(child)

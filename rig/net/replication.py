@@ -198,5 +198,5 @@ class _SentStates:
         records["number"] = [self.numbers[body] for body in bodies]
         with np.errstate(over="ignore"):
             records["motion"] = motion * self._to_scene
-        records["resting_since"] = np.array(list(map(self._loop.resting_since, bodies)), np.float64)
+        records["resting_since"] = np.array(list(map(self._loop.rest.since, bodies)), np.float64)
         return records

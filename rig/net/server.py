@@ -177,7 +177,7 @@ class Server:
 
     def _step(self) -> None:
         self._replicator.after_step(self._loop.step())
-        for id in self._loop.remove_exploded():
+        for id in self._loop.actions.remove_exploded():
             self._log(f'"{id}" exploded at {self._stage.time:.2f} s, and is removed')
 
     def _report_lag(self) -> None:

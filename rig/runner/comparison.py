@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from rig.analysis.prototypes import with_prototypes
 from rig.geometry.shapes import Sphere
-from rig.geometry.vectors import conjugate, length, multiply, to_rotation_vector
+from rig.geometry.vectors import length, rotation_vector_between
 from rig.lint.linter import LintedScene, Linter
 from rig.model.hosts import HOSTS, REFERENCE
 from rig.model.model import Model
@@ -100,7 +100,7 @@ def _differing_bodies(base: Run, run: Run, model: Model) -> dict[str, Difference
         a, b, body = base.bodies[id], run.bodies[id], model.bodies.get(id)
         distance = math.dist(a.position, b.position)
         way = math.dist(a.position, model.unit.vector(body.pose.position)) if body else length(a.position)
-        degrees = math.degrees(length(to_rotation_vector(multiply(a.rotation, conjugate(b.rotation)))))
+        degrees = math.degrees(length(rotation_vector_between(b.rotation, a.rotation)))
         shapes = [model.colliders[part].shape for part in body.colliders] if body else []
         looks_turned = degrees > _LEAST_DEGREES and not (len(shapes) == 1 and isinstance(shapes[0], Sphere))
         if looks_turned or distance > max(_LEAST_DISTANCE / model.unit.metres, _LEAST_FRACTION * way):

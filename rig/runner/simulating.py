@@ -176,10 +176,7 @@ def _too_long(model: Model, seconds: float, step: float) -> Finding:
 
 def _located(checks: Sequence[CheckResult], document: Document) -> tuple[CheckResult, ...]:
     places = document.locations([check.pointer for check in checks])
-    return tuple(
-        replace(check, pointer=at.pointer, path=at.path, line=at.line, column=at.column, excerpt=at.excerpt)
-        for check, at in zip(checks, places, strict=True)
-    )
+    return tuple(replace(check, **at._asdict()) for check, at in zip(checks, places, strict=True))
 
 
 def _with(run: Run, *findings: Finding) -> Run:

@@ -13,16 +13,15 @@ from numpy.typing import NDArray
 
 from rig.errors import RigError
 from rig.findings import Finding
-from rig.geometry.vectors import Pose, Quat, Vec3
+from rig.geometry.shapes import Box, Sphere
+from rig.geometry.vectors import NO_ROTATION, ZERO, Pose, Quat, Vec3, normalized
 from rig.lint.linter import Paths, SceneSource, as_document, linter_for
-from rig.model.actions import ActionError, read_number, read_rotation
+from rig.model.actions import ActionError, read_number, read_rotation, read_vector
 from rig.model.colliders import Collider
 from rig.model.hosts import host_named
 from rig.runner.simulating import Clock
-from rig.simulation import probing
 from rig.simulation.loop import StepLoop
-from rig.simulation.probing import Hit
-from rig.simulation.results import BodyState, Event, JointState
+from rig.simulation.results import BodyState, Event, Hit, JointState
 
 Vector = Sequence[float] | NDArray[Any]
 
@@ -58,6 +57,7 @@ class Simulation:
         self._scene = linter_for(schemas, materials).lint(as_document(source), profile)
         self._loop = StepLoop(self._scene.valid_model(), clock.step and float(clock.step))
         self._stage = self._loop.stage
+        self._unit = self._stage.model.unit
 
     @property
     def time(self) -> float:
@@ -90,7 +90,7 @@ class Simulation:
         self._loop.save(self._scene.document, path)
 
     def state(self) -> State:
-        stage, metres = self._stage, self._stage.model.unit.metres
+        stage, metres = self._stage, self._unit.metres
         rows = [[*chain(*stage.pose_of(id), *stage.velocities_of(id))] for id in stage.bodies]
         positions, rotations, velocities, spins = np.split(
             np.array(rows, float).reshape(-1, 13), [3, 7, 10], axis=1
@@ -100,7 +100,7 @@ class Simulation:
         )
 
     def body(self, id: str) -> BodyState:
-        return self._loop.body_state(self._one_of(self._stage.bodies, id, "body or character"))
+        return self._loop.bodies.state_of(self._one_of(self._stage.bodies, id, "body or character"))
 
     def joint(self, id: str) -> JointState:
         return self._stage.joint_state(self._one_of(self._stage.joints, id, "joint"))
@@ -108,7 +108,7 @@ class Simulation:
     def pose(self, id: str) -> tuple[Vec3, Quat]:
         """The position and rotation of any entity, such as a tool tip on a link."""
         position, rotation = self._stage.pose_of(self._stage.node(id).id)
-        return self._stage.model.unit.vector(position), rotation
+        return self._unit.vector(position), rotation
 
     def cast_ray(
         self,
@@ -120,13 +120,27 @@ class Simulation:
         sensors: bool = False,
     ) -> Hit | None:
         """The nearest collider on the ray. `ignore` names colliders, or bodies with all their colliders."""
-        return probing.ray_hit(self._stage, origin, direction, max_distance, self._wanted(ignore, sensors))
+        unit = self._unit
+        start = read_vector("origin", origin, unit.metres)
+        heading = normalized(read_vector("direction", direction, 1.0))
+        reach = read_number("max_distance", max_distance, math.inf) * unit.metres
+        if heading == ZERO or reach < 0:
+            raise ActionError("the ray leads nowhere", "give it a direction, and a distance of 0 or more")
+        hit = self._stage.collision.cast_ray(start, heading, _filter(ignore, sensors), reach)
+        if hit is None:
+            return None
+        body = self._stage.owners[hit.collider]
+        return Hit(hit.collider, body, hit.distance / unit.metres, unit.vector(hit.point), hit.normal)
 
     def overlap_sphere(
         self, center: Vector, radius: float, *, ignore: str | Collection[str] = (), sensors: bool = False
     ) -> list[str]:
         """The ids of the colliders that a ball there would overlap."""
-        return probing.in_sphere(self._stage, center, radius, self._wanted(ignore, sensors))
+        size = read_number("radius", radius) * self._unit.metres
+        if size < 0:
+            raise ActionError('"radius" is negative', "use 0 or more")
+        pose = Pose(read_vector("center", center, self._unit.metres))
+        return sorted(self._stage.collision.overlapping(Sphere(size), pose, _filter(ignore, sensors)))
 
     def overlap_box(
         self,
@@ -138,12 +152,16 @@ class Simulation:
         sensors: bool = False,
     ) -> list[str]:
         """The ids of the colliders that a box there would overlap."""
-        return probing.in_box(self._stage, center, half_extents, rotation, self._wanted(ignore, sensors))
+        sizes = read_vector("half_extents", half_extents, self._unit.metres)
+        if min(sizes) < 0:
+            raise ActionError('"half_extents" holds a negative size', "use 0 or more")
+        pose = Pose(read_vector("center", center, self._unit.metres), read_rotation(rotation))
+        return sorted(self._stage.collision.overlapping(Box(sizes), pose, _filter(ignore, sensors)))
 
     def overlapping(self, id: str) -> list[str]:
         """What a sensor reports now; or, for another collider or a body, the sensors that it is in."""
         self._stage.node(id)
-        return self._loop.sensor_overlaps(id)
+        return self._loop.sensors.overlaps_of(id)
 
     def force(
         self, id: str, force: Vector, *, point: Vector | None = None, until: float | None = None
@@ -173,7 +191,7 @@ class Simulation:
         unit_rotation = None if rotation is None else read_rotation(rotation)
         self._act(id, {"teleport": position})
         if unit_rotation is not None:
-            self._loop.teleport(id, Pose(self._stage.pose_of(id).position, unit_rotation))
+            self._loop.bodies.teleport(id, Pose(self._stage.pose_of(id).position, unit_rotation))
 
     def move_and_collide(self, id: str, displacement: Vector) -> None:
         """Shifts a kinematic body in the next step. The first solid stops it, with a `blocked` event."""
@@ -200,24 +218,29 @@ class Simulation:
 
     def spawn(self, prototype: str, position: Vector, rotation: Vector | None = None) -> str:
         """Clones an entity as it was authored, and returns the clone's id."""
-        return self._loop.spawn(prototype, position, rotation)
+        if not isinstance(prototype, str):
+            raise ActionError("a prototype is named by its id", "pass a string")
+        place = read_vector("position", position, self._unit.metres)
+        pose = Pose(place, NO_ROTATION if rotation is None else read_rotation(rotation))
+        return self._loop.spawners.spawn(prototype, pose)
 
     def set_target(self, id: str, target: float) -> None:
         """Sets an actuator's target: a coordinate, a rate or an effort, as its mode says."""
         actuator = self._one_of(self._stage.actuators, id, "actuator")
-        self._loop.set_target(actuator, read_number("target", target, 1e15))
+        self._loop.joints.set_target(actuator, read_number("target", target, 1e15))
 
     def _act(self, id: str, verb: dict[str, Any], **options: Any) -> None:
-        self._loop.act(id, verb | {name: value for name, value in options.items() if value is not None})
+        given = {name: value for name, value in options.items() if value is not None}
+        self._loop.actions.act(id, verb | given)
 
     def _one_of(self, ids: Collection[str], id: str, kind: str) -> str:
         if self._stage.node(id).id not in ids:
             some = ", ".join(f'"{other}"' for other in islice(ids, 5))
-            raise ActionError(
-                f'"{id}" is no {kind}', f"name one such as {some}" if ids else "the run has none"
-            )
+            hint = f"name one such as {some}" if ids else "the run has none"
+            raise ActionError(f'"{id}" is no {kind}', hint)
         return id
 
-    def _wanted(self, ignore: str | Collection[str], sensors: bool) -> Callable[[Collider], bool]:
-        ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-        return lambda each: (sensors or not each.sensor) and ignored.isdisjoint((each.id, each.owner))
+
+def _filter(ignore: str | Collection[str], sensors: bool) -> Callable[[Collider], bool]:
+    ignored = {ignore} if isinstance(ignore, str) else set(ignore)
+    return lambda each: (sensors or not each.sensor) and ignored.isdisjoint((each.id, each.owner))

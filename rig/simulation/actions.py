@@ -72,7 +72,7 @@ class Actions(System):
             self._loaded.pop(id, None)
 
     def act(self, id: str, fields: Fields) -> None:
-        """Applies an action that is due, so that it shows at once; keeps any other for its time."""
+        """Takes an action as a scene would state it. One that is due shows at once, and a bad one raises."""
         stage, now = self._stage, self._stage.time
         action, node = read_action(fields, stage.model.unit.metres), stage.node(id)
         owner = stage.owners[id]
@@ -86,7 +86,17 @@ class Actions(System):
             at = max(action.at, now)
             heappush(self._waiting, _Waiting(at, next(self._order), id, action._replace(at=at), False))
 
+    def remove_exploded(self) -> list[str]:
+        """Takes out the bodies that exploded, so that the run can go on, and returns their ids."""
+        removed = []
+        while self._stage.exploded:
+            if (id := self._stage.exploded.pop(0)) in self._stage.bodies:
+                self.act(id, {"remove": True})
+                removed.append(id)
+        return removed
+
     def count(self, id: str) -> int:
+        """How many actions are under way on an entity, or were given for later."""
         return sum(target == id for target, _ in self._unfinished())
 
     def before_step(self, now: float) -> None:
@@ -175,7 +185,7 @@ class Actions(System):
     def _remove_subtree(self, root: str) -> None:
         """The joints and actuators that held on to any of it go too."""
         stage = self._stage
-        ids = dict.fromkeys(stage.subtree(root))
+        ids = dict.fromkeys(stage.tree.subtree(root))
         ids |= dict.fromkeys(self._joints.detach(ids))
         lightened = dict.fromkeys(stage.owners[id] for id in ids if id in stage.colliders)
         stage.remove(root, ids)

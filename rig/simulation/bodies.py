@@ -16,6 +16,7 @@ from rig.model.frames import local_frame
 from rig.simulation.characters import Characters
 from rig.simulation.kinematics import Kinematics, is_same_pose, is_same_rotation
 from rig.simulation.rest import Rest
+from rig.simulation.results import BodyState
 from rig.simulation.stage import Stage
 from rig.simulation.system import SavedFields, System, saved_numbers
 
@@ -24,6 +25,19 @@ class Bodies(System):
     def __init__(self, stage: Stage, rest: Rest, kinematics: Kinematics, characters: Characters) -> None:
         self._stage, self._rest, self._kinematics, self._characters = stage, rest, kinematics, characters
         self._metres = stage.model.unit.metres
+
+    def state_of(self, id: str) -> BodyState:
+        stage, since = self._stage, self._rest.since(id)
+        (position, rotation), (velocity, spin) = stage.pose_of(id), stage.velocities_of(id)
+        return BodyState(
+            stage.model.unit.vector(position),
+            rotation,
+            stage.model.unit.vector(velocity),
+            scaled(spin, 180 / math.pi),
+            since is not None,
+            since,
+            stage.bodies[id].type,
+        )
 
     def own_velocities(self, id: str) -> tuple[Vec3, Vec3]:
         """Linear and angular. Those of a kinematic body leave out what its parent and its tracks add."""
@@ -78,7 +92,7 @@ class Bodies(System):
                 stage.teleport(id, stage.frame_of(node.parent).compose(local).pose)
             else:
                 continue
-            waiting += stage.children(id)
+            waiting += stage.tree.children(id)
         for body in reshaped:
             self.reread_body(body)
 

@@ -15,6 +15,7 @@ from rig.geometry.vectors import (
     multiply,
     normalized,
     reject,
+    rotation_vector_between,
     scaled,
     sub,
     unit_quat,
@@ -25,7 +26,7 @@ from rig.model.components import AGENT, CHARACTER
 from rig.model.model import Model, masks_agree
 from rig.model.state import SavedState
 from rig.simulation.agents import Navigator, Navmeshes
-from rig.simulation.kinematics import Kinematics, rotation_vector_between
+from rig.simulation.kinematics import Kinematics
 from rig.simulation.stage import Stage
 from rig.simulation.system import SavedFields, System, saved_numbers
 

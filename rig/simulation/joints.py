@@ -44,6 +44,7 @@ class JointSystem(System):
             stage.update(read_actuator(stage.nodes[id], stage.joints[stage.actuators[id].joint]))
 
     def set_target(self, id: str, target: float) -> None:
+        """Gives an actuator a target in the scene's units."""
         fields = self._stage.nodes[id].components[ACTUATOR]
         if fields.get("target") != target:
             self._stage.set_fields(id, ACTUATOR, {**fields, "target": target})
@@ -72,7 +73,7 @@ class JointSystem(System):
 
     def _has_more_to_it(self, id: str) -> bool:
         is_solid = not self._stage.nodes[id].components.keys().isdisjoint(PHYSICAL)
-        return is_solid or bool(self._stage.children(id))
+        return is_solid or bool(self._stage.tree.children(id))
 
     def saved_fields(self) -> Iterator[SavedFields]:
         stage = self._stage

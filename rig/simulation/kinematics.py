@@ -9,7 +9,6 @@ from rig.geometry.vectors import (
     IDENTITY,
     ZERO,
     Pose,
-    Quat,
     Vec3,
     add,
     as_vec3,
@@ -19,9 +18,9 @@ from rig.geometry.vectors import (
     multiply,
     normalized,
     rotate,
+    rotation_vector_between,
     scaled,
     sub,
-    to_rotation_vector,
     unit_quat,
 )
 from rig.model.components import TRANSFORM
@@ -174,7 +173,7 @@ class Kinematics(System):
 
     def _shifted(self, id: str, pose: Pose, shift: Vec3) -> Pose:
         stage = self._stage
-        carried = self._bodies.keys() & stage.subtree(id)
+        carried = self._bodies.keys() & stage.tree.subtree(id)
         if block := stage.collision.first_block(id, pose, shift, carried):
             stage.announce("blocked", block.collider, block.obstacle)
             shift = scaled(normalized(shift), block.distance)
@@ -188,10 +187,6 @@ def is_same_pose(a: Pose, b: Pose) -> bool:
 
 def is_same_rotation(a: Pose, b: Pose) -> bool:
     return length(multiply(a.rotation, conjugate(b.rotation))[:3]) <= _ROUNDING
-
-
-def rotation_vector_between(start: Quat, end: Quat) -> Vec3:
-    return to_rotation_vector(multiply(end, conjugate(start)))
 
 
 def _advanced(pose: Pose, centre: Vec3, velocity: Vec3, angular_velocity: Vec3, dt: float) -> Pose:

@@ -4,15 +4,12 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, Protocol
+from typing import Protocol
 
 from rig.document.document import Document
-from rig.document.entity import Fields
 from rig.engine.engines import DEFAULT_ENGINE, EngineFactory
 from rig.engine.protocol import SolverError
 from rig.findings import Finding
-from rig.geometry.vectors import NO_ROTATION, Pose, scaled
-from rig.model.actions import ActionError, read_rotation, read_vector
 from rig.model.model import Model
 from rig.simulation.actions import Actions
 from rig.simulation.bodies import Bodies
@@ -23,7 +20,7 @@ from rig.simulation.kinematics import Kinematics
 from rig.simulation.monitors.failures import run_failure
 from rig.simulation.monitors.suite import Monitors
 from rig.simulation.rest import Rest
-from rig.simulation.results import BodyState, Event, Run
+from rig.simulation.results import Event, Run
 from rig.simulation.sensors import SensorSystem
 from rig.simulation.spawners import Spawners
 from rig.simulation.stage import Stage
@@ -50,7 +47,7 @@ def steps_in(seconds: float, step: float) -> int:
 
 
 class StepLoop:
-    """Runs a model without errors. Between steps it can be steered, asked for its result, and saved."""
+    """Runs a model without errors. Between steps it can be saved, or steered through its public systems."""
 
     def __init__(
         self,
@@ -64,31 +61,31 @@ class StepLoop:
     ) -> None:
         self.stage = stage = Stage(model, step_seconds, engine)
         # Each system is handed those that it uses, so they can form no circle.
-        self._rest = rest = Rest(stage)
-        self._sensors = sensors = SensorSystem(stage)
-        self._joints = joints = JointSystem(stage)
-        self._spawners = spawners = Spawners(stage)
+        self.rest = rest = Rest(stage)
+        self.sensors = sensors = SensorSystem(stage)
+        self.joints = joints = JointSystem(stage)
+        self.spawners = spawners = Spawners(stage)
         self._kinematics = kinematics = Kinematics(stage)
         self._characters = characters = Characters(stage, kinematics)
-        self._bodies = bodies = Bodies(stage, rest, kinematics, characters)
+        self.bodies = bodies = Bodies(stage, rest, kinematics, characters)
         self._tracks = tracks = Tracks(stage, bodies, joints, kinematics, characters)
-        self._actions = actions = Actions(stage, bodies, joints, kinematics, characters, tracks)
+        self.actions = actions = Actions(stage, bodies, joints, kinematics, characters, tracks)
         systems = (joints, rest, kinematics, characters, bodies, tracks, spawners, sensors, actions)
         stage.attach(*systems)
         if stage.restored_state.fields:
             for system in systems:
                 system.restore(stage.restored_state)
         self._checks = verdicts = Checks(stage, rest, decides=checks)
+        # This is the order of the members of `x.rigsim.state` in a save.
         self._save_order = (actions, tracks, joints, spawners, sensors, rest, verdicts, characters, bodies)
         self._monitors = Monitors(stage) if monitors else None
-        self._observers: Sequence[Observer] = ()
         self._events: list[Event] | None = [] if keep_events else None
         self._failure: Finding | None = None
 
     @property
     def default_seconds(self) -> float:
         """How long to run so that all the checks and actions of the scene come due."""
-        latest = max(self._checks.latest_time, self._actions.latest_time)
+        latest = max(self._checks.latest_time, self.actions.latest_time)
         return max(DEFAULT_SECONDS, latest - self.stage.start_time)
 
     @property
@@ -106,34 +103,33 @@ class StepLoop:
         if not self.stage.exploded:
             self._checks.after_step()
             if self._monitors:
-                did_work = self._actions.did_work or self._tracks.did_work or self._kinematics.did_work
+                did_work = self.actions.did_work or self._tracks.did_work or self._kinematics.did_work
                 self._monitors.after_step(did_work)
-        for observer in self._observers:
-            observer.after_step(self.stage, events)
         return events
 
     def _step_systems(self) -> list[Event]:
         stage = self.stage
         start, end, dt = stage.time, stage.begin_step(), stage.step_seconds
-        self._actions.before_step(start)
+        self.actions.before_step(start)
         self._tracks.before_step(start, end)
         self._kinematics.before_step(dt)
         self._characters.before_step(dt)
         stage.solve()
         self._kinematics.after_step()
-        self._actions.after_step(end)
-        self._rest.after_step(start)
-        self._spawners.after_step(dt)
+        self.actions.after_step(end)
+        self.rest.after_step(start)
+        self.spawners.after_step(dt)
         return stage.end_step()
 
     def run(self, steps: int, observers: Sequence[Observer] = ()) -> None:
         """Starts the observers and takes the steps, unless the run ends early. The caller finishes them."""
-        self._observers = observers
         try:
             for observer in observers:
                 observer.start(self.stage, steps)
             for _ in range(steps):
-                self.step()
+                events = self.step()
+                for observer in observers:
+                    observer.after_step(self.stage, events)
                 if self.stage.exploded:
                     break
         except SolverError as error:
@@ -142,7 +138,7 @@ class StepLoop:
     def findings(self) -> list[Finding]:
         """Those of the run so far. They have pointers, but no locations."""
         found = [self._failure] if self._failure else []
-        found += [*self._joints.findings(), *self.stage.findings]
+        found += [*self.joints.findings(), *self.stage.findings]
         if self._monitors:
             found += self._monitors.findings()
         return found
@@ -158,7 +154,7 @@ class StepLoop:
             seconds=round(stage.steps * stage.step_seconds, 9),
             steps=stage.steps,
             state_hash=stage.state_hash(),
-            bodies={id: self.body_state(id) for id in stage.bodies},
+            bodies={id: self.bodies.state_of(id) for id in stage.bodies},
             joints={id: stage.joint_state(id) for id in stage.joints},
             events=tuple(self._events or ()),
             not_simulated=stage.not_simulated,
@@ -169,58 +165,4 @@ class StepLoop:
         """Writes `document`, the scene as it was authored, with the changes that continue this run."""
         from rig.simulation.saving import save  # most runs save nothing
 
-        save(self.stage, self._save_order, self._spawners.prototypes(), document, path)
-
-    # Steering a run, and asking about it.
-
-    def act(self, id: str, fields: Fields) -> None:
-        """Carries out an action as a scene would state it. A bad one raises `InvalidActionError`."""
-        self._actions.act(id, fields)
-
-    def action_count(self, id: str) -> int:
-        """How many actions are under way on an entity, or were given for later."""
-        return self._actions.count(id)
-
-    def spawn(self, prototype: str, position: Any, rotation: Any = None) -> str:
-        """Clones an authored entity at a pose in the scene's unit, and returns the clone's id."""
-        if not isinstance(prototype, str):
-            raise ActionError("a prototype is named by its id", "pass a string")
-        place = read_vector("position", position, self.stage.model.unit.metres)
-        pose = Pose(place, NO_ROTATION if rotation is None else read_rotation(rotation))
-        return self._spawners.spawn(prototype, pose)
-
-    def teleport(self, id: str, pose: Pose) -> None:
-        """Puts any body or static collider at a pose in SI units."""
-        self._bodies.teleport(id, pose)
-
-    def set_target(self, id: str, target: float) -> None:
-        """Gives an actuator a target in the scene's units."""
-        self._joints.set_target(id, target)
-
-    def remove_exploded(self) -> list[str]:
-        """Takes out the bodies that exploded, so that the run can go on, and returns their ids."""
-        removed = []
-        while self.stage.exploded:
-            if (id := self.stage.exploded.pop(0)) in self.stage.bodies:
-                self.act(id, {"remove": True})
-                removed.append(id)
-        return removed
-
-    def body_state(self, id: str) -> BodyState:
-        stage, since = self.stage, self.resting_since(id)
-        (position, rotation), (velocity, spin) = stage.pose_of(id), stage.velocities_of(id)
-        return BodyState(
-            stage.model.unit.vector(position),
-            rotation,
-            stage.model.unit.vector(velocity),
-            scaled(spin, 180 / math.pi),
-            since is not None,
-            since,
-            stage.bodies[id].type,
-        )
-
-    def resting_since(self, id: str) -> float | None:
-        return self._rest.since(id)
-
-    def sensor_overlaps(self, id: str) -> list[str]:
-        return self._sensors.overlaps_of(id)
+        save(self.stage, self._save_order, self.spawners.prototypes(), document, path)

@@ -42,6 +42,15 @@ class JointState:
 
 
 @dataclass(frozen=True, slots=True)
+class Hit:
+    entity: str  # the collider
+    body: str | None  # None for a static collider on no body
+    distance: float
+    point: Vec3
+    normal: Vec3  # faces the ray's origin
+
+
+@dataclass(frozen=True, slots=True)
 class CheckResult:
     """`statement` is what the check asks for, and `message` adds what happened."""
 
@@ -56,6 +65,8 @@ class CheckResult:
     line: int | None = None
     column: int | None = None
     excerpt: Excerpt | None = field(default=None, repr=False)
+    end_line: int | None = None
+    end_column: int | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -51,6 +51,7 @@ class Stage:
         self.frames: dict[str, Frame] = {}  # where each entity was when it appeared
         self.owners: dict[str, str | None] = {}
         self.pinned: set[str] = set()
+        self.tree = LiveTree()
         #: Removed entities, apart from whole clones.
         self.removed = {id: model.hierarchy.nodes[id] for id in sorted(removed_ids(model))}
         #: Rises whenever entities come or go.
@@ -62,7 +63,6 @@ class Stage:
         self.engine, self.collision = start_engine(model, self.step_seconds, engine)
         self._systems: list[System] = []
         self._clones: dict[str, Model] = {}  # by their roots
-        self._tree = LiveTree()
         self._homes: dict[str, Frame] = {}
         self._kinematic_velocities: dict[str, tuple[Vec3, Vec3]] = {}
         self._warned: set[str] = set()
@@ -148,12 +148,6 @@ class Stage:
             raise ActionError(f'"{id}" is in a hidden template', "name a copy or a clone of it")
         raise ActionError(f'there is no entity "{id:.60}"', suggestion(id, self.nodes, "check the id"))
 
-    def children(self, id: str) -> Collection[str]:
-        return self._tree.children(id)
-
-    def subtree(self, root: str) -> list[str]:
-        return self._tree.subtree(root)
-
     def set_fields(self, id: str, component: str, fields: Fields | None) -> None:
         """Notes a component's new fields, or that it is gone. The engine is not told."""
         components = {**self.nodes[id].components, component: fields or {}}
@@ -190,7 +184,7 @@ class Stage:
         self.engine.remove(ids)
         for system in self._systems:
             system.remove(ids)
-        self._tree.remove(ids)
+        self.tree.remove(ids)
         self.removed.update((id, self.nodes[id]) for id in ids)
         if root in self._clones:
             for id in self._clones.pop(root).nodes:
@@ -213,7 +207,7 @@ class Stage:
         self.owners.update(model.owners)
         self.pinned.update(model.pinned)
         self._homes.update(model.frames)
-        self._tree.add(model.nodes.values())
+        self.tree.add(model.nodes.values())
         self.revision += 1
 
     # Where they are, and how they move.

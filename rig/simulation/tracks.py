@@ -152,7 +152,7 @@ class Tracks(System):
             is_seamless = abs(sum(map(float.__mul__, unit_quat(first), unit_quat(last)))) > 1 - 1e-9
         self._players.append(_Player(channel, timeline, is_seamless, channel.cuts()))
         if channel.property.component == TRANSFORM:
-            for id in self._stage.subtree(channel.target):
+            for id in self._stage.tree.subtree(channel.target):
                 if id in self._stage.colliders and self._stage.colliders[id].sensor:
                     self._stage.collision.mark_animated(id)
 

@@ -49,7 +49,7 @@ class Follower:
         assert late.states() == states
         assert list(states) == list(self.stage.bodies)
         for id, state in states.items():
-            true = self.loop.body_state(id)
+            true = self.loop.bodies.state_of(id)
             for name in ("position", "rotation", "velocity", "angular_velocity_degrees"):
                 assert getattr(state, name) == pytest.approx(getattr(true, name), rel=1e-6, abs=1e-6)
             assert (state.type, state.resting_since) == (true.type, true.resting_since)

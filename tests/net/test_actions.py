@@ -7,6 +7,7 @@ from contextlib import suppress
 import pytest
 
 from rig.errors import InvalidActionError
+from rig.geometry.vectors import Pose
 from rig.lint.validation import resolve
 from rig.model.actions import VERBS
 from rig.net.actions import MOST_UNFINISHED, apply_action
@@ -77,7 +78,7 @@ def test_a_parent_is_no_way_round_its_children():
 
 def test_a_clone_has_the_authority_of_its_prototype():
     loop = loop_of(entity("shot", body={}, collider=sphere(), extra=HIDDEN_GROUP | replica(owner=3)))
-    clone = loop.spawn("shot", [5, 0, 0])
+    clone = loop.spawners.spawn("shot", Pose((5, 0, 0)))
     assert [player for player in (None, 2, 3) if obeyed(loop, player, clone, PUSH)] == [3]
 
 

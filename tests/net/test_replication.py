@@ -40,7 +40,7 @@ def test_only_the_bodies_that_changed_are_sent():
     sleepers = [entity(f"box{n}", [3 * n + 3, 0.5, 0], body={}, collider=box()) for n in range(5)]
     follower = Follower(scene(*DROP["entities"], *sleepers))
     follower.run(4)
-    follower.loop.act("ball", {"impulse": [0, 5, 0]})
+    follower.loop.actions.act("ball", {"impulse": [0, 5, 0]})
     numbers = {number for update in follower.run(0.5) for number in update.records["number"].tolist()}
     assert numbers == {follower.remote.bodies["ball"].number}
 
@@ -105,7 +105,7 @@ def test_clones_come_with_their_shapes_and_go():
     updates = follower.run(1.1)
     follower.assert_in_step()
     assert follower.remote.colliders["cloud#2/rock"].shape.solid.volume == pytest.approx(1)
-    follower.loop.act("cloud#1", {"remove": True})
+    follower.loop.actions.act("cloud#1", {"remove": True})
     updates += follower.run(0.1)
     follower.assert_in_step()
     events = [(event["kind"], event["a"]) for update in updates for event in update.changes.get("events", ())]
@@ -117,7 +117,7 @@ def test_nothing_is_kept_of_clones_that_have_gone():
     empty = len(follower.replicator.snapshot())
     for _ in range(5):
         follower.run(0.5)
-        follower.loop.act(next(iter(follower.stage.bodies)), {"remove": True})
+        follower.loop.actions.act(next(iter(follower.stage.bodies)), {"remove": True})
     follower.run(0.1)
     assert len(follower.replicator.snapshot()) == empty
 
@@ -138,7 +138,7 @@ def test_static_things_are_followed_when_they_are_moved_or_removed():
         ("knob", {"teleport": [0, -4, 7]}),
         ("hook", {"remove": True}),
     ]:
-        follower.loop.act(id, action)
+        follower.loop.actions.act(id, action)
         follower.run(0.1)
         follower.assert_in_step()
     assert follower.remote.pose_of("sign").position == pytest.approx((3, 1, 0))

@@ -56,7 +56,7 @@ def test_an_engine_can_be_given_as_a_factory():
 
 def test_a_teleport_between_steps_shows_in_the_next_step_only():
     loop = StepLoop(resolve(scene(ball())))
-    loop.act("ball", {"teleport": [0, 9, 0]})
+    loop.actions.act("ball", {"teleport": [0, 9, 0]})
     seen = []
     for _ in range(2):
         loop.step()

@@ -15,6 +15,7 @@ from rig.geometry.vectors import (
     multiply,
     rotate,
     rotation_between,
+    rotation_vector_between,
     scaled,
     sub,
     to_rotation_vector,
@@ -22,7 +23,6 @@ from rig.geometry.vectors import (
 )
 from rig.model.checks import POSE_PROPERTIES, Bound, Check
 from rig.model.joints import ANGULAR_KINDS
-from rig.simulation.kinematics import rotation_vector_between
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
