@@ -4,7 +4,7 @@ Each system says what it knows. This puts that together with the entities that h
 """
 
 import os
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -31,13 +31,12 @@ from rig.model.components import (
     VISIBILITY,
     WORLD,
 )
-from rig.model.graph import references_in
+from rig.model.graph import built_in_schemas, references_in
 from rig.model.hierarchy import Hierarchy
 from rig.model.nodes import Node
 from rig.model.properties import find_property
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.state import VERSION
-from rig.schema.catalogue import Schemas
 from rig.simulation.stage import Stage
 from rig.simulation.system import System
 
@@ -83,7 +82,7 @@ def _entities(stage: Stage, systems: Sequence[System], prototypes: Mapping[str, 
     if group is None or group not in hierarchy.templates:
         group = _free_id(_GROUP_ID, entities, stage.nodes)
     parents = {node.parent for node in prototypes.values() if node.parent is not None}
-    _hide_or_drop(entities, removed, prototypes.keys() | parents, group, hierarchy.schemas)
+    _hide_or_drop(entities, removed, prototypes.keys() | parents, group)
     _keep_templates(entities, hierarchy.templates, group)
     state: dict[str, Any] = {"version": VERSION, "time": stage.time}
     for system in systems:
@@ -163,9 +162,7 @@ def _free_id(wanted: str, *taken: Iterable[str]) -> str:
     return Ids(chain(*taken)).claim(wanted, mark="+")
 
 
-def _hide_or_drop(
-    entities: Entities, removed: Collection[str], needed: Collection[str], group: str, schemas: Schemas | None
-) -> None:
+def _hide_or_drop(entities: Entities, removed: Collection[str], needed: Collection[str], group: str) -> None:
     """Keeps, of `removed`, those that are `needed`, carry checks, or are named by one that is kept.
 
     They go into `group`, a hidden template, where they take no part in the run.
@@ -176,13 +173,31 @@ def _hide_or_drop(
     unnamed = {id for id in removed if id not in needed and EXPECT not in entities[id]}
     kept = [id for id in entities if id not in unnamed] if unnamed else []
     for id in kept:
-        named = unnamed.intersection(each.target for each in references_in(entities[id], schemas))
+        named = unnamed.intersection(_possible_references(entities[id]))
         unnamed -= named
         kept += named
     for id in unnamed:
         del entities[id]
     if len(unnamed) < len(removed):
         _add_group(entities, group)
+
+
+def _possible_references(components: Mapping[str, Fields]) -> Iterator[str]:
+    """In a component of another vendor, any string may be an entity's id."""
+    yield from (each.target for each in references_in(components))
+    for component in components.keys() - built_in_schemas().components:
+        yield from _strings_in(components[component])
+
+
+def _strings_in(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, Mapping):
+        for item in value.values():
+            yield from _strings_in(item)
+    elif isinstance(value, list) and not {int, float}.issuperset(map(type, value)):
+        for item in value:
+            yield from _strings_in(item)
 
 
 def _drop_loose_ends(entities: Entities) -> None:

@@ -327,3 +327,12 @@ def test_a_word_that_is_no_reference_does_not_keep_a_removed_entity(tmp_path):
     sim.save(tmp_path / "save.json")
     saved = json.loads((tmp_path / "save.json").read_text())
     assert [each["id"] for each in saved["entities"]] == ["ball", "rigsim-state"]
+
+
+def test_any_word_in_a_component_of_another_vendor_keeps_a_removed_entity(tmp_path):
+    quest = entity("quest", extra={"x.acme.quest": {"steps": [{"fetch": "ball"}]}})
+    sim = start(ball(), quest)
+    sim.remove("ball")
+    sim.save(tmp_path / "save.json")
+    saved = {each["id"]: each for each in json.loads((tmp_path / "save.json").read_text())["entities"]}
+    assert saved["ball"]["components"]["rig.spatial.relationship"] == {"parent": "rigsim-removed"}
