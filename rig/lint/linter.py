@@ -87,6 +87,11 @@ class LintedScene:
         faults = fold(self.policy.kept(findings, self.model), every_place=every_place)
         return tuple(self.document.locate(map(self.policy.graded, faults)))
 
+    def findings_with(self, run_findings: Iterable[Finding]) -> tuple[Finding, ...]:
+        """The scene's, then those of a run under way. Repeats among the latter are not folded."""
+        kept = self.policy.kept(run_findings, self.model)
+        return (*self.findings, *self.document.locate(map(self.policy.graded, kept)))
+
     def valid_model(self) -> Model:
         """Raises `InvalidSceneError` if the scene has errors."""
         if self.model is None or not self.runnable:

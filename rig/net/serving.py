@@ -36,7 +36,7 @@ class ServedScene:
     @property
     def findings(self) -> list[Finding]:
         """Validation's, and those of the run so far."""
-        return [*self._linted.findings, *self._linted.report_run(self._loop.findings(), every_place=True)]
+        return list(self._linted.findings_with(self._loop.findings()))
 
     def run(self, on_ready: Callable[[], None], log: Callable[[str], None]) -> None:
         """Returns after Ctrl-C or SIGTERM, with the state saved. Only the main thread can call it."""

@@ -71,7 +71,7 @@ class Simulation:
     @property
     def findings(self) -> tuple[Finding, ...]:
         """The scene's warnings and notes, then those of the run so far."""
-        return (*self._scene.findings, *self._scene.report_run(self._loop.findings(), every_place=True))
+        return self._scene.findings_with(self._loop.findings())
 
     def step(self, n: int = 1) -> list[Event]:
         """Takes `n` steps, and returns what happened in them."""

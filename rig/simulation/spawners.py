@@ -69,14 +69,18 @@ class Spawners(System):
         stage, hierarchy = self._stage, self._authored.hierarchy
         if prototype not in hierarchy.nodes:
             hint = suggestion(prototype, hierarchy.nodes, "name an entity of the scene file, not a copy")
-            raise ActionError(f'there is no entity "{prototype:.60}" to clone', hint)
+            raise ActionError(f'there is no entity "{prototype:.60}" to clone', hint, variant="unknown")
         if not hierarchy.can_copy(prototype):  # only in a save that was edited by hand
-            raise ActionError(f'"{prototype}" holds an instance of itself', "break the cycle")
+            raise ActionError(
+                f'"{prototype}" holds an instance of itself', "break the cycle", variant="cycle"
+            )
         name, made = self._next_clone(prototype, pose, spawner)
         if made.unresolved or made.findings or name not in made.frames:
-            raise ActionError(f'"{prototype}" cannot be built there', "check its shapes and the position")
+            hint = "check its shapes and the position"
+            raise ActionError(f'"{prototype}" cannot be built there', hint, variant="invalid")
         if len(stage.nodes) + len(made.nodes) > MAX_ENTITIES:
-            raise ActionError(f"the run would hold over {MAX_ENTITIES:,} entities", "make fewer clones")
+            message = f"the run would hold over {MAX_ENTITIES:,} entities"
+            raise ActionError(message, "make fewer clones", variant="limit")
         stage.add(name, made)
         stage.announce("spawn", name, spawner.id if spawner else None)
         return name

@@ -56,6 +56,16 @@ def test_the_goal_wins_and_it_halts_at_its_stopping_distance():
     assert run.bodies["hero"].position == approx([-4, 0.9, 2.5], abs=0.01)
 
 
+def test_a_simulation_lists_each_clone_that_cannot_reach_its_goal():
+    agent = {"navmesh": "nav", "speed": 2, "destination": [40, 0, 0]}
+    hero = entity("hero", [-4, 0.905, 0], character={"radius": 0.3, "height": 1.8}, agent=agent)
+    sim = rig.Simulation(scene(floor(), entity("nav", mesh=RING, navmesh={}), hero))
+    clone = sim.spawn("hero", [-4, 0.905, 2])
+    sim.step()
+    late = [(found.rule, found.entity, found.count) for found in sim.findings if found.time is not None]
+    assert late == [("unreachable-goal", "hero", 1), ("unreachable-goal", clone, 1)]
+
+
 def test_it_follows_a_goal_that_moves():
     cart = entity("cart", [-4, 0, -3], body={"bodyType": "kinematic", "velocity": [1, 0, 0]})
     assert run_of(RING, cart, goal="cart").bodies["hero"].position == approx([4, 0.9, -3], abs=0.05)

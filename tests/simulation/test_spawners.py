@@ -1,4 +1,5 @@
-from tests.scenes import HIDDEN_GROUP, WEIGHTLESS, box, entity, turn
+import rig
+from tests.scenes import HIDDEN_GROUP, WEIGHTLESS, box, entity, scene, turn
 from tests.simulation.parts import animation, ball, near, pairs, platform, run, start
 
 
@@ -63,11 +64,22 @@ def test_a_clone_of_a_template_brings_joints_and_tracks_of_its_own():
     assert sim.state().ids == ()
 
 
+def test_spawners_that_stop_for_different_reasons_are_not_folded_together(monkeypatch):
+    monkeypatch.setattr("rig.simulation.spawners.MAX_ENTITIES", 5)
+    state = {"version": 1, "time": 0, "authored": {"knot": {"rig.spatial.instance": {"source": "knot"}}}}
+    knot = entity("knot", extra={"x.rigsim.state": state})  # a save that was edited into a cycle
+    tangled = entity("tangled", spawner={"prototype": "knot", "period": 1})
+    spouts = [entity(f"spout{number}", spawner={"prototype": "ball", "period": 1}) for number in range(6)]
+    found = rig.simulate(scene(ball(), knot, tangled, *spouts), seconds=1).findings
+    stopped = [(each.entity, each.count) for each in found if each.rule == "not-simulated"]
+    assert stopped == [("tangled", 1), ("spout0", 6)]
+
+
 def test_spawning_and_removing_leaves_nothing_behind():
     sim = start(ball(), entity("tip", parent="ball"))
 
     def sizes():
-        parts = (sim._stage, sim._stage._tree, *sim._stage._systems)
+        parts = (sim._stage, sim._stage.tree, *sim._stage._systems)
         return [
             len(value) for part in parts for value in vars(part).values() if isinstance(value, dict | set)
         ]
