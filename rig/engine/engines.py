@@ -16,12 +16,11 @@ DEFAULT_ENGINE = "reference"
 
 
 def _reference(model: Model, step_seconds: float) -> tuple[Engine, "CollisionWorld"]:
-    from rig.engine.collision.live import LiveWorld
     from rig.engine.collision.world import CollisionWorld
     from rig.engine.rapier.engine import RapierEngine
 
-    live = LiveWorld(model, step_seconds)
-    return RapierEngine(model, live), CollisionWorld(live)
+    collision = CollisionWorld(model, step_seconds)
+    return RapierEngine(model, collision), collision
 
 
 ENGINES: dict[str, EngineFactory] = {"reference": _reference}

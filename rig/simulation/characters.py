@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from rig.document.entity import Fields
-from rig.engine.collision.characters import CharacterHit, along_surfaces, is_head_on
+from rig.engine.collision.characters import CharacterController, CharacterHit, along_surfaces, is_head_on
 from rig.geometry.vectors import (
     ZERO,
     Pose,
@@ -109,7 +109,7 @@ class _LiveCharacter:
     ) -> None:
         self._stage, self._kinematics, self._character, self._joined = stage, kinematics, character, joined
         collision, is_jointed = stage.collision, stage.engine.is_jointed
-        self.controller = collision.character_controller(character, self._is_blocked_by, is_jointed)
+        self.controller = CharacterController(collision, character, self._is_blocked_by, is_jointed)
         self.navigator: Navigator | None = None
         body = stage.bodies[character.id]
         self.pose = body.pose

@@ -4,6 +4,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
+from rig.engine.collision.casts import first_block
 from rig.geometry.frames import Frame
 from rig.geometry.vectors import (
     IDENTITY,
@@ -174,7 +175,7 @@ class Kinematics(System):
     def _shifted(self, id: str, pose: Pose, shift: Vec3) -> Pose:
         stage = self._stage
         carried = self._bodies.keys() & stage.tree.subtree(id)
-        if block := stage.collision.first_block(id, pose, shift, carried):
+        if block := first_block(stage.collision, id, pose, shift, carried):
             stage.announce("blocked", block.collider, block.obstacle)
             shift = scaled(normalized(shift), block.distance)
         return Pose(add(pose.position, shift), pose.rotation)

@@ -6,6 +6,9 @@ import pytest
 from pytest import approx
 
 import rig
+from rig.engine.collision.characters import CharacterController
+from rig.engine.collision.crossings import CrossingTracker
+from rig.engine.collision.touches import TouchTracker
 from rig.engine.engines import start_engine
 from rig.engine.protocol import Engine, EngineEvent
 from rig.geometry.shapes import Sphere
@@ -90,8 +93,8 @@ def test_a_character_stops_at_a_wall_that_the_engine_has_moved(start):
     model, engine, collision = start(floor(), hero, wall)
     engine.move_to("wall", Pose((3, 0.5, 0)))
     engine.step()
-    controller = collision.character_controller(
-        model.characters["hero"], lambda other: other.id != "hero", engine.is_jointed
+    controller = CharacterController(
+        collision, model.characters["hero"], lambda other: other.id != "hero", engine.is_jointed
     )
     position, ground = controller.settle((0, 0.51, 0), 0.1)
     position, hits = controller.stride(position, (5, 0, 0), ground)
@@ -102,7 +105,7 @@ def test_a_character_stops_at_a_wall_that_the_engine_has_moved(start):
 def test_a_body_that_goes_through_a_floor_has_crossed_it():
     model = rig.resolve(scene(floor(), ball([0, 1, 0])))
     engine, collision = start_free_fall(model, STEP)
-    tracker, found = collision.crossing_tracker(lambda a, b: False), []
+    tracker, found = CrossingTracker(collision, lambda a, b: False), []
     for _ in range(60):
         engine.step()
         found += tracker.look(engine.awake(), (), widely=True)
@@ -113,7 +116,7 @@ def test_a_body_that_goes_through_a_floor_has_crossed_it():
 def test_an_impact_counts_as_a_touch_although_no_pose_shows_it(monkeypatch):
     model = rig.resolve(scene(floor(), ball([0, 1, 0])))
     engine, collision = start_free_fall(model, STEP)
-    tracker = collision.touch_tracker(sensing=False)
+    tracker = TouchTracker(collision, sensing=False)
     tracker.follow([model.colliders["ball"]], [model.colliders["floor"]])
     assert tracker.look() == []
     monkeypatch.setattr(FreeFall, "step", lambda self: [EngineEvent("impact", "ball", "floor", 60.0)])

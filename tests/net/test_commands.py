@@ -50,7 +50,7 @@ from rig.cli.main import main
 from rig.engine.rapier.engine import RapierEngine
 
 def solver_step(engine, solver_step=RapierEngine._solver_step):
-    if engine._live.teleported:
+    if engine._collision.teleported:
         rp.SharedShape.trimesh(np.zeros((1, 3), "f4"), np.array([[0, 1, 2]], "u4"))
     return solver_step(engine)
 

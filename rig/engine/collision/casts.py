@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
-from rig.engine.collision.parts import LiveBody, LiveCollider, found_by
+from rig.engine.collision.parts import LiveCollider, found_by
 from rig.engine.collision.surroundings import Surroundings
-from rig.engine.conversions import to_isometry, to_shape
+from rig.engine.collision.world import CollisionWorld
+from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
@@ -35,16 +35,18 @@ class Block(NamedTuple):
 
 
 def first_block(
-    world: LiveWorld, body: LiveBody, start: Pose, motion: Vec3, passed: Collection[str]
+    world: CollisionWorld, body: str, start: Pose, motion: Vec3, passed: Collection[str]
 ) -> Block | None:
+    """The first solid that `body` meets on its way from `start`. The bodies in `passed` do not count."""
     if not any(motion):
         return None
-    blocks = [_block_of(world, solid, start, motion, passed) for solid in body.solids]
+    with guarded():
+        blocks = [_block_of(world, solid, start, motion, passed) for solid in world.live_bodies[body].solids]
     return min(filter(None, blocks), default=None)
 
 
 def _block_of(
-    world: LiveWorld, own: LiveCollider, start: Pose, motion: Vec3, passed: Collection[str]
+    world: CollisionWorld, own: LiveCollider, start: Pose, motion: Vec3, passed: Collection[str]
 ) -> Block | None:
     def is_solid(other: LiveCollider) -> bool:
         if other.model.sensor or other.body is own.body or other.body.id in passed:

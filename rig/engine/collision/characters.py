@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.surroundings import Surroundings
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.geometry.shapes import Capsule, Sphere
 from rig.geometry.vectors import (
@@ -58,7 +58,7 @@ class CharacterController:
 
     def __init__(
         self,
-        world: LiveWorld,
+        world: CollisionWorld,
         character: Character,
         blocks: Callable[[Collider], bool],
         is_jointed: Callable[[str], bool],
@@ -91,7 +91,7 @@ class CharacterController:
             if found is None:
                 break
             hit = found[1]
-            is_loose = self._bodies[hit.body].model.type == "dynamic" and not self._is_jointed(hit.body)
+            is_loose = self._bodies[hit.body].type == "dynamic" and not self._is_jointed(hit.body)
             if is_loose and not self.is_floor(hit.normal):
                 self._passed.add(hit.body)
                 continue

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveBody, LiveCollider
 from rig.engine.collision.proximity import Probe
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import guarded, to_groups, to_shape
 from rig.geometry.shapes import Convex, Decomposed, Shape
 from rig.geometry.vectors import ZERO
@@ -41,7 +41,7 @@ class _Entry(NamedTuple):
 class CrossingTracker:
     """Follows the few bodies that it is given, from one look to the next."""
 
-    def __init__(self, world: LiveWorld, may_pass: Callable[[str, str], bool]) -> None:
+    def __init__(self, world: CollisionWorld, may_pass: Callable[[str, str], bool]) -> None:
         self._world = world
         self._may_pass = may_pass
         self._cores: dict[LiveBody, _Core | None] = {}
@@ -54,12 +54,12 @@ class CrossingTracker:
     def forget(self) -> None:
         """To be called when entities have gone, or filters have changed."""
         self._cores.clear()
-        bodies, colliders = self._world.bodies, self._world.colliders
+        bodies, colliders = self._world.live_bodies, self._world.live_colliders
         self._entries = {k: v for k, v in self._entries.items() if k[0].id in bodies and k[1].id in colliders}
 
     def look(self, ids: Iterable[str], jumped: Collection[str], *, widely: bool) -> list[Crossing]:
         """After each step. `widely` also finds what a fast body passes over, at a higher cost."""
-        bodies = map(self._world.bodies.__getitem__, ids)
+        bodies = map(self._world.live_bodies.__getitem__, ids)
         self._before, self._poses = self._poses, {body: body.raw.position for body in bodies}
         self._jumped = jumped
         with guarded():

@@ -5,7 +5,6 @@ from typing import Any, cast
 
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveBody
 from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import guarded
@@ -20,16 +19,16 @@ from rig.model.model import Model
 
 def with_collision_world(engine: Engine, model: Model, step_seconds: float) -> tuple[Engine, CollisionWorld]:
     """Takes an engine that has just been built from `model`. From here on, use the one that is returned."""
-    live = LiveWorld(model, step_seconds)
-    return cast(Engine, FollowedEngine(engine, live, model)), CollisionWorld(live)
+    collision = CollisionWorld(model, step_seconds)
+    return cast(Engine, FollowedEngine(engine, collision, model)), collision
 
 
 class FollowedEngine:
     """Passes every call on to the engine, and repeats those that change shapes in a world of queries only."""
 
-    def __init__(self, engine: Engine, live: LiveWorld, model: Model) -> None:
+    def __init__(self, engine: Engine, collision: CollisionWorld, model: Model) -> None:
         self._engine = engine
-        self._live = live
+        self._collision = collision
         self._has_teleports = False
         self._add_bodies(model)
 
@@ -40,12 +39,12 @@ class FollowedEngine:
         self.finish_teleports()
         were_awake = self._engine.awake()  # one of these may move and fall asleep in the same step
         events = self._engine.step()
-        moved = [self._live.bodies[id] for id in dict.fromkeys(were_awake + self._engine.awake())]
-        self._live.struck = {frozenset((event.a, event.b)) for event in events if event.kind == "impact"}
+        moved = [self._collision.live_bodies[id] for id in dict.fromkeys(were_awake + self._engine.awake())]
+        self._collision.struck = {frozenset((event.a, event.b)) for event in events if event.kind == "impact"}
         with guarded():
-            self._live.sensors.before_step(moved)
+            self._collision.sensors.before_step(moved)
             self._copy_states(moved)
-            return events + self._live.after_move()
+            return events + self._collision.after_move()
 
     def add(self, model: Model) -> None:
         self._engine.add(model)
@@ -53,53 +52,53 @@ class FollowedEngine:
 
     def remove(self, ids: Collection[str]) -> None:
         self._engine.remove(ids)
-        for collider in self._live.colliders_under(ids):
-            self._live.remove_collider(collider)
+        for collider in self._collision.colliders_under(ids):
+            self._collision.remove_collider(collider)
         for id in ids:
-            if id in self._live.bodies:
-                self._live.remove_body(self._live.bodies[id])
+            if id in self._collision.live_bodies:
+                self._collision.remove_body(self._collision.live_bodies[id])
 
     def update(self, part: Body | Joint | Actuator) -> None:
         self._engine.update(part)
         if isinstance(part, Body):
-            self._live.bodies[part.id].set_mass(part, self._live.raw)
+            self._collision.update_body(part)
 
     def update_collider(self, collider: Collider, local: Pose) -> None:
         self._engine.update_collider(collider, local)
-        self._live.update_filter(collider)
-        self._live.move_collider(self._live.colliders[collider.id], local)
-        self._live.is_dirty = True
+        self._collision.update_collider(collider)
+        self._collision.live_colliders[collider.id].place(local)
+        self._collision.is_dirty = True
 
     def teleport(self, id: str, pose: Pose) -> None:
         self._engine.teleport(id, pose)
-        self._live.teleport(self._live.bodies[id], pose)
+        self._collision.teleport(self._collision.live_bodies[id], pose)
         self._has_teleports = True
 
     def finish_teleports(self) -> None:
         if not self._has_teleports:
             return
         self._has_teleports = False
-        ids = list(filter(self._engine.is_jointed, self._live.bodies))
+        ids = list(filter(self._engine.is_jointed, self._collision.live_bodies))
         before = self._engine.states(ids)
         self._engine.finish_teleports()
         has_moved = (self._engine.states(ids) != before)[:, :7].any(axis=1)
         for row in has_moved.nonzero()[0]:
-            self._live.teleport(self._live.bodies[ids[row]], self._engine.pose(ids[row]))
+            self._collision.teleport(self._collision.live_bodies[ids[row]], self._engine.pose(ids[row]))
 
     def _add_bodies(self, model: Model) -> None:
         with guarded():
             for each in bodies_of(model):
                 is_fixed = each.type == "static" or each.id in model.pinned
                 builder = rp.RigidBody.fixed() if is_fixed else rp.RigidBody.dynamic()
-                body = LiveBody(self._live.raw, each, builder)
-                self._live.add(body, model)
+                body = LiveBody(self._collision.raw, each, builder)
+                self._collision.add(body, model)
                 if not is_fixed:
-                    body.set_mass(each, self._live.raw)
+                    self._collision.update_body(each)
 
     def _copy_states(self, bodies: Sequence[LiveBody]) -> None:
         states = self._engine.states([body.id for body in bodies])
         for body, state in zip(bodies, states.tolist(), strict=True):
             body.place(Pose(tuple(state[:3]), tuple(state[3:7])))
             body.raw.linvel, body.raw.angvel = rp.Vec3(*state[7:10]), rp.Vec3(*state[10:])
-            self._live.is_dirty = True
-        self._live.queries()
+            self._collision.is_dirty = True
+        self._collision.queries()

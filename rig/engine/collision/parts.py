@@ -77,6 +77,12 @@ class LiveCollider:
         self.model = model
         self.raw.collision_groups = to_groups(model.layer, model.mask, host)
 
+    def place(self, local: Pose) -> None:
+        """Puts it at `local` in its body."""
+        self.local = local
+        self.raw.position_wrt_parent = to_isometry(local)
+        self.raw.position = to_isometry(self.body.pose.compose(local))
+
     @property
     def pose(self) -> Pose:
         return from_isometry(self.raw.position)

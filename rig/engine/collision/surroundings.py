@@ -11,9 +11,9 @@ from functools import lru_cache
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveCollider
 from rig.engine.collision.proximity import part_of_box
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import to_isometry, to_shape
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh, Points
@@ -27,7 +27,7 @@ Piece = tuple[rp.SharedShape, Pose]  # relative to its collider
 
 
 class Surroundings:
-    def __init__(self, world: LiveWorld, shape: Shape, blocks: Callable[[LiveCollider], bool]) -> None:
+    def __init__(self, world: CollisionWorld, shape: Shape, blocks: Callable[[LiveCollider], bool]) -> None:
         self._world = world
         self._blocks = blocks
         self._body_reach = bounding_radius(shape) + shape.half_size

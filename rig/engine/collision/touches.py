@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveCollider
 from rig.engine.collision.proximity import ShapePair
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.geometry.bounds import bounding_radius, rank_by_size
 from rig.geometry.shapes import Shape, Sphere
@@ -59,7 +59,7 @@ class _Pair(NamedTuple):
 class TouchTracker:
     """Follows subjects and targets. Touching is a matter of geometry; `sensing` heeds the masks too."""
 
-    def __init__(self, world: LiveWorld, *, sensing: bool) -> None:
+    def __init__(self, world: CollisionWorld, *, sensing: bool) -> None:
         self._world = world
         self._sensing = sensing
         self._subjects: list[LiveCollider] = []
@@ -88,7 +88,7 @@ class TouchTracker:
 
     def follow(self, subjects: Sequence[Collider], targets: Sequence[Collider]) -> None:
         """Nothing meets itself, so a target that is also a subject is left out."""
-        live = self._world.colliders
+        live = self._world.live_colliders
         own = {each.id: live[each.id] for each in subjects if each.id in live}
         others = [live[each.id] for each in targets if each.id in live and each.id not in own]
         self._subjects = [self._point[0]] if self._point else list(own.values())
@@ -99,7 +99,7 @@ class TouchTracker:
     def follow_point(self, id: str, like: Collider, pose_of: Callable[[], Pose]) -> None:
         """Makes the subject a point that is in no world, with the body, layer and mask of `like`."""
         if self._point is None:
-            point = copy(self._world.colliders[like.id])
+            point = copy(self._world.live_colliders[like.id])
             point.id, point.model = id, like._replace(id=id, shape=_POINT)
             point.raw = rp.Collider.new(to_shape(_POINT)).build()
             self._point = point, pose_of

@@ -1,23 +1,19 @@
-"""Every question about shapes in a run, by entity id, with the same meaning on every engine."""
+"""The bodies and colliders of a run, and the questions about them that mean the same on every engine."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import Generic, NamedTuple, Protocol, TypeVar
+from collections.abc import Callable, Collection
+from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.casts import Block, first_block
-from rig.engine.collision.characters import CharacterController
-from rig.engine.collision.crossings import CrossingTracker
-from rig.engine.collision.live import LiveWorld
-from rig.engine.collision.parts import found_by
-from rig.engine.collision.touches import TouchTracker
+from rig.engine.collision.parts import LiveBody, LiveCollider, found_by
+from rig.engine.collision.sensors import Sensors
 from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.engine.protocol import EngineEvent
 from rig.geometry.shapes import Shape
 from rig.geometry.vectors import Pose, Vec3, add, dot, scaled
 from rig.model.bodies import Body, BodyType
-from rig.model.characters import Character
 from rig.model.colliders import Collider
+from rig.model.model import Model
 
 Accept = Callable[[Collider], bool]
 
@@ -32,42 +28,57 @@ class RayHit(NamedTuple):
 
 
 class CollisionWorld:
-    """Follows an engine by itself: bodies are added, changed and moved only through the engine."""
+    """Keeps the shapes in a Rapier world, and has no dynamics of its own. Only an engine changes it.
 
-    def __init__(self, live: LiveWorld) -> None:
-        self._live = live
+    The reference engine steps that very world. For any other, a `FollowedEngine` copies poses into it.
+    """
+
+    def __init__(self, model: Model, step_seconds: float) -> None:
         #: With their present settings, but with the poses at which they appeared. See `bodies_of`.
-        self.bodies: Mapping[str, Body] = _Models(live.bodies)
-        self.colliders: Mapping[str, Collider] = _Models(live.colliders)
+        self.bodies: dict[str, Body] = {}
+        self.colliders: dict[str, Collider] = {}
         #: The bodies that have ever been teleported, also by way of a joint.
-        self.teleported: Collection[str] = live.teleported
+        self.teleported: set[str] = set()
         #: Called whenever the solver has moved the bodies, which may be several times in a step.
-        self.listeners = live.listeners
+        self.listeners: list[Callable[[], None]] = []
+        # The other attributes are for this package alone.
+        self.host = model.host
+        self.step_seconds = step_seconds
+        self.raw = rp.PhysicsWorld(gravity=model.gravity)
+        self.live_bodies: dict[str, LiveBody] = {}
+        self.live_colliders: dict[str, LiveCollider] = {}
+        self.collider_at: dict[int, LiveCollider] = {}  # by handle index
+        self.sensors = Sensors(self.raw, self.collider_at, model.host)
+        self.is_dirty = True  # whether something has changed that the queries do not know of
+        #: The pairs that struck each other in the last step of an engine whose contacts are not in `raw`.
+        self.struck: set[frozenset[str | None]] = set()
+
+    # What a run asks, by entity id.
 
     def colliders_of(self, body: str) -> list[Collider]:
-        return [collider.model for collider in self._live.bodies[body].colliders]
+        return [collider.model for collider in self.live_bodies[body].colliders]
 
     def type_of(self, collider: Collider) -> BodyType:
-        return self._live.bodies[collider.owner].model.type
+        return self.bodies[collider.owner].type
 
     def center_of_mass(self, body: str) -> Vec3:
-        return self._live.bodies[body].center_of_mass
+        return self.live_bodies[body].center_of_mass
 
     def collider_pose(self, id: str) -> Pose:
-        return self._live.colliders[id].pose
+        return self.live_colliders[id].pose
 
     def local_pose(self, id: str) -> Pose:
         """Where a collider is in its body."""
-        return self._live.colliders[id].local
+        return self.live_colliders[id].local
 
     def cast_ray(self, origin: Vec3, direction: Vec3, accept: Accept, reach: float = _FAR) -> RayHit | None:
         """The nearest accepted surface along a unit `direction`; from inside a shape, the way out."""
         with guarded():
-            ray, queries = rp.Ray(origin, direction), self._live.queries()
+            ray, queries = rp.Ray(origin, direction), self.queries()
             hit = queries.cast_ray_and_get_normal(ray, min(reach, _FAR), False, self._filter(accept))
         if hit is None:
             return None
-        id = self._live.collider_at[hit[0].index].id
+        id = self.collider_at[hit[0].index].id
         distance, normal = hit[1].time_of_impact, hit[1].normal.to_tuple()
         facing = scaled(normal, -1.0) if dot(normal, direction) > 0 else normal
         return RayHit(id, distance, add(origin, scaled(direction, distance)), facing)
@@ -75,66 +86,106 @@ class CollisionWorld:
     def overlapping(self, shape: Shape, pose: Pose, accept: Accept) -> list[str]:
         """The accepted colliders that `shape` overlaps at `pose`."""
         with guarded():
-            query = self._live.queries().intersect_shape
+            query = self.queries().intersect_shape
             found = found_by(query, to_isometry(pose), to_shape(shape), wanted=self._filter(accept))
-        return [self._live.collider_at[index].id for index in sorted(found)]
-
-    def first_block(self, body: str, start: Pose, motion: Vec3, passed: Collection[str]) -> Block | None:
-        """The first solid that `body` meets on its way from `start`. The bodies in `passed` do not count."""
-        with guarded():
-            return first_block(self._live, self._live.bodies[body], start, motion, passed)
+        return [self.collider_at[index].id for index in sorted(found)]
 
     def update_sensors(self) -> list[EngineEvent]:
         """Brings the overlaps up to date between steps, and returns what entered and left."""
-        self._live.queries()
-        return self._live.sensors.look()
+        self.queries()
+        return self.sensors.look()
 
     def sensor_overlaps(self) -> list[tuple[str, str]]:
         """Each (sensor, collider) that overlapped after the last step or update."""
-        return self._live.sensors.overlaps()
+        return self.sensors.overlaps()
 
     def mark_animated(self, sensor: str) -> None:
         """A sensor that a track moves reports static colliders, as one on a moving body does."""
-        self._live.sensors.animated.add(self._live.colliders[sensor])
-
-    def touch_tracker(self, *, sensing: bool) -> TouchTracker:
-        return TouchTracker(self._live, sensing=sensing)
-
-    def crossing_tracker(self, may_pass: Callable[[str, str], bool]) -> CrossingTracker:
-        return CrossingTracker(self._live, may_pass)
-
-    def character_controller(
-        self, character: Character, blocks: Accept, is_jointed: Callable[[str], bool]
-    ) -> CharacterController:
-        return CharacterController(self._live, character, blocks, is_jointed)
+        self.sensors.animated.add(self.live_colliders[sensor])
 
     def _filter(self, accept: Accept) -> rp.QueryFilter:
         def accepts(handle: rp.ColliderHandle, _: rp.Collider) -> bool:
-            collider = self._live.collider_at.get(handle.index)
+            collider = self.collider_at.get(handle.index)
             return collider is not None and accept(collider.model)
 
         return rp.QueryFilter(predicate=accepts)
 
+    # What the trackers, casts and characters of this package ask.
 
-_Model = TypeVar("_Model", covariant=True)
+    def queries(self) -> rp.QueryPipeline:
+        if self.is_dirty:
+            self.raw.update_query_pipeline()
+            self.is_dirty = False
+        return self.raw.query_pipeline
 
+    def near(self, bounds: rp.Aabb) -> list[int]:
+        """The handle indices of the colliders whose bounds meet these."""
+        return found_by(self.queries().intersect_aabb_conservative, bounds)
 
-class _HasModel(Protocol[_Model]):
-    @property
-    def model(self) -> _Model: ...
+    def have_pushed(self, a: LiveCollider, b: LiveCollider) -> bool:
+        """Whether the last solver step kept the two apart, even if they are far apart again."""
+        contact = self.raw.narrow_phase.contact_pair(a.handle, b.handle)
+        if contact and contact.has_any_active_contact and contact.total_impulse_magnitude():
+            return True
+        return frozenset((a.id, b.id)) in self.struck
 
+    # What an engine does to it.
 
-class _Models(Mapping[str, _Model], Generic[_Model]):
-    """A view that shows the models of live bodies or colliders, and keeps those themselves in."""
+    def add(self, body: LiveBody, model: Model) -> None:
+        """Takes in a new body, and gives it its colliders."""
+        self.bodies[body.id], self.live_bodies[body.id] = body.model, body
+        for id in body.model.colliders:
+            collider = LiveCollider(self.raw, model.colliders[id], body, self.host)
+            self.colliders[id] = collider.model
+            self.live_colliders[id] = self.collider_at[collider.handle.index] = collider
+            body.colliders.append(collider)
+        self.sensors.watch(body.colliders)
+        self.is_dirty = True
 
-    def __init__(self, parts: Mapping[str, _HasModel[_Model]]) -> None:
-        self._parts = parts
+    def colliders_under(self, ids: Collection[str]) -> list[LiveCollider]:
+        """The colliders among `ids`, and those of the bodies among them."""
+        named = [self.live_colliders[id] for id in ids if id in self.live_colliders]
+        attached = [
+            collider for id in ids if id in self.live_bodies for collider in self.live_bodies[id].colliders
+        ]
+        return list(dict.fromkeys(named + attached))
 
-    def __getitem__(self, id: str) -> _Model:
-        return self._parts[id].model
+    def remove_collider(self, collider: LiveCollider) -> None:
+        del (
+            self.colliders[collider.id],
+            self.live_colliders[collider.id],
+            self.collider_at[collider.handle.index],
+        )
+        collider.body.colliders.remove(collider)
+        self.sensors.forget(collider)
+        self.raw.remove_collider(collider.handle)
 
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._parts)
+    def remove_body(self, body: LiveBody) -> None:
+        """After its colliders."""
+        del self.bodies[body.id], self.live_bodies[body.id]
+        self.teleported.discard(body.id)
+        self.raw.remove_body(body.handle)
 
-    def __len__(self) -> int:
-        return len(self._parts)
+    def teleport(self, body: LiveBody, pose: Pose) -> None:
+        body.place(pose)
+        self.teleported.add(body.id)
+        self.sensors.watch(body.colliders)
+        self.is_dirty = True
+
+    def update_body(self, changed: Body) -> None:
+        """Takes in the new settings, and applies the mass."""
+        self.bodies[changed.id] = changed
+        self.live_bodies[changed.id].set_mass(changed, self.raw)
+
+    def update_collider(self, changed: Collider) -> None:
+        """Takes in the new settings, and applies the filter."""
+        self.colliders[changed.id] = changed
+        collider = self.live_colliders[changed.id]
+        collider.set_filter(changed, self.host)
+        self.sensors.watch([collider])
+
+    def after_move(self) -> list[EngineEvent]:
+        """To be called when a solver step has moved the bodies. Returns what entered and left sensors."""
+        for listener in self.listeners:
+            listener()
+        return self.sensors.after_step()

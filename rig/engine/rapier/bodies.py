@@ -30,12 +30,11 @@ class RapierBody(LiveBody):
         self._dirty = dirty
         self._own_weight = ZERO
 
-    def configure(self, model: Body, world: rp.PhysicsWorld, dt: float) -> None:
-        """Applies the mass, drag, gravity and switches of `model`; not its pose or velocities."""
-        self.set_mass(model, world)
+    def configure(self, dt: float) -> None:
+        """Applies the drag, gravity and switches of its model; not the mass, pose or velocities."""
+        model, raw = self.model, self.raw
         if model.type != "dynamic":
             return
-        raw = self.raw
         raw.linear_damping = _damping(model.drag, dt)
         raw.angular_damping = _damping(model.angular_drag, dt)
         is_stuck = model.drag >= 1  # damping comes after the move, so such a body would still creep

@@ -10,8 +10,8 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import guarded, to_isometry
 from rig.engine.protocol import ContactPair, EngineEvent, JointReading, bodies_of
 from rig.engine.rapier.awake import AwakeBodies
@@ -38,20 +38,20 @@ class RapierEngine:
     It takes only models without errors: Rapier accepts bad sizes, and panics on bad meshes.
     """
 
-    def __init__(self, model: Model, live: LiveWorld) -> None:
-        self._live = live
-        self._raw = live.raw
+    def __init__(self, model: Model, collision: CollisionWorld) -> None:
+        self._collision = collision
+        self._raw = collision.raw
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
         self._raw.set_num_threads(threads or 1)
-        self._corrections = Corrections(live, model)
-        self._dt = live.step_seconds / self._corrections.solver_steps
+        self._corrections = Corrections(collision, model)
+        self._dt = collision.step_seconds / self._corrections.solver_steps
         self._bodies: dict[str, RapierBody] = {}
         self._dirty: set[str] = set()  # the bodies that something was done to since the last solver step
         self._goals: dict[LiveBody, rp.Isometry3] = {}  # where kinematic bodies are to be after the next step
         self._overweight: list[str] = []  # bodies whose speed will overflow within the next step
         self._awake = AwakeBodies(self._raw, self._bodies, self._dirty)
-        self._impacts = Impacts(self._raw, live.collider_at, self._dt)
-        self._joints = JointSet(live, self._bodies, model.stated_step)
+        self._impacts = Impacts(self._raw, collision.collider_at, self._dt)
+        self._joints = JointSet(collision, self._bodies, model.stated_step)
         self.add(model)
 
     def step(self) -> list[EngineEvent]:
@@ -74,12 +74,12 @@ class RapierEngine:
         self._dirty.clear()
         self._impacts.before_step(awake.bodies, awake.energies)
         self._corrections.before_step(awake.bodies)
-        self._live.sensors.before_step(awake.bodies)
+        self._collision.sensors.before_step(awake.bodies)
         lost, self._overweight = awake.too_fast() + self._overweight, []
         self._raw.step()
         self._corrections.after_step()
-        awake.is_stale, self._live.is_dirty = True, False
-        sensed = self._live.after_move()
+        awake.is_stale, self._collision.is_dirty = True, False
+        sensed = self._collision.after_move()
         lost += [awake.body_at[h.index].id for h in self._raw.quarantine.bodies if h.index in awake.body_at]
         return [
             *self._impacts.after_step(),
@@ -104,16 +104,17 @@ class RapierEngine:
                 body = RapierBody(self._raw, each, each.id in model.pinned, self._dirty)
                 self._bodies[body.id] = body
                 self._awake.add(body)
-                self._live.add(body, model)
+                self._collision.add(body, model)
                 for collider in body.colliders:
                     apply_surface(collider)
                 if each.type != "static":
-                    body.configure(each, self._raw, self._dt)
+                    self._collision.update_body(each)
+                    body.configure(self._dt)
                     self._dirty.add(body.id)
                 self._corrections.add(body)
                 self._watch_motion(body)
             self._joints.add(model)
-            self._watch_surfaces([self._live.colliders[id] for id in model.colliders])
+            self._watch_surfaces([self._collision.live_colliders[id] for id in model.colliders])
 
     def remove(self, ids: Collection[str]) -> None:
         with guarded():
@@ -121,9 +122,9 @@ class RapierEngine:
             bodies = [self._bodies[id] for id in ids if id in self._bodies]
             for body in bodies:
                 self._impacts.forget(body)
-            for collider in self._live.colliders_under(ids):
+            for collider in self._collision.colliders_under(ids):
                 self._wake_neighbours(collider.body)
-                self._live.remove_collider(collider)
+                self._collision.remove_collider(collider)
                 self._corrections.forget(collider)
                 if collider.body.id not in ids:
                     self._watch_motion(collider.body)
@@ -132,7 +133,7 @@ class RapierEngine:
                 self._dirty.discard(body.id)
                 self._goals.pop(body, None)
                 self._corrections.remove(body)
-                self._live.remove_body(body)
+                self._collision.remove_body(body)
         self._awake.remove(bodies)
 
     def update(self, part: Body | Joint | Actuator) -> None:
@@ -143,20 +144,21 @@ class RapierEngine:
         else:
             body = self._bodies[part.id]
             self._joints.disturb(body)
-            body.configure(part, self._raw, self._dt)
+            self._collision.update_body(part)
+            body.configure(self._dt)
             self._corrections.update(body)
             body.wake()
             self._watch_motion(body)
 
     def update_collider(self, collider: Collider, local: Pose) -> None:
-        live, body = self._live.colliders[collider.id], self._bodies[collider.owner]
-        self._live.update_filter(collider)
+        live, body = self._collision.live_colliders[collider.id], self._bodies[collider.owner]
+        self._collision.update_collider(collider)
         apply_surface(live)
         self._wake_neighbours(body)
         self._watch_surfaces([live])
         if local == live.local:
             return
-        self._live.move_collider(live, local)
+        live.place(local)
         if body.model.type == "static":
             self.teleport(body.id, body.pose)  # which brings the queries up to date
         else:
@@ -167,7 +169,7 @@ class RapierEngine:
         self._joints.disturb(body, body.pose)
         self._wake_neighbours(body)
         self._goals.pop(body, None)
-        self._live.teleport(body, pose)
+        self._collision.teleport(body, pose)
         body.wake()
         self._watch_surfaces(body.colliders)
 
@@ -217,12 +219,12 @@ class RapierEngine:
             for pair in self._raw.narrow_phase.contact_pairs_with(own.handle):
                 if pair.has_any_active_contact and (deepest := pair.find_deepest_contact()):
                     index = pair.collider1.index + pair.collider2.index - own.handle.index
-                    if other := self._live.collider_at.get(index):
+                    if other := self._collision.collider_at.get(index):
                         found.append(ContactPair(own.id, other.id, -deepest.dist))
         return found
 
     def penetration(self, a: str, b: str) -> float:
-        colliders = self._live.colliders
+        colliders = self._collision.live_colliders
         pair = self._raw.narrow_phase.contact_pair(colliders[a].handle, colliders[b].handle)
         if not pair:
             return 0.0
@@ -302,6 +304,6 @@ class RapierEngine:
         for collider in body.colliders:
             for pair in self._raw.narrow_phase.contact_pairs_with(collider.handle):
                 for handle in (pair.collider1, pair.collider2):
-                    other = self._live.collider_at.get(handle.index)
+                    other = self._collision.collider_at.get(handle.index)
                     if other and other.body.model.type == "dynamic":
                         self._bodies[other.body.id].wake()

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import to_isometry
 from rig.engine.drives import Drive
 from rig.engine.rapier.bodies import RapierBody
@@ -27,23 +27,25 @@ _USUAL_STEP = 1 / 60
 class JointSet:
     """Work that need not be done in every solver step is done once a round, at least 60 times a second."""
 
-    def __init__(self, live: LiveWorld, bodies: Mapping[str, RapierBody], stated_step: float | None) -> None:
-        self._world = live.raw
+    def __init__(
+        self, collision: CollisionWorld, bodies: Mapping[str, RapierBody], stated_step: float | None
+    ) -> None:
+        self._world = collision.raw
         self._bodies = bodies
-        self._step = live.step_seconds
+        self._step = collision.step_seconds
         self._break_window = stated_step or _USUAL_STEP
-        self._ground = live.raw.add_body(rp.RigidBody.fixed())  # what an end in the world holds on to
+        self._ground = collision.raw.add_body(rp.RigidBody.fixed())  # what an end in the world holds on to
         self.by_id: dict[str, LiveJoint] = {}
         self.drives: dict[str, Drive] = {}  # by actuator
         self.too_soft: list[Joint] = []
         self._on_body: dict[str | None, list[LiveJoint]] = {}  # those that are not broken
         self._meters: dict[LiveJoint, ImpulseMeter] = {}
         self._steered: list[LiveJoint] | None = None
-        self._scheduler = SubstepScheduler(live.raw)
+        self._scheduler = SubstepScheduler(collision.raw)
         self._jumps: dict[RapierBody, Pose] = {}  # where bodies were before a teleport
         self._round = self._step / max(math.ceil(self._step / _USUAL_STEP - 1e-2), 1)
         self._elapsed = 0.0
-        self.self_collision = SelfCollisionFilter(live.collider_at)
+        self.self_collision = SelfCollisionFilter(collision.collider_at)
 
     def holds(self, body: str) -> bool:
         return bool(self._on_body.get(body))

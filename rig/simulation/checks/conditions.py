@@ -6,7 +6,7 @@ from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
-from rig.engine.collision.touches import Approach, TouchSpan
+from rig.engine.collision.touches import Approach, TouchSpan, TouchTracker
 from rig.geometry.vectors import Vec3, length
 from rig.model.checks import Check, Parts, target_text
 from rig.simulation.checks.quantities import Value, blend, critical_fractions, quantity_for
@@ -207,7 +207,7 @@ class TouchCondition(Condition):
         self._sensing = check.condition == "overlaps"
         self._tracks_distance = check.timing == "by"
         self.ask = f"{'overlap' if self._sensing else 'touch'} {target_text(self._target)}"
-        self._tracker = stage.collision.touch_tracker(sensing=self._sensing)
+        self._tracker = TouchTracker(stage.collision, sensing=self._sensing)
         self._looks: list[list[TouchSpan]] = []
         self._spans: list[tuple[float, float, str]] = []  # the times of the last step's touches
         self._last_met: float | None = None

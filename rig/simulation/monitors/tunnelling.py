@@ -44,8 +44,10 @@ class Tunnelling:
     """Follows every awake body of a small scene; in a crowd, the fastest and the deepest."""
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
+        from rig.engine.collision.crossings import CrossingTracker  # the list of rules must not load Rapier
+
         self._stage, self._table = stage, table
-        self._crossings = stage.collision.crossing_tracker(self._may_pass)
+        self._crossings = CrossingTracker(stage.collision, self._may_pass)
         self._revision = stage.revision
         self._fast = self._fastest()
         self._pressures: dict[str, str | None] = {}  # on the deepest

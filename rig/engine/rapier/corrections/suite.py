@@ -8,8 +8,8 @@ from collections.abc import Sequence
 
 import rapier3d as rp
 
-from rig.engine.collision.live import LiveWorld
 from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.world import CollisionWorld
 from rig.engine.rapier.corrections.bounce import Bounces
 from rig.engine.rapier.corrections.rolling import Rolling
 from rig.engine.rapier.corrections.seams import Seams
@@ -18,14 +18,14 @@ from rig.model.model import Model
 
 
 class Corrections:
-    def __init__(self, live: LiveWorld, model: Model) -> None:
-        self._world = live.raw
+    def __init__(self, collision: CollisionWorld, model: Model) -> None:
+        self._world = collision.raw
         #: How many solver steps make one step of the scene.
-        self.solver_steps = tune(live.raw.integration_parameters, live.step_seconds, model)
+        self.solver_steps = tune(collision.raw.integration_parameters, collision.step_seconds, model)
         self._is_small = is_small_scene(model)  # only then are hooks worth their cost, unless asked for
-        self._bounces = Bounces(live.collider_at, model.host, evens_out=self._is_small)
-        self._seams = Seams(live.collider_at, model.host)
-        self._rolling = Rolling(live.step_seconds / self.solver_steps)
+        self._bounces = Bounces(collision.collider_at, model.host, evens_out=self._is_small)
+        self._seams = Seams(collision.collider_at, model.host)
+        self._rolling = Rolling(collision.step_seconds / self.solver_steps)
 
     @property
     def needs_hook(self) -> bool:
