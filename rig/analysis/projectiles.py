@@ -1,5 +1,6 @@
-"""The bodies that fly freely, and could be fast enough to step over the thinnest solid of the scene."""
+"""The bodies that could be fast enough to step over the thinnest solid, and their paths in free flight."""
 
+import math
 from collections.abc import Iterator, Set
 from typing import NamedTuple
 
@@ -7,13 +8,30 @@ import numpy as np
 
 from rig.analysis.arrays import ColliderArrays, Flags, Floats
 from rig.analysis.context import LintContext
-from rig.analysis.flights import Leg, flight
 from rig.analysis.prototypes import spawned
-from rig.geometry.vectors import length
+from rig.geometry.vectors import ZERO, Vec3, add, cross, dot, length, normalized, scaled, sub
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.components import BODY
 from rig.model.joints import joint_graph
+
+_LEGS = 16
+#: Drag makes a flight last longer; it is followed for at most this many times as long.
+_MOST_DELAY = 4
+
+
+class Leg(NamedTuple):
+    start: Vec3  # from where the body is at load
+    move: Vec3
+    velocity: Vec3  # at the start
+    end_velocity: Vec3
+
+    def velocity_at(self, fraction: float) -> Vec3:
+        """Under a steady force, the speed's square changes in step with the distance."""
+        first, last = length(self.velocity), length(self.end_velocity)
+        speed = math.sqrt(max(first**2 + fraction * (last**2 - first**2), 0))
+        heading = add(scaled(self.velocity, 1 - fraction), scaled(self.end_velocity, fraction))
+        return scaled(normalized(heading), speed)
 
 
 class Projectile(NamedTuple):
@@ -102,3 +120,41 @@ def _flies_like(body: Body, id: str | None, arrays: ColliderArrays) -> bool:
 def _bounds(colliders: list[Collider], arrays: ColliderArrays) -> Floats:
     bounds = arrays.model.bounds[[arrays.row_of[collider.id] for collider in colliders]]
     return np.array([bounds[:, 0].min(axis=0), bounds[:, 1].max(axis=0)])
+
+
+def flight(body: Body, gravity: Vec3, reach: float) -> Iterator[Leg]:
+    """Until the body has fallen by `reach`, or without gravity, has gone that far."""
+    velocity, pull = body.velocity, length(gravity)
+    heading = normalized(gravity if pull else velocity)
+    sinking = dot(velocity, heading)
+    if body.drag >= 1 or heading == ZERO or reach <= 0:
+        return
+    seconds = (math.sqrt(sinking**2 + 2 * pull * reach) - sinking) / pull if pull else reach / sinking
+    is_straight = not body.drag and sinking >= 0 and length(cross(velocity, heading)) <= 1e-9 * sinking
+    legs = 1 if is_straight else _LEGS
+    start, decay = ZERO, -math.log1p(-body.drag)
+    for _ in range(legs * _MOST_DELAY if body.drag else legs):
+        leg = _leg(start, velocity, gravity, decay, seconds / legs)
+        yield leg
+        start, velocity = add(start, leg.move), leg.end_velocity
+        if dot(start, heading) >= reach:
+            return
+
+
+def _leg(start: Vec3, velocity: Vec3, gravity: Vec3, decay: float, seconds: float) -> Leg:
+    if decay * seconds < 1e-6:
+        end = add(velocity, scaled(gravity, seconds))
+        return Leg(start, scaled(add(velocity, end), seconds / 2), velocity, end)
+    terminal, left = scaled(gravity, 1 / decay), math.exp(-decay * seconds)
+    excess = sub(velocity, terminal)
+    move = add(scaled(terminal, seconds), scaled(excess, (1 - left) / decay))
+    return Leg(start, move, velocity, add(terminal, scaled(excess, left)))
+
+
+def slide(start: Vec3, velocity: Vec3, braking: float, reach: float) -> Leg:
+    """Along a surface, losing `braking` m/s each second, for at most `reach`."""
+    speed = length(velocity)
+    distance = min(reach, speed**2 / (2 * braking)) if braking else reach
+    end_speed = math.sqrt(max(speed**2 - 2 * braking * distance, 0))
+    heading = normalized(velocity)
+    return Leg(start, scaled(heading, distance), velocity, scaled(heading, end_speed))

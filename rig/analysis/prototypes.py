@@ -7,10 +7,10 @@ from typing import Any
 from rig.document.limits import MAX_ENTITIES
 from rig.geometry.frames import ORIGIN
 from rig.model.components import SPAWNER
+from rig.model.hierarchy import read_spawner
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.resolve import clone
-from rig.model.spawners import read_spawner
 
 _BY_ID = (
     "nodes",

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from rig.model.actuators import Actuator
+from rig.model.joints import Actuator
 
 #: A gain at which a motor does not give way at all.
 RIGID = 1e15

@@ -11,10 +11,9 @@ from numpy.typing import NDArray
 
 from rig.errors import RigError
 from rig.geometry.vectors import ZERO, Pose, Vec3
-from rig.model.actuators import Actuator
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 
 

@@ -6,8 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.hulls import coarsened, hull_of
-from rig.geometry.meshes import Mesh
+from rig.geometry.meshes import Mesh, coarsened, hull_of
 from rig.geometry.tessellation import frustum_mesh
 from rig.geometry.vectors import NO_ROTATION, ZERO, Pose
 from rig.model.components import CAD_CYLINDER, MESH

@@ -10,8 +10,7 @@ from rig.formats.imported_model import ImportedBody, ImportedCollider, ImportedM
 from rig.formats.losses import Losses
 from rig.formats.meshes.checking import require_few_triangles
 from rig.geometry.frames import Frame, Stretch
-from rig.geometry.hulls import coarsened, without_slivers
-from rig.geometry.meshes import Mesh, joined
+from rig.geometry.meshes import Mesh, coarsened, joined, without_slivers
 from rig.geometry.shapes import Concave, Convex, MeshShape
 from rig.geometry.vectors import Pose
 from rig.text import counted

@@ -1,4 +1,4 @@
-"""How far shapes reach: along a direction, and as bounding boxes for many at once."""
+"""The bounds of shapes: boxes for many at once, and radii and widths for one."""
 
 import math
 from collections.abc import Iterable, Sequence

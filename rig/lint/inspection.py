@@ -8,8 +8,8 @@ from rig.engine.engines import start_engine
 from rig.errors import RigError
 from rig.geometry.vectors import ZERO, Vec3, length, normalized, scaled
 from rig.model.colliders import Collider
-from rig.model.metadata import is_selectable
 from rig.model.model import Model, masks_agree
+from rig.model.nodes import is_selectable
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.text import suggestion
 

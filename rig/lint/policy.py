@@ -6,8 +6,8 @@ from dataclasses import replace
 from rig.findings import Finding
 from rig.lint.baseline import Baseline, fault_of
 from rig.lint.settings import Settings
-from rig.model.metadata import ignored_rules
 from rig.model.model import Model
+from rig.model.nodes import ignored_rules
 
 
 class Policy:

@@ -10,8 +10,8 @@ from rig.errors import InvalidActionError
 from rig.geometry.vectors import ZERO, Quat, Vec3, scaled, unit_quat
 from rig.model.bodies import body_type
 from rig.model.components import ACTIONS, CLIP, COLLIDER
-from rig.model.frames import is_unit_quaternion
 from rig.model.nodes import Node
+from rig.model.transforms import is_unit_quaternion
 from rig.text import suggestion
 
 #: In SI units. Past these, one step would leave the range of the solver's 32-bit floats.

@@ -10,8 +10,7 @@ from rig.document.entity import Fields
 from rig.model.colliders import Collider
 from rig.model.components import EXPECT, JOINT
 from rig.model.graph import EntityTree
-from rig.model.metadata import tags_of
-from rig.model.nodes import Node
+from rig.model.nodes import Node, tags_of
 
 #: The conditions that name another entity.
 TARGETED = ("distanceTo", "touches", "overlaps")

@@ -1,4 +1,4 @@
-"""What every part of one scene is resolved against."""
+"""What all colliders of a scene are built with: its unit, host profile, materials and shared shapes."""
 
 from collections.abc import Mapping
 from types import MappingProxyType

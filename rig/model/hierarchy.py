@@ -1,11 +1,12 @@
 """The authored entities, their templates, and the copies that instances and spawners make of them."""
 
+import math
 import re
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from rig.document.entity import AuthoredEntity, Fields
 from rig.document.limits import MAX_ENTITIES
@@ -284,3 +285,19 @@ def _followable(components: Mapping[str, Any]) -> dict[str, Fields]:
     for key in sound.keys() & {RELATIONSHIP, INSTANCE, SPAWNER, *_ATTACHMENTS}:
         sound[key] = {field: value for field, value in sound[key].items() if isinstance(value, str)}
     return sound
+
+
+class Spawner(NamedTuple):
+    id: str
+    node: Node
+    prototype: str | None
+    period: float  # s
+    max_alive: int
+    active: bool
+
+
+def read_spawner(node: Node) -> Spawner:
+    """A faulty spawner reads as one that never makes anything."""
+    fields = node.components[SPAWNER]
+    prototype, period = fields.get("prototype"), fields.get("period", math.inf)
+    return Spawner(node.id, node, prototype, period, fields.get("maxAlive", 1), fields.get("active", True))

@@ -1,7 +1,7 @@
-"""Joints, with their anchors placed and their coordinates in radians or metres."""
+"""Joints, the actuators that drive them, and the articulations that they link. Angles are in radians."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
@@ -22,8 +22,9 @@ from rig.geometry.vectors import (
     scaled,
     sub,
 )
-from rig.model.components import JOINT
-from rig.model.graph import JointGraph
+from rig.model.bodies import Body
+from rig.model.components import ACTUATOR, ARTICULATION, JOINT
+from rig.model.graph import EntityTree, JointGraph
 from rig.model.nodes import Node
 
 JointKind = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
@@ -197,3 +198,85 @@ def _anchors(
     elif "anchorB" not in fields:
         anchor_b = add(anchor_b, gap)
     return anchor_a, anchor_b, length(gap)
+
+
+@dataclass(frozen=True, slots=True)
+class Actuator:
+    """Values are in the SI units of the joint's coordinate. None means not stated."""
+
+    id: str
+    node: Node
+    joint: str
+    mode: Literal["position", "velocity", "effort"]
+    target: float | None
+    target_unit: float  # the SI value of a stated target of 1
+    effort: float | None
+    max_speed: float | None
+    stiffness: float | None
+    damping: float | None
+
+    @property
+    def stated(self) -> Fields:
+        return self.node.components[ACTUATOR]
+
+    def pointer(self, field: str = "") -> str:
+        return self.node.field_pointer(ACTUATOR, field)
+
+
+def read_actuator(node: Node, joint: Joint) -> Actuator:
+    fields = node.components[ACTUATOR]
+    mode = fields.get("mode", "position")
+    if mode == "effort" and "target" not in fields:
+        mode = "velocity"  # a drive that is told nothing stays where it is
+    target_unit = joint.effort_unit if mode == "effort" else joint.coordinate_unit
+    return Actuator(
+        node.id,
+        node,
+        joint.id,
+        mode,
+        target=optional(fields, "target", target_unit),
+        target_unit=target_unit,
+        effort=optional(fields, "effort", joint.effort_unit),
+        max_speed=optional(fields, "maxSpeed", joint.coordinate_unit),
+        stiffness=optional(fields, "stiffness", joint.gain_unit),
+        damping=optional(fields, "damping", joint.gain_unit),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Articulation:
+    id: str
+    node: Node
+    root: str
+    links: frozenset[str]  # the root, and every dynamic body that joints lead to from it
+    fixed_base: bool
+    self_collide: bool
+
+
+def read_articulations(
+    marked: Sequence[Node], nodes: Mapping[str, Node], bodies: Mapping[str, Body], joints: Collection[Joint]
+) -> dict[str, Articulation]:
+    """The root is the body on the marked entity, or else the highest body below it.
+
+    Of several that are as high, it is the first that no joint moves as its `a` against another body.
+    """
+    if not marked:
+        return {}
+    tree, graph = EntityTree(nodes.values()), joint_graph(joints)
+    driven = {joint.a for joint in joints if joint.b}
+
+    def is_dynamic(end: str | None) -> bool:
+        return end is not None and end in bodies and bodies[end].type == "dynamic"
+
+    articulations = {}
+    for node in marked:
+        level = [node.id]
+        while level and not any(id in bodies for id in level):
+            level = [child for id in level for child in tree.children(id) if child != node.id]
+        if level:
+            root = min((id for id in level if id in bodies), key=driven.__contains__)
+            links = frozenset(id for id in graph.connected(root, is_dynamic) if id is not None)
+            fields = node.components[ARTICULATION]
+            flags = fields.get("fixedBase", False), fields.get("selfCollide", False)
+            articulations[node.id] = Articulation(node.id, node, root, links, *flags)
+    return articulations

@@ -14,8 +14,6 @@ from rig.geometry.bounds import world_bounds
 from rig.geometry.frames import Frame
 from rig.geometry.meshes import read_only
 from rig.geometry.vectors import Vec3
-from rig.model.actuators import Actuator
-from rig.model.articulations import Articulation
 from rig.model.bodies import Body, BodyType
 from rig.model.characters import Character
 from rig.model.colliders import Collider
@@ -23,7 +21,7 @@ from rig.model.context import Context
 from rig.model.graph import EntityTree, JointGraph
 from rig.model.hierarchy import Hierarchy
 from rig.model.hosts import Host
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Articulation, Joint
 from rig.model.nodes import Node
 from rig.model.units import Unit
 

@@ -1,9 +1,10 @@
-"""An entity at its place in the resolved scene."""
+"""An entity in the resolved scene: where it came from, and its tags and other marks."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from rig.document.entity import AuthoredEntity, Fields
+from rig.model.components import IGNORE, REPLICA, SELECTABLE, TAGS
 
 
 class Origin(NamedTuple):
@@ -59,3 +60,27 @@ class Node(NamedTuple):
     def is_damaged(self, *components: str) -> bool:
         damaged = self.entity.damaged
         return damaged is not None and any(component in damaged for component in components)
+
+
+class Replica(NamedTuple):
+    player: int | None  # who commands the entity; None if only the server does
+
+
+def tags_of(node: Node) -> Sequence[str]:
+    return tuple(node.components.get(TAGS, {}).get("tags", ()))
+
+
+def ignored_rules(node: Node) -> Sequence[str]:
+    return tuple(node.components.get(IGNORE, {}).get("rules", ()))
+
+
+def is_selectable(*nodes: Node) -> bool:
+    """The first of `nodes` that has a `rig.interact.selectable` decides."""
+    marks = (node.components[SELECTABLE] for node in nodes if SELECTABLE in node.components)
+    return bool(next(marks, {}).get("enabled", True))
+
+
+def replica_of(node: Node) -> Replica | None:
+    if (fields := node.components.get(REPLICA)) is None:
+        return None
+    return Replica(None if fields.get("authority") == "server" else fields.get("owner"))

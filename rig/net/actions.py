@@ -7,8 +7,7 @@ from rig.errors import InvalidActionError
 from rig.geometry.inertia import principal_axes
 from rig.geometry.vectors import cross, length, sub
 from rig.model.actions import Action, check_target, read_action
-from rig.model.metadata import replica_of
-from rig.model.nodes import Node
+from rig.model.nodes import Node, replica_of
 from rig.simulation.loop import StepLoop
 from rig.simulation.stage import Stage
 

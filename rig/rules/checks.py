@@ -7,8 +7,8 @@ from rig.analysis.check_targets import live_checks, target_faults
 from rig.analysis.context import LintContext
 from rig.model.checks import BOUNDS, CONDITIONS, JOINT_PROPERTIES, POSE_PROPERTIES, TIMINGS, Check, checks_of
 from rig.model.components import BODY, COLLIDER, EXPECT, JOINT, RELATIONSHIP, TRANSFORM
-from rig.model.frames import is_unit_quaternion
 from rig.model.state import removed_ids
+from rig.model.transforms import is_unit_quaternion
 from rig.rules.rule import Problem, rule
 from rig.text import listed
 

@@ -4,21 +4,21 @@ A page is a summary line, some paragraphs of Markdown, and two examples under `B
 tests run. `rig.rules.manual` describes how to write them.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from rig.document.entity import AuthoredEntity
 from rig.findings import REMOVE, Edit, Finding, Fix, Rule, Severity
-from rig.model.actuators import Actuator
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.components import TRANSFORM
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Joint
 from rig.model.nodes import Node
 
 #: A component's key, then the keys and indices that lead to a value within it.
 FieldPath = tuple[str | int, ...]
+_LONGEST_SHOWN = 6
 
 
 @dataclass(frozen=True)
@@ -88,3 +88,10 @@ def setting(entity: AuthoredEntity | Node, path: FieldPath, value: Any, descript
 
 def removal(entity: AuthoredEntity | Node, path: FieldPath, *, safe: bool = True) -> Fix:
     return Fix(f"remove {path[-1]}", (Edit(entity.pointer(*path), REMOVE),), safe)
+
+
+def cycle_text(ids: Sequence[str]) -> str:
+    names = [f'"{id}"' for id in ids[:_LONGEST_SHOWN]]
+    if len(ids) > _LONGEST_SHOWN:
+        names.append(f"{len(ids) - _LONGEST_SHOWN:,} more")
+    return " -> ".join([*names, names[0]])

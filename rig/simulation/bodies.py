@@ -12,7 +12,7 @@ from rig.geometry.vectors import IDENTITY, ZERO, Pose, Vec3, scaled
 from rig.model.bodies import read_body
 from rig.model.colliders import read_collider
 from rig.model.components import BODY, TRANSFORM
-from rig.model.frames import local_frame
+from rig.model.transforms import local_frame
 from rig.simulation.characters import Characters
 from rig.simulation.kinematics import Kinematics, is_same_pose, is_same_rotation
 from rig.simulation.rest import Rest

@@ -6,9 +6,8 @@ from typing import Any
 from rig.document.entity import Fields
 from rig.findings import Finding
 from rig.geometry.vectors import X_AXIS, rotate, scaled
-from rig.model.actuators import read_actuator
 from rig.model.components import ACTUATOR, JOINT, PHYSICAL
-from rig.model.joints import DRIVEN_KINDS, Joint, reread_joint
+from rig.model.joints import DRIVEN_KINDS, Joint, read_actuator, reread_joint
 from rig.model.state import SavedState, joint_entry, saved_joints
 from rig.rules.structure.not_simulated import not_simulated
 from rig.simulation.stage import Stage

@@ -25,9 +25,9 @@ from rig.geometry.vectors import (
     unit_quat,
 )
 from rig.model.components import TRANSFORM
-from rig.model.frames import local_frame
 from rig.model.model import Model
 from rig.model.properties import Property
+from rig.model.transforms import local_frame
 from rig.simulation.stage import Stage
 from rig.simulation.system import System
 

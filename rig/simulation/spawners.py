@@ -9,11 +9,10 @@ from rig.document.limits import MAX_ENTITIES
 from rig.geometry.vectors import Pose
 from rig.model.actions import ActionError
 from rig.model.components import SPAWNER
-from rig.model.hierarchy import clone_name
+from rig.model.hierarchy import clone_name, read_spawner
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.resolve import clone
-from rig.model.spawners import read_spawner
 from rig.model.state import SavedState, as_authored
 from rig.simulation.stage import Stage
 from rig.simulation.system import System

@@ -12,11 +12,10 @@ from rig.findings import Finding
 from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
 from rig.geometry.vectors import IDENTITY, X_AXIS, Y_AXIS, Z_AXIS, ZERO, Pose, Vec3
 from rig.model.actions import ActionError
-from rig.model.actuators import Actuator
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.graph import LiveTree
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import read_state, removed_ids, with_saved_joints

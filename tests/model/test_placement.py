@@ -11,8 +11,8 @@ from scipy.spatial.transform import Rotation
 import rig
 from rig.geometry.frames import ORIGIN
 from rig.geometry.vectors import Pose
-from rig.model.frames import local_frame
 from rig.model.resolve import clone
+from rig.model.transforms import local_frame
 from tests.scenes import CUBE_MESH, HIDDEN_GROUP, box, capsule, entity, scene, sphere, turn
 
 

@@ -10,10 +10,9 @@ from rig.engine.collision.world import CollisionWorld
 from rig.engine.conversions import guarded
 from rig.engine.protocol import Engine, EngineEvent, bodies_of
 from rig.geometry.vectors import Pose
-from rig.model.actuators import Actuator
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 
 

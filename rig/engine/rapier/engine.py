@@ -20,10 +20,9 @@ from rig.engine.rapier.corrections.suite import Corrections
 from rig.engine.rapier.impacts import Impacts
 from rig.engine.rapier.joint_set import JointSet
 from rig.geometry.vectors import Pose, Vec3, length
-from rig.model.actuators import Actuator
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 
 #: The square of this (m/s) is about the largest 32-bit float.

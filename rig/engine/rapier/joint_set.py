@@ -16,8 +16,7 @@ from rig.engine.rapier.joints.linkage import linkage_of, side_of, start_moving
 from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.self_collision import SelfCollisionFilter
 from rig.geometry.vectors import IDENTITY, Pose
-from rig.model.actuators import Actuator
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 
 #: The time over which `breakForce` is summed if the scene states no step, and the longest round (s).

@@ -18,12 +18,10 @@ from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decompo
 from rig.geometry.tessellation import tessellate
 from rig.geometry.vectors import IDENTITY, NO_ROTATION, Pose, dot, length, normalized, scaled
 from rig.model import components as keys
-from rig.model.actuators import Actuator
-from rig.model.articulations import Articulation
 from rig.model.bodies import Body
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider
 from rig.model.hosts import REFERENCE
-from rig.model.joints import Joint
+from rig.model.joints import Actuator, Articulation, Joint
 from rig.model.model import Model
 
 _COLOURS = {"static": (0.62, 0.64, 0.68), "dynamic": (0.93, 0.55, 0.2), "kinematic": (0.25, 0.55, 0.9)}

@@ -26,8 +26,8 @@ from rig.geometry.vectors import (
     Vec3,
     as_vec3,
 )
-from rig.model.frames import local_frame
 from rig.model.shape_reading import LARGEST_SIZE
+from rig.model.transforms import local_frame
 
 #: No size, mass or speed comes near this, and products of such numbers stay finite.
 _LARGEST = 1e30

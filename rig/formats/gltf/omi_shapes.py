@@ -9,7 +9,7 @@ from rig.formats.gltf.file import GltfFile, GltfNode, GltfObject
 from rig.formats.losses import Losses
 from rig.formats.meshes.checking import require_few_triangles
 from rig.geometry.frames import Stretch
-from rig.geometry.hulls import hull_of
+from rig.geometry.meshes import hull_of
 from rig.geometry.shapes import Concave, Convex
 from rig.geometry.tessellation import frustum_mesh, rounded_mesh
 from rig.geometry.vectors import IDENTITY

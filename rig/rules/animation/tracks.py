@@ -10,10 +10,10 @@ from rig.document.entity import AuthoredEntity
 from rig.model.checks import JOINT_PROPERTIES, POSE_PROPERTIES
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
 from rig.model.components import AGENT, CHARACTER, CLIP, COLLIDER, DOMAIN, JOINT, SPAWNER, TRACK, TWEEN
-from rig.model.frames import is_unit_quaternion
 from rig.model.properties import Property, find_property, property_keys
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.tracks import PLAYABLE
+from rig.model.transforms import is_unit_quaternion
 from rig.rules.checks import CheckFault, about_check
 from rig.rules.rule import FieldPath, Problem, about, rule
 from rig.text import counted, listed, nearest, suggestion

@@ -7,9 +7,8 @@ import numpy as np
 
 from rig.analysis.arrays import ColliderArrays, Floats
 from rig.analysis.context import LintContext
-from rig.analysis.flights import Leg, slide
 from rig.analysis.pairs import RESTING_GAP, grown, width
-from rig.analysis.projectiles import Projectile, projectiles
+from rig.analysis.projectiles import Leg, Projectile, projectiles, slide
 from rig.geometry.shapes import Concave, MeshShape
 from rig.geometry.vectors import ZERO, Vec3, add, dot, length, reject, scaled, sub
 from rig.model.colliders import Collider

@@ -3,11 +3,9 @@
 from collections.abc import Iterator
 
 from rig.analysis.context import LintContext
-from rig.analysis.joints import ends_of, intact_joints, joint_kind
-from rig.analysis.loads import JointLoad, joint_loads
-from rig.model.actuators import Actuator
+from rig.analysis.joints import JointLoad, ends_of, intact_joints, joint_kind, joint_loads
 from rig.model.components import ACTUATOR, JOINT
-from rig.model.joints import DRIVEN_KINDS, Joint
+from rig.model.joints import DRIVEN_KINDS, Actuator, Joint
 from rig.model.units import Unit
 from rig.rules.joints.constraints import beyond_limits, coordinate_text
 from rig.rules.rule import Problem, about, about_part, rule

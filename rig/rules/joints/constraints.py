@@ -7,15 +7,15 @@ from typing import NamedTuple
 
 from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
-from rig.analysis.graphs import cycle_text, cycles
 from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.document.entity import Fields
 from rig.findings import Edit, Fix
 from rig.geometry.vectors import length, sub
 from rig.model.components import CHARACTER, JOINT
+from rig.model.graph import cycles
 from rig.model.joints import Joint
 from rig.model.units import Unit
-from rig.rules.rule import Problem, about, rule
+from rig.rules.rule import Problem, about, cycle_text, rule
 from rig.text import listed, number_text, rounded
 
 _MOST_APART = 0.001  # m

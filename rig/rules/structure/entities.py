@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from rig.analysis.context import LintContext
-from rig.analysis.graphs import Ancestry, cycle_text, cycles
 from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, STATE, WORLD
+from rig.model.graph import Ancestry, cycles
 from rig.model.nodes import Node
 from rig.model.state import VERSION, newer_version_message
 from rig.rules.catalogue import all_rules, find_rule
-from rig.rules.rule import Problem, about, checks, rule
+from rig.rules.rule import Problem, about, checks, cycle_text, rule
 from rig.schema.screening import NEWER_VERSION
 from rig.text import suggestion
 

@@ -7,9 +7,8 @@ from rig.analysis.animation import BLEND, animation_of, blended_clips, varied_fi
 from rig.analysis.context import LintContext
 from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.analysis.prototypes import with_prototypes
-from rig.model.actuators import Actuator
 from rig.model.components import ACTIONS, ACTUATOR, AGENT, CHARACTER, JOINT, NAVMESH, PHYSICAL, TRANSFORM
-from rig.model.joints import DRIVEN_KINDS, Joint
+from rig.model.joints import DRIVEN_KINDS, Actuator, Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import removed_ids

@@ -4,16 +4,16 @@ import math
 from collections.abc import Iterator
 
 from rig.analysis.context import LintContext
-from rig.analysis.graphs import Ancestry
 from rig.findings import Fix
 from rig.geometry.frames import UNSTRETCHED
 from rig.geometry.shapes import Capsule, Cylinder, MeshShape, Sphere
 from rig.geometry.vectors import NO_ROTATION, Vec3, unit_quat
 from rig.model.colliders import Collider
 from rig.model.components import CHARACTER, PHYSICAL, TRANSFORM
-from rig.model.frames import is_unit_quaternion
+from rig.model.graph import Ancestry
 from rig.model.model import Model
 from rig.model.nodes import Node
+from rig.model.transforms import is_unit_quaternion
 from rig.model.units import UNITS, unit_named
 from rig.rules.rule import Problem, about, rule, setting
 from rig.text import listed, number_text, rounded, suggestion

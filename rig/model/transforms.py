@@ -1,4 +1,4 @@
-"""World transforms, split into a rigid pose and the stretch that comes before it."""
+"""Reads each entity's `rig.spatial.transform`, and places it in the world below its parents."""
 
 import math
 from collections.abc import Mapping, MutableMapping
