@@ -23,10 +23,11 @@ _SETTLED = 1e-3
 _CATCH_UP = 500.0
 _SPARE_ACCELERATION = 20.0
 _EFFORT_GROWTH = 1.5
-_WARY_SECONDS = 0.2
-_WARY_FRACTION = 0.2
+#: After it was held back, it catches up at only a fraction of its speed for this long (s).
+_CAUTION_SECONDS = 0.2
+_CAUTION_FRACTION = 0.2
 #: In effort mode, a speed that is never reached.
-_FLAT_OUT = 1e9
+_UNREACHABLE_SPEED = 1e9
 #: A drive at its top speed counts as being this fraction short of it.
 _LEAST_HEADROOM = 0.01
 
@@ -69,23 +70,23 @@ def _approach(error: float, braking: float, dt: float) -> float:
 class MimicController:
     """Keeps a mimic joint in step with its leader, which feels nothing of it.
 
-    A follower that pushes on its leader, as in a gripper, must not bat it away. So its effort takes a few
+    A follower that pushes on its leader, as in a gripper, must not knock it away. So its effort takes a few
     solver steps to build up, and once something has held it back it stops first and catches up gently.
     """
 
     def __init__(self) -> None:
         self._last_rate: float | None = None
         self._last_cap = math.inf
-        self._wary_for = 0.0
+        self._caution_left = 0.0
 
     def command(self, goal: float, rate: float, now: DriveState) -> MotorCommand:
         before, self._last_rate = rate if self._last_rate is None else self._last_rate, rate
         is_held_back = abs(now.effort) > SATURATED * self._last_cap
-        self._wary_for = _WARY_SECONDS if is_held_back else self._wary_for - now.dt
+        self._caution_left = _CAUTION_SECONDS if is_held_back else self._caution_left - now.dt
         catching_up = _approach(goal - now.position, _CATCH_UP, now.dt)
-        if self._wary_for > 0:
+        if self._caution_left > 0:
             rate = _clamp(rate, abs(before)) if rate * before > 0 else 0.0
-            catching_up *= _WARY_FRACTION
+            catching_up *= _CAUTION_FRACTION
         else:
             rate = (rate + before) / 2
         speed = now.within_limits(rate + catching_up)
@@ -149,7 +150,9 @@ class Drive:
         top = math.inf if actuator.max_speed is None else max(actuator.max_speed, 0.0)
         damping = self.damping(now.inertia)
         if actuator.mode == "effort":
-            return MotorCommand(speed=math.copysign(min(top, _FLAT_OUT), target), cap=min(abs(target), cap))
+            return MotorCommand(
+                speed=math.copysign(min(top, _UNREACHABLE_SPEED), target), cap=min(abs(target), cap)
+            )
         if actuator.mode == "velocity":
             return MotorCommand(speed=now.within_limits(_clamp(target, top)), damping=damping, cap=cap)
         if actuator.stiffness is None:
@@ -174,7 +177,7 @@ class Drive:
         return _clamp(self._trend + speed, top)
 
     def _follow_target(self, dt: float) -> None:
-        """A target that moves the same way twice running is on a track; one that moves once has jumped."""
+        """A target that moves the same way twice in a row is on a track; one that moves once has jumped."""
         if self._age == 0.0 or self._age > self._step - dt / 2:
             change, self._sampled = (self.target - self._sampled) / self._step, self.target
             is_steady = change * self._last_change > 0

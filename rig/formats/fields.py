@@ -52,7 +52,7 @@ def welded(mesh: Mesh) -> Mesh:
 
 def hulls_of(mesh: Mesh) -> list[Mesh]:
     """A few hulls that together fill `mesh`, which is not flat, and leave its hollows open."""
-    from rig.engine.conversions import convex_parts
+    from rig.engine.collision.conversions import convex_parts
 
     hulls = [hull for points in convex_parts(mesh) if (hull := hull_of(points))]
     return [coarsened(hull) for hull in hulls or [mesh.hull or mesh]]

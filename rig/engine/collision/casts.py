@@ -8,10 +8,11 @@ from typing import NamedTuple
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveCollider, found_by
+from rig.engine.collision.bodies import LiveCollider, found_by
+from rig.engine.collision.conversions import guarded, to_isometry, to_shape
+from rig.engine.collision.proximity import grown
 from rig.engine.collision.surroundings import Surroundings
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
@@ -24,7 +25,7 @@ _SKIN = 0.002
 _GAP = 2e-4
 #: A surface that leans against the motion by less than this sine is grazed, not hit.
 _GRAZING = 0.02
-#: A long way is cast in legs, so that each meets only what is near.
+#: A long move is cast in several legs, so that each meets only what is near.
 _LEG_PER_REACH, _MOST_LEGS = 10, 32
 
 
@@ -101,23 +102,17 @@ class _Caster:
         return bool(found_by(queries.intersect_shape, beyond, self._shape, wanted=only))
 
     def _pose_at(self, distance: float) -> rp.Isometry3:
-        return to_isometry(
-            Pose(add(self._start.position, scaled(self._direction, distance)), self._start.rotation)
-        )
+        position = add(self._start.position, scaled(self._direction, distance))
+        return to_isometry(Pose(position, self._start.rotation))
 
 
 @lru_cache(maxsize=256)
 def _thinned(shape: Shape, skin: float) -> rp.SharedShape:
-    match shape:
-        case Sphere():
-            return to_shape(Sphere(shape.radius - skin))
-        case Box():
-            x, y, z = shape.half_extents
-            return to_shape(Box((x - skin, y - skin, z - skin)))
-        case Capsule() | Cylinder():
-            return to_shape(type(shape)(shape.radius - skin, shape.height - 2 * skin))
+    if isinstance(shape, Sphere | Box | Capsule):
+        return grown(shape, -skin)
+    if isinstance(shape, Cylinder):
+        return to_shape(Cylinder(shape.radius - skin, shape.height - 2 * skin))
     low, high = np.array(shape.mesh.extremes)
     centre, fractions = (low + high) / 2, 1 - skin / np.maximum((high - low) / 2, 2 * skin)
-    return to_shape(
-        type(shape)(Mesh(centre + (shape.mesh.vertices - centre) * fractions, shape.mesh.triangles))
-    )
+    vertices = centre + (shape.mesh.vertices - centre) * fractions
+    return to_shape(type(shape)(Mesh(vertices, shape.mesh.triangles)))

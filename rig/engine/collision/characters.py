@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
+from rig.engine.collision.conversions import guarded, to_isometry, to_shape
 from rig.engine.collision.surroundings import Surroundings
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.geometry.shapes import Capsule, Sphere
 from rig.geometry.vectors import (
     Y_AXIS,
@@ -167,10 +167,8 @@ class CharacterController:
 
     def _is_kerb(self, hit: CharacterHit, ground: CharacterHit, position: Vec3) -> bool:
         """The round foot meets a low edge at a gentle angle, so only the face below tells it from a slope."""
-        if (
-            dot(sub(hit.point, ground.point), self._up)
-            <= max(self._character.step_height, 2 * self.skin) + self.skin / 4
-        ):
+        highest = max(self._character.step_height, 2 * self.skin) + self.skin / 4
+        if dot(sub(hit.point, ground.point), self._up) <= highest:
             return False
         outwards = normalized(reject(hit.normal, self._up))
         below = add(hit.point, scaled(sub(outwards, self._up), self.skin))

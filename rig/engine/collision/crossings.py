@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.bodies import LiveBody, LiveCollider
+from rig.engine.collision.conversions import guarded, to_groups, to_shape
 from rig.engine.collision.proximity import Probe
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import guarded, to_groups, to_shape
 from rig.geometry.shapes import Convex, Decomposed, Shape
 from rig.geometry.vectors import ZERO
 from rig.model.colliders import Collider
@@ -90,12 +90,8 @@ class CrossingTracker:
 
     def _enter(self, body: LiveBody, solid: LiveCollider) -> None:
         core = self._core(body)
-        if (
-            core is None
-            or body.model.type != "dynamic"
-            or solid.model.sensor
-            or (body, solid) in self._entries
-        ):
+        can_enter = body.model.type == "dynamic" and not solid.model.sensor
+        if core is None or not can_enter or (body, solid) in self._entries:
             return
         # A body that was not followed may have come at its speed, or have just been knocked to it.
         if (entry := self._entry(core, solid, self._world.step_seconds)) and self._entry(core, solid, 0.0):

@@ -5,9 +5,9 @@ from typing import Any, cast
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody
+from rig.engine.collision.bodies import LiveBody
+from rig.engine.collision.conversions import guarded
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import guarded
 from rig.engine.protocol import Engine, EngineEvent, bodies_of
 from rig.geometry.vectors import Pose
 from rig.model.bodies import Body

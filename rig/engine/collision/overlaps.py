@@ -8,7 +8,7 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
-from rig.engine.conversions import guarded, to_isometry, to_shape
+from rig.engine.collision.conversions import guarded, to_isometry, to_shape
 from rig.engine.protocol import SolverError
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.meshes import Mesh
@@ -162,9 +162,8 @@ def _cropped(mesh: Mesh, boxes: list[NDArray[np.float64]]) -> rp.SharedShape | N
         # A triangle is clear of the box if its three vertices are beyond the same side.
         beyond = np.zeros(len(mesh.vertices), np.uint8)
         for axis, values in enumerate(mesh.vertices.T):
-            beyond |= (values < low[axis]).view(np.uint8) << axis | (values > high[axis]).view(
-                np.uint8
-            ) << 3 + axis
+            beyond |= (values < low[axis]).view(np.uint8) << axis
+            beyond |= (values > high[axis]).view(np.uint8) << 3 + axis
         a, b, c = beyond[mesh.triangles].T
         kept |= (a & b & c) == 0
     kept[kept] = mesh.area_normals[kept].any(axis=1)

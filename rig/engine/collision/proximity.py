@@ -5,14 +5,14 @@ from functools import cached_property
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import found_by
-from rig.engine.conversions import to_shape
+from rig.engine.collision.bodies import found_by
+from rig.engine.collision.conversions import to_shape
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Vec3, add, scaled, sub
 
 #: Moves shorter than this (m) are left to the tests at their two ends.
-NEGLIGIBLE = 5e-4
+_NEGLIGIBLE = 5e-4
 _MOST_SAMPLES = 64
 _PROJECTIONS = 40
 
@@ -41,7 +41,7 @@ class ShapePair:
     def __init__(self, small: Shape, large: Shape, within: float) -> None:
         self._small, self._large, self._within = small, large, within
         self._reach = bounding_radius(small) + within
-        self._grown = _grown(small, within)
+        self._grown = grown(small, within)
         self._probe = Probe(to_shape(large))
 
     @cached_property
@@ -60,13 +60,13 @@ class ShapePair:
     def passage(self, start: rp.Isometry3, end: rp.Isometry3) -> tuple[float, float] | None:
         """The first and last fractions of a steady move at which the two touch.
 
-        A cast is off by millimetres on large shapes and cannot turn, so it only says where to look.
+        A cast is off by millimetres on large shapes and cannot rotate, so it only says where to look.
         """
         move = end.translation - start.translation
         angle = 0.0 if isinstance(self._small, Sphere) else (start.rotation.inverse() * end.rotation).angle
         swing = min(angle, math.tau - angle) * self._reach
         travel = move.norm() + swing
-        if travel < NEGLIGIBLE or self.centre_distance(end) > self._reach + move.norm():
+        if travel < _NEGLIGIBLE or self.centre_distance(end) > self._reach + move.norm():
             return None
         first, last = 0.0, 1.0
         if move.norm() > swing:
@@ -74,9 +74,9 @@ class ShapePair:
             if forth is None and back is None:
                 return None
             first, last = forth or 0.0, 1 - (back or 0.0)
-        thickness = max(self._small.half_size, NEGLIGIBLE)
+        thickness = max(self._small.half_size, _NEGLIGIBLE)
         count = min(math.ceil(abs(last - first) * travel / thickness) + 1, _MOST_SAMPLES)
-        nudge = min(NEGLIGIBLE / travel * 2, abs(last - first) / 2)
+        nudge = min(_NEGLIGIBLE / travel * 2, abs(last - first) / 2)
         fractions = [
             first + nudge,
             *(first + (last - first) * n / count for n in range(1, count)),
@@ -124,15 +124,15 @@ def part_of_box(box: Box, point: Vec3, reach: float) -> tuple[rp.SharedShape, Ve
     return (rp.SharedShape.cuboid(*half_extents), add(low, high)) if min(half_extents) > 0 else None
 
 
-def _grown(shape: Shape, margin: float) -> rp.SharedShape:
+def grown(shape: Shape, margin: float) -> rp.SharedShape:
+    """With its surface moved out by `margin`. Only a sphere, box or capsule takes a negative one."""
     match shape:
         case _ if not margin:
             pass
         case Sphere():
             return rp.SharedShape.ball(shape.radius + margin)
         case Box():
-            x, y, z = shape.half_extents
-            return rp.SharedShape.cuboid(x + margin, y + margin, z + margin)
+            return rp.SharedShape.cuboid(*(half + margin for half in shape.half_extents))
         case Capsule():
             return to_shape(Capsule(shape.radius + margin, shape.height + 2 * margin))
         case Cylinder():

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import ColliderIndex, LiveBody, LiveCollider, found_by
+from rig.engine.collision.bodies import ColliderIndex, LiveBody, LiveCollider, found_by
+from rig.engine.collision.conversions import to_groups
 from rig.engine.collision.proximity import ShapePair
-from rig.engine.conversions import to_groups
 from rig.engine.protocol import EngineEvent
 from rig.geometry.bounds import rank_by_size
 from rig.model.hosts import Host
@@ -69,17 +69,14 @@ class Sensors:
             passed = self._passed_through(sensor, travels, farthest, before | now)
             for kind, others in (("enter", (now - before) | passed), ("exit", (before - now) | passed)):
                 events += sorted(EngineEvent(kind, sensor.id, other.id) for other in others)
-            self._settle(sensor, now)
+            self._inside[sensor] = now
+            (self._occupied.add if now else self._occupied.discard)(sensor)
         return events
 
     def look(self) -> list[EngineEvent]:
         """Brings the overlaps up to date between steps."""
         self._moving, self._starts, self._look_everywhere = (), [], True
         return self.after_step()
-
-    def _settle(self, sensor: LiveCollider, inside: set[LiveCollider]) -> None:
-        self._inside[sensor] = inside
-        (self._occupied.add if inside else self._occupied.discard)(sensor)
 
     def _sensors_to_look_at(self, travels: Mapping[LiveBody, rp.Vec3]) -> list[LiveCollider]:
         everywhere, self._look_everywhere = self._look_everywhere, False
@@ -133,9 +130,8 @@ class Sensors:
         raw = sensor.raw
         hit = self._world.query_pipeline.cast_shape(raw.position, move, raw.shape, _WHOLE_WAY, only_other)
         # A touch at either end of the path belongs to the overlap test of that moment.
-        return (
-            hit is not None and 1e-3 < hit[1].time_of_impact < 1 - 1e-3 and _really_meets(sensor, move, other)
-        )
+        is_midway = hit is not None and 1e-3 < hit[1].time_of_impact < 1 - 1e-3
+        return is_midway and _really_meets(sensor, move, other)
 
 
 def _really_meets(sensor: LiveCollider, move: rp.Vec3, other: LiveCollider) -> bool:

@@ -11,10 +11,10 @@ from functools import lru_cache
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveCollider
+from rig.engine.collision.bodies import LiveCollider
+from rig.engine.collision.conversions import to_isometry, to_shape
 from rig.engine.collision.proximity import part_of_box
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import to_isometry, to_shape
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.shapes import Box, Concave, Convex, Shape

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveCollider
+from rig.engine.collision.bodies import LiveCollider
+from rig.engine.collision.conversions import guarded, to_isometry, to_shape
 from rig.engine.collision.proximity import ShapePair
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.geometry.bounds import bounding_radius, rank_by_size
 from rig.geometry.shapes import Shape, Sphere
 from rig.geometry.vectors import Pose
@@ -18,9 +18,9 @@ from rig.model.colliders import Collider
 from rig.model.model import masks_agree
 
 #: Surfaces this near (m) touch.
-TOUCH_GAP = 0.001
+_TOUCH_GAP = 0.001
 #: A character keeps this far (m) from what it stands on or walks into.
-CHARACTER_GAP = 0.01
+_CHARACTER_GAP = 0.01
 
 _POINT = Sphere(1e-4)
 _FEW = 4
@@ -105,7 +105,7 @@ class TouchTracker:
             self._point = point, pose_of
 
     def look(self, jumped: Collection[str] = ()) -> list[TouchSpan]:
-        """The touches since the last look. The colliders and bodies in `jumped` got here by no path."""
+        """The touches since the last look. The colliders and bodies in `jumped` were teleported."""
         if self._point:
             self._point[0].raw.position = to_isometry(self._point[1]())
         now = {each: each.raw.position for each in self._movable}
@@ -117,7 +117,7 @@ class TouchTracker:
         self._before, were_touching, self._touching = now, self._touching, set()
         travel = max((_travel(each, pose, now[each]) for each, pose in before.items()), default=0.0)
         with guarded():
-            pairs = self._candidates(2 * travel + 2 * CHARACTER_GAP)
+            pairs = self._candidates(2 * travel + 2 * _CHARACTER_GAP)
             touches = [self._touch(pair, before, pair in were_touching) for pair in pairs]
         return [touch for touch in touches if touch]
 
@@ -182,7 +182,7 @@ class TouchTracker:
     def _pair(self, subject: LiveCollider, target: LiveCollider) -> _Pair:
         small, large = sorted((subject, target), key=lambda each: rank_by_size(each.model.shape))
         has_character = "character" in (subject.body.model.type, target.body.model.type)
-        within = 0.0 if self._sensing else TOUCH_GAP + CHARACTER_GAP * has_character
+        within = 0.0 if self._sensing else _TOUCH_GAP + _CHARACTER_GAP * has_character
         key = small.model.shape, large.model.shape, within
         if key not in self._shapes:
             self._shapes[key] = ShapePair(*key)

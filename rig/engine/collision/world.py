@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody, LiveCollider, found_by
+from rig.engine.collision.bodies import LiveBody, LiveCollider, found_by
+from rig.engine.collision.conversions import guarded, to_isometry, to_shape
 from rig.engine.collision.sensors import Sensors
-from rig.engine.conversions import guarded, to_isometry, to_shape
 from rig.engine.protocol import EngineEvent
 from rig.geometry.shapes import Shape
 from rig.geometry.vectors import Pose, Vec3, add, dot, scaled

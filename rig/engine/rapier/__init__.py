@@ -1,1 +1,1 @@
-"""The reference engine: Rapier, with corrections."""
+"""Everything that steps a Rapier world: its bodies, joints and impacts, and the corrections to it."""

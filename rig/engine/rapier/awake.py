@@ -7,7 +7,7 @@ from operator import attrgetter
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody
+from rig.engine.collision.bodies import LiveBody
 
 #: While more bodies than this are awake, and this fraction of all, it is cheaper to take all than to ask.
 _MANY, _NEARLY_ALL = 100, 0.9

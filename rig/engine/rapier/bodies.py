@@ -4,7 +4,7 @@ import math
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.geometry.vectors import ZERO, Vec3, add, scaled, sub
 from rig.model.bodies import Body
 from rig.model.hosts import Combine

@@ -10,9 +10,9 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
-from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.bodies import LiveBody, LiveCollider
+from rig.engine.collision.conversions import guarded, to_isometry
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import guarded, to_isometry
 from rig.engine.protocol import ContactPair, EngineEvent, JointReading, bodies_of
 from rig.engine.rapier.awake import AwakeBodies
 from rig.engine.rapier.bodies import RapierBody, apply_surface

@@ -9,7 +9,7 @@ import numpy as np
 import rapier3d as rp
 from numpy.typing import NDArray
 
-from rig.engine.collision.parts import ColliderIndex, LiveBody, LiveCollider
+from rig.engine.collision.bodies import ColliderIndex, LiveBody, LiveCollider
 from rig.engine.protocol import EngineEvent
 from rig.engine.rapier.corrections.tuning import PREDICTION
 from rig.geometry.bounds import bounding_radius
@@ -43,7 +43,7 @@ _STILL = _Motion(ZERO, ZERO, 0.0, 0.0)
 
 
 class Impacts:
-    """Looks only at fast bodies, with the energy for some point to reach half the lowest impact speed.
+    """Looks only at fast bodies: those with enough energy for a point to reach half the lowest impact speed.
 
     Their colliders report new contacts. Shapes that already touch can strike too, when one topples or hits
     the wall of the mesh that it rolls on: where that may be, they also report hard pushes.
@@ -57,7 +57,6 @@ class Impacts:
         world.event_handler = self._collector  # type: ignore[assignment]  # the stub leaves this class out
         self._lowest_speed = math.inf
         self._balls: set[int] = set()  # by handle index
-        self._solids: dict[str, list[LiveCollider]] = {}
         self._mobility: dict[str, float] = {}  # the most speed² that a point can have per joule
         self._levers: dict[str, float] = {}
         self._awake: Sequence[LiveBody] = ()
@@ -83,7 +82,6 @@ class Impacts:
         model = body.model
         if model.type == "static":
             return
-        self._solids[body.id] = solids
         centre = model.center_of_mass
         levers = (length(sub(c.local.position, centre)) + _lever_of(c.model.shape) for c in solids)
         lever = self._levers[body.id] = max(levers, default=0.0)
@@ -95,8 +93,8 @@ class Impacts:
 
     def forget(self, body: LiveBody) -> None:
         self._follow(())
-        for table in (self._solids, self._mobility, self._levers):
-            table.pop(body.id, None)
+        self._mobility.pop(body.id, None)
+        self._levers.pop(body.id, None)
 
     def before_step(self, awake: Sequence[LiveBody], energies: NDArray[np.float64]) -> None:
         if awake is not self._awake:
@@ -117,7 +115,6 @@ class Impacts:
         pushed = map(_pair, collector.drain_contact_force_events())
         # A ball meets a convex shape at one point, so it cannot strike one that it already touches.
         pairs.update(pushed if self._has_hollows else filter(self._balls.isdisjoint, pushed))
-        impacts = []
         self._motions.clear()
         self._time += self._dt
         if self._recent:
@@ -125,6 +122,7 @@ class Impacts:
             self._recent = {pair: time for pair, time in self._recent.items() if time > since}
         if not self._is_any_fast:
             return []
+        impacts = []
         for pair in sorted(pairs):
             a, b = self._colliders[pair[0]], self._colliders[pair[1]]
             lowest = min(a.model.surface.min_event_speed, b.model.surface.min_event_speed) * _ROUNDING
@@ -148,7 +146,7 @@ class Impacts:
 
     def _report(self, body: LiveBody, level: int) -> None:
         push = _LEAST_MASS_FRACTION * body.model.mass * self._lowest_speed / self._dt
-        for collider in self._solids[body.id]:
+        for collider in body.solids:
             collider.raw.active_events = _EVENTS[level]
             collider.raw.contact_force_event_threshold = push
 
@@ -200,7 +198,7 @@ class Impacts:
 def _with_spin(
     speeds: list[float], collider: LiveCollider, spin: Vec3, normal: rp.Vec3, points: list[rp.Point3]
 ) -> list[float]:
-    """Adds how fast `spin` moves each point along the normal. Working locally cancels the step's own turn."""
+    """Adds how fast `spin` moves each point along the normal. Local axes cancel the step's rotation."""
     lever = cross(normal.to_tuple(), rotate(conjugate(collider.raw.rotation.to_tuple()), spin))
     centre = collider.body.model.center_of_mass
     at_centre = dot(lever, centre if collider.local is IDENTITY else collider.local.local(centre))

@@ -1,19 +1,19 @@
-"""All the joints of a world."""
+"""All the joints of a world. It combines the parts in `joints` with the corrections that build on them."""
 
 import math
 from collections.abc import Callable, Collection, Mapping
 
 import rapier3d as rp
 
+from rig.engine.collision.conversions import to_isometry
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.conversions import to_isometry
 from rig.engine.drives import Drive
 from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.corrections.mechanisms import SubstepScheduler
 from rig.engine.rapier.joints.breaking import ImpulseMeter
 from rig.engine.rapier.joints.constraints import End, Ends, locking_kind
+from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.linkage import linkage_of, side_of, start_moving
-from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.self_collision import SelfCollisionFilter
 from rig.geometry.vectors import IDENTITY, Pose
 from rig.model.joints import Actuator, Joint

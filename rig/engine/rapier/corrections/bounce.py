@@ -1,10 +1,10 @@
 """What the solver's restitution lacks: thresholds, and an even rebound from a flat face."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import ColliderIndex, LiveCollider
+from rig.engine.collision.bodies import ColliderIndex, LiveCollider
 from rig.geometry.shapes import Sphere
 from rig.model.hosts import Host
 from rig.model.surfaces import contact_between
@@ -20,24 +20,23 @@ class Bounces:
     """Corrects contacts in a solver hook.
 
     The hook is exact but slow, so only colliders that could meet both a bounce and a threshold keep it. With
-    `evens_out`, those that could land flat have it too, until they first tumble or settle.
+    `merges_faces`, those that could land flat have it too, until they first tumble or settle.
     """
 
-    def __init__(self, colliders: ColliderIndex, host: Host, *, evens_out: bool) -> None:
+    def __init__(self, colliders: ColliderIndex, host: Host, *, merges_faces: bool) -> None:
         self._colliders = colliders
         self._host = host
-        self._evens_out = evens_out
+        self._merges_faces = merges_faces
         self._any_bounce = self._any_threshold = False
         self._flat: set[LiveCollider] = set()  # hooked for that alone
         self._landed: set[LiveCollider] = set()
         self.is_needed = False
 
-    def watch(self, colliders: Iterable[LiveCollider]) -> None:
+    def watch(self, colliders: Collection[LiveCollider]) -> None:
         """Takes in new or changed colliders."""
-        colliders = list(colliders)
         if not self._any_bounce and any(collider.model.surface.restitution for collider in colliders):
             self._any_bounce = True
-            colliders = list(self._colliders.values())
+            colliders = self._colliders.values()
         if not self._any_bounce:
             return
         for collider in colliders:
@@ -45,7 +44,7 @@ class Bounces:
             if surface.bounce_threshold or (surface.restitution and self._host.bounce_threshold):
                 self._any_threshold = True
                 self._flat.discard(collider)
-            elif self._evens_out and is_dynamic and not isinstance(collider.model.shape, Sphere):
+            elif self._merges_faces and is_dynamic and not isinstance(collider.model.shape, Sphere):
                 self._flat.add(collider)
             else:
                 continue
@@ -83,7 +82,7 @@ class Bounces:
             or abs(speeds[0]) < _LEAST_IMPACT
         ):
             self._landed |= flat
-        elif self._evens_out and context.restitution and speeds[0] > 0:
+        elif self._merges_faces and context.restitution and speeds[0] > 0:
             is_tipped = context.friction and motions[0].cross(normal).norm() > _SQUARE * speeds[0]
             if not is_tipped:
                 _merge(context, [body for body in (first, second) if body.is_dynamic])

@@ -15,8 +15,8 @@ from rig.engine.drives import RIGID
 from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.corrections.multibodies import Multibody, multibody_candidates
 from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, MotorConditions
+from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.linkage import connected_sets, linkage_of, sides_of
-from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import inertia_between, mass_matrix_about, mobility, twist_of
 from rig.geometry.inertia import principal_axes
 
@@ -38,7 +38,7 @@ _MECHANISM_BUDGET = 4_000_000.0
 #: that floats waits until it needs the most work.
 _WORTH_A_MULTIBODY = 30_000.0
 #: A multibody would snap a wider gap shut (m), whatever is in the way.
-_WHOLE = 1e-3
+_WIDEST_GAP = 1e-3
 
 #: Substeps a second. A few joints may have up to the most, and many share the budget.
 _LEAST_RATE = 960
@@ -46,10 +46,10 @@ _MOST_RATE = 7680
 _BUDGET = 46_080
 #: A body that swings round a joint loses speed² × substep / 2 of its speed each second. It may lose this.
 _LOSS_PER_SECOND = 0.004
-#: The solver turns a body a little less than its spin says: by 0.1% at this many substeps to a radian.
+#: The solver rotates a body a little less than its spin says: by 0.1% at this many substeps to a radian.
 _SUBSTEPS_PER_RADIAN = 10.0
 _SUBSTEPS_PER_RADIAN_OF_WOBBLE = 2.0
-#: How often the drives of a mechanism are weighed again (s).
+#: How often the drives of a mechanism are tuned again (s).
 _RETUNING_PERIOD = 0.25
 
 
@@ -140,13 +140,13 @@ class Mechanism:
                 multibody.take_velocities()
 
     def wobble(self, gravity: float) -> float:
-        """The angular frequency of the twitchiest body between joints that carry the whole mechanism."""
+        """The highest angular frequency of a body between joints that carry the whole mechanism."""
         return math.sqrt(
             self._mass * gravity * max((each.arm / each.moment for each in self._levers), default=0)
         )
 
     def _work_to_hold(self, links: Collection[RapierBody]) -> float:
-        """A load gets through a body slowly if that is light, or turns easily for the span of its joints."""
+        """The solver passes a load slowly through a body that is light, or that its joints easily rotate."""
         per_ratio = _DRIVEN_WORK_PER_MASS_RATIO if self._is_driven else _WORK_PER_MASS_RATIO
         if any(joint.is_rod for joint in self.joints):
             per_ratio = _ROD_WORK_PER_MASS_RATIO
@@ -175,7 +175,7 @@ class Mechanism:
         if self._branches is None:
             self._branches = multibody_candidates(self.joints, self._linkage)
         for branch in list(self._branches):
-            if all(joint.separation() < _WHOLE for joint in branch):
+            if all(joint.separation() < _WIDEST_GAP for joint in branch):
                 self._branches.remove(branch)
                 self.multibodies.append(Multibody(self._world, branch))
 
@@ -250,7 +250,7 @@ class SubstepScheduler:
                 continue
             for joint in mechanism.joints:
                 if joint.model.kind == "hinge":
-                    joint.measure()  # counts its turns
+                    joint.measure()  # counts its revolutions
             for multibody in mechanism.multibodies:
                 if multibody.has_drag:
                     multibody.take_velocities(seconds)

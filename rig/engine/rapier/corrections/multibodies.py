@@ -11,8 +11,8 @@ import rapier3d as rp
 
 from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, LOCKS
+from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.linkage import Linkage, connected_sets, is_dynamic, linkage_of, sides_of
-from rig.engine.rapier.joints.live import LiveJoint
 from rig.engine.rapier.joints.masses import Array, mass_matrix
 
 #: A multibody applies drag only now and then, which will not do for a body that loses more than this.

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody
-from rig.engine.conversions import to_isometry
+from rig.engine.collision.bodies import LiveBody
+from rig.engine.collision.conversions import to_isometry
 from rig.geometry.shapes import Capsule, Cylinder
 from rig.geometry.vectors import Y_AXIS, ZERO, Pose, dot, from_rotation_vector, length, rotate
 
 _TWIST = Pose(ZERO, from_rotation_vector((0.0, 0.06, 0.0)))
-#: Turning slower than this (rad/s), a body is left in peace to fall asleep.
+#: Rotating slower than this (rad/s), a body is left alone to fall asleep.
 _LEAST_SPIN = 0.005
-#: A body that turns this far (rad) in a step has its contacts found anew in any case.
+#: A body that rotates this far (rad) in a step has its contacts found anew in any case.
 _FRESH_ANGLE = math.radians(1.1)
 #: Every so many steps, look again at which shapes are rolling.
 _UPDATE_EVERY = 8
@@ -22,7 +22,7 @@ _Twists = tuple[rp.Collider, rp.Isometry3, rp.Isometry3]
 
 
 class Rolling:
-    """The solver reuses a contact until its shapes have turned by 1°.
+    """The solver reuses a contact until its shapes have rotated by 1°.
 
     Under a round shape that point trails behind the true one, so a barrel on a level floor would roll ever
     faster. Twisting the shape to and fro about its own axis changes nothing, but has the contact found anew.
@@ -55,7 +55,7 @@ class Rolling:
             raw.position_wrt_parent = twisted if self._steps % 2 else straight
 
     def _rolling_on(self, body: LiveBody) -> Iterator[_Twists]:
-        """The shapes that turn slowly, and mostly about their own axis."""
+        """The shapes that rotate slowly, and mostly about their own axis."""
         spin = body.angular_velocity
         rate = length(spin)
         if not _LEAST_SPIN < rate < self._most_spin:

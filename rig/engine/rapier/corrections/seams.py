@@ -7,7 +7,7 @@ from functools import cached_property, lru_cache
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.parts import ColliderIndex, LiveCollider
+from rig.engine.collision.bodies import ColliderIndex, LiveCollider
 from rig.engine.collision.proximity import Probe
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Concave, MeshShape
@@ -137,7 +137,5 @@ def _local_up(collider: LiveCollider) -> Vec3:
 @lru_cache(maxsize=64)
 def _has_rims(mesh: Mesh, up: Vec3) -> bool:
     """Whether it has both level faces and steep ones. Rolling terrain has not, and so pays nothing."""
-    a, b, c = mesh.vertices[mesh.triangles].swapaxes(0, 1)
-    normals = np.cross(b - a, c - a)
-    upward, sizes = np.abs(normals @ up), np.linalg.norm(normals, axis=1)
+    upward, sizes = np.abs(mesh.area_normals @ up), np.linalg.norm(mesh.area_normals, axis=1)
     return bool((upward > (1 - _UPRIGHT**2 / 2) * sizes).any() and (upward < sizes / 2).any())

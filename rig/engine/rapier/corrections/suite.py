@@ -1,14 +1,10 @@
-"""The corrections to bodies and contacts, as the few calls that the engine makes.
-
-Those to joints start from `SubstepScheduler`. Two more are in the shapes themselves, which queries share: see
-`to_shape`.
-"""
+"""Applies the corrections to bodies and contacts at the points where the engine calls for them."""
 
 from collections.abc import Sequence
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import LiveBody, LiveCollider
+from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.engine.collision.world import CollisionWorld
 from rig.engine.rapier.corrections.bounce import Bounces
 from rig.engine.rapier.corrections.rolling import Rolling
@@ -23,7 +19,7 @@ class Corrections:
         #: How many solver steps make one step of the scene.
         self.solver_steps = tune(collision.raw.integration_parameters, collision.step_seconds, model)
         self._is_small = is_small_scene(model)  # only then are hooks worth their cost, unless asked for
-        self._bounces = Bounces(collision.collider_at, model.host, evens_out=self._is_small)
+        self._bounces = Bounces(collision.collider_at, model.host, merges_faces=self._is_small)
         self._seams = Seams(collision.collider_at, model.host)
         self._rolling = Rolling(collision.step_seconds / self.solver_steps)
 

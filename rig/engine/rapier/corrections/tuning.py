@@ -10,9 +10,9 @@ from rig.model.joints import break_impulses
 from rig.model.model import Model
 
 #: Below this half size (m), a moving shape would visibly sink into contacts of the default stiffness.
-SMALL_SHAPE = 0.04
+_SMALL_SHAPE = 0.04
 #: Up to this many dynamic bodies, accuracy costs next to nothing.
-SMALL_SCENE = 100
+_SMALL_SCENE = 100
 #: How far contacts are predicted (m). At the default 2 cm, near misses are knocked aside.
 PREDICTION = 0.002
 
@@ -20,7 +20,7 @@ _FINE_STEP = 1 / 240
 _COARSE_STEP = 1 / 60
 _MOST_SOLVER_STEPS = 8
 
-#: The solver would put a body that drifts at 5 cm/s to sleep. Ours must be all but still (m/s).
+#: The solver would put a body that drifts at 5 cm/s to sleep. Ours must be almost still (m/s).
 _SLEEP_SPEED = 0.002
 #: Nor may a body sleep at a speed that its gravity gives it in this many seconds.
 _SLEEP_FALL_SECONDS = 2e-4
@@ -28,7 +28,7 @@ _SLEEP_SPIN_PER_SPEED = 5.0  # rad/m
 
 
 def is_small_scene(model: Model) -> bool:
-    return sum(body.type == "dynamic" for body in model.bodies.values()) <= SMALL_SCENE
+    return sum(body.type == "dynamic" for body in model.bodies.values()) <= _SMALL_SCENE
 
 
 def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int:
@@ -80,7 +80,7 @@ def stiffen_for(parameters: rp.IntegrationParameters, half_size: float) -> None:
     if frequency <= parameters.contact_softness.natural_frequency:
         return
     if needed > parameters.num_solver_iterations:
-        if half_size >= SMALL_SHAPE or parameters.num_solver_iterations == 1:
+        if half_size >= _SMALL_SHAPE or parameters.num_solver_iterations == 1:
             return
         parameters.num_solver_iterations = needed
     parameters.contact_softness = rp.SpringCoefficients(frequency, 10.0)

@@ -4,7 +4,7 @@ import numpy as np
 import rapier3d as rp
 
 from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, locking_kind
-from rig.engine.rapier.joints.live import LiveJoint
+from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.masses import Array, cross_matrix, inverse_inertia
 
 # Places in `LiveJoint.impulses`.

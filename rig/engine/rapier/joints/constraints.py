@@ -26,7 +26,7 @@ LOCKS = {
 }
 _LIMITED_AXES = {"hinge": _Axis.ANG_X, "ball": _Axis.ANG_Y}
 
-#: The solver's hinge limits work only within half a turn of where the frames meet (rad).
+#: The solver's hinge limits work only within half a revolution of where the frames meet (rad).
 _HINGE_REACH = 3.0
 #: A hinge that is far outside its limits is led back by ones this near, or it would take the short way.
 _HINGE_LEAD = 1.0
@@ -74,7 +74,7 @@ class Ends(NamedTuple):
         return offset
 
     def reading(self) -> float:
-        """A hinge's angle, give or take whole turns; a slider's offset; or the length of a span."""
+        """A hinge's angle, apart from whole revolutions; a slider's offset; or the anchors' distance."""
         offset = self.offset()
         if self.kind == "hinge":
             rotation = offset.rotation
@@ -84,7 +84,7 @@ class Ends(NamedTuple):
         return offset.translation.norm() if self.kind in DISTANCE_KINDS else 0.0
 
     def direction(self) -> rp.Vec3:
-        """In the world: the axis, or the line of a span."""
+        """In the world: the axis, or the line between the anchors."""
         frame = self.b.placed()
         if self.kind in DISTANCE_KINDS:
             line = self.a.placed().translation - frame.translation
@@ -106,7 +106,7 @@ class Ends(NamedTuple):
         return (self.spin() if self.kind == "hinge" else self.slip()).dot(self.direction())
 
     def motion(self, reading: float) -> rp.Isometry3:
-        """The offset of a hinge, slider or fixed joint that is whole and has this reading."""
+        """The offset of a hinge, slider or fixed joint that has no gap and has this reading."""
         if self.kind == "hinge":
             return rp.Isometry3.from_rotation((math.remainder(reading, math.tau), 0.0, 0.0))
         return rp.Isometry3.from_translation(reading, 0.0, 0.0)

@@ -1,4 +1,4 @@
-"""Which bodies hang together, and so start to move together."""
+"""Which bodies lie on each side of a joint, and the starting velocities that joints give them."""
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeGuard
@@ -7,7 +7,7 @@ import rapier3d as rp
 
 from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, End
-from rig.engine.rapier.joints.live import LiveJoint
+from rig.engine.rapier.joints.joint import LiveJoint
 from rig.model.graph import JointGraph
 
 Linkage = JointGraph[LiveJoint, RapierBody | None]

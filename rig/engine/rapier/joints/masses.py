@@ -71,7 +71,7 @@ def mobility(ends: Ends) -> float:
 
 
 def inertia_between(twist: Array, sides: Iterable[Array]) -> float:
-    """The inertia of a joint that moves one rigid lump, or two that float."""
+    """The inertia of a joint that moves one rigid group of bodies, or two that float."""
     first, *others = sides
     for second in others:
         first = first @ np.linalg.pinv(first + second, hermitian=True) @ second

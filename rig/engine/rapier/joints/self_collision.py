@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import rapier3d as rp
 
-from rig.engine.collision.parts import ColliderIndex, LiveCollider
+from rig.engine.collision.bodies import ColliderIndex, LiveCollider
 from rig.model.joints import Joint, joint_graph
 
 _SOLVE = rp.SolverFlags.default_()

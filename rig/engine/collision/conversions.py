@@ -1,4 +1,4 @@
-"""The model's poses, shapes and filters as the solver's, and back."""
+"""The model's poses, shapes and filters as Rapier's, and back."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,8 +10,8 @@ import rapier3d as rp
 
 from rig.engine.protocol import SolverError
 from rig.geometry.meshes import Mesh, Points
-from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Shape, Sphere
-from rig.geometry.vectors import Pose, Quat
+from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Shape, Sphere
+from rig.geometry.vectors import Pose
 from rig.model.hosts import Host
 
 #: A cylinder's rims are rounded by this fraction of its size. A sharp one's noisy normals brake rolling.
@@ -34,12 +34,8 @@ def to_isometry(pose: Pose) -> rp.Isometry3:
     return rp.Isometry3(pose.position, rp.Rotation3(w, x, y, z))
 
 
-def from_rotation(rotation: rp.Rotation3) -> Quat:
-    return (rotation.i, rotation.j, rotation.k, rotation.w)
-
-
 def from_isometry(isometry: rp.Isometry3) -> Pose:
-    return Pose(isometry.translation.to_tuple(), from_rotation(isometry.rotation))
+    return Pose(isometry.translation.to_tuple(), isometry.rotation.to_tuple())
 
 
 @cache
@@ -79,17 +75,11 @@ def _build(shape: Shape) -> rp.SharedShape:
         case Cylinder():
             rim = _CYLINDER_RIM * shape.half_size
             return rp.SharedShape.round_cylinder(shape.height / 2 - rim, shape.radius - rim, rim)
-    return _build_mesh(shape)
-
-
-def _build_mesh(shape: MeshShape) -> rp.SharedShape:
-    vertices, triangles = _buffers(shape.mesh)
-    if isinstance(shape, Convex):
-        return rp.SharedShape.convex_mesh(vertices, triangles)  # its own hull routine fails on thin needles
-    if isinstance(shape, Concave):
-        # Without this, a box that slides over a triangle floor trips on the edges between them.
-        return rp.SharedShape.trimesh(vertices, triangles, rp.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)
-    return rp.SharedShape.convex_decomposition(vertices, triangles)
+        case Convex():  # its own hull routine fails on thin needles
+            return rp.SharedShape.convex_mesh(*_buffers(shape.mesh))
+        case Concave():  # without the flag, a box that slides over a triangle floor trips on the inner edges
+            return rp.SharedShape.trimesh(*_buffers(shape.mesh), rp.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)
+    return rp.SharedShape.convex_decomposition(*_buffers(shape.mesh))
 
 
 def _buffers(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:

@@ -1,4 +1,4 @@
-"""One joint inside the solver."""
+"""One joint inside Rapier: its limits and motors, and what can be read from it."""
 
 import math
 from dataclasses import replace
@@ -95,12 +95,8 @@ class LiveJoint:
     def needs_steering(self) -> bool:
         is_wound = self._spring is not None and self.model.kind == "hinge" and self.gains[0] > 0
         is_off_length = self.is_rod and self.separation() > self._rod_lead
-        return (
-            self.is_driven
-            or is_wound
-            or is_off_length
-            or (self._constraint is not None and self._constraint.needs_aim)
-        )
+        needs_aim = self._constraint is not None and self._constraint.needs_aim
+        return self.is_driven or is_wound or is_off_length or needs_aim
 
     @property
     def gains(self) -> tuple[float, float]:
@@ -199,13 +195,9 @@ class LiveJoint:
         if self.broken or not stiffness:
             return 0.0
         self.measure()
-        is_ball = self.model.kind == "ball"
-        strain = (
-            math.remainder(self.ends.offset().rotation.angle, math.tau)
-            if is_ball
-            else self.position - self.rest
-        )
-        return stiffness * strain**2 / 2
+        if self.model.kind == "ball":
+            return stiffness * math.remainder(self.ends.offset().rotation.angle, math.tau) ** 2 / 2
+        return stiffness * (self.position - self.rest) ** 2 / 2
 
     @property
     def _rod_lead(self) -> float:

@@ -5,7 +5,7 @@ from typing import Any
 
 import rapier3d as rp
 
-from rig.engine.conversions import from_isometry, to_groups, to_isometry, to_shape
+from rig.engine.collision.conversions import from_isometry, to_groups, to_isometry, to_shape
 from rig.geometry.inertia import principal_axes
 from rig.geometry.vectors import IDENTITY, Pose, Vec3
 from rig.model.bodies import Body
