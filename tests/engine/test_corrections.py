@@ -4,12 +4,14 @@ Each name begins with the module that holds the correction. The tests beside thi
 """
 
 import math
+import pkgutil
 
 import numpy as np
 import pytest
 import rapier3d as rp
 from pytest import approx
 
+from rig.engine.rapier import corrections
 from tests.scenes import G
 
 STEP = 1 / 60
@@ -48,6 +50,11 @@ def tie(world, handle, locked, anchor=(0, 0, 0)):
     data.local_frame2 = rp.Isometry3(anchor)
     joints = world.impulse_joints
     return joints[joints.insert(world.add_body(rp.RigidBody.fixed()), handle, data)]
+
+
+def test_every_module_of_corrections_has_a_test():
+    modules = {module.name for module in pkgutil.iter_modules(corrections.__path__)} - {"suite"}
+    assert modules <= {name.split("_")[1] for name in globals() if name.startswith("test_")}
 
 
 def test_tuning_a_body_falls_too_far_at_one_solver_step_a_frame(world):
@@ -180,3 +187,54 @@ def test_constraints_a_least_distance_is_ignored(space):
     rod.coupled_axes = rp.JointAxesMask.LIN_AXES
     rod.set_limits(rp.JointAxis.LIN_X, 1, 1)
     assert after(0.5, space, handle).translation.x == approx(0.5, abs=0.01)
+
+
+def test_joint_a_weight_on_a_rope_loses_its_energy(world):
+    """So a rod is held by a motor, and not by limits."""
+    handle = add(world, rp.Collider.ball(0.05), (1, 0, 0))
+    rope = tie(world, handle, rp.JointAxesMask.empty()).data
+    rope.coupled_axes = rp.JointAxesMask.LIN_AXES
+    rope.set_limits(rp.JointAxis.LIN_X, 0, 1)
+    body = after(20, world, handle)
+    assert body.kinetic_energy() + G * body.translation.y < -0.1 * G
+
+
+def test_bodies_damping_is_not_exponential(space):
+    handle = add(space, rp.Collider.ball(0.5), velocity=(1, 0, 0))
+    space.rigid_bodies[handle].linear_damping = 6
+    assert after(1, space, handle).linvel.x == approx((1 + 6 * STEP) ** -60, rel=0.01)  # 32% over exp(−6)
+
+
+def collision_events(seconds, world, handle):
+    world.event_handler = collector = rp.ChannelEventCollector()
+    after(seconds, world, handle)
+    return collector.drain_collision_events()
+
+
+def test_sensors_an_entry_is_reported_a_step_late(space):
+    gate = rp.Collider.cuboid(0.5, 1, 1).translation((1.5, 0, 0)).sensor(True)
+    space.add_collider(gate.active_events(rp.ActiveEvents.COLLISION_EVENTS))
+    handle = add(space, rp.Collider.ball(0.5), (0.04, 0, 0), (3, 0, 0))  # 4 cm inside after 10 steps
+    assert not collision_events(10 * STEP, space, handle)
+    assert collision_events(STEP, space, handle)
+
+
+def test_impacts_a_collision_event_has_no_speed(world):
+    add_floor(world)
+    ball = rp.Collider.ball(0.5).active_events(rp.ActiveEvents.COLLISION_EVENTS)
+    event, *_ = collision_events(1, world, add(world, ball, (0, 1, 0)))
+    assert not [name for name in dir(event) if "speed" in name or "vel" in name]
+
+
+def test_characters_a_capsule_climbs_more_than_its_step_height(space):
+    add_floor(space)
+    space.add_collider(rp.Collider.cuboid(5, 0.16, 5).translation((6, 0.16, 0)))
+    space.update_query_pipeline()
+    autostep = rp.CharacterAutostep(*map(rp.CharacterLength.absolute, (0.3, 0.1)))
+    controller = rp.KinematicCharacterController(autostep=autostep, offset=rp.CharacterLength.absolute(0.01))
+    scene = space.rigid_bodies, space.colliders, space.query_pipeline
+    capsule, position = rp.SharedShape.capsule_y(0.5, 0.4), rp.Vec3(0, 0.91, 0)
+    for _ in range(60):
+        move = controller.move_shape(STEP, *scene, capsule, rp.Isometry3(position), (3 * STEP, -0.002, 0))
+        position += move.translation
+    assert position.y - 0.91 == approx(0.32, abs=0.01)
