@@ -4,7 +4,6 @@ import asyncio
 import socket
 import time
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from http import HTTPStatus
 from typing import Any
 
@@ -42,7 +41,7 @@ _BYTES_PER_SECOND = 128 * 2**10
 HANDSHAKE_SECONDS = 5.0
 PING_SECONDS = 10.0
 HEARTBEAT_SECONDS = 1.0
-#: A server that is further behind than this gives the time up, and does not race to make it good.
+#: A server that is further behind than this skips the lost time, and does not race to catch up.
 _MOST_LAG_SECONDS = 0.25
 #: The longest run of steps during which clients are not heard.
 _SLICE_SECONDS = 0.01
@@ -55,11 +54,14 @@ class Peer(ServerConnection):
     pending: dict["Peer", None]
     #: Why the server ended the connection, if it did.
     fault: str | None = None
+    #: The player whose entities the client commands, once it is admitted.
+    player: int | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
         self._byte_limit = TokenBucket(_BYTES_PER_SECOND, _BYTES_PER_SECOND)
         self._largest_sent = 0
+        self.syncs: list[int] = []  # requests to answer after the next update
         self.pending[self] = None
         if len(self.pending) > MOST_PENDING:
             oldest = next(iter(self.pending))
@@ -93,6 +95,10 @@ class Peer(ServerConnection):
         else:
             broadcast([self], message)
 
+    def post_update(self, update: bytes) -> None:
+        self.post(update)
+        self.last_update = time.monotonic()
+
     def drop(self, code: CloseCode, fault: str) -> None:
         if self.fault:
             return
@@ -103,15 +109,6 @@ class Peer(ServerConnection):
             self.transport.abort()
 
 
-@dataclass(slots=True)
-class _Session:
-    """A client that has been admitted."""
-
-    player: int | None
-    syncs: list[int] = field(default_factory=list)  # requests to answer after the next update
-    last_update: float = field(default_factory=time.monotonic)
-
-
 class Server:
     """`log` is given a line when a client comes or goes, and when the run is in trouble."""
 
@@ -119,7 +116,7 @@ class Server:
         self._loop, self._access, self._log = loop, access, log
         self._stage = stage = loop.stage
         self._replicator = Replicator(loop)
-        self._sessions: dict[Peer, _Session] = {}
+        self._clients: dict[Peer, None] = {}  # the peers that have been admitted
         self._pending: dict[Peer, None] = {}
         self._is_stopping = False
         self._has_lagged = False
@@ -150,7 +147,7 @@ class Server:
             self._publish()
             close_frame = CloseCode.GOING_AWAY, "the server stopped"
         finally:
-            for peer in [*self._pending, *self._sessions]:
+            for peer in [*self._pending, *self._clients]:
                 peer.drop(*close_frame)
             server.close(close_connections=False)
             await server.wait_closed()
@@ -186,21 +183,18 @@ class Server:
         self._has_lagged = True
 
     def _publish(self) -> None:
-        update, now = self._replicator.take_update(), time.monotonic()
-        for peer, session in self._sessions.items():
-            if update or session.syncs:
-                peer.post(update or self._replicator.heartbeat())
-                session.last_update = now
-            for id in session.syncs:
+        update = self._replicator.take_update()
+        for peer in self._clients:
+            if update or peer.syncs:
+                peer.post_update(update or self._replicator.heartbeat())
+            for id in peer.syncs:
                 peer.post(_reply(id))
-            session.syncs.clear()
+            peer.syncs.clear()
 
     def _send_heartbeats(self) -> None:
-        now = time.monotonic()
-        for peer, session in self._sessions.items():
-            if now - session.last_update >= HEARTBEAT_SECONDS:
-                peer.post(self._replicator.heartbeat())
-                session.last_update = now
+        for peer in self._clients:
+            if time.monotonic() - peer.last_update >= HEARTBEAT_SECONDS:
+                peer.post_update(self._replicator.heartbeat())
 
     def _new_peer(self, *arguments: Any, **options: Any) -> Peer:
         peer = Peer(*arguments, **options)
@@ -212,10 +206,10 @@ class Server:
         address = peer.remote_address[0] if peer.remote_address else "an unknown address"
         who = f"a client at {address}"
         try:
-            session = await self._admit(peer)
-            who = who if session.player is None else f"player {session.player}"
+            await self._admit(peer)
+            who = who if peer.player is None else f"player {peer.player}"
             self._log(f"{who} joined")
-            await self._listen(peer, session)
+            await self._listen(peer)
         except RefusedError as refusal:
             self._refuse(peer, refusal)
         except TimeoutError:
@@ -226,21 +220,20 @@ class Server:
             if error.sent and not error.rcvd_then_sent:
                 peer.fault = peer.fault or error.sent.reason
         finally:
-            self._sessions.pop(peer, None)
+            self._clients.pop(peer, None)
         if not self._is_stopping:
             self._log(f"{who} was dropped: {peer.fault}" if peer.fault else f"{who} left")
         await peer.wait_closed()
 
-    async def _admit(self, peer: Peer) -> _Session:
+    async def _admit(self, peer: Peer) -> None:
         async with asyncio.timeout(HANDSHAKE_SECONDS):
-            player = self._access.admit(await _receive(peer))
-        if len(self._sessions) >= MOST_CLIENTS:
+            peer.player = self._access.admit(await _receive(peer))
+        if len(self._clients) >= MOST_CLIENTS:
             raise RefusedError(f"the server is full, with {MOST_CLIENTS} clients", "full")
         self._pending.pop(peer, None)
-        session = self._sessions[peer] = _Session(player)
+        self._clients[peer] = None
         peer.post(encode(self._welcome))
-        peer.post(self._replicator.snapshot())
-        return session
+        peer.post_update(self._replicator.snapshot())
 
     def _refuse(self, peer: Peer, refusal: RefusedError) -> None:
         answer: Message = {"type": "refused", "reason": refusal.reason, "message": refusal.message}
@@ -249,23 +242,23 @@ class Server:
         peer.post(encode(answer))
         peer.drop(CloseCode.POLICY_VIOLATION, f"refused ({refusal.reason})")
 
-    async def _listen(self, peer: Peer, session: _Session) -> None:
+    async def _listen(self, peer: Peer) -> None:
         rate_limit = TokenBucket(MESSAGES_PER_SECOND, MESSAGE_BURST)
         while True:
             message = await _receive(peer)
             if rate_limit.spend():
                 peer.drop(CloseCode.POLICY_VIOLATION, "the client sent too many messages")
             if not peer.fault:
-                self._answer(peer, session, message)
+                self._answer(peer, message)
             await asyncio.sleep(0)  # a queue of messages must not keep the clock and the others waiting
 
-    def _answer(self, peer: Peer, session: _Session, message: Message) -> None:
+    def _answer(self, peer: Peer, message: Message) -> None:
         match message:
             case {"type": "sync", "id": int(id)}:
-                session.syncs.append(id)
+                peer.syncs.append(id)
             case {"type": "act", "id": int(id), "entity": str(entity), "action": dict(action)}:
                 try:
-                    apply_action(self._loop, session.player, entity, action)
+                    apply_action(self._loop, peer.player, entity, action)
                     peer.post(_reply(id))
                 except InvalidActionError as error:
                     peer.post(_reply(id, str(error)))
