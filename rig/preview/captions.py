@@ -9,7 +9,6 @@ from rig.preview.drawing import Painter, Point, Rect, fitted, width_of
 from rig.preview.palette import Colour
 from rig.preview.recording import Floats, Recording
 from rig.preview.render.raster import Size
-from rig.preview.render.shading import square_side
 from rig.preview.render.shot import Shot
 from rig.text import counted
 
@@ -53,9 +52,8 @@ def draw_tag(painter: Painter, at: Point, text: str, size: int) -> None:
 def draw_legend(painter: Painter, shot: Shot, at: Point, size: int) -> float:
     """The colours in the picture, in a row. Returns where that ends."""
     recording, (x, y) = shot.summary.recording, at
-    kinds = {collider.kind for collider in recording.colliders} | {
-        body.model.type for body in recording.bodies
-    }
+    kinds = {collider.kind for collider in recording.colliders}
+    kinds |= {body.model.type for body in recording.bodies}
     entries: list[tuple[str, Colour, float]] = [
         (kind, colour, 0.45 if kind == "sensor" else 1.0)
         for kind, colour in palette.COLOURS.items()
@@ -75,10 +73,9 @@ def draw_scale(painter: Painter, shot: Shot, size: Size) -> None:
     """A bar as long as a round length is in the middle of the action."""
     unit = shot.summary.recording.model.unit
     per_metre = size[1] / 2 / shot.camera.half_height
-    metres = square_side(shot)
-    text = unit.length_text(metres)
+    text = unit.length_text(shot.square_side)
     x, y = 17, size[1] - 20
-    end = x + metres * per_metre
+    end = x + shot.square_side * per_metre
     painter.pill((x - 8, y - 12, end + width_of(text, 14) + 15, y + 11), palette.PAPER, 5, 0.7)
     painter.lines([[(x, y - 4), (x, y + 2), (end, y + 2), (end, y - 4)]], palette.JOINT, 1.4)
     painter.text((end + 7, y - 1), text, 14, palette.JOINT)

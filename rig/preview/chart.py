@@ -9,7 +9,7 @@ import numpy as np
 from rig.preview import palette
 from rig.preview.drawing import Painter, Point, Rect
 from rig.preview.recording import Floats
-from rig.preview.render.shading import round_number
+from rig.preview.render.shot import round_number
 from rig.preview.summary import MotionSummary
 from rig.simulation.results import CheckResult
 

@@ -52,7 +52,7 @@ class Painter:
         return width
 
     def rule(self, box: Rect, colour: Colour) -> None:
-        """A crisp upright or level line, or a block."""
+        """A crisp vertical or horizontal line, or a block."""
         self._draw.rectangle([round(edge) for edge in box], colour)
 
     def lines(self, paths: Sequence[ArrayLike], colour: Colour, width: float, opacity: float = 1.0) -> None:
@@ -72,9 +72,7 @@ class Painter:
         stencil.paint_onto(self.image, colour)
 
     def dot(self, at: Point, radius: float, colour: Colour) -> None:
-        stencil = _Stencil(box := (at[0] - radius, at[1] - radius, at[0] + radius, at[1] + radius))
-        stencil.draw.ellipse(stencil.fine(box), 255)
-        stencil.paint_onto(self.image, colour)
+        self.pill((at[0] - radius, at[1] - radius, at[0] + radius, at[1] + radius), colour, radius)
 
 
 class _Stencil:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cache
+from typing import Literal
 
 import numpy as np
 
@@ -61,19 +62,16 @@ class _Animation:
             return
         # A static body jumps when it is moved; sliding it there would show a motion that never was.
         is_static = self._recording.bodies[body].model.type == "static"
+        interpolation: Literal["STEP", "LINEAR"] = "STEP" if is_static else "LINEAR"
         key_times = self._key_times(frames)
         translations = self._writer.add_accessor(positions)
-        yield AnimationChannel(
-            node, "translation", key_times, translations, "STEP" if is_static else "LINEAR"
-        )
+        yield AnimationChannel(node, "translation", key_times, translations, interpolation)
         if (rotations != rotations[0]).any():
             # q and −q are one rotation, but some players go the long way round between them.
             flips = np.where((rotations[1:] * rotations[:-1]).sum(axis=1) < 0, -1, 1)
             sizes = np.linalg.norm(rotations, axis=1) * np.cumprod([1, *flips])
             quaternions = self._writer.add_accessor(rotations / sizes[:, None])
-            yield AnimationChannel(
-                node, "rotation", key_times, quaternions, "STEP" if is_static else "LINEAR"
-            )
+            yield AnimationChannel(node, "rotation", key_times, quaternions, interpolation)
 
     def _presence(self, node: int, frames: range) -> Iterator[AnimationChannel]:
         if len(frames) == len(self._times):

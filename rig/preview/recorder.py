@@ -105,9 +105,7 @@ class Recorder:
                 self._stride *= 2
 
     def finish(self, stage: Stage, run: Run) -> None:
-        if self._samples[-1].step != stage.steps:
-            self._capture()
-        self.recording = self._assembled(run)
+        self.recording = self.so_far(run)
         for write in self._writers:
             write(self.recording)
 
@@ -187,7 +185,10 @@ class Recorder:
                 self._live_joints[id] = _SeenJoint(joint, _Lifetime(stage.steps))
                 self._joints.append(self._live_joints[id])
 
-    def _assembled(self, run: Run) -> Recording:
+    def so_far(self, run: Run) -> Recording:
+        """The recording up to the latest step. The run can go on afterwards."""
+        if self._samples[-1].step != self._stage.steps:
+            self._capture()
         steps = [sample.step for sample in self._samples]
 
         def frames(life: _Lifetime) -> range:

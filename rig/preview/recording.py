@@ -19,6 +19,8 @@ from rig.preview.palette import Kind
 from rig.simulation.results import Run
 
 Floats = NDArray[Any]  # of 32 or 64 bits
+#: The bodies, (n, 3) positions and (n, 4) rotations of some mounts.
+MountArrays = tuple[NDArray[np.int64], Floats, Floats]
 
 #: In place of a body's index, for what stays where it is.
 WORLD = -1
@@ -86,7 +88,7 @@ class Recording:
 
     def collider_poses(self, frame: int) -> tuple[Floats, Floats]:
         """The (colliders, 3) positions and (colliders, 4) rotations in the world."""
-        return self._placed(self._collider_mounts, frame)
+        return placed(self._collider_mounts, self.positions[frame], self.rotations[frame])
 
     def colliders_present(self, frame: int) -> NDArray[np.bool_]:
         first, stop = self._collider_spans
@@ -95,7 +97,7 @@ class Recording:
 
     def joint_anchors(self, frame: int) -> Floats:
         """The (joints, 2, 3) anchors in the world."""
-        return self._placed(self._joint_mounts, frame)[0].reshape(-1, 2, 3)
+        return placed(self._joint_mounts, self.positions[frame], self.rotations[frame])[0].reshape(-1, 2, 3)
 
     @cached_property
     def bodies_present(self) -> NDArray[np.bool_]:
@@ -110,40 +112,29 @@ class Recording:
         return _spans(self.colliders)
 
     @cached_property
-    def _collider_mounts(self) -> "_Mounts":
-        return _mounts([collider.mount for collider in self.colliders])
+    def _collider_mounts(self) -> MountArrays:
+        return mount_arrays([collider.mount for collider in self.colliders])
 
     @cached_property
-    def _joint_mounts(self) -> "_Mounts":
-        return _mounts([end for joint in self.joints for end in (joint.a, joint.b)])
-
-    def _placed(self, mounts: "_Mounts", frame: int) -> tuple[Floats, Floats]:
-        positions, rotations = mounts.positions.copy(), mounts.rotations.copy()
-        rows = np.flatnonzero(mounts.bodies != WORLD)
-        bodies = mounts.bodies[rows]
-        outer = self.positions[frame, bodies], self.rotations[frame, bodies].astype(np.float64)
-        positions[rows], rotations[rows] = composed(outer, (positions[rows], rotations[rows]))
-        return positions, rotations
+    def _joint_mounts(self) -> MountArrays:
+        return mount_arrays([end for joint in self.joints for end in (joint.a, joint.b)])
 
 
-class _Mounts(NamedTuple):
-    bodies: NDArray[np.int64]
-    positions: Floats
-    rotations: Floats
-
-
-def _mounts(mounts: Sequence[Mount]) -> _Mounts:
-    bodies = np.array([mount.body for mount in mounts], np.int64)
-    return _Mounts(bodies, *pose_arrays([mount.pose for mount in mounts]))
+def mount_arrays(mounts: Sequence[Mount]) -> MountArrays:
+    return np.array([mount.body for mount in mounts], np.int64), *pose_arrays([each.pose for each in mounts])
 
 
 def _spans(items: Sequence[RecordedCollider] | Sequence[RecordedBody]) -> NDArray[np.int64]:
     return np.array([(item.frames.start, item.frames.stop) for item in items], np.int64).reshape(-1, 2).T
 
 
-def composed(outer: tuple[Floats, Floats], inner: tuple[Floats, Floats]) -> tuple[Floats, Floats]:
-    """`Pose.compose` for (n, 3) positions with (n, 4) rotations."""
-    (origins, first), (offsets, second) = outer, inner
-    a, aw, b, bw = first[:, :3], first[:, 3:], second[:, :3], second[:, 3:]
-    rotations = np.hstack([aw * b + bw * a + np.cross(a, b), aw * bw - (a * b).sum(axis=1, keepdims=True)])
-    return origins + np.einsum("nij,nj->ni", rotation_matrices(first), offsets), rotations
+def placed(mounts: MountArrays, body_positions: Floats, body_rotations: Floats) -> tuple[Floats, Floats]:
+    """The positions and rotations of `mounts` in the world, when their bodies have these."""
+    bodies, positions, rotations = (array.copy() for array in mounts)
+    rows = np.flatnonzero(bodies != WORLD)
+    origins, outer = body_positions[bodies[rows]], body_rotations[bodies[rows]].astype(np.float64)
+    a, aw, b, bw = outer[:, :3], outer[:, 3:], rotations[rows, :3], rotations[rows, 3:]
+    positions[rows] = origins + np.einsum("nij,nj->ni", rotation_matrices(outer), positions[rows])
+    rotations[rows, :3] = aw * b + bw * a + np.cross(a, b)
+    rotations[rows, 3:] = aw * bw - (a * b).sum(axis=1, keepdims=True)
+    return positions, rotations

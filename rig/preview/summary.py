@@ -6,9 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.bounds import rotation_matrices, world_bounds
+from rig.geometry.bounds import pose_arrays, rotation_matrices, world_bounds
 from rig.geometry.shapes import Concave
-from rig.geometry.vectors import Pose
 from rig.model.graph import JointGraph
 from rig.preview.palette import SERIES
 from rig.preview.recording import WORLD, Floats, Recording
@@ -19,7 +18,7 @@ _CORNERS = np.array([[corner >> axis & 1 for axis in range(3)] for corner in ran
 #: A dynamic body is followed this many times as far as most bodies go.
 _STRAY_FACTOR, _STRAY_FACTOR_IN_CROWD = 3.0, 2.0
 _MOST_PLACES = 20_000
-#: Among more bodies than this, fewer are named: none of them stands for much.
+#: Among more bodies than this, fewer are named: no single one of them matters much.
 _CROWD = 50
 
 
@@ -113,9 +112,8 @@ class MotionSummary:
         is_terrain = np.array(
             [isinstance(collider.shape, Concave) for collider in self.recording.colliders], bool
         )
-        is_upright = np.array(
-            [_is_upright(collider.mount.pose, self.up) for collider in self.recording.colliders], bool
-        )
+        rotations = pose_arrays([collider.mount.pose for collider in self.recording.colliders])[1]
+        is_upright = (np.delete(rotations[:, :3], self.up_axis, axis=1) ** 2).sum(axis=1) < 1e-3
         ground: Flags = is_flat & is_wide & (is_upright | is_terrain)
         return ground
 
@@ -154,9 +152,11 @@ class MotionSummary:
         )
         worthy = [index for index in ranked if self.is_active[index] or checks.get(ids[index]) == 2]
         # One link stands for a chain or an arm, apart from those with checks of their own.
-        groups = _joined_groups(recording)
-        leaders = {groups[index]: index for index in reversed(worthy)}
-        worthy = [index for index in worthy if leaders[groups[index]] == index or ids[index] in checks]
+        graph = JointGraph((joint, joint.a.body, joint.b.body) for joint in recording.joints)
+        groups = {body: group[0] for group in graph.components(lambda body: body != WORLD) for body in group}
+        leaders = {groups.get(index, index): index for index in reversed(worthy)}
+        chosen = set(leaders.values())
+        worthy = [index for index in worthy if index in chosen or ids[index] in checks]
         # One of each template's clones comes before a second of any.
         seen: Counter[str] = Counter()
         ranks = {}
@@ -230,18 +230,3 @@ class MotionSummary:
 def corners_of(bounds: Floats) -> Floats:
     """The (8n, 3) corners of (n, 2, 3) boxes."""
     return np.where(_CORNERS, bounds[:, 1:], bounds[:, :1]).reshape(-1, 3)
-
-
-def _joined_groups(recording: Recording) -> list[int]:
-    """For each body, a number that it shares with all those that joints connect it to."""
-    groups = list(range(len(recording.bodies)))
-    graph = JointGraph((joint, joint.a.body, joint.b.body) for joint in recording.joints)
-    for component in graph.components(lambda body: body != WORLD):
-        for body in component:
-            groups[body] = component[0]
-    return groups
-
-
-def _is_upright(pose: Pose, up: Floats) -> bool:
-    x, y, z, _ = pose.rotation
-    return x * x + (z * z if up[1] else y * y) < 1e-3

@@ -65,33 +65,28 @@ class Playhead:
         self.seek(self._times[np.clip(self.frame + frames, 0, len(self._times) - 1)])
 
 
-class PartialRecorder:
-    """An observer for a viewer that must not wait for the end of the run.
+class PartialRecorder(Recorder):
+    """A recorder for a viewer that must not wait for the end of the run.
 
     `deliver` gets each recording and whether it is complete. `yield_to_page` may raise to stop the run.
     """
 
     def __init__(self, deliver: Callable[[Recording, bool], None], yield_to_page: Callable[[], None]) -> None:
+        super().__init__([lambda recording: deliver(recording, True)])
         self._deliver, self._yield_to_page = deliver, yield_to_page
-        self._recorder = Recorder()
 
     def start(self, stage: Stage, steps: int) -> None:
-        self._recorder.start(stage, steps)
+        super().start(stage, steps)
         self._next_yield, self._next_delivery = monotonic() + _YIELD, monotonic() + _FIRST
 
     def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
-        self._recorder.after_step(stage, events)
+        super().after_step(stage, events)
         if (began := monotonic()) > self._next_delivery:
-            self._recorder.finish(stage, Run("", stage.model.host.name))
-            self._deliver(self._recorder.recording, False)
+            self._deliver(self.so_far(Run("", stage.model.host.name)), False)
             self._next_delivery = monotonic() + max(_LATER, _PRIORITY * (monotonic() - began))
         if began > self._next_yield:
             self._yield_to_page()
             self._next_yield = monotonic() + _YIELD
-
-    def finish(self, stage: Stage, run: Run) -> None:
-        self._recorder.finish(stage, run)
-        self._deliver(self._recorder.recording, True)
 
 
 class Drag(NamedTuple):
@@ -114,7 +109,8 @@ class SelectionPlayer(Player):
                 corners = corners_of(world_bounds([figure.shape], [IDENTITY]))
                 outlines.append(np.array([pose.apply(tuple(corner)) for corner in corners])[_EDGES])
         with self._window.server.atomic():
-            self._place(frame, positions, rotations, present)
+            self._window.place(positions, rotations, present)
+            self._draw_joints(frame)
             self._window.draw_lines("selection", np.array(outlines).reshape(-1, 2, 3), palette.INK)
 
 

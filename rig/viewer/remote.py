@@ -8,14 +8,14 @@ from contextlib import suppress
 import numpy as np
 
 from rig.errors import InvalidActionError
-from rig.geometry.bounds import pose_arrays, world_bounds
-from rig.geometry.vectors import NO_ROTATION, Y_AXIS, ZERO, Pose, add, normalized, reject, scaled
+from rig.geometry.bounds import world_bounds
+from rig.geometry.vectors import NO_ROTATION, Y_AXIS, Pose, add, normalized, reject, scaled
 from rig.net.client import Client
 from rig.net.connection import Connection
 from rig.net.protocol import LAGGING_UPDATE_SECONDS, POSITION, ROTATION, UPDATE_SECONDS
 from rig.net.remote_scene import RemoteScene
 from rig.net.transport import DisconnectedError
-from rig.preview.recording import Floats, composed
+from rig.preview.recording import WORLD, Floats, Mount, mount_arrays, placed
 from rig.preview.render.camera import Camera, camera_fitting
 from rig.preview.summary import corners_of
 from rig.preview.web.figures import Figure, Look
@@ -30,7 +30,6 @@ _PUSH_SPEED = 4.0
 _HINT = "Click a body to push it."
 #: Interpolation outlasts the gap between updates, so that one which comes late does not stop the motion.
 _OVERRUN = 1.5
-_WORLD = (*ZERO, *NO_ROTATION)
 
 
 def watch(connection: Connection, seconds: float | None, on_ready: Callable[[str], None]) -> None:
@@ -117,18 +116,17 @@ class Interpolator:
 
     def poses_at(self, now: float) -> tuple[Floats, Floats]:
         """The (n, 3) positions and (n, 4) rotations of the scene's colliders, in their order."""
-        bodies = self._bodies_at(now)[self._rows]
-        return composed((bodies[:, POSITION], bodies[:, ROTATION]), self._mounts)
+        bodies = self._bodies_at(now)
+        return placed(self._mounts, bodies[:, POSITION], bodies[:, ROTATION])
 
     def _bodies_at(self, now: float) -> Floats:
         fraction = min((now - self._began) / self._seconds, 1.0)
         return _with_unit_rotations(self._start + fraction * (self._goal - self._start))
 
     def _read_mounts(self) -> None:
-        rows = {id: row for row, id in enumerate([*self.scene.bodies, None])}
+        rows: dict[str | None, int] = {id: row for row, id in enumerate(self.scene.bodies)}
         colliders = self.scene.colliders.values()
-        self._rows = np.array([rows[collider.body] for collider in colliders], np.int64)
-        self._mounts = pose_arrays([collider.mount for collider in colliders])
+        self._mounts = mount_arrays([Mount(rows.get(each.body, WORLD), each.mount) for each in colliders])
 
 
 def _figures(scene: RemoteScene) -> list[Figure]:
@@ -164,8 +162,8 @@ def _paragraph(text: str) -> str:
 
 
 def _body_poses(scene: RemoteScene) -> Floats:
-    """A position and a rotation for each body, and last for the world."""
-    poses = np.vstack([scene.records["motion"][:, : ROTATION.stop], _WORLD])
+    """A position and a rotation for each body."""
+    poses = scene.records["motion"][:, : ROTATION.stop].astype(np.float64)
     poses[:, POSITION] *= scene.unit.metres
     return _with_unit_rotations(poses)
 

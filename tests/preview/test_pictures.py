@@ -92,7 +92,7 @@ def test_a_floor_that_reaches_behind_the_camera_fills_the_picture():
 
 def test_a_body_throws_a_shadow_away_from_the_sun():
     view = View(DROP)
-    spot = np.array([0, 3, 0]) - view.shot.sun * 3 / view.shot.sun[1]
+    spot = np.array([0, 3, 0]) - view.camera.sun * 3 / view.camera.sun[1]
     assert view.colour_at(spot, 0).sum() < 0.8 * view.colour_at(spot, 60).sum()
 
 

@@ -10,6 +10,8 @@ from rig.preview.render.raster import Size
 
 #: Half the picture's height over the distance at which it is seen: a long lens, which distorts little.
 _SPREAD = math.tan(math.radians(13))
+#: The fraction of a picture that the points which it is fitted to take up.
+_FILL = 0.86
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,12 @@ class Camera:
     def half_height(self) -> float:
         """Of what the picture shows at the target."""
         return self.distance * _SPREAD
+
+    @property
+    def sun(self) -> Floats:
+        """Towards the light: high, and to the viewer's left, so that shadows fall where they are seen."""
+        sun = self.up - 0.72 * self.axes[0] + 0.08 * np.cross(self.axes[0], self.up)
+        return np.asarray(sun / np.linalg.norm(sun))
 
     def lens(self, size: Size) -> Floats:
         """The matrix from an offset from the eye to (x·depth, y·depth, depth), in pixels."""
@@ -56,17 +64,15 @@ def level_axes(up: Floats) -> tuple[Floats, Floats]:
     return right, np.cross(right, up)
 
 
-def camera_fitting(
-    points: Floats, up: Floats, azimuth: float, elevation: float, aspect: float, fill: float = 0.86
-) -> Camera:
-    """The nearest camera from that side (in degrees) in whose picture `points` take up `fill`."""
+def camera_fitting(points: Floats, up: Floats, azimuth: float, elevation: float, aspect: float) -> Camera:
+    """The nearest camera from that side (in degrees) that shows all of `points`."""
     side, front = level_axes(up)
     yaw, pitch = math.radians(azimuth), math.radians(elevation)
     right = side * math.cos(yaw) - front * math.sin(yaw)
     forward = -(front * math.cos(yaw) + side * math.sin(yaw)) * math.cos(pitch) - up * math.sin(pitch)
     axes = np.array([right, np.cross(forward, right), forward])
     local = points @ axes.T
-    slopes = np.array([aspect, 1.0]) * _SPREAD * fill
+    slopes = np.array([aspect, 1.0]) * _SPREAD * _FILL
     # Each side of the view is pushed in until it touches a point. The eye is where opposite sides meet.
     high = (local[:, :2] - local[:, 2:] * slopes).max(axis=0)
     low = (local[:, :2] + local[:, 2:] * slopes).min(axis=0)

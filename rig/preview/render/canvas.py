@@ -67,14 +67,12 @@ class TransparentLayer:
         self._transmittance = np.ones(len(canvas.colours), np.float32)
         self._inverse_depth = np.zeros(len(canvas.colours), np.float32)
         self._add_faces(canvas, facets.facing(canvas.camera.eye), opacity)
-        if edges:
-            creases = canvas.camera.homogeneous(facets.creases(), canvas.size)
-            for pixels, _, inverse_depth in line_fragments(creases, canvas.size, OVERSAMPLING):
-                shown = inverse_depth * _LINE_LIFT > canvas.inverse_depth[pixels]
-                self._transmittance[pixels[shown]] = 1 - edges
-                np.maximum.at(
-                    self._inverse_depth, pixels[shown], (inverse_depth[shown] * _LINE_LIFT).astype(np.float32)
-                )
+        creases = canvas.camera.homogeneous(facets.creases(), canvas.size)
+        for pixels, _, inverse_depth in line_fragments(creases, canvas.size, OVERSAMPLING):
+            lifted = inverse_depth * _LINE_LIFT
+            shown = lifted > canvas.inverse_depth[pixels]
+            self._transmittance[pixels[shown]] = 1 - edges
+            np.maximum.at(self._inverse_depth, pixels[shown], lifted[shown].astype(np.float32))
 
     def apply(self, canvas: Canvas, pixels: Indices | None = None) -> None:
         """To all of `canvas`, or to some of its pixels."""

@@ -27,6 +27,9 @@ class Fragments(NamedTuple):
     sources: Indices  # which triangle or line each is of
     inverse_depth: Floats
 
+    def take(self, rows: Indices | slice) -> "Fragments":
+        return Fragments(self.pixels[rows], self.sources[rows], self.inverse_depth[rows])
+
 
 class Raster:
     """Triangles set up for one picture. Sources count among those `kept`, which may cover a pixel."""

@@ -125,8 +125,7 @@ class Renderer:
         summary, recording = self._summary, self._recording
         centres = summary.centres[frame]
         pixels = summary.radii * canvas.size[1] / OVERSAMPLING / self._shot.camera.half_height
-        is_dot = recording.bodies_present[frame] & (pixels < _SMALLEST_BODY)
-        dots = np.flatnonzero(is_dot)
+        dots = np.flatnonzero(recording.bodies_present[frame] & (pixels < _SMALLEST_BODY))
         kinds = np.array([recording.bodies[body].model.type for body in dots.tolist()], str)
         for kind, colour in palette.COLOURS.items():
             bodies = dots[kinds == kind]

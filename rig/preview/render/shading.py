@@ -1,6 +1,5 @@
 """Light and shadow on solid facets. A colour is one 32-bit number: red, green, blue and a spare byte."""
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -36,19 +35,7 @@ class ShadedPixels(NamedTuple):
         return np.asarray(heights.take(self.texels) > self.heights)
 
 
-def square_side(shot: Shot) -> float:
-    """Of the squares on the ground: a round number of the scene's units, in metres."""
-    metres = shot.summary.recording.model.unit.metres
-    return round_number(shot.camera.half_height / 3.2 / metres) * metres
-
-
-def round_number(value: float) -> float:
-    """The nearest of 1, 2 and 5 times a power of ten."""
-    power = 10.0 ** math.floor(math.log10(value))
-    return min((1, 2, 5, 10), key=lambda digit: abs(math.log(digit * power / value))) * power
-
-
-def ramps() -> NDArray[np.uint8]:
+def _ramps() -> NDArray[np.uint8]:
     """(paints, levels, 3): each paint from black to a highlight. Shade is a little blue, like the sky."""
     paints = np.array([*COLOURS.values(), GROUND], float)[:, None]
     levels = (np.arange(_LEVELS) / _FULL)[:, None]
@@ -64,9 +51,9 @@ class ShadowMap:
 
     def __init__(self, shot: Shot, side: int) -> None:
         camera = shot.camera
-        right = np.cross(shot.sun, camera.axes[2])
+        right = np.cross(camera.sun, camera.axes[2])
         right /= np.linalg.norm(right)
-        axes = np.array([right, np.cross(shot.sun, right), shot.sun])
+        axes = np.array([right, np.cross(camera.sun, right), camera.sun])
         casters = np.concatenate([shot.casting.corners.reshape(-1, 3), shot.summary.centres.reshape(-1, 3)])
         places = (np.concatenate([casters, shot.summary.subject]) - camera.target) @ axes[:2].T
         margin = 1.8 * shot.summary.radii.max(initial=0) + 0.05 * camera.half_height
@@ -100,7 +87,7 @@ class ShadowMap:
         return texels
 
 
-def shadow_bias(cosines: Floats) -> Floats:
+def _shadow_bias(cosines: Floats) -> Floats:
     """How many texels a surface at this angle to the sun is lifted, so as not to shade itself."""
     steep = np.maximum(cosines, 0.05)
     lift: Floats = 0.7 + 1.3 * np.sqrt(np.maximum(1 - steep**2, 0)) / steep
@@ -109,7 +96,7 @@ def shadow_bias(cosines: Floats) -> Floats:
 
 class Shader:
     def __init__(self, shot: Shot, size: Size, shadows: ShadowMap) -> None:
-        self._shot, self._size, self._shadows = shot, size, shadows
+        self._camera, self._size, self._shadows = shot.camera, size, shadows
         summary, camera = shot.summary, shot.camera
         kinds = np.array(
             [list(COLOURS).index(collider.kind) for collider in summary.recording.colliders], np.int64
@@ -118,9 +105,9 @@ class Shader:
         self._is_large_scenery = (
             summary.is_still & (summary.sizes > camera.half_height) & ~summary.is_ground.any()
         )
-        self._colours = np.pad(ramps(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
+        self._colours = np.pad(_ramps(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
         # From a pixel and its depth to its place on the shadow map (3 numbers) and on the squares (2).
-        squares = np.delete(np.eye(3), summary.up_axis, axis=0) / square_side(shot)
+        squares = np.delete(np.eye(3), summary.up_axis, axis=0) / shot.square_side
         rays = np.linalg.inv(camera.lens(size))
         self._rays = (np.vstack([shadows.matrix, squares]) @ rays).astype(np.float32)
         eye = [*shadows.matrix @ (camera.eye - shadows.origin), *(squares @ camera.eye + 1e-3) % 2]
@@ -128,13 +115,13 @@ class Shader:
 
     def surface(self, facets: Facets, behind: Floats | None = None) -> ShadedPixels:
         """What is seen of `facets`, in front of a picture whose inverse depth is `behind`."""
-        camera = self._shot.camera
+        camera = self._camera
         facets = facets.facing(camera.eye)
         raster = Raster(camera.homogeneous(facets.corners, self._size), self._size)
         fragments = raster.nearest()
         if behind is not None:
-            fragments = _chosen(
-                fragments, np.flatnonzero(fragments.inverse_depth > behind.take(fragments.pixels))
+            fragments = fragments.take(
+                np.flatnonzero(fragments.inverse_depth > behind.take(fragments.pixels))
             )
         lighting = self._lighting(facets[raster.kept], raster)
         faces = (facets.colliders * MOST_FACES + facets.faces)[raster.kept].astype(np.int32)
@@ -144,14 +131,14 @@ class Shader:
         texels, heights = np.empty(count, np.int64), np.empty(count, np.float32)
         for start in range(0, count, BATCH):
             rows = slice(start, start + BATCH)
-            shaded = self._shaded(_chosen(fragments, rows), is_outline[rows], raster, lighting)
+            shaded = self._shaded(fragments.take(rows), is_outline[rows], raster, lighting)
             lit[rows], dark[rows], texels[rows], heights[rows] = shaded
         return ShadedPixels(fragments.pixels, fragments.inverse_depth, lit, dark, texels, heights)
 
     def _lighting(self, facets: Facets, raster: Raster) -> "_Lighting":
-        shot, camera = self._shot, self._shot.camera
-        halfway = (shot.sun - camera.axes[2]) / np.linalg.norm(shot.sun - camera.axes[2])
-        lights = np.array([shot.sun, camera.up, -camera.axes[2], halfway])
+        camera = self._camera
+        halfway = (camera.sun - camera.axes[2]) / np.linalg.norm(camera.sun - camera.axes[2])
+        lights = np.array([camera.sun, camera.up, -camera.axes[2], halfway])
         sunward, upward, frontal, glinting = (lights @ facets.normals.reshape(-1, 3).T).reshape(4, -1, 3)
         is_curved = (sunward[:, 0] != sunward[:, 1]) | (sunward[:, 0] != sunward[:, 2])
         tones = facets.tones[:, None] * _FULL
@@ -165,7 +152,7 @@ class Shader:
         flat = [
             ambient[:, 0],
             direct[:, 0],
-            shadow_bias(sunward.min(axis=1)),
+            _shadow_bias(sunward.min(axis=1)),
             is_squared * (1 - _SQUARE_TONE),
         ]
         planes = raster.planes(ambient), raster.planes(direct)
@@ -189,8 +176,8 @@ class Shader:
         pixels, sources, inverse_depth = fragments
         ambient, direct, lift, contrast = lighting.flat.take(sources, axis=1)
         if len(curved := np.flatnonzero(lighting.is_curved.take(sources))):
-            ambient[curved] = raster.interpolated(lighting.ambient, _chosen(fragments, curved))
-            direct[curved] = raster.interpolated(lighting.direct, _chosen(fragments, curved))
+            ambient[curved] = raster.interpolated(lighting.ambient, fragments.take(curved))
+            direct[curved] = raster.interpolated(lighting.direct, fragments.take(curved))
         rows = pixels // self._size[0]
         x, y = (pixels - rows * self._size[0]).astype(np.float32) + 0.5, rows.astype(np.float32) + 0.5
         depth = 1 / inverse_depth
@@ -210,11 +197,7 @@ class _Lighting(NamedTuple):
     """For each facet."""
 
     paints: Indices
-    flat: Floats  # rows: ambient light, direct light, shadow_bias, contrast of the squares
+    flat: Floats  # rows: ambient light, direct light, shadow bias, contrast of the squares
     is_curved: NDArray[np.bool_]
     ambient: Floats  # planes, for curved facets
     direct: Floats
-
-
-def _chosen(fragments: Fragments, rows: Indices | slice) -> Fragments:
-    return Fragments(fragments.pixels[rows], fragments.sources[rows], fragments.inverse_depth[rows])

@@ -7,7 +7,6 @@ from itertools import chain
 
 import numpy as np
 
-from rig.preview.recording import Floats
 from rig.preview.render.camera import Camera, camera_fitting, level_axes
 from rig.preview.render.facets import Facets, facets_of
 from rig.preview.render.raster import Indices, Raster
@@ -32,8 +31,10 @@ class Shot:
     changing: Facets  # about each collider's own centre
 
     @property
-    def sun(self) -> Floats:
-        return _sun_for(self.camera)
+    def square_side(self) -> float:
+        """Of the squares on the ground: a round number of the scene's units, in metres."""
+        metres = self.summary.recording.model.unit.metres
+        return round_number(self.camera.half_height / 3.2 / metres) * metres
 
 
 def shot_of(summary: MotionSummary, aspect: float) -> Shot:
@@ -55,6 +56,12 @@ def shot_of(summary: MotionSummary, aspect: float) -> Shot:
     return Shot(summary, camera, solid, casting, glass, sensors, _facets(summary, camera, ~summary.is_still))
 
 
+def round_number(value: float) -> float:
+    """The nearest of 1, 2 and 5 times a power of ten."""
+    power = 10.0 ** math.floor(math.log10(value))
+    return min((1, 2, 5, 10), key=lambda digit: abs(math.log(digit * power / value))) * power
+
+
 def _cameras(summary: MotionSummary, aspect: float) -> Iterator[Camera]:
     """From the best side to the worst. The best looks across the action's length, from near the front."""
     level = summary.subject @ np.array(level_axes(summary.up)).T
@@ -68,18 +75,9 @@ def _cameras(summary: MotionSummary, aspect: float) -> Iterator[Camera]:
             yield camera_fitting(summary.subject, summary.up, azimuth + offset, elevation, aspect)
 
 
-def _sun_for(camera: Camera) -> Floats:
-    """Towards the light: high, and to the viewer's left, so that shadows fall where they are seen."""
-    right = camera.axes[0]
-    sun: Floats = camera.up - 0.72 * right + 0.08 * np.cross(right, camera.up)
-    sun /= np.linalg.norm(sun)
-    return sun
-
-
 def _from_the_sun(summary: MotionSummary, camera: Camera) -> Camera:
-    sun = _sun_for(camera)
-    side, front = (float(axis @ sun) for axis in level_axes(summary.up))
-    azimuth, elevation = math.atan2(side, front), math.asin(sun @ summary.up)
+    side, front = (float(axis @ camera.sun) for axis in level_axes(summary.up))
+    azimuth, elevation = math.atan2(side, front), math.asin(camera.sun @ summary.up)
     return camera_fitting(summary.subject, summary.up, math.degrees(azimuth), math.degrees(elevation), 1.0)
 
 

@@ -14,7 +14,6 @@ from rig.geometry.shapes import Box, Capsule, Concave, Cylinder, Decomposed, Mes
 from rig.geometry.tessellation import shaded, tessellate
 from rig.geometry.vectors import Vec3
 from rig.preview import palette
-from rig.preview.palette import SENSOR_OPACITY
 from rig.preview.recording import Floats
 
 #: `glass` is scenery that would hide the action.
@@ -50,6 +49,9 @@ class Figure(NamedTuple):
         return self.look in ("static", "ground", "glass")
 
 
+_primitive = lru_cache(maxsize=256)(tessellate)
+
+
 def prototype_of(shape: Shape) -> tuple[Shape, Vec3]:
     """A shape that many can share, and the stretch that makes it `shape`."""
     match shape:
@@ -76,11 +78,6 @@ def _colours_of(figures: Sequence[Figure]) -> Floats:
     exposures = np.array([_SCENERY_EXPOSURE if figure.is_scenery else _EXPOSURE for figure in figures])
     linear = colours**2.2 * (exposures * (1 - _TINT * np.array(shades) / 64))[:, None]
     return np.asarray(np.round(255 * linear), np.uint8)
-
-
-@lru_cache(maxsize=256)
-def _primitive(prototype: Shape, detail: int) -> Mesh:
-    return tessellate(prototype, detail)
 
 
 class _MeshKey(NamedTuple):
@@ -151,7 +148,7 @@ class InstancedMeshes:
             batched_positions=np.zeros((1, 3)),
             batched_scales=np.zeros((1, 3)),
             lod="off",
-            opacity=SENSOR_OPACITY if key.is_transparent else None,
+            opacity=palette.SENSOR_OPACITY if key.is_transparent else None,
             side="double" if isinstance(key.prototype, Concave | Decomposed) else "front",
             cast_shadow=not key.is_transparent,
             receive_shadow=not key.is_transparent,

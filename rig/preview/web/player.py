@@ -6,7 +6,6 @@ from rig.geometry.shapes import Box, Sphere
 from rig.geometry.vectors import add, rotate, scaled
 from rig.preview import palette
 from rig.preview.recording import Floats, Recording
-from rig.preview.render.shading import square_side
 from rig.preview.render.shot import shot_of
 from rig.preview.summary import MotionSummary
 from rig.preview.web.figures import Figure, Look
@@ -24,7 +23,7 @@ class Player:
         self._window = window
         self._summary = summary = MotionSummary(recording)
         shot = shot_of(summary, ASPECT)
-        self.camera, self._square = shot.camera, square_side(shot)
+        self.camera, self._square = shot.camera, shot.square_side
         colliders = recording.colliders
         looks: list[Look] = [collider.kind for collider in colliders]
         for row in np.flatnonzero(summary.is_ground).tolist():
@@ -44,11 +43,8 @@ class Player:
         self._draw_joints(frame)
 
     def draw(self, frame: int) -> None:
-        self._place(frame, *self._poses(frame))
-
-    def _place(self, frame: int, positions: Floats, rotations: Floats, present: Floats) -> None:
         with self._window.server.atomic():
-            self._window.place(positions, rotations, present)
+            self._window.place(*self._poses(frame))
             self._draw_joints(frame)
 
     def _poses(self, frame: int) -> tuple[Floats, Floats, Floats]:
@@ -67,16 +63,15 @@ class Player:
         """Squares on the widest floor, which show scale and motion."""
         summary, window, scene = self._summary, self._window, self._window.server.scene
         floors = [
-            (summary.sizes[row], row)
+            (summary.sizes[row], row, figure.shape.half_extents)
             for row, figure in enumerate(self.figures)
             if figure.look == "ground" and isinstance(figure.shape, Box)
         ]
         if not floors:
             scene.remove_by_name("/grid")
             return
-        floor = self.recording.colliders[max(floors)[1]]
-        assert isinstance(floor.shape, Box)
-        pose, halves = floor.mount.pose, np.array(floor.shape.half_extents)
+        _, row, halves = max(floors)
+        pose = self.recording.colliders[row].mount.pose
         lift = halves[summary.up_axis] + _GRID_LIFT / window.zoom
         top = add(pose.position, rotate(pose.rotation, scaled(summary.up, lift)))
         width, height = (np.delete(halves, summary.up_axis) * 2 * window.zoom).tolist()
