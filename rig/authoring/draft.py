@@ -9,7 +9,7 @@ from rig.document.document import Document
 from rig.document.editing import edit_value, entity_edits, entity_numbers
 from rig.document.entity import Ids
 from rig.document.saving import edited_bytes, is_spliced
-from rig.document.values import shown
+from rig.document.values import dig, shown
 from rig.errors import InvalidSceneError, RigError
 from rig.findings import REMOVE, Edit, pointer_to
 from rig.formats.reading import document_from_value, parse_document
@@ -26,13 +26,13 @@ _OPTIONAL = {(keys.JOINT, "mimic"), (keys.AGENT, "goal")}
 _TO_JOINTS = {(keys.JOINT, "mimic"), (keys.ACTUATOR, "joint")}
 #: Components that are no reason to keep an entity whose purpose is gone.
 _INCIDENTAL = {keys.TRANSFORM, keys.RELATIONSHIP, keys.NAMED, keys.TAGS, keys.IGNORE, keys.EXPECT}
-#: An entity without one of these goes along with no copy of another.
-_TIES = {keys.RELATIONSHIP, keys.JOINT, keys.ACTUATOR}
+#: Only an entity with one of these can be copied along with another.
+_ATTACHING = {keys.RELATIONSHIP, keys.JOINT, keys.ACTUATOR}
 _SHOWN_USERS = 5
 
 
 class Draft:
-    """Entries that are no sound entity, and repeats of an id, are out of reach and stay as they are."""
+    """A malformed entry, or one that repeats an id, cannot be edited and stays as it is."""
 
     def __init__(self, document: Document) -> None:
         self.start_from(document)
@@ -40,7 +40,7 @@ class Draft:
     def start_from(self, document: Document) -> None:
         if document.value is None:
             raise InvalidSceneError(document.findings)
-        entries = document.value.get("entities") if isinstance(document.value, dict) else None
+        entries = dig(document.value, ["entities"])
         if not isinstance(entries, list):
             raise RigError(f'{document.path} is not a Rig scene: it has no "entities" array')
         self.base = document
@@ -76,12 +76,12 @@ class Draft:
         return id == root
 
     def duplicate(self, root: str, new_id: str | None) -> str:
-        """Copies `root`, all below it, and the joints and actuators that reach nothing else."""
-        tied = {id: held for id, held in self.entities.items() if not _TIES.isdisjoint(held)}
-        hierarchy = Hierarchy.of(tied)
+        """Copies `root`, all below it, and the joints and actuators that involve no other entity."""
+        candidates = {id: held for id, held in self.entities.items() if not _ATTACHING.isdisjoint(held)}
+        hierarchy = Hierarchy.of(candidates)
         members = hierarchy.tree.subtree(root)
         attached = {node.id for node in hierarchy.attached_within(members, leaving=keys.PHYSICAL)}
-        in_order = (id for id in tied if id in attached)
+        in_order = (id for id in candidates if id in attached)
         members += sorted(in_order, key=lambda id: keys.JOINT not in self.entities[id])
         ids = Ids([*self.entities, new_id or root])
         names = {old: new_id if old == root and new_id else ids.claim(old) for old in members}
@@ -105,7 +105,7 @@ class Draft:
                 edits[id].append(Edit(_dependent_part(reference), REMOVE))
             for id, own in edits.items():
                 before, left[id] = left[id], edit_value(left[id], own)
-                if _field(left[id], keys.EXPECT, "checks") == []:
+                if dig(left[id], (keys.EXPECT, "checks")) == []:
                     left[id] = edit_value(left[id], [Edit(pointer_to(keys.EXPECT), REMOVE)])
                 has_lost_purpose = left[id].keys() <= _INCIDENTAL and not before.keys() <= _INCIDENTAL
                 if has_lost_purpose and not hierarchy.tree.children(id):
@@ -120,7 +120,7 @@ class Draft:
 
 
 def parent_of(components: Components) -> str | None:
-    parent = _field(components, keys.RELATIONSHIP, "parent")
+    parent = dig(components, (keys.RELATIONSHIP, "parent"))
     return parent if isinstance(parent, str) else None
 
 
@@ -161,8 +161,3 @@ def _dependent_part(reference: EntityReference) -> str:
         if isinstance(token, int):
             return pointer_to(component, *path[:length])
     return pointer_to(component, *path) if (component, path[0]) in _OPTIONAL else pointer_to(component)
-
-
-def _field(components: Components, component: str, field: str) -> Any:
-    fields = components.get(component)
-    return fields.get(field) if isinstance(fields, dict) else None

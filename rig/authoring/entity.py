@@ -259,7 +259,7 @@ class Entity:
         return self if shape["kind"] == "mesh" else self.discard(keys.SHAPE)
 
     def _is_plain_cylinder(self) -> bool:
-        """Whether its solid and mesh are only what `cylinder` wrote, and so nobody's artwork."""
+        """Whether its solid and mesh are only what `cylinder` wrote, so that removing them loses nothing."""
         match self._components.get(keys.CAD_CYLINDER):
             case {"radius": int() | float() as radius, "height": int() | float() as height}:
                 return all(self.get(key) == own for key, own in cylinder_components(radius, height).items())

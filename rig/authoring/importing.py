@@ -73,7 +73,7 @@ def import_model(
             entity = scene.add(id)
             for key, fields in components.items():
                 entity.set(key, fields)
-        _require_sound(linter, scene, entities)
+        _require_valid(linter, scene, entities)
     except FileFaultError as error:
         raise RigError(f"cannot import {model}: {error}") from error
     except MemoryError as error:
@@ -122,7 +122,7 @@ def _differs(world: dict[str, Any], model: Model) -> bool:
     return not all(math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9) for a, b in zip(own, stated, strict=True))
 
 
-def _require_sound(linter: Linter, scene: Scene, added: Entities) -> None:
+def _require_valid(linter: Linter, scene: Scene, added: Entities) -> None:
     """The last guard: values that are each of the right type can still make no sense together."""
     for found in linter.lint(scene.to_document(), errors_only=True).findings:
         if found.severity == "error" and (found.entity in added or found.rule == "limit-exceeded"):

@@ -1,7 +1,7 @@
 """A scene as it was read, and what a reader of any format is given and gives."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -22,27 +22,24 @@ class Patch:
 
 @dataclass(frozen=True, slots=True)
 class Overlay:
-    """A scenario's file, and its patches by the entity's place in the merged scene."""
+    """A scenario's file, and its patches by the entity's index in the merged scene."""
 
     source: SourceFile
     patches: Mapping[int, Patch]
 
     def own_pointer(self, pointer: str) -> str | None:
         """Where the scenario holds what `pointer` names in the merged scene; None if it does not."""
-        patch, path = self._patch_at(pointer)
-        if patch is None:
+        tokens = tokens_of(pointer)
+        number = index_of(tokens[1]) if len(tokens) > 1 and tokens[0] == "entities" else None
+        if number is None or number not in self.patches:
             return None
+        patch, path = self.patches[number], tokens[2:]
         if len(path) < 2:
             return pointer_to("entities", patch.id) if patch.is_new else None
         inherited = patch.inherited.get(path[1])
         if patch.is_new or (inherited is not None and not inherited.intersection(path[2:3])):
             return pointer_to("entities", patch.id, *path[1:])
         return None
-
-    def _patch_at(self, pointer: str) -> tuple[Patch | None, list[str]]:
-        tokens = tokens_of(pointer)
-        number = index_of(tokens[1]) if len(tokens) > 1 and tokens[0] == "entities" else None
-        return None if number is None else self.patches.get(number), tokens[2:]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -134,10 +131,6 @@ class Files(Protocol):
         """A scene of any format. Raises `RigError` if the file cannot be read."""
 
 
-class Read(Protocol):
-    def __call__(self, data: bytes, path: str, files: Files, /) -> Document:
-        """Translates the file at `path`, whose content is `data`, into a Rig value.
-
-        It never repairs: a bad mass stays bad for the rules to find. What cannot be translated is one of
-        the document's findings, and not an exception.
-        """
+#: Translates a file's content and path into a document. It never repairs: a bad mass stays bad for the
+#: rules to find. What cannot be translated is one of the document's findings, and not an exception.
+Read = Callable[[bytes, str, Files], Document]

@@ -110,15 +110,12 @@ def edit_value(value: Any, edits: Iterable[Edit]) -> Any:
 
 
 def entity_numbers(scene: Any) -> dict[str, int]:
-    """The place of each entity in `entities`, by id. A broken entry or the repeat of an id has none."""
+    """The index of each entity in `entities`, by id. A broken entry or the repeat of an id has none."""
     numbers: dict[str, int] = {}
     for number, entry in enumerate(scene["entities"]):
-        if (
-            isinstance(entry, dict)
-            and isinstance(entry.get("id"), str)
-            and isinstance(entry.get("components"), dict)
-        ):
-            numbers.setdefault(entry["id"], number)
+        id = entry.get("id") if isinstance(entry, dict) else None
+        if isinstance(id, str) and isinstance(entry.get("components"), dict):
+            numbers.setdefault(id, number)
     return numbers
 
 
@@ -251,14 +248,14 @@ class _Splicer:
         if is_numbers and flat_array_end(self.text, start):
             parts = _FLAT_ELEMENT.split(self.text[start:end])
             if len(parts) // 2 == len(value):  # keep the rows, and the spelling of numbers that stay
-                parts[1::2] = map(self._respelt, parts[1::2], value)
+                parts[1::2] = map(self._number_text, parts[1::2], value)
                 return "".join(parts)
         has_members = self.text[start] in "[{" and skip_space(self.text, start + 1) < end - 1
         return self._written(
             value, start, _spans_lines(self.text, start, end) if has_members else among_lines
         )
 
-    def _respelt(self, old: str, number: float) -> str:
+    def _number_text(self, old: str, number: float) -> str:
         if old[-1].isdigit() and float(old) == number and abs(number) < 2**53:
             return old
         return str(number) if isinstance(number, int) else self.style.on_one_line(number)

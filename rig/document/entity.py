@@ -20,7 +20,7 @@ class AuthoredEntity(NamedTuple):
     """
 
     id: str
-    number: int  # its place in `entities`
+    number: int  # its index in `entities`
     components: Mapping[str, Fields]
     damaged: Mapping[str, frozenset[str]] | None = None
 

@@ -8,12 +8,12 @@ import stat
 import zipfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 from pathlib import Path
 from shutil import copyfileobj
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 from rig.document.document import Document, unreadable
@@ -22,7 +22,7 @@ from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_PACKAGE_ENTR
 from rig.document.parsing import parse_json
 from rig.document.recognition import is_scenario
 from rig.document.syntax import LFS_CAUSE, LFS_HINT, LFS_START
-from rig.document.values import shown
+from rig.document.values import dig, shown
 from rig.errors import RigError
 from rig.findings import Finding, Rule
 
@@ -41,22 +41,21 @@ _DATA = "data/"
 _LAYOUT = "a package is a ZIP with exactly one .rig file at its top, and its assets under data/"
 
 
-class _Unpacked(NamedTuple):
-    scene: bytes | None
-    assets: frozenset[str]
-    findings: list[Finding]
-
-
 class DamagedPackageError(RigError):
     """The ZIP cannot be read."""
 
 
 def parse_package(package: bytes, path: str) -> Document:
     """Nothing is unpacked to disk."""
-    scene, assets, faults = _contents(package)
-    refused = replace(unreadable(path, *faults), assets=assets)
+    try:
+        with _opened(package) as archive:
+            scene, faults = _unpack(archive)
+            assets = frozenset(_assets(archive))
+    except DamagedPackageError as error:
+        scene, faults = None, [_not_a_zip(package, error)]
+    refused = unreadable(path, *faults)
     if scene is None:
-        return refused
+        return replace(refused, assets=frozenset())
     inner = parse_json(scene, path)
     if is_scenario(inner.value):
         hint = "pack the scene, and keep scenarios beside it"
@@ -68,17 +67,12 @@ def parse_package(package: bytes, path: str) -> Document:
     )
 
 
-def _contents(package: bytes) -> _Unpacked:
+def _not_a_zip(package: bytes, error: DamagedPackageError) -> Finding:
     if package.startswith(LFS_START.encode()):
-        return _refused(INVALID_PACKAGE.finding(LFS_CAUSE, hint=LFS_HINT))
-    try:
-        with _opened(package) as archive:
-            return _unpack(archive)
-    except DamagedPackageError as error:
-        hint = (
-            "this is plain JSON: name it .rig or .json" if package[:99].lstrip().startswith(b"{") else _LAYOUT
-        )
-        return _refused(INVALID_PACKAGE.finding(str(error), hint=hint))
+        return INVALID_PACKAGE.finding(LFS_CAUSE, hint=LFS_HINT)
+    is_json = package[:99].lstrip().startswith(b"{")
+    hint = "this is plain JSON: name it .rig or .json" if is_json else _LAYOUT
+    return INVALID_PACKAGE.finding(str(error), hint=hint)
 
 
 def build_package(scene: str | bytes, assets: Mapping[str, bytes], name: str = "scene.rig") -> bytes:
@@ -111,12 +105,10 @@ def repack(package: bytes, scene: bytes) -> bytes:
 
 def asset_paths(scene: Any) -> list[str]:
     """The paths and URLs that a scene's assets name. The scene need not be valid."""
-    if not isinstance(scene, dict) or not isinstance(scene.get("entities"), list):
+    entries = dig(scene, ["entities"])
+    if not isinstance(entries, list):
         return []
-    paths = []
-    for entry in scene["entities"]:
-        with suppress(KeyError, TypeError):
-            paths.append(entry["components"][_ASSET]["path"])
+    paths = (dig(entry, ("components", _ASSET, "path")) for entry in entries)
     return list(dict.fromkeys(path for path in paths if isinstance(path, str) and path))
 
 
@@ -162,25 +154,23 @@ def _opened(package: bytes) -> Iterator[zipfile.ZipFile]:
         raise DamagedPackageError(f"the package is not a readable ZIP: {error}") from error
 
 
-def _unpack(archive: zipfile.ZipFile) -> _Unpacked:
+def _unpack(archive: zipfile.ZipFile) -> tuple[bytes | None, list[Finding]]:
+    """The text of the scene if it can be had, and what is wrong with the package."""
     entries = archive.infolist()
     if len(entries) > MAX_PACKAGE_ENTRIES:
         message = f"the package has {len(entries):,} entries; the limit is {MAX_PACKAGE_ENTRIES:,}"
-        return _refused(LIMIT_EXCEEDED.finding(message, hint="split it into several packages"))
+        return None, [LIMIT_EXCEEDED.finding(message, hint="split it into several packages")]
     findings = list(_entry_faults(entries))
     scenes = [entry for entry in entries if _is_scene(entry)]
     if len(scenes) != 1:
-        return _refused(*findings, _not_one_scene(scenes, entries))
+        return None, [*findings, _not_one_scene(scenes, entries)]
     if scenes[0].file_size > MAX_JSON_BYTES:
-        return _refused(*findings, too_large())
+        return None, [*findings, too_large()]
     if scenes[0].flag_bits & 1:
-        return _refused(
-            *findings,
-            INVALID_PACKAGE.finding("the package is encrypted", hint="pack it without a password"),
-        )
+        encrypted = INVALID_PACKAGE.finding("the package is encrypted", hint="pack it without a password")
+        return None, [*findings, encrypted]
     with archive.open(scenes[0]) as file:
-        scene = file.read(scenes[0].file_size + 1)  # bounded, in case the stated size is a lie
-    return _Unpacked(scene, frozenset(_assets(archive)), findings)
+        return file.read(scenes[0].file_size + 1), findings  # bounded, in case the stated size is a lie
 
 
 def _entry_faults(entries: list[zipfile.ZipInfo]) -> Iterator[Finding]:
@@ -211,10 +201,6 @@ def _not_one_scene(scenes: list[zipfile.ZipInfo], entries: list[zipfile.ZipInfo]
         else _LAYOUT
     )
     return INVALID_PACKAGE.finding("the package has no .rig file at its top", hint=hint)
-
-
-def _refused(*findings: Finding) -> _Unpacked:
-    return _Unpacked(None, frozenset(), list(findings))
 
 
 def _path(entry: zipfile.ZipInfo) -> str:

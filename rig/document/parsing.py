@@ -18,7 +18,7 @@ from rig.document.limits import LIMIT_EXCEEDED, MAX_NESTING
 from rig.document.recognition import is_scenario, is_scene, looks_like_scene, not_a_scene
 from rig.document.scanning import JsonSourceMap
 from rig.document.source import ENCODING, SourceFile, Span, encoding_of, placed
-from rig.document.values import Tokens, numbers_beyond, shown, tokens_of, without_gc
+from rig.document.values import Tokens, dig, numbers_beyond, shown, tokens_of, without_gc
 from rig.findings import Finding, Fix, Rule, pointer_to
 
 INVALID_JSON = Rule(
@@ -226,8 +226,8 @@ def _entity_at(value: Any, path: Tokens) -> str | None:
         return None
     if isinstance(path[1], str):
         return path[1]  # a scenario's entities are keyed by id
-    entry = value["entities"][path[1]]
-    return entry["id"] if isinstance(entry, dict) and isinstance(entry.get("id"), str) else None
+    id = dig(value["entities"][path[1]], ["id"])
+    return id if isinstance(id, str) else None
 
 
 def _encoding_warning(source: SourceFile) -> Finding:

@@ -29,8 +29,8 @@ JSON_SUFFIXES = (".json", ".rig")
 PACKAGE_SUFFIX = ".rigz"
 SCENE_SUFFIXES = (*JSON_SUFFIXES, PACKAGE_SUFFIX)
 
-_TELLING_KEY = r"""(?<![\w-])["'“]?(?:rig["'”]?\s*:\s*["'“]|entities["'”]?\s*:\s*\[|rigsim["'”]?\s*:\s*\d)"""
-_TOKEN = rf'(?P<key>{_TELLING_KEY})|"(?:[^"\\\n]|\\.)*+"?|//.*|(?P<open>[\[{{])|(?P<close>[\]}}])'
+_SCENE_KEY = r"""(?<![\w-])["'“]?(?:rig["'”]?\s*:\s*["'“]|entities["'”]?\s*:\s*\[|rigsim["'”]?\s*:\s*\d)"""
+_TOKEN = rf'(?P<key>{_SCENE_KEY})|"(?:[^"\\\n]|\\.)*+"?|//.*|(?P<open>[\[{{])|(?P<close>[\]}}])'
 
 
 def is_scenario(value: Any) -> bool:

@@ -112,11 +112,11 @@ def _check_replaceable(path: str | os.PathLike[str], document: Document | None) 
 
 def _content(suffix: str, document: Document, edits: Sequence[Edit], keep_form: bool) -> WrittenScene:
     """A name that says neither JSON nor package keeps a package a package, so that no asset is lost."""
-    was_package = _is_package(document)
+    was_package = document.source.package is not None and not document.overlays
     is_package = suffix == PACKAGE_SUFFIX or (was_package and suffix not in JSON_SUFFIXES)
     if keep_form and is_package == was_package:
         return WrittenScene(edited_bytes(document, edits), [])
-    text = edited_text(document, edits)
+    text = _edited_text(document, edits)
     if not is_package:
         return WrittenScene(text.encode(), [])
     from rig.document.package import asset_paths, build_package, gather_assets
@@ -132,16 +132,12 @@ def _current_content(path: str | os.PathLike[str]) -> bytes | None:
         raise RigError(f"cannot read {path}: {error.strerror}") from error
 
 
-def _is_package(document: Document) -> bool:
-    return document.source.package is not None and not document.overlays
-
-
 def is_spliced(document: Document) -> bool:
     """Whether edits go into the scene's own text, and leave the rest of it as it is."""
     return document.source.is_json and not document.overlays
 
 
-def edited_text(document: Document, edits: Iterable[Edit]) -> str:
+def _edited_text(document: Document, edits: Iterable[Edit]) -> str:
     """The edited scene as JSON. A scenario, or a file of another format, gives it in rig's own style."""
     if document.value is None:
         raise RigError(f"cannot edit {document.path}: it could not be read")
@@ -152,10 +148,8 @@ def edited_text(document: Document, edits: Iterable[Edit]) -> str:
 
 def edited_bytes(document: Document, edits: Iterable[Edit]) -> bytes:
     """The edited scene in the form it came in: the same encoding, and packed if it was a package."""
-    text = edited_text(document, edits)
-    if is_spliced(document) or _is_package(document):
-        return _file_bytes(document.source, text)
-    return text.encode()
+    text = _edited_text(document, edits)
+    return _file_bytes(document.source, text) if is_spliced(document) else text.encode()
 
 
 def fixed_bytes(document: Document, fixes: Sequence[Fix]) -> bytes | None:
@@ -164,36 +158,32 @@ def fixed_bytes(document: Document, fixes: Sequence[Fix]) -> bytes | None:
     A scenario never touches its scene, and a file of another format is never touched. A fix that
     overlaps an earlier one is left for the next run.
     """
-    source, claims = document.sources[0], _Claims()
+    source = document.sources[0]
     if source.text is None or not source.is_json:
         return None
-    edits = []
-    for fix in fixes:
-        origins = [document.origin(edit.pointer) for edit in fix.edits]
-        if all(number == 0 for number, _ in origins) and claims.take([edit.pointer for edit in fix.edits]):
-            edits += [replace(edit, pointer=own) for edit, (_, own) in zip(fix.edits, origins, strict=True)]
+    edits = _own_edits(document, fixes)
     # Of a repeated key, it is not clear which is meant.
     text = source.text if source.repeated_keys else apply_edits(source.text, edits)
     reencode = not source.is_plain_utf8 and any(fix.reencode for fix in fixes)
     return _file_bytes(source, text, reencode=reencode) if reencode or text != source.text else None
 
 
-class _Claims:
-    """The pointers that fixes have edited so far."""
-
-    def __init__(self) -> None:
-        self._edited: set[str] = set()
-        self._above_edited: set[str] = set()
-
-    def take(self, pointers: list[str]) -> bool:
-        """Claims all of `pointers`, unless one of them is at, above or below an earlier claim."""
+def _own_edits(document: Document, fixes: Sequence[Fix]) -> list[Edit]:
+    """The edits of the fixes that lie in `document.path`, and not at, above or below an earlier fix."""
+    edits: list[Edit] = []
+    edited: set[str] = set()
+    above_edited: set[str] = set()
+    for fix in fixes:
+        pointers = [edit.pointer for edit in fix.edits]
+        origins = [document.origin(pointer) for pointer in pointers]
         above = {pointer[:end] for pointer in pointers for end, mark in enumerate(pointer) if mark == "/"}
         exact = {pointer for pointer in pointers if not pointer.endswith("/-")}  # appends never clash
-        if self._edited & (above | exact) or self._above_edited & exact:
-            return False
-        self._edited |= exact
-        self._above_edited |= above
-        return True
+        overlaps = edited & (above | exact) or above_edited & exact
+        if not overlaps and all(number == 0 for number, _ in origins):
+            edited |= exact
+            above_edited |= above
+            edits += [replace(edit, pointer=own) for edit, (_, own) in zip(fix.edits, origins, strict=True)]
+    return edits
 
 
 def _file_bytes(source: SourceFile, text: str, *, reencode: bool = False) -> bytes:

@@ -164,7 +164,7 @@ def _find_elements(text: str, start: int, end: int, wanted: dict[str, _Wanted]) 
     position, passed = start + 1, 0
     for index in sorted(index for index in map(index_of, wanted) if index is not None and index < length):
         while (left := index - passed) > 16:
-            passed += text.count(",", position, position + left)  # too short a stretch to overshoot
+            passed += text.count(",", position, position + left)  # too few characters to overshoot
             position += left
         for _ in range(left):
             position = text.index(",", position) + 1

@@ -52,7 +52,7 @@ class SourceFile:
 
 
 class Span(NamedTuple):
-    """A stretch of a file's text, by offsets in characters. In a file without text, only `pointer` counts."""
+    """A part of a file's text, by offsets in characters. In a file without text, only `pointer` counts."""
 
     file: SourceFile
     start: int = 0

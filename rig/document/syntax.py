@@ -39,6 +39,7 @@ _AT_THE_STOP = (
         "delete it",
     ),
 )
+_MERGE_MARKER = r"(?m)^(?:<{7}|={7}|>{7})(?: .*|\r?$)"
 _BAD_NUMBER = (
     "write numbers like 0.5, -2 or 1e-3: with a digit on each side of the point, no + and no leading zero"
 )
@@ -52,12 +53,9 @@ def explain(error: JSONDecodeError) -> SyntaxFault:
         )
     if text.startswith(LFS_START):
         return SyntaxFault(LFS_CAUSE, LFS_HINT, 0, len(text))
-    if marker := re.compile(r"^(?:<{7}|={7}|>{7})(?: .*|\r?$)", re.MULTILINE).search(
-        text, text.rfind("\n", 0, stop) + 1
-    ):
-        return SyntaxFault(
-            "the file holds a Git merge conflict marker", "finish the merge: keep one side", *marker.span()
-        )
+    if marker := re.compile(_MERGE_MARKER).search(text, text.rfind("\n", 0, stop) + 1):
+        hint = "finish the merge: keep one side"
+        return SyntaxFault("the file holds a Git merge conflict marker", hint, *marker.span())
     return _in_string(error) or _at_the_stop(text, stop) or _between_values(error)
 
 
@@ -99,33 +97,28 @@ def _between_values(error: JSONDecodeError) -> SyntaxFault:
     for comma in (previous, stop):  # Python 3.13 stops at the comma, earlier versions after it
         if comma >= 0 and re.compile(r",\s*[\]}]").match(text, comma):
             return SyntaxFault("JSON allows no trailing comma", "remove the comma", comma, comma)
+    return SyntaxFault(*_unexpected(error, previous), stop, stop)
+
+
+def _unexpected(error: JSONDecodeError, previous: int) -> tuple[str, str]:
+    """The message and hint for the character at the stop. `previous` is the last non-blank before it."""
+    text, stop = error.doc, error.pos
     if error.msg.startswith("Extra data"):
-        return SyntaxFault(
-            "more text follows the end of the JSON",
-            "remove it, or a bracket that closes too early",
-            stop,
-            stop,
-        )
+        return "more text follows the end of the JSON", "remove it, or a bracket that closes too early"
     if error.msg.startswith("Expecting property name"):
-        return SyntaxFault(
-            "a key in double quotes is expected here", 'write members as "key": value', stop, stop
-        )
+        return "a key in double quotes is expected here", 'write members as "key": value'
     if error.msg.startswith("Expecting ':'"):
-        return SyntaxFault("a colon is missing after the key", 'write members as "key": value', stop, stop)
+        return "a colon is missing after the key", 'write members as "key": value'
     in_number = previous == stop - 1 and text[previous].isdigit() and text[stop].isalnum()
     if in_number or text[stop] in "+." or (text[stop] == "-" and error.msg == "Expecting value"):
-        return SyntaxFault("this is not a JSON number", _BAD_NUMBER, stop, stop)
+        return "this is not a JSON number", _BAD_NUMBER
     if error.msg == "Expecting value":
-        return SyntaxFault("a value is expected here", "text goes in double quotes", stop, stop)
+        return "a value is expected here", "text goes in double quotes"
     if text[stop] in "]}":
-        return SyntaxFault(
-            f"this {text[stop]} does not match the bracket that is open", "close that one first", stop, stop
-        )
+        return f"this {text[stop]} does not match the bracket that is open", "close that one first"
     if text[stop] == ":":
-        return SyntaxFault(
-            "a colon stands where no key can", "an array above may lack its closing ]", stop, stop
-        )
-    return SyntaxFault("a comma is missing before this", "add one after the previous value", stop, stop)
+        return "a colon stands where no key can", "an array above may lack its closing ]"
+    return "a comma is missing before this", "add one after the previous value"
 
 
 def lone_surrogate(text: str) -> SyntaxFault | None:

@@ -94,3 +94,13 @@ def index_of(token: str) -> int | None:
     """The array index that `token` spells, if it spells one."""
     spells_one = token.isascii() and token.isdigit() and len(token) < 19 and (token == "0" or token[0] != "0")
     return int(token) if spells_one else None
+
+
+def dig(value: Any, path: Iterable[str]) -> Any:
+    """The value at `path`, or None."""
+    for token in path:
+        if isinstance(value, list) and (index := index_of(token)) is not None and index < len(value):
+            value = value[index]
+        else:
+            value = value.get(token) if isinstance(value, dict) else None
+    return value

@@ -1,4 +1,4 @@
-"""Numbers, poses and meshes as a scene's fields, and meshes made fit to collide with."""
+"""Vectors, poses and meshes in the form in which a scene stores them."""
 
 from collections.abc import Iterable
 from typing import Any

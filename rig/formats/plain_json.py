@@ -44,13 +44,13 @@ class _Flattener:
         self._uses: dict[str, list[Body]] = defaultdict(list)
         for body in model.bodies.values():
             self._uses[body.node.entity.id].append(body)
-        self._varied = {
+        self._varying = {  # the entities that a seed or an animation changes
             node.components[component].get("target")
             for component in (keys.DOMAIN, keys.TRACK, keys.TWEEN)
             for node in authored.having(component)
         }
-        self._weighed = {id for id, body in authored.bodies.items() if _has_densities(body, authored)}
-        self._weighed |= {
+        self._uses_density = {id for id, body in authored.bodies.items() if _has_densities(body, authored)}
+        self._uses_density |= {
             body.node.entity.id for body in model.bodies.values() if _has_densities(body, model)
         }
         self._write_world()
@@ -61,9 +61,9 @@ class _Flattener:
         for joint in authored.joints.values():
             self._write_anchors(joint)
         for entity in entities:
-            self._settle_extensions(entity)
+            self._note_extensions(entity)
 
-    def _state(self, entity: AuthoredEntity, component: str, fields: dict[str, Any]) -> None:
+    def _add_missing(self, entity: AuthoredEntity, component: str, fields: dict[str, Any]) -> None:
         """Adds those of `fields` that the entity does not state."""
         stated = entity.components[component]
         self.edits += [
@@ -79,7 +79,7 @@ class _Flattener:
         model = self._model
         fields = {"gravity": rounded_vector(model.unit.vector(model.gravity)), "stepSeconds": model.step}
         if worlds := model.having(keys.WORLD):
-            self._state(worlds[0].entity, keys.WORLD, fields)
+            self._add_missing(worlds[0].entity, keys.WORLD, fields)
         else:
             self._add("world", {keys.WORLD: fields})
 
@@ -98,9 +98,9 @@ class _Flattener:
             if surface.restitution:  # a pair takes the larger threshold, so this changes nothing here
                 fields["restitutionThreshold"] = self._model.host.bounce_threshold
             may_be_copied = collider.body is None and self._authored is not self._model
-            if collider.body in self._weighed or (collider.density and may_be_copied):
+            if collider.body in self._uses_density or (collider.density and may_be_copied):
                 fields["density"] = rounded((collider.density or DEFAULT_DENSITY) * self._metres**3)
-        self._state(entity, keys.COLLIDER, fields)
+        self._add_missing(entity, keys.COLLIDER, fields)
         if surface.material:
             self.edits.append(Edit(entity.pointer(keys.MATERIAL), REMOVE))
             if surface.material.sound or surface.min_event_speed != DEFAULT_MIN_EVENT_SPEED:
@@ -140,14 +140,14 @@ class _Flattener:
         fields: dict[str, Any] = {"bodyType": body.type}
         if body.type == "dynamic":
             fields |= dict(self._mass_fields(body))
-        self._state(body.node.entity, keys.BODY, fields)
+        self._add_missing(body.node.entity, keys.BODY, fields)
 
     def _mass_fields(self, authored: Body) -> Iterator[tuple[str, Any]]:
         """A stated mass is spread evenly and never varies, so it is left out where that would change it."""
         model = self._model if authored.id in self._uses else self._authored
         body, *others = self._uses.get(authored.id) or [authored]
         solids = [model.colliders[id] for id in body.colliders if not model.colliders[id].sensor]
-        if any(other.mass != body.mass for other in others) or self._varied & {body.id, *body.colliders}:
+        if any(other.mass != body.mass for other in others) or self._varying & {body.id, *body.colliders}:
             return
         is_decomposed = any(isinstance(solid.shape, Decomposed) for solid in solids)
         if is_decomposed or len({solid.density or DEFAULT_DENSITY for solid in solids}) <= 1:
@@ -163,9 +163,9 @@ class _Flattener:
             named = joint.stated[end]
             local = anchor if named is None else self._authored.frames[named].local(anchor)
             fields[key] = rounded_vector(self._model.unit.vector(local), max(map(abs, anchor)) / self._metres)
-        self._state(joint.node.entity, keys.JOINT, fields)
+        self._add_missing(joint.node.entity, keys.JOINT, fields)
 
-    def _settle_extensions(self, entity: AuthoredEntity) -> None:
+    def _note_extensions(self, entity: AuthoredEntity) -> None:
         for component in (keys.ACTIONS, keys.STATE):
             if component in entity.components:
                 self._losses.add(entity.id, _ONLY_RIG.format(component))

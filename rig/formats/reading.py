@@ -108,11 +108,9 @@ def document_from_value(value: Any, path: str = "<scene>") -> Document:
     parsed, source = parse_json(data, path), SourceFile(path)
     findings = tuple(found.at(Location(path, found.pointer)) for found in parsed.findings)
     document = Document(source, parsed.value, JsonSourceMap(source), findings, parsed.is_scene)
-    return (
-        apply_scenario(document, _Files({}, (file_identity(path),)))
-        if is_scenario(parsed.value)
-        else document
-    )
+    if is_scenario(parsed.value):
+        return apply_scenario(document, _Files({}, (file_identity(path),)))
+    return document
 
 
 @dataclass(frozen=True, slots=True)
@@ -183,7 +181,8 @@ def _first_non_json(value: Any, path: Tokens) -> Finding | None:
         if len(path) >= MAX_NESTING:
             message = f"values are nested more than {MAX_NESTING} levels deep, or contain themselves"
             return LIMIT_EXCEEDED.finding(message, pointer=pointer_to(*path))
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+        items = value.items() if isinstance(value, Mapping) else enumerate(value)
+        for key, item in items:
             if not isinstance(key, str | int):
                 message = f"a key must be text, not a Python {type(key).__name__}"
                 return INVALID_JSON.finding(message, pointer=pointer_to(*path))

@@ -56,7 +56,7 @@ class TableBuilder:
         if id in BUILT_INS or id in self._declared_at:
             where = "is built in" if id in BUILT_INS else f"is already declared at {self._declared_at[id]}"
             hint = "give this one another id, or move it to a file named *.update.ron to change the first"
-            _blame_id(record, file, DUPLICATE_MATERIAL, f'material "{id}" {where}', hint)
+            _report_at_id(record, file, DUPLICATE_MATERIAL, f'material "{id}" {where}', hint)
             return
         self._declared_at[id] = f"{file.path}:{file.line_of(record.id.start)}"
         if all(field in record.values for field in REQUIRED[1:]):
@@ -75,8 +75,8 @@ class TableBuilder:
             may_suggest = len(self.findings) + len(file.faults) < _MAX_SUGGESTIONS
             if may_suggest and (question := suggestion(id, self.materials)):
                 hint = f"{question} Otherwise {hint}"
-            _blame_id(record, file, UNKNOWN_MATERIAL, f'no material "{id}" exists to be patched', hint)
+            _report_at_id(record, file, UNKNOWN_MATERIAL, f'no material "{id}" exists to be patched', hint)
 
 
-def _blame_id(record: MaterialRecord, file: MaterialFile, rule: Rule, message: str, hint: str) -> None:
+def _report_at_id(record: MaterialRecord, file: MaterialFile, rule: Rule, message: str, hint: str) -> None:
     file.report(rule, message, record.id.start, record.id.end, hint=hint, pointer=f"{record.pointer}/id")

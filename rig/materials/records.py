@@ -66,8 +66,7 @@ class MaterialFile:
     def __init__(self, path: str) -> None:
         self.path = path
         self.text = ""
-        self.faults: list[Finding] = []
-        self._places: list[tuple[int, int, str]] = []  # the start, end and pointer of each
+        self.faults: list[tuple[Finding, int, int]] = []  # each with its start and end in the text
 
     def parse(self) -> Ron | None:
         """The file's value, or None with a finding that says why it has none."""
@@ -117,14 +116,14 @@ class MaterialFile:
 
     def report(self, rule: Rule, message: str, start: int, end: int, **details: Any) -> None:
         """Adds a finding about the text from `start` to `end`."""
-        self.faults.append(rule.finding(message, **details))
-        self._places.append((start, end, self.faults[-1].pointer))
+        self.faults.append((rule.finding(message, **details), start, end))
 
     def located(self) -> list[Finding]:
         """The findings so far, in the order of the text."""
         file = SourceFile(self.path, self.text)
-        spans = [Span(file, *place) for place in self._places]
-        return sorted(placed(self.faults, spans), key=lambda found: (found.line, found.column))
+        findings = [found for found, _, _ in self.faults]
+        spans = [Span(file, start, end, found.pointer) for found, start, end in self.faults]
+        return sorted(placed(findings, spans), key=lambda found: (found.line, found.column))
 
 
 @dataclass(slots=True)

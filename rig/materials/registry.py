@@ -57,10 +57,10 @@ def load_materials(packs: Sequence[str | os.PathLike[str]] = ()) -> MaterialTabl
 def _encoded(material: Material) -> bytes:
     """Users store and compare the hash, so this layout never changes."""
     numbers = (material.density, material.friction, material.restitution, material.min_event_speed)
-    return _counted(material.id) + struct.pack(">4f", *numbers) + _counted(material.sound or "")
+    return _with_length(material.id) + struct.pack(">4f", *numbers) + _with_length(material.sound or "")
 
 
-def _counted(text: str) -> bytes:
+def _with_length(text: str) -> bytes:
     data = text.encode()
     return struct.pack(">I", len(data)) + data
 

@@ -23,7 +23,7 @@ _INTEGER = re.compile(
 _FLOAT = re.compile(
     rf"([+-]?(?:inf|NaN|(?:{_DIGITS}(?:\.(?:{_DIGITS})?)?|\.{_DIGITS})(?:[eE][+-]?_*+{_DIGITS})?))(?:f32|f64)?"
 )
-#: All that could be meant as one number, so that `1._5` is blamed whole. It stops short of a range's dots.
+#: All that could be meant as one number, so that `1._5` is reported whole. It stops short of a range's dots.
 _NUMBER_LIKE = re.compile(r"[+-]?(?:\w|\.(?!\.)|(?<=[eE])[+-])*+")
 _NUMBER_START = re.compile(r"[-+0-9]|\.[0-9]|(?:inf|NaN)(?:f32|f64)?(?!\w)")
 

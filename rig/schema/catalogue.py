@@ -1,4 +1,4 @@
-"""The schemas that scenes are checked against."""
+"""`Schemas`: fast tests of values against the loaded schemas, and look-ups of their fields."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import unquote
 
 from rig.document.entity import Fields
-from rig.document.values import Tokens
+from rig.document.values import Tokens, dig
 from rig.errors import RigError
 from rig.schema.field_search import FieldSearch
 from rig.schema.library import (
@@ -18,7 +18,6 @@ from rig.schema.library import (
     Library,
     Schema,
     catalogue_ids,
-    dig,
     ref_to,
     subschemas,
 )
@@ -28,14 +27,14 @@ Test = Callable[[Any], bool]
 #: Far below the largest 32-bit float, because jsonschema-rs is many times slower with a wider bound.
 _HUGE = 10**15
 #: Any value without a huge number. NaN and the infinities have no JSON type.
-_ORDINARY = {
+_NO_HUGE_NUMBER = {
     "type": ["number", "string", "array", "object", "boolean", "null"],
     "minimum": -_HUGE,
     "maximum": _HUGE,
     "items": ref_to("ordinary value"),
     "additionalProperties": ref_to("ordinary value"),
 }
-_ORDINARY_FIELDS = _ORDINARY | {"type": "object"}
+_NO_HUGE_FIELD = _NO_HUGE_NUMBER | {"type": "object"}
 
 
 class Schemas:
@@ -65,7 +64,7 @@ class Schemas:
 
     @property
     def known(self) -> frozenset[str]:
-        """Those, and the catalogue's other ids."""
+        """The components that have a schema, and those that the public catalogue only names."""
         return self.components | catalogue_ids()
 
     def fields(self, component: str) -> Mapping[str, Schema] | None:
@@ -128,7 +127,7 @@ class Schemas:
         }
 
     def test(self, schema: Any) -> Test:
-        """The quick verdict of a linked schema."""
+        """A fast test of whether a value fits a linked schema."""
         key = json.dumps(schema)
         if key not in self._tests:
             names = {part["$ref"].split("/")[2] for _, part in subschemas(schema) if "$ref" in part}
@@ -136,12 +135,12 @@ class Schemas:
         return self._tests[key]
 
     @cached_property
-    def is_ordinary(self) -> Test:
+    def has_no_huge_number(self) -> Test:
         """A quick way to know that a value holds no number that is non-finite or huge."""
-        return _compiled(_ORDINARY, {})
+        return _compiled(_NO_HUGE_NUMBER, {})
 
     def entry_test(self, keys: Iterable[str]) -> Test:
-        """The quick verdict on an entry whose components are among `keys`. It refuses huge numbers too."""
+        """A fast test of an entry whose components are among `keys`. It refuses huge numbers too."""
         wanted = self.components.intersection(keys)
         if self._entry_test is None or not wanted <= self._entry_test[0]:
             wanted |= self._entry_test[0] if self._entry_test else frozenset()
@@ -151,7 +150,7 @@ class Schemas:
             components = schema["properties"]["components"]
             components.pop("propertyNames", None)  # each distinct key is looked at once instead
             components["properties"] = {key: self._without_huge_numbers(key) for key in wanted}
-            components["additionalProperties"] = _ORDINARY_FIELDS
+            components["additionalProperties"] = _NO_HUGE_FIELD
             definitions = self.library.definitions([ENVELOPE, *wanted])
             self._entry_test = wanted, _compiled(schema, _bounded(definitions))
         return self._entry_test[1]
@@ -165,7 +164,7 @@ class Schemas:
         """Our schemas of the format type every value, so `_bounded` spares them a second pass."""
         is_ours = self.library.extra_files.keys().isdisjoint([component, "_defs"])
         types_every_value = is_ours and component.startswith("rig.")
-        return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _ORDINARY_FIELDS]}
+        return ref_to(component) if types_every_value else {"allOf": [ref_to(component), _NO_HUGE_FIELD]}
 
     def _reference_search(self, component: str) -> FieldSearch | None:
         if component not in self._reference_searches:
@@ -210,7 +209,7 @@ def _bounded(definitions: dict[str, Schema]) -> dict[str, Schema]:
 def _compiled(schema: Schema, definitions: dict[str, Schema]) -> Test:
     import jsonschema_rs
 
-    whole = schema | {"$defs": definitions | {"ordinary value": _ORDINARY}}
+    whole = schema | {"$defs": definitions | {"ordinary value": _NO_HUGE_NUMBER}}
     try:
         return jsonschema_rs.Draft202012Validator(whole, offline=True, validate_formats=False).is_valid
     except (ValueError, jsonschema_rs.ReferencingError) as error:

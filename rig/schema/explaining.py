@@ -20,7 +20,7 @@ from rig.schema.library import Schema
 from rig.schema.scope import NON_POSITIVE_VALUE, Scope
 from rig.text import listed, nearest
 
-_STRETCH = 4096
+_BATCH = 4096
 
 _TYPE_NAMES = {
     "array": "an array",
@@ -55,8 +55,8 @@ _FOREIGN_NAMES = {
 _FOREIGN_FIELDS = {
     (_BODY, "iskinematic"): 'write "bodyType": "kinematic", or leave it out for a dynamic body',
     (_BODY, "usegravity"): 'for no gravity, write "gravityScale": 0',
-    (_BODY, "lineardamping"): 'use "drag", the share of velocity lost in one second',
-    (_BODY, "angulardamping"): 'use "angularDrag", the share of spin lost in one second',
+    (_BODY, "lineardamping"): 'use "drag", the fraction of velocity lost in one second',
+    (_BODY, "angulardamping"): 'use "angularDrag", the fraction of spin lost in one second',
     (_COLLIDER, "size"): 'a box takes "halfExtents", each half of a side\'s length',
     (_COLLIDER, "material"): 'add the component "x.rigsim.material": {"id": "manifold:wood"}',
 }
@@ -120,10 +120,10 @@ class Explainer:
             return
         is_valid, all_valid = self._tests_of(schema)
         plain = []
-        for start in range(len(parent.get("prefixItems", ())), len(value), _STRETCH):
-            if all_valid(stretch := value[start : start + _STRETCH]):
+        for start in range(len(parent.get("prefixItems", ())), len(value), _BATCH):
+            if all_valid(batch := value[start : start + _BATCH]):
                 continue
-            for index, item in enumerate(stretch, start):
+            for index, item in enumerate(batch, start):
                 if is_valid(item):
                     continue
                 if isinstance(item, dict):
@@ -175,12 +175,12 @@ def faults(violations: Iterable[Violation], scope: Scope, schemas: Schemas) -> I
     for path, here in by_path.items():
         if about_keys := [found for found in here if found.keyword in ("required", "additionalProperties")]:
             yield from _key_faults(about_keys, scope, schemas)
-        elif not _is_inside_misshapen(path, by_path):
+        elif not _is_in_array_of_wrong_length(path, by_path):
             first = next((found for found in here if found.keyword == "type"), here[0])
             yield SchemaFault(_value_finding(first, scope, schemas), (path,))
 
 
-def _is_inside_misshapen(path: Tokens, by_path: dict[Tokens, list[Violation]]) -> bool:
+def _is_in_array_of_wrong_length(path: Tokens, by_path: dict[Tokens, list[Violation]]) -> bool:
     """An array of the wrong length is rewritten anyway, so its elements add nothing."""
     return bool(path) and any(
         found.keyword in ("minItems", "maxItems") for found in by_path.get(path[:-1], ())
@@ -196,7 +196,7 @@ def _key_faults(violations: list[Violation], scope: Scope, schemas: Schemas) -> 
     missing = [name for name in dict.fromkeys(required) if name not in value]
     closed = [found.schema for found in violations if found.keyword == "additionalProperties"]
     for key in (key for key in value if any(not _declares(schema, key) for schema in closed)):
-        meant, hint = _stray_key(key, violations[0], declared, missing, scope, schemas)
+        meant, hint = _unknown_key(key, violations[0], declared, missing, scope, schemas)
         missing = [name for name in missing if name != meant]
         message = f"{scope.name(path)} has no field {shown(key)}"
         found = scope.finding(SCHEMA, message, hint, (*path, key), at_key=True, variant="unknown")
@@ -269,7 +269,7 @@ def _expected_array(schema: Schema, item_type: Any) -> str:
     return f"an array of {size} {noun}"
 
 
-def _stray_key(
+def _unknown_key(
     key: str, owner: Violation, declared: Schema, missing: list[str], scope: Scope, schemas: Schemas
 ) -> tuple[str | None, str]:
     """The field that `key` was meant to be, if that is plain, and the hint."""
@@ -279,13 +279,11 @@ def _stray_key(
     unused = tuple(name for name in declared if name not in owner.value)
     meant = _FOREIGN_NAMES.get(component, {}).get(plain)
     meant = meant if meant in unused else _closest(key, unused)
-    meant = meant or next((name for name in missing if _lists(declared.get(name), owner.value[key])), None)
+    meant = meant or next((name for name in missing if _in_enum(declared.get(name), owner.value[key])), None)
     if meant:
         return meant, f'did you mean "{meant}"?'
-    return (
-        None,
-        f"remove it; the fields are {', '.join(declared)}" if declared else "remove it; there are no fields",
-    )
+    others = f"the fields are {', '.join(declared)}" if declared else "there are no fields"
+    return None, f"remove it; {others}"
 
 
 def _misplaced(key: str, component: str, schemas: Schemas) -> str | None:
@@ -297,7 +295,7 @@ def _misplaced(key: str, component: str, schemas: Schemas) -> str | None:
     return next((f'"{key}" is a field of {home}: move it there' for home in homes), None)
 
 
-def _lists(schema: Any, value: Any) -> bool:
+def _in_enum(schema: Any, value: Any) -> bool:
     """Whether the value gives away the field, as "sphere" does in {"type": "sphere"}."""
     return isinstance(schema, dict) and isinstance(value, str) and value in schema.get("enum", ())
 

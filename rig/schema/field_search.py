@@ -12,7 +12,7 @@ _SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else")
 
 
 class FieldSearch:
-    """The ways from one place in a schema to the parts that `wanted` accepts. Lazy, for schemas may recur."""
+    """The paths from one place in a schema to the parts that `wanted` accepts. Lazy, as schemas recurse."""
 
     def __init__(self, library: Library, schemas: list[Any], wanted: Callable[[Schema], bool]) -> None:
         self._library, self._wanted = library, wanted
@@ -21,14 +21,14 @@ class FieldSearch:
 
     @cached_property
     def leads_anywhere(self) -> bool:
-        seen: dict[int, Schema] = {}
+        seen: set[int] = set()
         waiting = list(self._parts)
         while waiting:
             part = waiting.pop()
             if self._wanted(part):
                 return True
-            if seen.get(id(part)) is None:
-                seen[id(part)] = part
+            if id(part) not in seen:
+                seen.add(id(part))
                 named = [*part.get("properties", {}).values(), *part.get("patternProperties", {}).values()]
                 inner = [named, part.get("additionalProperties"), part.get("items"), part.get("prefixItems")]
                 waiting += self._library.parts(inner, _SAME_VALUE)
@@ -58,12 +58,13 @@ class FieldSearch:
         return self._elements[min(index, len(self._elements) - 1)]
 
     def find(self, value: Any, path: Tokens, found: list[tuple[Tokens, str]]) -> None:
-        """Adds each string at the end of a way to `found`."""
+        """Adds each string at the end of such a path to `found`."""
         if isinstance(value, str):
             if self.ends_here:
                 found.append((path, value))
         elif isinstance(value, dict):
-            for name in value if self.has_open_fields else self.fields:
+            names = value if self.has_open_fields else self.fields
+            for name in names:
                 if name in value and (search := self.field(name)):
                     search.find(value[name], (*path, name), found)
         elif isinstance(value, list) and any(self._elements):
@@ -72,7 +73,7 @@ class FieldSearch:
                     search.find(item, (*path, index), found)
 
     def with_integers(self, value: Any) -> Any:
-        """`value` with ints for the whole floats at the end of each way; itself if there are none."""
+        """`value` with ints for the whole floats at the end of each path, or itself if it has none."""
         if isinstance(value, float):
             return int(value) if self.ends_here and value.is_integer() else value
         if isinstance(value, dict):
@@ -108,7 +109,8 @@ class FieldSearch:
                 for pattern, schema in part.get("patternProperties", {}).items()
                 if re.search(pattern, name)
             ]
-            own += [part["properties"][name]] if name in part.get("properties", {}) else []
+            if name in part.get("properties", {}):
+                own.append(part["properties"][name])
             schemas += own or [part.get("additionalProperties")]
         return schemas
 

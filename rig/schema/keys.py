@@ -46,7 +46,7 @@ UNCHECKED_COMPONENT = Rule(
 _OURS = "x.rigsim."
 _FORM = "a key is rig.<domain>.<name> or x.<vendor>.<name>, in lower case"
 #: A suggestion takes milliseconds, so only this many different keys get one.
-_MOST_SUGGESTED = 200
+_MAX_SUGGESTIONS = 200
 
 
 def key_findings(uses: Iterable[Scope], schemas: Schemas, strict: bool) -> Iterator[Finding]:
@@ -63,7 +63,7 @@ def key_findings(uses: Iterable[Scope], schemas: Schemas, strict: bool) -> Itera
                 yield _unchecked(use, key, count, known)
             continue
         if key not in hints:
-            hints[key] = _suggestion(key, known) if len(hints) < _MOST_SUGGESTED else None
+            hints[key] = _suggestion(key, known) if len(hints) < _MAX_SUGGESTIONS else None
         owner = use._replace(component=None).name()
         if is_wellformed:
             hint = (

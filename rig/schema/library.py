@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
-from rig.document.values import Tokens, index_of, tokens_of
+from rig.document.values import Tokens, dig, tokens_of
 from rig.errors import RigError
 from rig.findings import pointer_to
 
@@ -66,11 +66,6 @@ def _built_in_names() -> frozenset[str]:
     )
 
 
-def _built_in(name: str) -> Schema:
-    schema: Schema = json.loads((_FOLDER / (name + _SUFFIX)).read_bytes())
-    return schema
-
-
 def subschemas(schema: Any, path: Tokens = ()) -> Iterator[tuple[Tokens, Schema]]:
     """`schema` and every schema inside it."""
     if isinstance(schema, list):
@@ -84,16 +79,6 @@ def subschemas(schema: Any, path: Tokens = ()) -> Iterator[tuple[Tokens, Schema]
                     yield from subschemas(inner, (*path, keyword, name))
             elif keyword not in _HOLDS_DATA:
                 yield from subschemas(value, (*path, keyword))
-
-
-def dig(value: Any, path: Iterable[str]) -> Any:
-    """The value at `path`, or None."""
-    for token in path:
-        if isinstance(value, list) and (index := index_of(token)) is not None and index < len(value):
-            value = value[index]
-        else:
-            value = value.get(token) if isinstance(value, dict) else None
-    return value
 
 
 class Library:
@@ -110,9 +95,8 @@ class Library:
                 self._add(path, schema)
         self.names = _built_in_names() | self.extra_files.keys()
         self.components = frozenset(filter(COMPONENT_KEY.fullmatch, self.names))
-        self.definitions(
-            self.extra_files
-        )  # a broken reference shows now, not with the first scene that meets it
+        # A broken reference shows now, not with the first scene that meets it.
+        self.definitions(self.extra_files)
 
     def linked(self, name: str) -> Schema:
         """The schema, with every `$ref` in the form that `ref_to` gives."""
@@ -124,11 +108,8 @@ class Library:
                     part.pop(keyword, None)
                 if isinstance(part.get("$ref"), str):
                     part.update(self._link(part["$ref"], name))
-            if (
-                name in self.extra_files
-                and name in _built_in_names()
-                and (is_simulated(name) or name in _ALSO_READ)
-            ):
+            is_replacement = name in self.extra_files and name in _built_in_names()
+            if is_replacement and (is_simulated(name) or name in _ALSO_READ):
                 schema.setdefault("allOf", []).append(ref_to(_BUILT_IN + name))
                 self._needs[name].add(_BUILT_IN + name)
             self._linked[name] = schema
@@ -158,14 +139,15 @@ class Library:
                 waiting += part
             elif isinstance(part, dict) and id(part) not in found:
                 found[id(part)] = part
-                waiting += [self.target(part["$ref"])] if "$ref" in part else []
+                if "$ref" in part:
+                    waiting.append(self.target(part["$ref"]))
                 waiting += [part[keyword] for keyword in through if keyword in part]
         return list(found.values())
 
     def _add(self, path: Path, schema: Schema) -> None:
         by_file, by_id = _name_in(path.name), _name_in(schema.get("$id", ""))
-        is_telling = COMPONENT_KEY.fullmatch(by_id) or by_id in _built_in_names()
-        name = by_id if is_telling and not COMPONENT_KEY.fullmatch(by_file) else by_file
+        id_names_it = COMPONENT_KEY.fullmatch(by_id) or by_id in _built_in_names()
+        name = by_id if id_names_it and not COMPONENT_KEY.fullmatch(by_file) else by_file
         self._raw[name], self.extra_files[name] = _without_components(name, schema), path
         self._names_by_id |= {
             alias: name for alias in (by_id, by_file) if alias and alias not in _built_in_names()
@@ -174,7 +156,8 @@ class Library:
     def _source(self, name: str) -> Schema:
         if name not in self._raw:
             original = name.removeprefix(_BUILT_IN)
-            self._raw[name] = _without_components(original, _built_in(original))
+            schema = json.loads((_FOLDER / (original + _SUFFIX)).read_bytes())
+            self._raw[name] = _without_components(original, schema)
             if original != name:  # a replacement may add fields, but those that rig reads keep their types
                 for _, part in list(subschemas(self._raw[name])):
                     part.pop("additionalProperties", None)

@@ -1,33 +1,28 @@
 """Checks a scene against its schemas, and hands on the part that passed."""
 
 import math
+import re
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import chain, count, repeat
+from operator import itemgetter
 from typing import TYPE_CHECKING, Any
 
 from rig.document.entity import AuthoredEntity, Fields
+from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
 from rig.document.parsing import NON_FINITE_NUMBER
-from rig.document.recognition import SCHEMA
-from rig.document.values import Tokens, numbers_beyond, shown
-from rig.findings import Finding
+from rig.document.recognition import FORMAT_VERSION, SCHEMA, is_scene, not_a_scene
+from rig.document.values import Tokens, numbers_beyond, shown, without_gc
+from rig.findings import Finding, Rule
 from rig.schema.catalogue import Schemas, Test
+from rig.schema.keys import key_findings
 from rig.schema.library import ENVELOPE, Schema, is_simulated, ref_to
 from rig.schema.scope import Scope
 
 if TYPE_CHECKING:
     from rig.schema.explaining import Explainer
-import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from itertools import chain, count, repeat
-from operator import itemgetter
-
-from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
-from rig.document.recognition import FORMAT_VERSION, is_scene, not_a_scene
-from rig.document.values import without_gc
-from rig.findings import Rule
-from rig.schema.keys import key_findings
 
 NEWER_VERSION = Rule(
     "newer-version",
@@ -50,7 +45,6 @@ NEWER_VERSION = Rule(
 )
 
 _FLOAT32_MAX = 3.4028235e38
-
 _DOUBLE_MAX = sys.float_info.max
 
 
@@ -77,12 +71,12 @@ def screen(value: Any, schemas: Schemas, *, strict: bool = False) -> Screened:
             [LIMIT_EXCEEDED.finding(message, hint="split it into several scenes", pointer="/entities")]
         )
     with without_gc():
-        salvager = _Salvager(schemas)
-        header = salvager.header(value)
+        finder = _FaultFinder(schemas)
+        header = finder.header(value)
         keys = _component_keys(entries)
-        entities = _entities(entries, keys, schemas, salvager)
+        entities = _entities(entries, keys, schemas, finder)
         _make_integers(entities, keys, schemas)
-        findings = [*_newer_version(value.get("rig")), *salvager.findings]
+        findings = [*_newer_version(value.get("rig")), *finder.findings]
         if unchecked := keys - schemas.components:
             findings += key_findings(_uses(entries, unchecked), schemas, strict)
     return Screened(findings, entities, header)
@@ -96,7 +90,7 @@ def _component_keys(entries: list[Any]) -> set[str]:
 
 
 def _entities(
-    entries: list[Any], keys: set[str], schemas: Schemas, salvager: "_Salvager"
+    entries: list[Any], keys: set[str], schemas: Schemas, finder: "_FaultFinder"
 ) -> list[AuthoredEntity]:
     if all(sound := list(map(schemas.entry_test(keys), entries))):
         rows = zip(
@@ -106,7 +100,7 @@ def _entities(
     entities = (
         AuthoredEntity(entry["id"], number, entry["components"])
         if sound[number]
-        else salvager.entity(entry, number)
+        else finder.entity(entry, number)
         for number, entry in enumerate(entries)
     )
     return [entity for entity in entities if entity is not None]
@@ -116,12 +110,12 @@ def _make_integers(entities: list[AuthoredEntity], keys: set[str], schemas: Sche
     searches = {key: search for key in keys if (search := schemas.integer_search(key))}
     for key, search in searches.items():
         names = search.fields.keys()
-        for place, entity in enumerate(entities):
+        for index, entity in enumerate(entities):
             fields = entity.components.get(key)
             if type(fields) is dict and not names.isdisjoint(fields):
                 whole = search.with_integers(fields)
                 if whole is not fields:
-                    entities[place] = entity._replace(components={**entity.components, key: whole})
+                    entities[index] = entity._replace(components={**entity.components, key: whole})
 
 
 def _uses(entries: list[Any], keys: set[str]) -> Iterator[Scope]:
@@ -140,7 +134,7 @@ def _newer_version(version: Any) -> Iterator[Finding]:
         yield NEWER_VERSION.finding(message, hint=hint, pointer="/rig")
 
 
-class _Salvager:
+class _FaultFinder:
     """Reports what is wrong with a part of the scene in `findings`, and keeps the rest of that part.
 
     NaN and infinities are left out in silence, because reading has reported them.
@@ -180,7 +174,7 @@ class _Salvager:
         if key in self._schemas.components:
             wrong = self._check(fields, key, scope)
         else:
-            wrong = self._set_aside_numbers(fields, scope)
+            wrong = self._unusable_numbers(fields, scope)
         if not wrong:  # a component without a schema may be any value, but later layers expect fields
             return fields if isinstance(fields, dict) else {}, None
         if () in wrong or not isinstance(fields, dict):
@@ -192,7 +186,7 @@ class _Salvager:
     def _check(self, value: Any, name: str | None, scope: Scope) -> set[Tokens]:
         """The paths at fault under the schema `name`, or under that of an entry if it is None."""
         schema = self._entry_schema if name is None else ref_to(name)
-        wrong = self._set_aside_numbers(value, scope)
+        wrong = self._unusable_numbers(value, scope)
         if wrong:
             value = _with_zeros(value, (), wrong)
         if (name or "") not in self._tests:
@@ -213,11 +207,11 @@ class _Salvager:
         self.findings += [fault.finding for fault in found]
         return {path for fault in found for path in fault.paths}
 
-    def _set_aside_numbers(self, value: Any, scope: Scope) -> set[Tokens]:
+    def _unusable_numbers(self, value: Any, scope: Scope) -> set[Tokens]:
         """The paths of the numbers that nothing later may see."""
         if isinstance(value, float) and not math.isfinite(value):
             return {()}
-        if self._schemas.is_ordinary(value):
+        if self._schemas.has_no_huge_number(value):
             return set()
         limit = _FLOAT32_MAX if scope.component and is_simulated(scope.component) else _DOUBLE_MAX
         paths: set[Tokens] = set()
@@ -250,7 +244,7 @@ def _components_of(entry: Any) -> Mapping[str, Any]:
 
 
 def _sound_records(name: str, value: Any, wrong: set[Tokens]) -> list[Any]:
-    """Of a field that lists objects, the sound ones, with an empty object in the place of each other."""
+    """Of a field that lists objects, the sound ones, with an empty object in the index of each other."""
     if (name,) in wrong or not isinstance(value, list):
         return []
     faulty = {path[1] for path in wrong if path[0] == name}

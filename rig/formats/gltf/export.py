@@ -6,7 +6,7 @@ of it, and a capsule has one `radius` and a `height` from end to end.
 
 import json
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rig.formats.fields import hulls_of, rounded_vector
@@ -87,7 +87,8 @@ class _Exporter:
         model, body = self._model, self._model.bodies[id]
         self._nodes[id] = node = self._add_node(id, body.pose, carrier)
         self.writer.extension(omi.BODY, self.writer.node(node))["motion"] = _motion_of(body, model)
-        self._keep(id, node, _body_extras(body, self._articulations.get(id)))
+        extras = _body_extras(body, self._articulations.get(id))
+        self._add_extras(id, node, extras, lost=extras)
         if body.type == "character":
             self._losses.add(id, "the character became a kinematic body, which neither walks nor falls")
 
@@ -116,7 +117,8 @@ class _Exporter:
         role = "trigger" if collider.sensor else "collider"
         self.writer.extension(omi.BODY, self.writer.node(node))[role] = fields
         if (threshold := collider.surface.bounce_threshold) is not None:
-            self._keep(collider.id, node, {"restitutionThreshold": threshold})
+            extras = {"restitutionThreshold": threshold}
+            self._add_extras(collider.id, node, extras, lost=extras)
         if collider.surface.material:
             self._losses.add(
                 collider.id, "the material became plain values, without its id and impact profile"
@@ -167,9 +169,9 @@ class _Exporter:
         settings = self._table_index(omi.JOINT, "physicsJoints", _joint_settings(joint, actuators))
         fields = self.writer.extension(omi.JOINT, self.writer.node(node))
         fields |= {"joint": settings, "connectedNode": connected}
-        fields |= {"enableCollision": True} if joint.collide_connected else {}
-        extras, unsaid = _joint_extras(joint, actuators)
-        self._keep(joint.id, node, extras, unsaid)
+        if joint.collide_connected:
+            fields["enableCollision"] = True
+        self._add_extras(joint.id, node, *_joint_extras(joint, actuators))
 
     def _add_world(self) -> None:
         model = self._model
@@ -203,11 +205,11 @@ class _Exporter:
             name, IDENTITY if above == pose else above.relative(pose), parent=self._nodes[body]
         )
 
-    def _keep(self, id: str, node: int, extras: _Object, unsaid: list[str] | None = None) -> None:
-        """`unsaid` names what other hosts miss, if that is not simply each of `extras`."""
+    def _add_extras(self, id: str, node: int, extras: _Object, lost: Iterable[str]) -> None:
+        """`lost` names what other hosts miss, because they do not read `extras`."""
         if extras:
             self.writer.node(node).setdefault("extras", {}).setdefault(omi.EXTRAS, {}).update(extras)
-        for what in extras if unsaid is None else unsaid:
+        for what in lost:
             self._losses.add(id, _ONLY_RIG.format(what))
 
     def _table_index(self, extension: str, table: str, item: _Object) -> int:
@@ -224,10 +226,10 @@ def _motion_of(body: Body, model: Model) -> _Object:
     motion: _Object = {"type": kind}
     if body.type in ("dynamic", "kinematic"):
         # A stated zero matters: it overrides the velocity of a joint.
-        motion |= {"linearVelocity": body.velocity} if "velocity" in body.stated else {}
-        motion |= (
-            {"angularVelocity": body.angular_velocity} if "angularVelocityDegrees" in body.stated else {}
-        )
+        if "velocity" in body.stated:
+            motion["linearVelocity"] = body.velocity
+        if "angularVelocityDegrees" in body.stated:
+            motion["angularVelocity"] = body.angular_velocity
     if body.type != "dynamic":
         return motion
     motion["mass"] = body.mass
@@ -274,12 +276,12 @@ def _filter_of(collider: Collider) -> _Object:
     systems = {"collisionSystems": [f"{omi.LAYER_PREFIX}{collider.layer}"]}
     if collider.mask == ALL_LAYERS:
         return systems
-    lists_met = collider.mask.bit_count() <= LAYER_COUNT // 2
+    lists_included = collider.mask.bit_count() <= LAYER_COUNT // 2
     names = [
-        f"{omi.LAYER_PREFIX}{n}" for n in range(LAYER_COUNT) if bool(collider.mask >> n & 1) == lists_met
+        f"{omi.LAYER_PREFIX}{n}" for n in range(LAYER_COUNT) if bool(collider.mask >> n & 1) == lists_included
     ]
     return systems | {
-        "collideWithSystems" if lists_met else "notCollideWithSystems": names or [omi.NO_SYSTEM]
+        "collideWithSystems" if lists_included else "notCollideWithSystems": names or [omi.NO_SYSTEM]
     }
 
 
@@ -295,24 +297,17 @@ def _limits(joint: Joint) -> list[_Object]:
     def ranged(key: str, axes: list[int]) -> list[_Object]:
         return [{key: axes, **span}] if (span := _span(joint)) else []
 
+    no_translation, no_rotation = locked("linearAxes", _ALL_AXES), locked("angularAxes", _ALL_AXES)
     match joint.kind:
         case "fixed":
-            return [locked("linearAxes", _ALL_AXES), locked("angularAxes", _ALL_AXES)]
+            return [no_translation, no_rotation]
         case "hinge":
-            return [
-                locked("linearAxes", _ALL_AXES),
-                locked("angularAxes", _OFF_AXIS),
-                *ranged("angularAxes", [0]),
-            ]
+            return [no_translation, locked("angularAxes", _OFF_AXIS), *ranged("angularAxes", [0])]
         case "slider":
-            return [
-                locked("linearAxes", _OFF_AXIS),
-                locked("angularAxes", _ALL_AXES),
-                *ranged("linearAxes", [0]),
-            ]
+            return [locked("linearAxes", _OFF_AXIS), no_rotation, *ranged("linearAxes", [0])]
         case "ball":
             cone = [] if joint.swing is None else [{"angularAxes": _OFF_AXIS, "min": 0, "max": joint.swing}]
-            return [locked("linearAxes", _ALL_AXES), *cone]
+            return [no_translation, *cone]
     rod = {"linearAxes": _ALL_AXES, "min": joint.rest_length, "max": joint.rest_length}
     if joint.kind == "spring":
         return [rod | _stated({"stiffness": joint.stiffness, "damping": joint.damping})]
@@ -349,15 +344,15 @@ def _joint_extras(joint: Joint, actuators: Sequence[Actuator]) -> tuple[_Object,
             "offset": joint.mimic_offset,
         }
     gains = _stated({"stiffness": joint.stiffness, "damping": joint.damping})
-    unsaid = [f"a joint's {key}" for key in extras | (_span(joint) if joint.kind == "spring" else gains)]
+    lost = [f"a joint's {key}" for key in extras | (_span(joint) if joint.kind == "spring" else gains)]
     extras |= gains | ({"zero": joint.zero} if joint.zero else {})
     if joint.kind == "spring" or _looks_like_another_kind(joint):
         extras |= {"kind": joint.kind, **_span(joint), **_stated({"swing": joint.swing})}
     if actuators:
         extras["actuators"] = [_actuator(each) for each in actuators]
     if any(not _drive(joint, each) or each.max_speed or each.damping is None for each in actuators):
-        unsaid.append("an actuator's maxSpeed, effort mode or unstated gains")
-    return extras, unsaid
+        lost.append("an actuator's maxSpeed, effort mode or unstated gains")
+    return extras, lost
 
 
 def _looks_like_another_kind(joint: Joint) -> bool:

@@ -20,12 +20,7 @@ from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
 from rig.formats.meshes.checking import MAX_TRIANGLES, checked_mesh, require_few_triangles
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch, decompose
 from rig.geometry.meshes import Mesh, joined
-from rig.geometry.vectors import (
-    NO_ROTATION,
-    Pose,
-    Vec3,
-    as_vec3,
-)
+from rig.geometry.vectors import NO_ROTATION, Pose, Vec3, as_vec3
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.transforms import local_frame
 
@@ -83,7 +78,7 @@ class GltfObject:
     def number(self, key: str, default: float | None = None) -> float:
         if key not in self and default is not None:
             return default
-        if not _is_sound(self.fields.get(key)):
+        if not _is_finite(self.fields.get(key)):
             raise self.fault(key, "a finite number")
         return float(self.fields[key])
 
@@ -98,7 +93,7 @@ class GltfObject:
     def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
         """As many as `default` has."""
         values = self.fields[key] if key in self else list(default)
-        if not isinstance(values, list) or len(values) != len(default) or not all(map(_is_sound, values)):
+        if not isinstance(values, list) or len(values) != len(default) or not all(map(_is_finite, values)):
             raise self.fault(key, f"{len(default)} finite numbers")
         return tuple(map(float, values))
 
@@ -139,7 +134,7 @@ class GltfObject:
         return items
 
 
-def _is_sound(value: Any) -> bool:
+def _is_finite(value: Any) -> bool:
     return is_number(value) and abs(value) <= _LARGEST
 
 
