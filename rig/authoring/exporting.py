@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 
 from rig.authoring.importing import Conversion
+from rig.document.atomic_writing import check_writable, write_file
 from rig.document.document import Document
-from rig.document.files import is_url
+from rig.document.linked_files import is_url
 from rig.document.package import asset_paths
 from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX
 from rig.document.saving import GLTF_SUFFIXES, write_scene
-from rig.document.writing import check_writable, write_file
 from rig.errors import RigError
-from rig.formats.gltf.export import gltf_of
+from rig.formats.gltf.exporting import gltf_of
 from rig.formats.losses import Losses
 from rig.formats.plain_json import plain_edits
 from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, path_names

@@ -9,14 +9,14 @@ from typing import Any, get_args
 
 from rig.authoring.scene import Scene, load
 from rig.document.entity import Ids
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.document.saving import GLTF_SUFFIXES, check_scene_target
 from rig.errors import RigError
-from rig.formats.gltf.reading import assign_layers, read_gltf
+from rig.formats.gltf.importing import assign_layers, read_gltf
 from rig.formats.imported_entities import Entities, entities_of
 from rig.formats.imported_model import ImportedModel, ImportTransform
 from rig.formats.losses import Losses
-from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh_file
+from rig.formats.meshes.importing import MESH_SUFFIXES, read_mesh_file
 from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
 from rig.geometry.vectors import NO_ROTATION, Pose, as_vec3
 from rig.lint.linter import Linter

@@ -17,8 +17,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from rig.document.document import Document, unreadable
-from rig.document.files import FileFaultError, is_url, path_inside, read_bytes
 from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_PACKAGE_ENTRIES, too_large
+from rig.document.linked_files import FileFaultError, is_url, path_inside, read_bytes
 from rig.document.parsing import parse_json
 from rig.document.recognition import is_scenario
 from rig.document.syntax import LFS_CAUSE, LFS_HINT, LFS_START

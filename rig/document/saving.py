@@ -9,12 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
+from rig.document.atomic_writing import check_writable, write_file
 from rig.document.document import Document, file_identity
 from rig.document.editing import apply_edits, edit_value, format_json
 from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, SCENE_SUFFIXES
 from rig.document.source import SourceFile
 from rig.document.values import shown
-from rig.document.writing import check_writable, write_file
 from rig.errors import RigError
 from rig.findings import Edit, Fix
 from rig.text import listed

@@ -12,8 +12,8 @@ from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
 from rig.document.document import Document, Files, Read, file_identity, unreadable
-from rig.document.files import read_bytes
 from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_NESTING, too_large
+from rig.document.linked_files import read_bytes
 from rig.document.parsing import INVALID_JSON, NON_FINITE_NUMBER, parse_json
 from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, is_scenario, looks_like_scene
 from rig.document.scanning import JsonSourceMap

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Literal
 
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.formats.fields import hulls_of, welded
 from rig.formats.imported_model import ImportedBody, ImportedCollider, ImportedModel, VisualMesh
 from rig.formats.losses import Losses
-from rig.formats.meshes.checking import require_few_triangles
+from rig.formats.meshes.arrays import require_few_triangles
 from rig.geometry.frames import Frame, Stretch
 from rig.geometry.meshes import Mesh, coarsened, joined, without_slivers
 from rig.geometry.shapes import Concave, Convex, MeshShape

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from rig.document.writing import write_file
+from rig.document.atomic_writing import write_file
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.lint.settings import relative_path

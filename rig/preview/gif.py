@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from PIL import Image
 
-from rig.document.writing import replacing
+from rig.document.atomic_writing import replacing
 from rig.preview import captions, palette
 from rig.preview.drawing import Painter, fitted
 from rig.preview.recording import Recording

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from rig.document.writing import write_file
+from rig.document.atomic_writing import write_file
 from rig.formats.gltf.writer import AnimationChannel, GltfWriter
 from rig.geometry.shapes import Shape
 from rig.geometry.tessellation import tessellate

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from PIL import Image
 
-from rig.document.writing import replacing
+from rig.document.atomic_writing import replacing
 from rig.preview import captions, palette
 from rig.preview.chart import Chart, draw_badge
 from rig.preview.drawing import Painter, fitted, width_of, wrapped

@@ -9,7 +9,7 @@ from typing import IO
 
 import numpy as np
 
-from rig.document.writing import replacing
+from rig.document.atomic_writing import replacing
 from rig.errors import RigError
 from rig.preview.recording import Floats
 from rig.simulation.results import Event, Run

@@ -29,7 +29,7 @@ _REPORTERS = (
     "rig.document.recognition",
     "rig.document.scenario",
     "rig.document.source",
-    "rig.schema.keys",
+    "rig.schema.screening",
     "rig.document.package",
     "rig.materials.ron",
     "rig.materials.records",

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rig.document.writing import write_file
+from rig.document.atomic_writing import write_file
 from rig.errors import RigError, require_extra
 from rig.lint.linter import Linter
 from rig.runner.jobs import Outcome, perform

@@ -11,7 +11,7 @@ from rig.document.entity import Fields
 from rig.document.values import Tokens, dig
 from rig.errors import RigError
 from rig.schema.field_search import FieldSearch
-from rig.schema.library import (
+from rig.schema.linking import (
     ENTRY_PATH,
     ENVELOPE,
     SCENARIO,

@@ -16,7 +16,7 @@ from rig.document.values import Tokens, is_number, shown
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.schema.catalogue import Schemas, Test
-from rig.schema.library import Schema
+from rig.schema.linking import Schema
 from rig.schema.scope import NON_POSITIVE_VALUE, Scope
 from rig.text import listed, nearest
 

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from rig.document.values import Tokens
-from rig.schema.library import Library, Schema
+from rig.schema.linking import Library, Schema
 
 _SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else")
 

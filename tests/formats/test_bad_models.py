@@ -4,7 +4,7 @@ import pytest
 
 from rig.authoring.exporting import export
 from rig.authoring.importing import import_model
-from rig.document import files
+from rig.document import linked_files as files
 from rig.errors import RigError
 from tests.formats.models import gltf, mesh_file, physics, shape
 from tests.scenes import CUBE_MESH, capsule, entity, scene

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.formats.losses import Losses
 from rig.formats.meshes.ply import read_ply
 from rig.formats.meshes.stl import read_stl

@@ -11,7 +11,7 @@ from referencing import Registry, Resource
 
 from rig.document.values import dig
 from rig.schema.catalogue import Schemas
-from rig.schema.library import ENTRY_PATH, is_simulated, ref_to
+from rig.schema.linking import ENTRY_PATH, is_simulated, ref_to
 from rig.schema.screening import screen
 from tests.scenes import entity, scene
 

@@ -12,12 +12,12 @@ from urllib.parse import unquote
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.document.files import FileFaultError, path_inside, read_bytes
 from rig.document.limits import MAX_ENTITIES
+from rig.document.linked_files import FileFaultError, path_inside, read_bytes
 from rig.document.values import is_number, shown
 from rig.formats.fields import rounded_vector
 from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
-from rig.formats.meshes.checking import MAX_TRIANGLES, checked_mesh, require_few_triangles
+from rig.formats.meshes.arrays import MAX_TRIANGLES, checked_mesh, require_few_triangles
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch, decompose
 from rig.geometry.meshes import Mesh, joined
 from rig.geometry.vectors import NO_ROTATION, Pose, Vec3, as_vec3

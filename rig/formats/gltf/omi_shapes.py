@@ -2,12 +2,12 @@
 
 import math
 
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.formats.fields import welded
 from rig.formats.gltf import omi
 from rig.formats.gltf.file import GltfFile, GltfNode, GltfObject
 from rig.formats.losses import Losses
-from rig.formats.meshes.checking import require_few_triangles
+from rig.formats.meshes.arrays import require_few_triangles
 from rig.geometry.frames import Stretch
 from rig.geometry.meshes import hull_of
 from rig.geometry.shapes import Concave, Convex

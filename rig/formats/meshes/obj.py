@@ -7,9 +7,9 @@ import re
 
 import numpy as np
 
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.formats.losses import Losses
-from rig.formats.meshes.checking import polygon_mesh
+from rig.formats.meshes.arrays import polygon_mesh
 from rig.geometry.meshes import Mesh
 
 _NOT_POLYGONS = (b"l", b"p", b"curv", b"surf")

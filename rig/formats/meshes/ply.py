@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.formats.losses import Losses
-from rig.formats.meshes.checking import polygon_mesh
+from rig.formats.meshes.arrays import polygon_mesh
 from rig.geometry.meshes import Mesh
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}

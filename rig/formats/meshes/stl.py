@@ -7,8 +7,8 @@ import re
 
 import numpy as np
 
-from rig.document.files import FileFaultError
-from rig.formats.meshes.checking import checked_mesh
+from rig.document.linked_files import FileFaultError
+from rig.formats.meshes.arrays import checked_mesh
 from rig.geometry.meshes import Mesh, Points
 
 _HEADER = 84  # bytes, of which the last four count the facets

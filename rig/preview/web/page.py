@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from rig.document.writing import write_file
+from rig.document.atomic_writing import write_file
 from rig.preview import palette
 from rig.preview.captions import title_of, verdict_of
 from rig.preview.recording import Recording

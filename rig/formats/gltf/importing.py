@@ -1,4 +1,4 @@
-"""Reads a glTF scene's meshes and physics."""
+"""Imports a glTF scene's meshes and physics."""
 
 import math
 from collections.abc import Collection, Sequence

@@ -1,4 +1,4 @@
-"""Writes a model as glTF with the OMI physics extensions.
+"""Exports a model as glTF with the OMI physics extensions.
 
 The layout is what Godot reads: no node is scaled, each shape is on its body's node or a direct child
 of it, and a capsule has one `radius` and a `height` from end to end.

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.document.files import FileFaultError
+from rig.document.linked_files import FileFaultError
 from rig.geometry.meshes import Mesh
 from rig.model.mesh_reading import MeshReader
 from rig.model.shape_reading import LARGEST_SIZE

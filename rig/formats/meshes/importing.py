@@ -1,8 +1,8 @@
-"""Reads OBJ, STL and PLY files, which hold triangles and no physics."""
+"""Imports OBJ, STL and PLY files, which hold triangles and no physics."""
 
 from pathlib import Path
 
-from rig.document.files import FileFaultError, read_bytes
+from rig.document.linked_files import FileFaultError, read_bytes
 from rig.formats.imported_model import ImportedModel, ImportTransform, VisualMesh
 from rig.formats.losses import Losses
 from rig.formats.meshes.obj import read_obj
