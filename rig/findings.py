@@ -111,6 +111,16 @@ def fails(findings: Iterable[Finding], fail_on: Severity = "error") -> bool:
     return any(found.severity in failing for found in findings)
 
 
+def errors_in(findings: Iterable[Finding]) -> list[Finding]:
+    return [found for found in findings if found.severity == "error"]
+
+
+def place_of(found: Finding) -> str:
+    """`path:line:column`, or as much as is known and then the pointer."""
+    place = ":".join(str(part) for part in (found.path, found.line, found.column) if part)
+    return place if found.line else f"{place} {found.pointer}".strip()
+
+
 def pointer_to(*tokens: str | int) -> str:
     """The JSON Pointer made of `tokens`."""
     return "".join("/" + str(token).replace("~", "~0").replace("/", "~1") for token in tokens)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from rig.document.document import Document
+from rig.document.document import Document, file_identity
 from rig.document.source import SourceFile
 from rig.document.values import without_gc
 from rig.errors import RigError
@@ -67,14 +67,14 @@ def write_baseline(selection: Selection, settings: Settings, path: str) -> int:
     for scene in selection.scenes():
         if isinstance(scene, Document) and scene.value is not None:
             linted = linter.lint(scene)
-            faults[scene.path] = set(map(fault_of, [*linted.form_faults, *linted.rule_faults]))
+            faults[scene.path] = set(map(fault_of, [*linted.schema_faults, *linted.rule_faults]))
     stored.updated(faults).write()
     return sum(map(len, faults.values()))
 
 
 def _material_results(files: Iterable[str], linter: Linter) -> Iterator[FileResult]:
     """A result for each of `files`, and for any other file with an error that is loaded with them."""
-    results = {os.path.realpath(file): FileResult(file) for file in files}
+    results = {file_identity(file): FileResult(file) for file in files}
     named = set(results)
     packs = {pack_of(result.path) or "": result.path for result in results.values()}
     findings = list(linter.pack_errors)
@@ -82,12 +82,12 @@ def _material_results(files: Iterable[str], linter: Linter) -> Iterator[FileResu
         try:
             findings += linter.lint_pack(pack)
         except RigError as error:
-            results[os.path.realpath(file)] = FileResult(file, error=str(error))
+            results[file_identity(file)] = FileResult(file, error=str(error))
     by_file: dict[str, list[Finding]] = {}
     for found in dict.fromkeys(findings):
         by_file.setdefault(found.path or "", []).append(found)
     for file, own in by_file.items():
-        identity = os.path.realpath(file)
+        identity = file_identity(file)
         if identity in named or fails(own):
             results[identity] = replace(results.get(identity, FileResult(file)), findings=tuple(own))
     return iter(results.values())
@@ -102,9 +102,9 @@ def _next_result(
         if not isinstance(scene, Document):
             return scene and FileResult(scene.path, error=scene.message)
         try:
-            linted, result = (
-                _fix(scene, linter, fixing) if fixing else (linter.lint(scene), FileResult(scene.path))
-            )
+            linted, result = linter.lint(scene), FileResult(scene.path)
+            if fixing:
+                linted, result = _fix(linted, linter, fixing)
             # Material files have results of their own.
             findings = replace(linted, pack_errors=()).report(every_place=every_place)
             return replace(result, findings=findings)
@@ -114,12 +114,13 @@ def _next_result(
             return FileResult(scene.path, error=f"cannot check {scene.path}: there is not enough memory")
 
 
-def _fix(document: Document, linter: Linter, fixing: Fixing) -> tuple[LintedScene, FileResult]:
+def _fix(before: LintedScene, linter: Linter, fixing: Fixing) -> tuple[LintedScene, FileResult]:
     """The scene as its file is left, and what was done to the file."""
     from rig.document.saving import write_fixed
-    from rig.lint.fixing import fix_document
+    from rig.lint.fixing import fix_scene
 
-    before, after, data = fix_document(linter, document, unsafe=fixing.unsafe)
+    document = before.document
+    after, data = fix_scene(linter, before, unsafe=fixing.unsafe)
     if data is None:
         return before, FileResult(document.path)
     if fixing.action == "preview":

@@ -11,7 +11,7 @@ from rig.document.entity import AuthoredEntity, Fields
 from rig.document.recognition import not_a_scene
 from rig.document.values import without_gc
 from rig.errors import InvalidSceneError
-from rig.findings import Finding, fails
+from rig.findings import Finding, errors_in, fails
 from rig.formats.reading import document_from_value, read_document
 from rig.lint.baseline import read_baseline
 from rig.lint.folding import fold, fold_floods
@@ -53,7 +53,7 @@ def as_document(source: SceneSource | Document) -> Document:
 
 @dataclass(frozen=True)
 class LintedScene:
-    """Every finding takes one way from here to a report: it is kept or hidden, folded, graded and located."""
+    """A scene and its faults. Its methods fold them, give them their configured severity and locate them."""
 
     document: Document
     policy: Policy
@@ -63,7 +63,7 @@ class LintedScene:
     runnable: bool = False  # free of errors, whatever the settings hide or promote
     pack_errors: Sequence[Finding] = ()  # of the material files
     refusal: Sequence[Finding] = ()  # never hidden: nothing was checked, so silence would pass for clean
-    form_faults: Sequence[Finding] = ()  # of reading and the schemas, as far as `policy` keeps them
+    schema_faults: Sequence[Finding] = ()  # of reading and the schemas, as far as `policy` keeps them
     rule_faults: Sequence[Finding] = ()
 
     @cached_property
@@ -72,8 +72,8 @@ class LintedScene:
 
     def report(self, *, every_place: bool = False) -> tuple[Finding, ...]:
         """The findings in the order of the files. Tools that mark lines want `every_place` of a fault."""
-        form_faults = self.form_faults if every_place else fold_floods(self.form_faults)
-        faults = [*form_faults, *fold(self.rule_faults, every_place=every_place)]
+        schema_faults = self.schema_faults if every_place else fold_floods(self.schema_faults)
+        faults = [*schema_faults, *fold(self.rule_faults, every_place=every_place)]
         order = {path: number for number, path in enumerate(self.document.files)}
 
         def place(found: Finding) -> tuple[int, int, int]:
@@ -83,9 +83,9 @@ class LintedScene:
         return (*self.pack_errors, *sorted(located, key=place))
 
     def report_run(self, findings: Iterable[Finding], *, every_place: bool = False) -> tuple[Finding, ...]:
-        """The same for what a run of the scene found, which stays in its own order."""
-        faults = fold(self.policy.kept(findings, self.model), every_place=every_place)
-        return tuple(self.document.locate(map(self.policy.graded, faults)))
+        """What a run of the scene found, in the order in which it was found."""
+        graded = map(self.policy.graded, self.policy.kept(findings, self.model))
+        return tuple(self.document.locate(fold(graded, every_place=every_place)))
 
     def findings_with(self, run_findings: Iterable[Finding]) -> tuple[Finding, ...]:
         """The scene's, then those of a run under way. Repeats among the latter are not folded."""
@@ -106,7 +106,7 @@ class Linter:
         self.settings = settings or Settings()
         self.schemas = Schemas(self.settings.schemas)
         self.table = load_materials(self.settings.materials)
-        self.pack_errors = [found for found in self.table.findings if found.severity == "error"]
+        self.pack_errors = errors_in(self.table.findings)
         self._baseline = read_baseline(self.settings.baseline) if self.settings.baseline else None
         self._silences_errors = silences_errors
         plugin_rules()  # one that cannot load is one error, not one for each file
@@ -125,17 +125,19 @@ class Linter:
             strict = self.settings.strict and not skips("unknown-component")
             screened = screen(document.value, self.schemas, strict=strict)
             model = resolve(screened.entities, screened.header, self.table.materials, host, self.schemas)
-            form_faults = [*document.findings, *screened.findings]
+            schema_faults = [*document.findings, *screened.findings]
             rule_faults = run_rules(document, screened.entities, self.schemas, self.table, model, skips)
+            if errors_only:  # a warning that the settings promote must not pass for an error
+                schema_faults, rule_faults = errors_in(schema_faults), errors_in(rule_faults)
             return LintedScene(
                 document,
                 policy,
                 screened.entities,
                 screened.header,
                 model,
-                runnable=self.table.ok and not fails(form_faults) and not fails(rule_faults),
+                runnable=self.table.ok and not fails(schema_faults) and not fails(rule_faults),
                 pack_errors=self.pack_errors,
-                form_faults=policy.kept(form_faults, model),
+                schema_faults=policy.kept(schema_faults, model),
                 rule_faults=policy.kept(rule_faults, model),
             )
 

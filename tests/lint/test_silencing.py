@@ -6,7 +6,7 @@ from rig.cli.options import settings_from
 from rig.lint.linter import Linter, as_document
 from rig.lint.settings import Settings
 from tests.lint.samples import SOUND, misspelt, scenario, too_bouncy, with_unused_field
-from tests.scenes import entity, scene
+from tests.scenes import entity, floor, scene, sphere
 
 BOTH = scene(misspelt(), too_bouncy())
 
@@ -164,3 +164,19 @@ def test_a_baseline_never_overwrites_another_file(write, cli):
 )
 def test_a_bad_baseline_is_one_line(write, cli, text, words):
     assert words in cli("validate", write(SOUND), "--baseline", write(text, "known.json"), status=2).stderr
+
+
+def test_a_promoted_warning_is_not_blamed_on_a_drawn_value(write, report):
+    write('[severity]\nunknown-component = "error"', "rig.toml")
+    ball = entity("ball", [0, 0.5, 0], body={"mass": 1}, collider=sphere(), extra={"rig.sim.colider": {}})
+    heavier = entity("heavier", domain={"target": "ball", "propertyKey": "mass", "min": 1, "max": 2})
+    (run,) = report(write(scene(floor(), ball, heavier)), "--seed", "1", "--seconds", "0", status=1)["runs"]
+    assert len(run["draws"]) == 1
+    assert [(found["rule"], found["related"]) for found in run["findings"]] == [("unknown-component", [])]
+
+
+def test_what_a_run_finds_folds_at_its_configured_severity(write, report):
+    write('[severity]\nleft-world = "error"', "rig.toml")
+    balls = [entity(f"b{i}", [100 + 2 * i, 1, 0], body={}, collider=sphere()) for i in range(7)]
+    (run,) = report(write(scene(floor(), *balls)), "--seconds", "2", status=1)["runs"]
+    assert [found["count"] for found in run["findings"]] == [1] * 7

@@ -3,7 +3,7 @@
 import json
 
 from rig.formats.reading import parse_document
-from rig.lint.fixing import fix_document
+from rig.lint.fixing import fix_scene
 from rig.lint.linter import Linter, as_document
 
 LINTER = Linter()
@@ -29,5 +29,5 @@ def only(rule, scene):
 
 def fixed(scene, unsafe=False):
     document = parse_document(json.dumps(scene).encode(), "scene.json")
-    data = fix_document(LINTER, document, unsafe=unsafe).data
+    _, data = fix_scene(LINTER, LINTER.lint(document), unsafe=unsafe)
     return scene if data is None else json.loads(data)
