@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from importlib.util import find_spec
 
-from rig.findings import Finding
+from rig.findings import Finding, errors_in, place_of
 
 
 class RigError(Exception):
@@ -18,12 +18,8 @@ class InvalidSceneError(RigError):
         super().__init__(self.findings)
 
     def __str__(self) -> str:
-        lines = []
-        for found in self.findings:
-            if found.severity == "error":
-                place = ":".join(str(part) for part in (found.path, found.line, found.column) if part)
-                lines.append(f"{place or found.pointer}: {found.rule}: {found.message}")
-        return "\n".join(lines)
+        errors = errors_in(self.findings)
+        return "\n".join(f"{place_of(found)}: {found.rule}: {found.message}" for found in errors)
 
 
 class InvalidActionError(RigError, ValueError):

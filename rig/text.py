@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 
+#: Suggesting a name compares it with every choice, so long lists are narrowed first.
+_MOST_CHOICES = 200
+
 
 def nearest(word: str, choices: Iterable[str], count: int = 1) -> list[str]:
     """The choices that `word` is most likely a misspelling of, best first."""
@@ -18,10 +21,6 @@ def number_text(value: float) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
-#: Suggesting a name compares it with every choice, so long lists are narrowed first.
-_MOST_CHOICES = 200
 
 
 def rounded(value: float, digits: int = 12) -> float:

@@ -1,1 +1,1 @@
-"""What rules compute with. Nothing here makes a finding."""
+"""What rules and `rig inspect` compute with. Nothing here makes a finding."""

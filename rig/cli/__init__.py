@@ -1,1 +1,1 @@
-"""Thin click commands over the API."""
+"""The `rig` command, with one module for each subcommand."""

@@ -9,7 +9,7 @@ from rig.cli import options
 from rig.errors import InvalidSceneError
 from rig.report.console import show
 from rig.report.conversion import conversion_text
-from rig.report.text import render_errors
+from rig.report.findings import render_errors
 
 
 @click.command("export")

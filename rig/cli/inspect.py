@@ -7,9 +7,9 @@ import click
 from rig.cli import options
 from rig.lint.linter import Linter, as_document
 from rig.report.console import json_text, show
+from rig.report.findings import render_errors
 from rig.report.inspection_data import inspection_json
 from rig.report.inspection_text import inspection_text
-from rig.report.text import render_errors
 
 
 @click.command("inspect")

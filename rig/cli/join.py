@@ -12,7 +12,7 @@ from rig.net.client import Client
 from rig.net.connection import Connection, open_connection
 from rig.net.transport import RefusedError
 from rig.report.console import json_text, printable, show
-from rig.report.data import bodies_json
+from rig.report.run_data import bodies_json
 
 
 @click.command("join")

@@ -13,31 +13,19 @@ from rig.errors import InvalidSceneError, RigError
 from rig.report.console import printable, show
 from rig.version import __version__
 
-#: Each command lives in its own module as `command`, imported only when it is asked for.
-_MODULES = {
-    "validate": "validate",
-    "simulate": "simulate",
-    "inspect": "inspect",
-    "explain": "explain",
-    "schema": "schema",
-    "materials": "materials",
-    "init": "init",
-    "import": "import_model",
-    "export": "export",
-    "view": "view",
-    "serve": "serve",
-    "join": "join",
-}
+#: Each is `command` in the module of its name, which is imported only when it is asked for.
+_NAMES = "validate simulate inspect explain schema materials init import export view serve join"
 
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return list(_MODULES)
+        return _NAMES.split()
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in _MODULES:
+        if cmd_name not in self.list_commands(ctx):
             return None
-        command: click.Command = import_module(f"rig.cli.{_MODULES[cmd_name]}").command
+        module = "import_model" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"rig.cli.{module}").command
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -46,7 +34,7 @@ class _Commands(click.Group):
         except KeyboardInterrupt:
             ctx.exit(130)
         except InvalidSceneError as error:
-            from rig.report.text import render_errors
+            from rig.report.findings import render_errors
 
             show(render_errors(error.findings), err=True)
             ctx.exit(1)

@@ -5,8 +5,8 @@ import click
 from rig.cli import options
 from rig.materials.registry import load_materials
 from rig.report.console import json_text, show, wants_colour
+from rig.report.findings import render_findings
 from rig.report.materials import materials_json, materials_text
-from rig.report.text import render_findings
 
 
 @click.command("materials")

@@ -13,7 +13,7 @@ from rig.net.access import check_address, read_token
 from rig.net.protocol import DEFAULT_PORT
 from rig.net.serving import ServedScene
 from rig.report.console import printable, show
-from rig.report.text import render_findings
+from rig.report.findings import render_findings
 
 
 @click.command("serve")

@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -19,14 +20,7 @@ from rig.report.console import printable, show
 @click.option("--no-browser", is_flag=True, help="Only print the page's URL.")
 @options.schemas
 @options.materials
-def command(
-    scene: str,
-    seconds: float | None,
-    port: int,
-    no_browser: bool,
-    schemas: tuple[str, ...],
-    materials: tuple[str, ...],
-) -> None:
+def command(scene: str, seconds: float | None, port: int, no_browser: bool, **flags: Any) -> None:
     """Play and edit a scene in the browser, again on every save.
 
     The first line of output is the page's URL.
@@ -39,7 +33,7 @@ def command(
     from rig.viewer.workspace import Workspace
 
     clock = Clock(seconds)
-    workspace = Workspace(scene, options.settings_from(schemas=schemas, materials=materials))
+    workspace = Workspace(scene, options.settings_from(**flags))
     try:
         with suppress(KeyboardInterrupt), open_window(port) as window:
             viewer = Viewer(workspace, window, clock)

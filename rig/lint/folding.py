@@ -1,17 +1,10 @@
-"""Folds the repeats of one fault into one finding."""
+"""Tells when findings are repeats of one fault, and folds them into one."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from typing import TYPE_CHECKING
-
-from rig.findings import Finding
-
-if TYPE_CHECKING:
-    pass
 from collections import defaultdict
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import replace
 
-from rig.findings import Edit, Fix
+from rig.findings import Edit, Finding, Fix
 
 #: Up to this many findings of one kind are each shown at their own place.
 _MOST_LISTED = {"error": 20, "warning": 5, "note": 5}

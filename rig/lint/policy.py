@@ -55,15 +55,15 @@ def is_ignored(found: Finding, model: Model) -> bool:
     """Whether an entity that `found` involves silences its rule. Errors cannot be silenced."""
     authored = model.hierarchy.nodes
     return found.severity != "error" and any(
-        found.rule in ignored_rules(authored[speaker])
+        found.rule in ignored_rules(authored[authored_id])
         for id in (found.entity, *found.related)
         if id is not None
-        for speaker in _speakers(id, model)
+        for authored_id in _authored_ids(id, model)
     )
 
 
-def _speakers(id: str, model: Model) -> Iterator[str]:
-    """The authored entities that speak for one: itself, its body, and for a copy, its original and makers."""
+def _authored_ids(id: str, model: Model) -> Iterator[str]:
+    """The entities that can silence one: itself, its body, and for a copy, its original and its makers."""
     for name in {id, model.owners.get(id) or id}:
         if node := model.nodes.get(name) or model.hierarchy.find(name, scripted=True):
             yield from node.lineage()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rig.document.document import Document
+from rig.document.document import Document, file_identity
 from rig.errors import RigError
 from rig.formats.reading import files_in, read_document, scene_suffixes
 from rig.lint.settings import Settings
@@ -37,18 +37,18 @@ class _Target:
 class Selection:
     material_files: Sequence[str]
     other_ron_files: Sequence[str]  # named outright, and left alone
-    _targets: Sequence[_Target]
+    targets: Sequence[_Target]
 
     def scenes(self) -> Iterator[Document | Unreadable]:
         """Reads one file at a time, each once. A bad one never stops the others."""
         is_scene: dict[str, bool] = {}
-        for target in self._targets:
+        for target in self.targets:
             has_scene = False
             for file in target.files:
                 if isinstance(file, RigError):
                     yield Unreadable(target.path, str(file))
                     continue
-                identity = os.path.realpath(file)
+                identity = file_identity(file)
                 if not is_scene.get(identity):
                     scene = _read(file, target.must_be_a_scene)
                     is_scene[identity] = scene is not None
@@ -107,11 +107,9 @@ def _search(folder: str, settings: Settings) -> tuple[list[str | RigError], list
 def _with_dependents(selection: Selection, settings: Settings) -> Selection:
     files = [file for file in _project_files() if not settings.excludes(file)]
     if not selection.material_files:
-        named = {os.path.realpath(target.path) for target in selection._targets}
-        files = [
-            file for file in files if not named.isdisjoint(map(os.path.realpath, _files_of_scenario(file)))
-        ]
-    return replace(selection, _targets=[*selection._targets, _Target(".", files)])
+        named = {file_identity(target.path) for target in selection.targets}
+        files = [file for file in files if not named.isdisjoint(map(file_identity, _files_of_scenario(file)))]
+    return replace(selection, targets=[*selection.targets, _Target(".", files)])
 
 
 def _project_files() -> list[str]:

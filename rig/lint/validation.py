@@ -1,22 +1,16 @@
 """`validate`, `resolve` and `load_materials`, for programs. None reads a settings file."""
 
-from typing import TYPE_CHECKING
-
-from rig.lint.linter import Paths, SceneSource, as_document, linter_for
-from rig.model.model import Model
-
-if TYPE_CHECKING:
-    pass
 import os
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from rig.findings import Finding, fails
-from rig.lint.linter import Linter, path_names
+from rig.lint.linter import Linter, Paths, SceneSource, as_document, linter_for, path_names
 from rig.lint.settings import Settings, rule_names
 from rig.materials import registry
 from rig.materials.packs import pack_of
 from rig.materials.registry import MaterialTable
+from rig.model.model import Model
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,8 +48,8 @@ def validate(
     )
     if isinstance(source, str | os.PathLike) and os.path.isfile(source) and (pack := pack_of(source)):  # noqa: PTH113
         return Report(os.fspath(source), Linter(settings).lint_pack(pack))
-    checked = Linter(settings, silences_errors=True).lint(as_document(source))
-    return Report(checked.document.path, checked.findings)
+    linted = Linter(settings, silences_errors=True).lint(as_document(source))
+    return Report(linted.document.path, linted.findings)
 
 
 def load_materials(packs: Paths = ()) -> MaterialTable:

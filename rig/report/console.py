@@ -1,11 +1,11 @@
-"""Writes text that may come from a scene to a terminal or a log, where it must stay text."""
+"""Prints text, tables and JSON. What comes from a scene is escaped, so no terminal or log acts on it."""
 
 import codecs
 import json
 import os
 import sys
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from typing import Any, TextIO
 
@@ -18,6 +18,10 @@ _ESCAPES = {
     for code in range(first, last + 1)
 }
 _PLAIN = {"²": "^2", "³": "^3", "°": " deg", "×": "x", "−": "-", "·": "*", "π": "pi", "…": "..."}
+
+#: How many rows a list gets before the rest are only counted.
+MAX_ROWS = 20
+_MAX_CELL = 40  # a longer cell is left out of its column's width
 
 
 def printable(text: str) -> str:
@@ -92,11 +96,6 @@ def _indented(value: Any, margin: str, depth: int) -> str:
     return f"{{{inner}{f',{inner}'.join(members)}{margin}}}"
 
 
-#: How many rows a list gets before the rest are only counted.
-MAX_ROWS = 20
-_MAX_CELL = 40  # a longer cell is left out of its column's width
-
-
 def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
     """Rows of scene text, in aligned columns."""
     cells = [[encodable(printable(cell)) for cell in row] for row in rows]
@@ -108,6 +107,11 @@ def table(rows: Sequence[Sequence[str]], indent: str = "  ") -> list[str]:
         (cell + " " * (size - width(cell)) for cell, size in zip(row, widths, strict=True)) for row in cells
     )
     return [(indent + "  ".join(row)).rstrip() for row in padded]
+
+
+def paragraphs(blocks: Iterable[Sequence[str]]) -> str:
+    """Blocks of lines, a blank line apart. Empty blocks are left out."""
+    return "\n\n".join("\n".join(block) for block in blocks if block)
 
 
 def more(count: int, what: str = "", shown: int = MAX_ROWS) -> list[str]:

@@ -2,34 +2,25 @@
 
 import os
 
-from rig.findings import Finding, Severity
+from rig.findings import Finding
 from rig.lint.settings import relative_path
 from rig.report.console import printable
-from rig.report.text import headline
+from rig.report.findings import headline
 
 _LEVELS = {"error": "error", "warning": "warning", "note": "notice"}
 
 
-def annotation(
-    severity: Severity,
-    title: str,
-    *lines: str,
-    path: str | None = None,
-    line: int | None = None,
-    column: int | None = None,
-) -> str:
-    """One workflow command, whose message is `lines`."""
-    file = path and repository_path(path)
-    properties = {"file": file, "line": line, "col": column, "title": title}
+def annotation(found: Finding) -> str:
+    file = found.path and repository_path(found.path)
+    properties = {"file": file, "line": found.line, "col": found.column, "title": found.rule}
     listed = ",".join(f"{key}={_property(str(value))}" for key, value in properties.items() if value)
-    return f"::{_LEVELS[severity]} {listed}::{'%0A'.join(map(_data, lines))}"
-
-
-def finding_annotation(found: Finding) -> str:
     lines = [headline(found), *filter(None, [found.hint])]
-    return annotation(
-        found.severity, found.rule, *lines, path=found.path, line=found.line, column=found.column
-    )
+    return f"::{_LEVELS[found.severity]} {listed}::{'%0A'.join(map(_data, lines))}"
+
+
+def error_annotation(message: str, path: str) -> str:
+    """For a file that could not be read or written."""
+    return annotation(Finding("rig", "error", message, path=path))
 
 
 def repository_path(path: str) -> str:

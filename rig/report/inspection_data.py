@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from rig.analysis.inspection import FilterGroup, collider_named, filter_groups, pick
 from rig.geometry.inertia import scaled_inertia
 from rig.geometry.shapes import Box, Capsule, Cylinder, Shape, Sphere
-from rig.lint.inspection import FilterGroup, collider_named, filter_groups, pick
 from rig.lint.linter import LintedScene
 from rig.model.bodies import Body
 from rig.model.colliders import LAYER_COUNT, Collider
@@ -14,7 +14,7 @@ from rig.model.hosts import Combine
 from rig.model.model import Barrier, Model
 from rig.model.surfaces import contact_between
 from rig.model.units import Unit
-from rig.report.data import finding_json
+from rig.report.findings import finding_json
 from rig.text import number_text
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def inspection_json(
     if pair:
         found["pair"] = model and _pair_json(model, *(collider_named(model, id) for id in pair))
     if layers:
-        found["layers"] = _layers_json(filter_groups(model)) if model else []
+        found["layers"] = list(map(_group_json, filter_groups(model))) if model else []
     if ray:
         x, y, z, dx, dy, dz = ray
         found["hit"] = model and _hit_json(pick(model, (x, y, z), (dx, dy, dz)), model.unit)
@@ -187,21 +187,19 @@ def layers_text(mask: int) -> str:
     lacking = [str(layer) for layer in range(LAYER_COUNT) if not mask >> layer & 1]
     if not held or not lacking:
         return "all layers" if held else "no layer"
-    listed = min(held, lacking, key=len)
-    return f"{'' if listed is held else 'all but '}layer{'s' * (len(listed) > 1)} {', '.join(listed)}"
+    fewer = min(held, lacking, key=len)
+    text = f"{'layer' if len(fewer) == 1 else 'layers'} {', '.join(fewer)}"
+    return text if fewer is held else f"all but {text}"
 
 
-def _layers_json(groups: Sequence[FilterGroup]) -> list[dict[str, Any]]:
-    return [
-        {
-            "layer": g.layer,
-            "mask": g.mask,
-            "colliders": g.colliders,
-            "meets": g.meets,
-            "oneSided": g.one_sided,
-        }
-        for g in groups
-    ]
+def _group_json(group: FilterGroup) -> dict[str, Any]:
+    return {
+        "layer": group.layer,
+        "mask": group.mask,
+        "colliders": group.colliders,
+        "meets": group.meets,
+        "oneSided": group.one_sided,
+    }
 
 
 def _hit_json(hit: "RayHit | None", unit: Unit) -> dict[str, Any] | None:

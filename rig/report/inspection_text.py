@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from rig.model.units import METRE
-from rig.report.console import more, printable, table
+from rig.report.console import more, paragraphs, printable, table
 from rig.report.inspection_data import layers_text
 from rig.text import counted, listed, number_text
 
@@ -23,7 +23,7 @@ def inspection_text(found: Values) -> str:
         blocks.append(_layers(found["layers"]))
     if "hit" in found:
         blocks.append(_hit(found["hit"], found["unit"]))
-    return "\n\n".join("\n".join(block) for block in blocks or _scene(found) if block)
+    return paragraphs(blocks or _scene(found))
 
 
 def _text(value: float | Sequence[float]) -> str:

@@ -8,7 +8,7 @@ from xml.etree import ElementTree
 
 from rig.findings import Finding, Severity, fails
 from rig.report.console import printable
-from rig.report.text import headline, render_finding
+from rig.report.findings import headline, render_finding
 
 
 @dataclass(frozen=True, slots=True)

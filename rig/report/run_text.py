@@ -2,14 +2,14 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import click
 
 from rig.findings import Finding
 from rig.geometry.vectors import Vec3, length
 from rig.model.units import UNITS
-from rig.report.console import MAX_ROWS, more, printable, table
+from rig.report.console import MAX_ROWS, more, paragraphs, printable, table
 from rig.simulation.results import BodyState, CheckResult, Draw, Event, JointState, Run
 from rig.text import counted, number_text
 
@@ -48,7 +48,7 @@ def draws_text(draws: Sequence[Draw]) -> str:
 
 
 def run_summary(run: Run, *, colour: bool = False) -> str:
-    """Everything about a run but its findings, and why its checks failed."""
+    """The bodies, joints, events and verdicts. Findings and the reasons for failures are printed apart."""
     if run.state_hash is None:
         return f"{printable(title(run))}: not run"
     start = f" from {run.start_time:g} s" if run.start_time else ""
@@ -63,7 +63,7 @@ def run_summary(run: Run, *, colour: bool = False) -> str:
     ]
     if run.draws:
         blocks[0].append(f"  drawn: {printable(draws_text(run.draws))}")
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return paragraphs(blocks)
 
 
 def _bodies(run: Run) -> list[str]:
@@ -149,11 +149,10 @@ def _event_text(event: Event, unit: str) -> str:
 
 
 def _checks(checks: Sequence[CheckResult], colour: bool) -> list[str]:
-    def lines() -> Iterator[str]:
-        shown = checks if len(checks) <= MAX_ROWS else sorted(checks, key=lambda check: check.passed)
-        for check in shown[:MAX_ROWS]:
-            mark, shade = ("pass", "green") if check.passed else ("FAIL", "red")
-            text = check_label(check) if check.name or not check.passed else check.message
-            yield f"  {click.style(mark, fg=shade) if colour else mark}  {printable(text)}"
-
-    return [*lines(), *more(len(checks))]
+    shown = checks if len(checks) <= MAX_ROWS else sorted(checks, key=lambda check: check.passed)
+    lines = []
+    for check in shown[:MAX_ROWS]:
+        mark, shade = ("pass", "green") if check.passed else ("FAIL", "red")
+        text = check_label(check) if check.name or not check.passed else check.message
+        lines.append(f"  {click.style(mark, fg=shade) if colour else mark}  {printable(text)}")
+    return lines + more(len(checks))

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 from rig.findings import Finding, Severity
 from rig.lint.folding import fault_place, finding_key
 from rig.report.console import json_lines, printable, show, wants_colour
-from rig.report.data import run_json
-from rig.report.github import annotation, finding_annotation
+from rig.report.findings import render_finding, render_findings, tally
+from rig.report.github import annotation, error_annotation
+from rig.report.run_data import run_json
 from rig.report.run_text import as_finding, check_label, draws_text, run_summary, title
 from rig.report.sweeps import (
     by_host,
@@ -19,7 +20,6 @@ from rig.report.sweeps import (
     sweep_json,
     sweep_text,
 )
-from rig.report.text import render_finding, render_findings, tally
 from rig.runner.sweeps import SceneResult, exit_status, passes
 from rig.simulation.results import Run
 from rig.text import counted, listed
@@ -42,8 +42,8 @@ class RunReport:
         if self._format == "text":
             show(self._text(result))
         elif self._format == "github":
-            lines = [annotation("error", "rig", error, path=result.path) for error in result.errors]
-            show("\n".join([*lines, *map(finding_annotation, self._faults(result))]))
+            lines = [error_annotation(error, result.path) for error in result.errors]
+            show("\n".join([*lines, *map(annotation, self._faults(result))]))
         if self._format != "json":
             result = replace(
                 result, runs=[replace(run, bodies={}, joints={}, events=()) for run in result.runs]

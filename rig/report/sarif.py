@@ -5,38 +5,33 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
-from rig.findings import Finding, Rule
+from rig.findings import Finding
 from rig.lint.settings import rule_named
 from rig.report.console import printable
+from rig.report.findings import headline
 from rig.report.github import repository_path
-from rig.report.text import headline
 from rig.rules.manual import page, summary
 from rig.version import __version__
 
 
 def sarif_json(findings: Sequence[Finding], errors: Sequence[str]) -> dict[str, Any]:
     """`errors` say why some files could not be checked."""
-    rules = sorted({found.rule for found in findings})
+    names = sorted({found.rule for found in findings})
     invocation = {
         "executionSuccessful": not errors,
         "toolExecutionNotifications": [{"level": "error", "message": _message(error)} for error in errors],
     }
     run = {
-        "tool": {
-            "driver": {
-                "name": "rig",
-                "version": __version__,
-                "rules": [_rule(rule_named(name)) for name in rules],
-            }
-        },
+        "tool": {"driver": {"name": "rig", "version": __version__, "rules": list(map(_rule, names))}},
         "invocations": [invocation],
         "columnKind": "unicodeCodePoints",
-        "results": [_result(found, rules.index(found.rule)) for found in findings],
+        "results": [_result(found, names.index(found.rule)) for found in findings],
     }
     return {"$schema": "https://json.schemastore.org/sarif-2.1.0.json", "version": "2.1.0", "runs": [run]}
 
 
-def _rule(rule: Rule) -> dict[str, Any]:
+def _rule(name: str) -> dict[str, Any]:
+    rule = rule_named(name)
     return {
         "id": rule.name,
         "shortDescription": {"text": summary(rule)},

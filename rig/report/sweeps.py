@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rig.findings import Severity, fails
-from rig.report.console import MAX_ROWS, more, printable, table
+from rig.report.console import MAX_ROWS, more, paragraphs, printable, table
 from rig.report.run_text import check_label, draws_text
 from rig.runner.sweeps import SceneResult, passes
 from rig.simulation.results import CheckResult, Run
@@ -31,14 +31,14 @@ def by_host(runs: Sequence[Run]) -> dict[str, list[Run]]:
     return grouped
 
 
-def rates(runs: Sequence[Run], checks: Sequence[CheckResult]) -> list[Rate]:
+def _rates(runs: Sequence[Run], checks: Sequence[CheckResult]) -> list[Rate]:
     return [
         Rate(check, sum(run.checks[number].passed for run in runs if run.checks), len(runs))
         for number, check in enumerate(checks)
     ]
 
 
-def checks_of(runs: Sequence[Run]) -> Sequence[CheckResult]:
+def _checks_in(runs: Sequence[Run]) -> Sequence[CheckResult]:
     return next((run.checks for run in runs if run.checks), ())
 
 
@@ -57,18 +57,18 @@ def sweep_text(result: SceneResult, fail_on: Severity, flags: Sequence[str]) -> 
     blocks = [[f"{printable(result.path)}: {counted(len(runs), 'run')}, {seeds}: {len(failures):,} failed"]]
     if not any(run.draws for run in runs):
         blocks[0].append("  the scene has no rig.sim.domain to draw, so the seed changes nothing")
-    if checks := checks_of(runs):
-        rows = sorted(zip(*(rates(own, checks) for own in hosts.values()), strict=True), key=_passes_of)
+    if checks := _checks_in(runs):
+        rows = sorted(zip(*(_rates(own, checks) for own in hosts.values()), strict=True), key=_passes_in)
         heading = [*hosts, "check"] if len(hosts) > 1 else ["passed", "check"]
         cells = [[*map(_rate_text, row), check_label(row[0].check)] for row in rows[:MAX_ROWS]]
         blocks.append(table([heading, *cells]) + more(len(rows)))
     if failures:
         blocks += [_failures(failures, fail_on, len(hosts) > 1), _ranges(runs, fail_on)]
         blocks.append([f"  replay: {printable(replay_command(failures[0], flags))}"])
-    return "\n\n".join("\n".join(block) for block in blocks if block)
+    return paragraphs(blocks)
 
 
-def _passes_of(row: Sequence[Rate]) -> int:
+def _passes_in(row: Sequence[Rate]) -> int:
     return sum(rate.passed for rate in row)
 
 
@@ -76,15 +76,15 @@ def _rate_text(rate: Rate) -> str:
     return f"{rate.passed}/{rate.runs} ({rate.passed * 100 // rate.runs}%)"
 
 
-def _failures(failures: Sequence[Run], fail_on: Severity, names_host: bool) -> list[str]:
+def _failures(failures: Sequence[Run], fail_on: Severity, shows_host: bool) -> list[str]:
     def row(run: Run) -> list[str]:
         causes = [check_label(check) for check in run.checks if not check.passed]
         causes += dict.fromkeys(found.rule for found in run.findings if fails([found], fail_on))
         cause = causes[0] + (f" (and {len(causes) - 1} more)" if len(causes) > 1 else "")
-        host = [run.host] if names_host else []
+        host = [run.host] if shows_host else []
         return [str(run.seed), *host, draws_text(run.draws), cause]
 
-    heading = ["seed", "host", "drawn", "failed"] if names_host else ["seed", "drawn", "failed"]
+    heading = ["seed", "host", "drawn", "failed"] if shows_host else ["seed", "drawn", "failed"]
     return table([heading, *map(row, failures[:_MOST_FAILURES])]) + more(len(failures), shown=_MOST_FAILURES)
 
 
@@ -114,7 +114,7 @@ def sweep_json(runs: Sequence[Run], fail_on: Severity, flags: Sequence[str]) -> 
                 "statement": check.statement,
                 "passRate": passed / count,
             }
-            for check, passed, count in rates(runs, checks_of(runs))
+            for check, passed, count in _rates(runs, _checks_in(runs))
         ],
         "failures": [{"seed": run.seed, "replay": replay_command(run, flags)} for run in failures],
     }

@@ -8,9 +8,8 @@ from rig.findings import Severity
 from rig.lint.batch import FileResult, exit_status
 from rig.lint.folding import finding_key
 from rig.report.console import json_text, printable, show, wants_colour
-from rig.report.data import finding_json
-from rig.report.github import annotation, finding_annotation
-from rig.report.text import render_findings, tally
+from rig.report.findings import finding_json, render_findings, tally
+from rig.report.github import annotation, error_annotation
 from rig.text import counted
 
 
@@ -58,8 +57,8 @@ def _diff(result: FileResult) -> str:
 
 
 def _github(result: FileResult) -> str:
-    lines = [annotation("error", "rig", result.error, path=result.path)] if result.error else []
-    return "\n".join([*lines, *map(finding_annotation, result.findings)])
+    lines = [error_annotation(result.error, result.path)] if result.error else []
+    return "\n".join([*lines, *map(annotation, result.findings)])
 
 
 def _summary(results: Sequence[FileResult]) -> str:

@@ -5,12 +5,12 @@ from xml.etree import ElementTree
 
 import pytest
 
-from rig.findings import Excerpt
+from rig.findings import Excerpt, Finding
 from rig.lint.settings import rule_named
 from rig.report.console import printable
+from rig.report.findings import MAX_PER_RULE, render_finding, render_findings
 from rig.report.github import annotation
 from rig.report.junit import Case, junit_xml
-from rig.report.text import MAX_PER_RULE, render_finding, render_findings
 from tests.lint.samples import SOUND, misspelt, scenario, too_bouncy
 from tests.scenes import entity, floor, scene, sphere
 
@@ -81,7 +81,7 @@ def test_a_scenario_does_not_repeat_its_scene(write, cli, files):
 
 def test_annotations(cli, tmp_path, monkeypatch):
     monkeypatch.setenv("GITHUB_WORKSPACE", str(tmp_path.parent))
-    made = annotation("note", "a:b", "100%", "next", path="x,y.json", line=2, column=3)
+    made = annotation(Finding("a:b", "note", "100%", "next", path="x,y.json", line=2, column=3))
     assert made == f"::notice file={tmp_path.name}/x%2Cy.json,line=2,col=3,title=a%3Ab::100%25%0Anext"
     assert cli("validate", "absent.json", "--format", "github", status=2).stdout.startswith("::error file=")
 

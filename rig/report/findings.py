@@ -1,11 +1,12 @@
-"""Findings as people read them: the message, the place, the source line and the remedy."""
+"""Findings as JSON values, and as people read them: message, place, source line and remedy."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
 
 import click
 
-from rig.findings import SEVERITIES, Excerpt, Finding
+from rig.findings import SEVERITIES, Excerpt, Finding, errors_in, place_of
 from rig.report.console import encodable, printable, wants_colour, width
 from rig.text import counted
 
@@ -14,10 +15,24 @@ MAX_PER_RULE = 20
 _COLOURS = {"error": "red", "warning": "yellow", "note": "cyan"}
 
 
-def place_of(found: Finding) -> str:
-    """`path:line:column`, or as much as is known and then the pointer."""
-    place = ":".join(str(part) for part in (found.path, found.line, found.column) if part)
-    return place if found.line else f"{place} {found.pointer}".strip()
+def finding_json(found: Finding) -> dict[str, Any]:
+    return {
+        "rule": found.rule,
+        "severity": found.severity,
+        "message": found.message,
+        "hint": found.hint,
+        "entity": found.entity,
+        "related": list(found.related),
+        "count": found.count,
+        "pointer": found.pointer,
+        "path": found.path,
+        "line": found.line,
+        "column": found.column,
+        "endLine": found.end_line,
+        "endColumn": found.end_column,
+        "time": found.time,
+        "fix": found.fix and {"description": found.fix.description, "safe": found.fix.safe},
+    }
 
 
 def headline(found: Finding) -> str:
@@ -77,7 +92,7 @@ def render_findings(findings: Iterable[Finding], *, colour: bool = False) -> str
 
 def render_errors(findings: Iterable[Finding]) -> str:
     """Only what keeps a scene from being used."""
-    return render_findings((found for found in findings if found.severity == "error"), colour=wants_colour())
+    return render_findings(errors_in(findings), colour=wants_colour())
 
 
 def tally(findings: Sequence[Finding]) -> str:

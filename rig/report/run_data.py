@@ -1,31 +1,11 @@
-"""Findings and runs as JSON values."""
+"""Runs as JSON values."""
 
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from rig.findings import Finding
+from rig.report.findings import finding_json
 from rig.simulation.results import BodyState, CheckResult, Event, JointState, Run
-
-
-def finding_json(found: Finding) -> dict[str, Any]:
-    return {
-        "rule": found.rule,
-        "severity": found.severity,
-        "message": found.message,
-        "hint": found.hint,
-        "entity": found.entity,
-        "related": list(found.related),
-        "count": found.count,
-        "pointer": found.pointer,
-        "path": found.path,
-        "line": found.line,
-        "column": found.column,
-        "endLine": found.end_line,
-        "endColumn": found.end_column,
-        "time": found.time,
-        "fix": found.fix and {"description": found.fix.description, "safe": found.fix.safe},
-    }
 
 
 def run_json(run: Run) -> dict[str, Any]:
@@ -45,7 +25,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "findings": list(map(finding_json, run.findings)),
         "bodies": bodies_json(run.bodies),
         "joints": {id: _joint_json(joint) for id, joint in run.joints.items()},
-        "events": list(map(event_json, run.events)),
+        "events": list(map(_event_json, run.events)),
         "checks": list(map(_check_json, run.checks)),
         "notSimulated": list(run.not_simulated),
     }
@@ -66,7 +46,7 @@ def bodies_json(bodies: Mapping[str, BodyState]) -> dict[str, Any]:
     }
 
 
-def event_json(event: Event) -> dict[str, Any]:
+def _event_json(event: Event) -> dict[str, Any]:
     data: dict[str, Any] = {"time": event.time, "kind": event.kind, "a": event.a, "b": event.b}
     if event.speed is not None:
         data |= {"speed": _number(event.speed), "sounds": list(event.sounds)}
