@@ -11,7 +11,7 @@ from rig.errors import RigError
 from rig.lint.linter import Linter, as_document
 from rig.net.access import check_address, read_token
 from rig.net.protocol import DEFAULT_PORT
-from rig.net.serving import ServedScene
+from rig.net.served_scene import ServedScene
 from rig.report.console import printable, show
 from rig.report.findings import render_findings
 

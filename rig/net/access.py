@@ -78,7 +78,7 @@ class AccessPolicy:
 
 
 def _hashed(token: str) -> bytes:
-    """So that the comparison does not give the length away either."""
+    """Hashes have one length, so comparing them does not reveal the token's."""
     return sha256(token.encode(errors="surrogatepass")).digest()
 
 

@@ -1,7 +1,5 @@
 """Carries out a client's action, unless the client has no authority or it would spoil the run for all."""
 
-from collections.abc import Iterator
-
 from rig.document.entity import Fields
 from rig.errors import InvalidActionError
 from rig.geometry.inertia import principal_axes
@@ -66,7 +64,7 @@ def _check_size(stage: Stage, id: str, action: Action) -> None:
 
 
 def _least_moment(stage: Stage, id: str) -> float:
-    """Of inertia. The solver does not rotate a body about an axis that has none."""
+    """The smallest moment of inertia. The solver does not rotate a body about an axis that has none."""
     moments = principal_axes(stage.collision.bodies[id].inertia)[0]
     return min((moment for moment in moments if moment > 0), default=float("inf"))
 
@@ -81,23 +79,19 @@ def _check_authority(stage: Stage, player: int | None, id: str, verb: str) -> No
 
 
 def _authority_holder(stage: Stage, id: str) -> Node:
-    """A body answers for itself. Any other entity is a part of what it hangs from."""
+    """A body has an authority of its own. Any other entity is a part of its parent."""
     node = stage.nodes[id]
     while replica_of(node) is None and node.id not in stage.bodies and node.parent is not None:
         node = stage.nodes[node.parent]
     return node
 
 
-def _taken_along(stage: Stage, id: str, verb: str) -> Iterator[str]:
-    if verb not in ("remove", "teleport"):
-        return
-    waiting = [id]
-    while waiting:
-        for child in stage.tree.children(waiting.pop()):
-            is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")
-            if verb == "remove" or not is_free:
-                waiting.append(child)
-                yield child
+def _taken_along(stage: Stage, id: str, verb: str) -> list[str]:
+    def goes_along(child: str) -> bool:
+        is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")
+        return verb == "remove" or not is_free
+
+    return stage.tree.subtree(id, goes_along)[1:] if verb in ("remove", "teleport") else []
 
 
 def _objection(node: Node, player: int | None) -> str | None:

@@ -1,5 +1,5 @@
 """Pictures, animations and traces of a run.
 
-`outputs` picks the observers. The `recorder` takes a `recording`, which `png`, `gif`, `glb` and `web.page`
-each write in their own format. `traces` writes every step as it comes.
+`observers` picks what watches a run. The `recorder` takes a `recording`, which `png`, `gif`, `glb` and
+`web.page` each write in their own format; `focus` decides what pictures show. `traces` writes every step.
 """

@@ -51,7 +51,7 @@ def draw_tag(painter: Painter, at: Point, text: str, size: int) -> None:
 
 def draw_legend(painter: Painter, shot: Shot, at: Point, size: int) -> float:
     """The colours in the picture, in a row. Returns where that ends."""
-    recording, (x, y) = shot.summary.recording, at
+    recording, (x, y) = shot.focus.recording, at
     kinds = {collider.kind for collider in recording.colliders}
     kinds |= {body.model.type for body in recording.bodies}
     entries: list[tuple[str, Colour, float]] = [
@@ -59,7 +59,7 @@ def draw_legend(painter: Painter, shot: Shot, at: Point, size: int) -> float:
         for kind, colour in palette.COLOURS.items()
         if kind in kinds
     ]
-    if len(shot.glass):
+    if len(shot.cutaway):
         entries.append(("cut away", palette.FAINT_INK, 0.18))
     if recording.joints:
         entries.append(("joint", palette.JOINT, 1.0))
@@ -70,8 +70,8 @@ def draw_legend(painter: Painter, shot: Shot, at: Point, size: int) -> float:
 
 
 def draw_scale(painter: Painter, shot: Shot, size: Size) -> None:
-    """A bar as long as a round length is in the middle of the action."""
-    unit = shot.summary.recording.model.unit
+    """A scale bar, which is true at the distance of the camera's target."""
+    unit = shot.focus.recording.model.unit
     per_metre = size[1] / 2 / shot.camera.half_height
     text = unit.length_text(shot.square_side)
     x, y = 17, size[1] - 20
@@ -82,24 +82,24 @@ def draw_scale(painter: Painter, shot: Shot, size: Size) -> None:
 
 
 def draw_names(painter: Painter, shot: Shot, frame: int) -> None:
-    """Of the featured bodies, where they were last in the picture; and of the sensors, if they are few."""
-    summary, recording, size = shot.summary, shot.summary.recording, painter.image.size
+    """Labels the featured bodies where they were last in the picture, and the sensors if they are few."""
+    focus, recording, size = shot.focus, shot.focus.recording, painter.image.size
     named: list[tuple[str, Colour, Floats, float]] = []
-    for body, colour in zip(summary.featured, palette.SERIES, strict=False):
-        path = summary.centres[: frame + 1, body]
+    for body, colour in zip(focus.featured, palette.SERIES, strict=False):
+        path = focus.centres[: frame + 1, body]
         is_seen = shot.camera.shows(path, size) & recording.bodies_present[: frame + 1, body]
         if len(seen := np.flatnonzero(is_seen)):
             id = fitted(recording.bodies[body].model.id, _NAME_SIZE, _LONGEST_NAME)
             fate = (
                 "" if is_seen[-1] else " (leaves)" if recording.bodies_present[frame, body] else " (removed)"
             )
-            named.append((id + fate, colour, path[seen[-1]], summary.radii[body] * is_seen[-1]))
-    sensors = np.flatnonzero(summary.is_sensor & summary.is_still)
+            named.append((id + fate, colour, path[seen[-1]], focus.radii[body] * is_seen[-1]))
+    sensors = np.flatnonzero(focus.is_sensor & focus.is_still)
     if len(sensors) > _MOST_NAMED_SENSORS:
         sensors = sensors[:0]
     for collider in sensors.tolist():
-        top = summary.bounds[collider].mean(axis=0)
-        top[summary.up_axis] = summary.bounds[collider, 1, summary.up_axis]
+        top = focus.bounds[collider].mean(axis=0)
+        top[focus.up_axis] = focus.bounds[collider, 1, focus.up_axis]
         if shot.camera.shows(top, size):
             id = fitted(recording.colliders[collider].id, _NAME_SIZE, _LONGEST_NAME)
             named.append((id, palette.COLOURS["sensor"], top, 0.0))

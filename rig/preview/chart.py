@@ -8,9 +8,9 @@ import numpy as np
 
 from rig.preview import palette
 from rig.preview.drawing import Painter, Point, Rect
+from rig.preview.focus import Focus
 from rig.preview.recording import Floats
 from rig.preview.render.shot import round_number
-from rig.preview.summary import MotionSummary
 from rig.simulation.results import CheckResult
 
 _TEXT = 14
@@ -33,11 +33,11 @@ def draw_badge(painter: Painter, at: Point, number: int) -> None:
 
 
 class Chart:
-    def __init__(self, painter: Painter, summary: MotionSummary, box: Rect) -> None:
-        self._painter, self._summary, self._recording = painter, summary, summary.recording
+    def __init__(self, painter: Painter, focus: Focus, box: Rect) -> None:
+        self._painter, self._focus, self._recording = painter, focus, focus.recording
         self._box = box
         self._left, self._right = box[0] + _GUTTER, box[2] - 10
-        times = summary.recording.times
+        times = focus.recording.times
         self._start, self._end = float(times[0]), float(times[-1] if len(times) > 1 else times[0] + 1)
         self._ticks = _ticks(self._start, self._end, 5)
 
@@ -50,7 +50,7 @@ class Chart:
         axis = bottom - _AXIS
         lanes_top = axis - _LANE * len(lanes) - (10 if lanes else 0)
         middle = (top + lanes_top) / 2
-        heights = recording.positions[..., self._summary.up_axis] / unit.metres
+        heights = recording.positions[..., self._focus.up_axis] / unit.metres
         self._plot(f"Height ({unit.name})", heights, top, middle - 8)
         self._plot(f"Speed ({unit.name}/s)", recording.speeds / unit.metres, middle + 8, lanes_top)
         for row, (kind, times) in enumerate(lanes.items()):
@@ -63,17 +63,17 @@ class Chart:
         return self._left + (time - self._start) / (self._end - self._start) * (self._right - self._left)
 
     def _plot(self, title: str, values: Floats, top: float, bottom: float) -> None:
-        painter, summary = self._painter, self._summary
+        painter, focus = self._painter, self._focus
         painter.text((self._box[0], top + 10), title, 16)
         top += _TITLE
-        low, high = _range_of(values[summary.followed])
+        low, high = _range_of(values[focus.followed])
 
         def y(value: Floats | float) -> Floats:
             return np.asarray(bottom - (np.clip(value, low, high) - low) / (high - low) * (bottom - top))
 
         for time in self._ticks:
             painter.rule((self._x(time), top, self._x(time), bottom), palette.RULE)
-        if summary.featured:
+        if focus.featured:
             for tick in _ticks(low, high, 4):
                 level = float(y(tick))
                 painter.rule((self._left, level, self._right, level), palette.RULE)
@@ -87,10 +87,10 @@ class Chart:
         def paths(body: int) -> list[Floats]:
             return _runs(np.column_stack([xs, y(values[:, body])]), is_shown[:, body])
 
-        others = np.setdiff1d(np.arange(values.shape[1]), summary.featured)
+        others = np.setdiff1d(np.arange(values.shape[1]), focus.featured)
         faint = [path for body in others[:: len(others) // _MOST_LINES + 1].tolist() for path in paths(body)]
         painter.lines(faint, palette.FAINT_INK, 1, 0.4)
-        for body, colour in reversed(list(zip(summary.featured, palette.SERIES, strict=False))):
+        for body, colour in reversed(list(zip(focus.featured, palette.SERIES, strict=False))):
             painter.lines(paths(body), colour, 2)
             for frame in self._event_frames(body):
                 if is_shown[frame, body]:

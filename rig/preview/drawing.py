@@ -146,7 +146,7 @@ def _font_name(char: str) -> str | None:
 
 
 def _has(name: str, char: str) -> bool:
-    """A font draws whatever it lacks alike, and none has U+FFFF."""
+    """A font draws the same glyph for every character that it lacks, and none has U+FFFF."""
     font = _installed(name)
     return font is not None and bytes(font.getmask(char)) != bytes(font.getmask("\uffff"))
 

@@ -1,4 +1,4 @@
-"""The `.gif` preview: a run as a loop."""
+"""The `.gif` preview: a run as a looping animation."""
 
 from collections.abc import Sequence
 
@@ -8,10 +8,10 @@ from PIL import Image
 from rig.document.atomic_writing import replacing
 from rig.preview import captions, palette
 from rig.preview.drawing import Painter, fitted
+from rig.preview.focus import Focus
 from rig.preview.recording import Recording
 from rig.preview.render.renderer import Renderer
 from rig.preview.render.shot import Shot, shot_of
-from rig.preview.summary import MotionSummary
 
 VIEW_SIZE = (640, 360)
 
@@ -26,7 +26,7 @@ _MOST_FACETS, _FEWEST_FRAMES = 3_000_000, 30
 
 
 def write_gif(recording: Recording, path: str) -> None:
-    shot = shot_of(MotionSummary(recording), VIEW_SIZE[0] / VIEW_SIZE[1])
+    shot = shot_of(Focus(recording), VIEW_SIZE[0] / VIEW_SIZE[1])
     frames, frame_ms = _frames(shot)
     first, *others = _with_one_palette(_images(shot, frames, frame_ms))
     durations = [_FIRST_MS, *[frame_ms] * (len(others) - 1), _LAST_MS] if others else _LAST_MS
@@ -36,7 +36,7 @@ def write_gif(recording: Recording, path: str) -> None:
 
 def _frames(shot: Shot) -> tuple[list[int], int]:
     """Which of the recording's frames to show, and for how many milliseconds each."""
-    times = shot.summary.recording.times
+    times = shot.focus.recording.times
     seconds = min(max(float(times[-1] - times[0]), _SHORTEST_SECONDS), _LONGEST_SECONDS)
     most = min(max(_MOST_FACETS // (len(shot.changing) + 1), _FEWEST_FRAMES), seconds * 1000 / _FRAME_MS)
     # A whole number of frames between those shown keeps steady motion steady.
@@ -46,15 +46,15 @@ def _frames(shot: Shot) -> tuple[list[int], int]:
 
 
 def _images(shot: Shot, frames: Sequence[int], frame_ms: int) -> list[Image.Image]:
-    recording, (width, height) = shot.summary.recording, VIEW_SIZE
+    recording, (width, height) = shot.focus.recording, VIEW_SIZE
     renderer = Renderer(shot, VIEW_SIZE)
     blank = Painter(Image.new("RGB", (width, height + _FOOT), palette.PAPER))
     middle = height + _FOOT / 2 + 2
     end = captions.draw_legend(blank, shot, (10, middle), 13)
     text, colour = captions.verdict_of(recording) or (captions.title_of(recording), palette.FAINT_INK)
     blank.text((width - 10, middle), fitted(text, 13, width - 10 - end), 13, colour, "rm")
-    pace = (recording.times[-1] - recording.times[0]) * 1000 / (frame_ms * max(len(frames) - 1, 1))
-    pace_text = f"  ({pace:.3g}x speed)" if pace and not 0.8 < pace < 1.25 else ""
+    speed = (recording.times[-1] - recording.times[0]) * 1000 / (frame_ms * max(len(frames) - 1, 1))
+    speed_text = f"  ({speed:.3g}x speed)" if speed and not 0.8 < speed < 1.25 else ""
     trail = round(frames[-1] / len(frames) * _TRAIL_SECONDS * 1000 / frame_ms)
     failures = [
         recording.frame_at(check.time)
@@ -65,7 +65,7 @@ def _images(shot: Shot, frames: Sequence[int], frame_ms: int) -> list[Image.Imag
     for frame in frames:
         painter = Painter(blank.image.copy())
         painter.image.paste(renderer.draw(frame, trail))
-        captions.draw_tag(painter, (8, 8), captions.time_text(recording, frame) + pace_text, 14)
+        captions.draw_tag(painter, (8, 8), captions.time_text(recording, frame) + speed_text, 14)
         captions.draw_scale(painter, shot, VIEW_SIZE)
         _draw_progress(painter, frame, frames[-1], failures)
         images.append(painter.image)

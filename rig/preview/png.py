@@ -1,4 +1,4 @@
-"""The `.png` preview: one picture that tells a run."""
+"""The `.png` preview: a whole run in one picture."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -10,11 +10,11 @@ from rig.document.atomic_writing import replacing
 from rig.preview import captions, palette
 from rig.preview.chart import Chart, draw_badge
 from rig.preview.drawing import Painter, fitted, width_of, wrapped
+from rig.preview.focus import Focus
 from rig.preview.recording import Recording
 from rig.preview.render.camera import camera_fitting
 from rig.preview.render.renderer import Renderer
 from rig.preview.render.shot import Shot, shot_of
-from rig.preview.summary import MotionSummary
 from rig.simulation.results import CheckResult
 
 SIZE = (1440, 856)
@@ -39,12 +39,12 @@ def write_png(recording: Recording, path: str) -> None:
 
 
 def picture_of(recording: Recording) -> Image.Image:
-    summary = MotionSummary(recording)
-    shot = shot_of(summary, VIEW_SIZE[0] / VIEW_SIZE[1])
+    focus = Focus(recording)
+    shot = shot_of(focus, VIEW_SIZE[0] / VIEW_SIZE[1])
     painter = Painter(Image.new("RGB", SIZE, palette.PAPER))
     _draw_heading(painter, recording)
     painter.image.paste(_main_view(shot), VIEW_AT)
-    changes = recording.bodies or not summary.is_still.all()
+    changes = recording.bodies or not focus.is_still.all()
     for index, (tag, image) in enumerate(_moments(shot) if changes else _sides(shot)):
         captions.draw_tag(Painter(image), (6, 6), tag, 13)
         painter.image.paste(
@@ -54,7 +54,7 @@ def picture_of(recording: Recording) -> Image.Image:
     checks = sorted(recording.run.checks, key=lambda check: check.passed)
     bottom = _draw_checks(painter, checks)
     failures = [check for check in checks[:_MOST_CHECKS] if not check.passed]
-    chart = Chart(painter, summary, (_COLUMN, VIEW_AT[1], SIZE[0] - MARGIN, bottom))
+    chart = Chart(painter, focus, (_COLUMN, VIEW_AT[1], SIZE[0] - MARGIN, bottom))
     chart.draw(failures)
     return painter.image
 
@@ -80,10 +80,10 @@ def _draw_heading(painter: Painter, recording: Recording) -> None:
 
 
 def _main_view(shot: Shot) -> Image.Image:
-    """The end of the run, with the way there."""
-    recording = shot.summary.recording
+    """The end of the run, with the trails and earlier poses that lead to it."""
+    recording = shot.focus.recording
     last = len(recording.times) - 1
-    painter = Painter(Renderer(shot, VIEW_SIZE).draw(last, last, _ghosts(shot.summary)))
+    painter = Painter(Renderer(shot, VIEW_SIZE).draw(last, last, _ghosts(shot.focus)))
     captions.draw_tag(painter, (10, 10), captions.time_text(recording, last), 15)
     if recording.colliders or recording.bodies:
         captions.draw_scale(painter, shot, VIEW_SIZE)
@@ -94,15 +94,15 @@ def _main_view(shot: Shot) -> Image.Image:
     return painter.image
 
 
-def _ghosts(summary: MotionSummary) -> list[tuple[int, int]]:
+def _ghosts(focus: Focus) -> list[tuple[int, int]]:
     """Earlier places of the featured bodies, from the first on, spread out so that none overlaps another."""
     ghosts = []
-    for body in summary.featured:
-        frames = np.flatnonzero(summary.followed[:, body])
-        path = summary.centres[:, body]
+    for body in focus.featured:
+        frames = np.flatnonzero(focus.followed[:, body])
+        path = focus.centres[:, body]
         extent = float(np.linalg.norm(np.ptp(path[frames], axis=0))) if len(frames) else 0.0
-        room = max(2.6 * summary.radii[body], extent / max(_MOST_GHOSTS - len(summary.featured), 2))
-        frames = frames[np.linalg.norm(path[frames] - path[-1], axis=1) > 1.5 * summary.radii[body]]
+        room = max(2.6 * focus.radii[body], extent / max(_MOST_GHOSTS - len(focus.featured), 2))
+        frames = frames[np.linalg.norm(path[frames] - path[-1], axis=1) > 1.5 * focus.radii[body]]
         for _ in range(_MOST_GHOSTS):
             if len(frames):
                 ghosts.append((body, int(frames[0])))
@@ -112,16 +112,14 @@ def _ghosts(summary: MotionSummary) -> list[tuple[int, int]]:
 
 
 def _moments(shot: Shot) -> Iterator[tuple[str, Image.Image]]:
-    renderer, frames = Renderer(shot, _SMALL_SIZE), shot.summary.moments(_MOMENTS + 1)[:-1]
+    renderer, frames = Renderer(shot, _SMALL_SIZE), shot.focus.moments(_MOMENTS + 1)[:-1]
     for earlier, frame in zip([frames[0], *frames], frames, strict=False):
-        yield captions.time_text(shot.summary.recording, frame), renderer.draw(frame, frame - earlier)
+        yield captions.time_text(shot.focus.recording, frame), renderer.draw(frame, frame - earlier)
 
 
 def _sides(shot: Shot) -> Iterator[tuple[str, Image.Image]]:
     for name, angles in _SIDES.items():
-        camera = camera_fitting(
-            shot.summary.subject, shot.summary.up, *angles, _SMALL_SIZE[0] / _SMALL_SIZE[1]
-        )
+        camera = camera_fitting(shot.focus.subject, shot.focus.up, *angles, _SMALL_SIZE[0] / _SMALL_SIZE[1])
         yield name, Renderer(replace(shot, camera=camera), _SMALL_SIZE).draw(0)
 
 

@@ -40,7 +40,7 @@ class Outputs:
     def observers(self) -> list[Observer]:
         if not self.previews and self.trace is None:
             return []
-        from rig.preview.outputs import observers_for
+        from rig.preview.observers import observers_for
 
         return observers_for(self.previews, self.trace)
 
@@ -76,7 +76,7 @@ class Outputs:
                 if word == "seed" and not has_seed:
                     raise RigError(f"{name} holds {{seed}}, but there is none: add --seed or --runs")
         if self.previews or self.trace is not None:
-            from rig.preview.outputs import check_output_names
+            from rig.preview.observers import check_output_names
 
             check_output_names(self.previews, self.trace)
 

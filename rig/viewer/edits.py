@@ -21,8 +21,8 @@ from rig.geometry.vectors import (
     length,
     multiply,
     orthonormal_axes,
+    rotation_vector_between,
     sub,
-    to_rotation_vector,
 )
 from rig.model import components as keys
 from rig.model.model import Model
@@ -103,7 +103,7 @@ def move(scene: Scene, model: Model, id: str, pose: Pose) -> None:
         digits = round(-math.log10(grain))
         pairs = zip(stated, wanted, strict=True)
         scene[id].place([was if abs(now - was) < grain else round(now, digits) + 0.0 for was, now in pairs])
-    if length(to_rotation_vector(multiply(pose.rotation, conjugate(old.rotation)))) > _GRAIN:
+    if length(rotation_vector_between(old.rotation, pose.rotation)) > _GRAIN:
         scene[id].place(rotation=[round(part, 6) + 0.0 for part in _local_rotation(parent, pose.rotation)])
 
 

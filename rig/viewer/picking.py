@@ -10,7 +10,7 @@ from rig.geometry.bounds import rotation_matrices
 from rig.geometry.meshes import Mesh
 from rig.geometry.vectors import Vec3, add, normalized, scaled
 from rig.preview.recording import Floats
-from rig.preview.web.figures import Figure, mesh_of, prototype_of
+from rig.preview.web.instancing import Figure, mesh_of, prototype_of
 from rig.preview.web.window import Window
 
 _DETAIL = 24

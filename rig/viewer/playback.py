@@ -9,9 +9,9 @@ import numpy as np
 from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import IDENTITY, Pose
 from rig.preview import palette
+from rig.preview.focus import corners_of
 from rig.preview.recorder import Recorder
 from rig.preview.recording import Floats, Recording
-from rig.preview.summary import corners_of
 from rig.preview.web.player import Player
 from rig.simulation.results import Event, Run
 from rig.simulation.stage import Stage

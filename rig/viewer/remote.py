@@ -15,10 +15,10 @@ from rig.net.connection import Connection
 from rig.net.protocol import LAGGING_UPDATE_SECONDS, POSITION, ROTATION, UPDATE_SECONDS
 from rig.net.remote_scene import RemoteScene
 from rig.net.transport import DisconnectedError
+from rig.preview.focus import corners_of
 from rig.preview.recording import WORLD, Floats, Mount, mount_arrays, placed
 from rig.preview.render.camera import Camera, camera_fitting
-from rig.preview.summary import corners_of
-from rig.preview.web.figures import Figure, Look
+from rig.preview.web.instancing import Figure, Look
 from rig.preview.web.markup import block, line
 from rig.preview.web.window import ASPECT, Window, open_window
 from rig.viewer.picking import Click, on_click

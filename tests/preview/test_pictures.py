@@ -8,10 +8,10 @@ from PIL import Image
 
 from rig.preview import captions, drawing, palette, png
 from rig.preview.drawing import Painter
+from rig.preview.focus import Focus
 from rig.preview.gif import VIEW_SIZE, write_gif
 from rig.preview.render.renderer import Renderer
 from rig.preview.render.shot import shot_of
-from rig.preview.summary import MotionSummary
 from rig.simulation.results import CheckResult
 from tests.preview.runs import COMING_AND_GOING, DROP, PENDULUM, ball, record
 from tests.scenes import WEIGHTLESS, block_mesh, box, entity, floor, scene, sphere
@@ -30,7 +30,7 @@ ROOM = [
 class View:
     def __init__(self, document, seconds=1.0, camera=None):
         self.recording = record(document, seconds)
-        shot = shot_of(MotionSummary(self.recording), SIZE[0] / SIZE[1])
+        shot = shot_of(Focus(self.recording), SIZE[0] / SIZE[1])
         self.shot = replace(shot, camera=camera or shot.camera)
         self.camera = self.shot.camera
         self._renderer = Renderer(self.shot, SIZE)
@@ -200,7 +200,7 @@ def test_odd_runs_still_give_pictures(document, seconds, tmp_path):
 def test_the_loop_plays_the_run_in_real_time(tmp_path):
     recording = record(DROP, 1.5)
     write_gif(recording, str(tmp_path / "a.gif"))
-    camera = shot_of(MotionSummary(recording), VIEW_SIZE[0] / VIEW_SIZE[1]).camera
+    camera = shot_of(Focus(recording), VIEW_SIZE[0] / VIEW_SIZE[1]).camera
     with Image.open(tmp_path / "a.gif") as film:
         assert film.info["loop"] == 0
         film.seek(8)

@@ -3,7 +3,7 @@ import pytest
 
 from rig.errors import RigError
 from rig.preview import recorder
-from rig.preview.outputs import check_output_names, observers_for
+from rig.preview.observers import check_output_names, observers_for
 from tests.preview.runs import COMING_AND_GOING, DROP, PENDULUM, ball, observed, record
 from tests.scenes import WEIGHTLESS, G, box, entity, scene, turn
 

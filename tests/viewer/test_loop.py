@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from rig.geometry.shapes import Box, Sphere
-from rig.preview.web.figures import Figure
+from rig.preview.web.instancing import Figure
 from rig.preview.web.window import open_window
 from rig.runner.simulating import Clock, simulate
 from rig.viewer.loop import Viewer

@@ -14,7 +14,7 @@ from rig.preview.render.raster import Indices, Size
 from rig.preview.render.shading import Shader, ShadowMap
 from rig.preview.render.shot import Shot
 
-_GLASS_OPACITY = 0.03
+_CUTAWAY_OPACITY = 0.03
 _GHOST_OPACITY = 0.34
 #: Of the bodies that a picture does not name, about this many leave a trail.
 _MOST_TRAILS = 40
@@ -23,7 +23,7 @@ _SMALLEST_BODY = 3.0  # pixels across
 
 class Renderer:
     def __init__(self, shot: Shot, size: Size) -> None:
-        self._shot, self._summary, self._recording = shot, shot.summary, shot.summary.recording
+        self._shot, self._focus, self._recording = shot, shot.focus, shot.focus.recording
         self._pen = max(size[1] / 540, 0.55)
         fine = (size[0] * OVERSAMPLING, size[1] * OVERSAMPLING)
         self._shadows = ShadowMap(shot, fine[0])
@@ -38,9 +38,9 @@ class Renderer:
         self._layers = []
         if len(shot.sensors):
             self._layers.append(_sensor_layer(base, shot.sensors))
-        if len(shot.glass):
-            glass = TransparentLayer(base, shot.glass, palette.FAINT_INK, _GLASS_OPACITY, edges=0.4)
-            self._layers.append(glass)
+        if len(shot.cutaway):
+            cutaway = TransparentLayer(base, shot.cutaway, palette.FAINT_INK, _CUTAWAY_OPACITY, edges=0.4)
+            self._layers.append(cutaway)
         for layer in self._layers:
             layer.apply(base)
         self._base = base
@@ -50,7 +50,7 @@ class Renderer:
         canvas, changing = self._base.copy(), self._shot.changing
         changing = changing[self._recording.colliders_present(frame)[changing.colliders]]
         changing = changing.placed(*self._recording.collider_poses(frame))
-        is_sensor = self._summary.is_sensor[changing.colliders]
+        is_sensor = self._focus.is_sensor[changing.colliders]
         self._draw_solids(canvas, changing[~is_sensor])
         if is_sensor.any():
             _sensor_layer(canvas, changing[is_sensor]).apply(canvas)
@@ -79,10 +79,10 @@ class Renderer:
         return self._still.pixels[shaded]
 
     def _draw_ghosts(self, canvas: Canvas, ghosts: Sequence[tuple[int, int]]) -> None:
-        changing, summary = self._shot.changing, self._summary
+        changing, focus = self._shot.changing, self._focus
         by_kind: dict[palette.Kind, list[Facets]] = {}
         for body, frame in ghosts:
-            is_its = (summary.owners == body) & ~summary.is_sensor & self._recording.colliders_present(frame)
+            is_its = (focus.owners == body) & ~focus.is_sensor & self._recording.colliders_present(frame)
             placed = changing[is_its[changing.colliders]].placed(*self._recording.collider_poses(frame))
             by_kind.setdefault(self._recording.bodies[body].model.type, []).append(placed)
         for kind, pieces in by_kind.items():
@@ -90,8 +90,8 @@ class Renderer:
             TransparentLayer(canvas, facets, palette.COLOURS[kind], _GHOST_OPACITY, edges=0.45).apply(canvas)
 
     def _draw_trails(self, canvas: Canvas, frames: slice) -> None:
-        featured = self._summary.featured
-        others = np.setdiff1d(np.flatnonzero(self._summary.is_active), featured)
+        featured = self._focus.featured
+        others = np.setdiff1d(np.flatnonzero(self._focus.is_active), featured)
         ends, ages = self._trails(others[:: len(others) // _MOST_TRAILS + 1].tolist(), frames)
         canvas.stroke(ends, palette.FAINT_INK, self._pen, 0.5 - 0.3 * ages)
         for body, colour in zip(featured, palette.SERIES, strict=False):
@@ -100,18 +100,18 @@ class Renderer:
 
     def _trails(self, bodies: list[int], frames: slice) -> tuple[Floats, Floats]:
         """Lines, and how old each is from 0 to 1."""
-        points = self._summary.centres[frames, bodies]
+        points = self._focus.centres[frames, bodies]
         is_there = self._recording.bodies_present[frames, bodies]
         lengths = np.linalg.norm(np.diff(points, axis=0), axis=2)
         # A step far longer than those on either side of it is a teleport.
         beside = np.pad(lengths, ((1, 1), (0, 0)))
-        is_swept = lengths < 5 * np.maximum(beside[2:], beside[:-2]) + self._summary.radii[bodies]
+        is_swept = lengths < 5 * np.maximum(beside[2:], beside[:-2]) + self._focus.radii[bodies]
         steps, columns = np.nonzero(is_there[1:] & is_there[:-1] & is_swept & (lengths > 0))
         ends = np.stack([points[steps, columns], points[steps + 1, columns]], axis=1)
         return ends, 1 - (steps + 1) / len(points)
 
     def _draw_joints(self, canvas: Canvas, frame: int) -> None:
-        anchors, arms = self._summary.joint_lines(frame)
+        anchors, arms = self._focus.joint_lines(frame)
         if not len(anchors):
             return
         canvas.stroke(np.concatenate([anchors, arms]), palette.JOINT, 2 * self._pen)
@@ -122,14 +122,14 @@ class Renderer:
 
     def _draw_dots(self, canvas: Canvas, frame: int) -> None:
         """For the bodies that have no shape, or one too small to see from here."""
-        summary, recording = self._summary, self._recording
-        centres = summary.centres[frame]
-        pixels = summary.radii * canvas.size[1] / OVERSAMPLING / self._shot.camera.half_height
+        focus, recording = self._focus, self._recording
+        centres = focus.centres[frame]
+        pixels = focus.radii * canvas.size[1] / OVERSAMPLING / self._shot.camera.half_height
         dots = np.flatnonzero(recording.bodies_present[frame] & (pixels < _SMALLEST_BODY))
         kinds = np.array([recording.bodies[body].model.type for body in dots.tolist()], str)
         for kind, colour in palette.COLOURS.items():
             bodies = dots[kinds == kind]
-            is_shapeless = summary.is_shapeless[bodies]
+            is_shapeless = focus.is_shapeless[bodies]
             canvas.dots(centres[bodies[is_shapeless]], colour, 14 * self._pen)
             canvas.dots(centres[bodies[~is_shapeless]], colour, _SMALLEST_BODY + 4 * self._pen**2)
 

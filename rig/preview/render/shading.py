@@ -54,9 +54,9 @@ class ShadowMap:
         right = np.cross(camera.sun, camera.axes[2])
         right /= np.linalg.norm(right)
         axes = np.array([right, np.cross(camera.sun, right), camera.sun])
-        casters = np.concatenate([shot.casting.corners.reshape(-1, 3), shot.summary.centres.reshape(-1, 3)])
-        places = (np.concatenate([casters, shot.summary.subject]) - camera.target) @ axes[:2].T
-        margin = 1.8 * shot.summary.radii.max(initial=0) + 0.05 * camera.half_height
+        casters = np.concatenate([shot.casting.corners.reshape(-1, 3), shot.focus.centres.reshape(-1, 3)])
+        places = (np.concatenate([casters, shot.focus.subject]) - camera.target) @ axes[:2].T
+        margin = 1.8 * shot.focus.radii.max(initial=0) + 0.05 * camera.half_height
         limit = 4 * camera.half_height
         low, high = (
             (places.min(axis=0) - margin).clip(-limit),
@@ -97,17 +97,15 @@ def _shadow_bias(cosines: Floats) -> Floats:
 class Shader:
     def __init__(self, shot: Shot, size: Size, shadows: ShadowMap) -> None:
         self._camera, self._size, self._shadows = shot.camera, size, shadows
-        summary, camera = shot.summary, shot.camera
+        focus, camera = shot.focus, shot.camera
         kinds = np.array(
-            [list(COLOURS).index(collider.kind) for collider in summary.recording.colliders], np.int64
+            [list(COLOURS).index(collider.kind) for collider in focus.recording.colliders], np.int64
         )
-        self._paints = np.where(summary.is_ground, _GROUND_PAINT, kinds)
-        self._is_large_scenery = (
-            summary.is_still & (summary.sizes > camera.half_height) & ~summary.is_ground.any()
-        )
+        self._paints = np.where(focus.is_ground, _GROUND_PAINT, kinds)
+        self._is_large_scenery = focus.is_still & (focus.sizes > camera.half_height) & ~focus.is_ground.any()
         self._colours = np.pad(_ramps(), ((0, 0), (0, 0), (0, 1))).view(np.uint32).ravel()
         # From a pixel and its depth to its place on the shadow map (3 numbers) and on the squares (2).
-        squares = np.delete(np.eye(3), summary.up_axis, axis=0) / shot.square_side
+        squares = np.delete(np.eye(3), focus.up_axis, axis=0) / shot.square_side
         rays = np.linalg.inv(camera.lens(size))
         self._rays = (np.vstack([shadows.matrix, squares]) @ rays).astype(np.float32)
         eye = [*shadows.matrix @ (camera.eye - shadows.origin), *(squares @ camera.eye + 1e-3) % 2]
@@ -120,9 +118,8 @@ class Shader:
         raster = Raster(camera.homogeneous(facets.corners, self._size), self._size)
         fragments = raster.nearest()
         if behind is not None:
-            fragments = fragments.take(
-                np.flatnonzero(fragments.inverse_depth > behind.take(fragments.pixels))
-            )
+            is_in_front = fragments.inverse_depth > behind.take(fragments.pixels)
+            fragments = fragments.take(np.flatnonzero(is_in_front))
         lighting = self._lighting(facets[raster.kept], raster)
         faces = (facets.colliders * MOST_FACES + facets.faces)[raster.kept].astype(np.int32)
         is_outline = self._outline(fragments.pixels, faces.take(fragments.sources))

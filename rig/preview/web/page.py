@@ -36,7 +36,7 @@ def write_page(recording: Recording, path: str) -> None:
 
 
 def _frames_of(recording: Recording) -> list[int]:
-    """No more than a screen can show."""
+    """The frames to play: no more in a second than a screen can show."""
     times = recording.times
     count = min(len(times), max(round((times[-1] - times[0]) * _FRAME_RATE) + 1, _FEWEST_FRAMES))
     frames: list[int] = np.linspace(0, len(times) - 1, count).round().astype(int).tolist()

@@ -5,10 +5,10 @@ import numpy as np
 from rig.geometry.shapes import Box, Sphere
 from rig.geometry.vectors import add, rotate, scaled
 from rig.preview import palette
+from rig.preview.focus import Focus
 from rig.preview.recording import Floats, Recording
 from rig.preview.render.shot import shot_of
-from rig.preview.summary import MotionSummary
-from rig.preview.web.figures import Figure, Look
+from rig.preview.web.instancing import Figure, Look
 from rig.preview.web.window import ASPECT, Window
 
 #: The radius of a body without a collider, as a fraction of the camera's distance.
@@ -21,16 +21,16 @@ class Player:
     def __init__(self, window: Window, recording: Recording) -> None:
         self.recording = recording
         self._window = window
-        self._summary = summary = MotionSummary(recording)
-        shot = shot_of(summary, ASPECT)
+        self._focus = focus = Focus(recording)
+        shot = shot_of(focus, ASPECT)
         self.camera, self._square = shot.camera, shot.square_side
         colliders = recording.colliders
         looks: list[Look] = [collider.kind for collider in colliders]
-        for row in np.flatnonzero(summary.is_ground).tolist():
+        for row in np.flatnonzero(focus.is_ground).tolist():
             looks[row] = "ground"
-        for row in np.unique(shot.glass.colliders).tolist():
-            looks[row] = "glass"
-        self._dots = np.flatnonzero(summary.is_shapeless)
+        for row in np.unique(shot.cutaway.colliders).tolist():
+            looks[row] = "cutaway"
+        self._dots = np.flatnonzero(focus.is_shapeless)
         dot = Sphere(_DOT * shot.camera.distance)
         shapeless = [recording.bodies[body].model for body in self._dots.tolist()]
         self.figures = [Figure(each.id, each.shape, looks[row]) for row, each in enumerate(colliders)]
@@ -57,13 +57,13 @@ class Player:
         )
 
     def _draw_joints(self, frame: int) -> None:
-        self._window.draw_lines("joints", np.concatenate(self._summary.joint_lines(frame)), palette.JOINT)
+        self._window.draw_lines("joints", np.concatenate(self._focus.joint_lines(frame)), palette.JOINT)
 
     def _draw_grid(self) -> None:
         """Squares on the widest floor, which show scale and motion."""
-        summary, window, scene = self._summary, self._window, self._window.server.scene
+        focus, window, scene = self._focus, self._window, self._window.server.scene
         floors = [
-            (summary.sizes[row], row, figure.shape.half_extents)
+            (focus.sizes[row], row, figure.shape.half_extents)
             for row, figure in enumerate(self.figures)
             if figure.look == "ground" and isinstance(figure.shape, Box)
         ]
@@ -72,15 +72,15 @@ class Player:
             return
         _, row, halves = max(floors)
         pose = self.recording.colliders[row].mount.pose
-        lift = halves[summary.up_axis] + _GRID_LIFT / window.zoom
-        top = add(pose.position, rotate(pose.rotation, scaled(summary.up, lift)))
-        width, height = (np.delete(halves, summary.up_axis) * 2 * window.zoom).tolist()
+        lift = halves[focus.up_axis] + _GRID_LIFT / window.zoom
+        top = add(pose.position, rotate(pose.rotation, scaled(focus.up, lift)))
+        width, height = (np.delete(halves, focus.up_axis) * 2 * window.zoom).tolist()
         side = self._square * window.zoom
         grid = scene.add_grid(
             "/grid",
             width,
             height,
-            plane="xz" if summary.up_axis == 1 else "xy",
+            plane="xz" if focus.up_axis == 1 else "xy",
             cell_size=side,
             section_size=side,
             cell_color=_GRID_COLOUR,

@@ -13,7 +13,7 @@ from rig.geometry.vectors import Vec3, as_vec3
 from rig.preview import palette
 from rig.preview.recording import Floats
 from rig.preview.render.camera import Camera
-from rig.preview.web.figures import Figure, InstancedMeshes
+from rig.preview.web.instancing import Figure, InstancedMeshes
 from rig.preview.web.server import HOST, serving
 
 #: viser's shadows end 20 units from the camera, so every scene is scaled to be this far from it.

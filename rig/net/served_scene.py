@@ -64,7 +64,7 @@ class ServedScene:
 
 @contextmanager
 def _interrupts_calling(stop: Callable[[], None]) -> Iterator[None]:
-    """An exception in their place could come in the middle of a step or of the save."""
+    """Ctrl-C and SIGTERM call `stop`. An exception could come in the middle of a step or of the save."""
     numbers = (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(number, lambda *_: stop()) for number in numbers]
     try:

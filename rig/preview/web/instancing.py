@@ -1,4 +1,4 @@
-"""Shapes as they are drawn: a few shared meshes, each stretched, coloured and placed many times."""
+"""Draws shapes by instancing: a few shared meshes, each stretched, coloured and placed many times."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,13 +16,13 @@ from rig.geometry.vectors import Vec3
 from rig.preview import palette
 from rig.preview.recording import Floats
 
-#: `glass` is scenery that would hide the action.
-Look = palette.Kind | Literal["ground", "glass"]
+#: `cutaway` is scenery that is drawn transparent, because it would hide the action.
+Look = palette.Kind | Literal["ground", "cutaway"]
 
 _COLOURS: dict[str, palette.Colour] = {
     **{str(kind): colour for kind, colour in palette.COLOURS.items()},
     "ground": palette.GROUND,
-    "glass": palette.COLOURS["static"],
+    "cutaway": palette.COLOURS["static"],
 }
 #: Neighbours of one colour differ by up to this fraction, so that a stack does not look like one block.
 _TINT = 0.25
@@ -34,7 +34,7 @@ _GRAIN = 2.0**-14
 
 
 class Figure(NamedTuple):
-    """A collider, in metres."""
+    """What is drawn for one collider, in metres."""
 
     id: str
     shape: Shape
@@ -42,11 +42,11 @@ class Figure(NamedTuple):
 
     @property
     def is_transparent(self) -> bool:
-        return self.look in ("sensor", "glass")
+        return self.look in ("sensor", "cutaway")
 
     @property
     def is_scenery(self) -> bool:
-        return self.look in ("static", "ground", "glass")
+        return self.look in ("static", "ground", "cutaway")
 
 
 _primitive = lru_cache(maxsize=256)(tessellate)

@@ -22,7 +22,7 @@ _MOST_PLACES = 20_000
 _CROWD = 50
 
 
-class MotionSummary:
+class Focus:
     def __init__(self, recording: Recording) -> None:
         self.recording = recording
         gravity, colliders = np.array(recording.model.gravity), recording.colliders
@@ -84,8 +84,8 @@ class MotionSummary:
         start_reach = np.quantile(away[0] + self.radii, 0.9, method="higher")
         factor = _STRAY_FACTOR_IN_CROWD if len(starts) > _CROWD else _STRAY_FACTOR
         limit = factor * max(usual_reach, start_reach)
-        is_steered = np.array([body.model.type != "dynamic" for body in self.recording.bodies])
-        near: Flags = followed & ((away <= limit) | is_steered)
+        is_scripted = np.array([body.model.type != "dynamic" for body in self.recording.bodies])
+        near: Flags = followed & ((away <= limit) | is_scripted)
         return near
 
     @cached_property
@@ -127,7 +127,9 @@ class MotionSummary:
             size = max(float(np.linalg.norm(high - low)), 6 * radius)
             gaps = np.maximum(self.bounds[:, 0] - high, low - self.bounds[:, 1]).clip(0).max(axis=1)
             is_prop = is_fixed & (self.sizes < 1.5 * size) & (gaps < size / 3) & ~self.is_ground
-            points = np.concatenate([self.action, corners_of(self.bounds[is_prop]), self._footing(low, high)])
+            points = np.concatenate(
+                [self.action, corners_of(self.bounds[is_prop]), self._ground_below(low, high)]
+            )
         elif is_fixed.any():
             is_prop = is_fixed & ~self.is_ground
             points = corners_of(self.bounds[is_prop if is_prop.any() else is_fixed])
@@ -217,7 +219,7 @@ class MotionSummary:
         fallen: Flags = is_dropping & (heights < bottom - depth)
         return fallen
 
-    def _footing(self, low: Floats, high: Floats) -> Floats:
+    def _ground_below(self, low: Floats, high: Floats) -> Floats:
         """The spot on the ground below the action, if it is close enough to be worth showing."""
         axis, spot = self.up_axis, (low + high) / 2
         bounds = self.bounds[self.is_ground]
