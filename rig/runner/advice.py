@@ -1,9 +1,10 @@
-"""The fields that a scene can state so that hosts agree on it."""
+"""Advice for `--host all`: the fields that a scene can state so that the hosts agree on it."""
 
 import json
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 from rig.model.colliders import Collider
@@ -11,7 +12,7 @@ from rig.model.components import COLLIDER, WORLD
 from rig.model.hosts import REFERENCE
 from rig.model.model import Model, masks_agree
 from rig.model.surfaces import contact_between
-from rig.text import listed, rounded
+from rig.text import counted, listed, rounded
 
 #: What a scene can leave to the host, and the members of `Host` that then decide it.
 ASPECTS = {
@@ -77,27 +78,20 @@ def departures(
     own = colliders[base.host.name]
     settling = {(a, b): _settling_fields(base, (own[a], own[b])) for a, b in pairs if a in own and b in own}
     values = defaultdict(set)
-    for setting in (
-        each for needed in settling.values() for settings in needed.values() for each in settings
-    ):
-        values[setting[:3]].add(setting.value)
+    for by_aspect in settling.values():
+        for setting in chain.from_iterable(by_aspect.values()):
+            values[setting[:3]].add(setting.value)
     involved = [pair for pair in settling if any(own[id].owner in bodies for id in pair)] or list(settling)
     for host in hosts:
         yield from _in_world(base, models[host])
         for a, b in involved:
-            for aspect in _in_pair(
-                base, (own[a], own[b]), models[host], (colliders[host][a], colliders[host][b])
-            ):
-                needed = [
-                    s for s in settling[a, b][aspect] if own[str(s.entity)].stated.get(s.field) != s.value
-                ]
+            pair, same = (own[a], own[b]), (colliders[host][a], colliders[host][b])
+            for aspect in _in_pair(base, pair, models[host], same):
+                needed = [s for s in settling[a, b][aspect] if _stated(s, own) != s.value]
                 # A new value for one pair's sake must not change another pair.
-                upsets = any(
-                    len(values[s[:3]]) > 1 and not _is_in_force(s, own[str(s.entity)]) for s in needed
-                )
-                yield Departure(
-                    aspect, host, (a, b), () if upsets and aspect in _DEAD_ENDS else tuple(needed)
-                )
+                upsets = any(len(values[s[:3]]) > 1 and _in_force(s, own) != s.value for s in needed)
+                settings = () if upsets and aspect in _DEAD_ENDS else tuple(needed)
+                yield Departure(aspect, host, (a, b), settings)
 
 
 def advice_from(found: Iterable[Departure]) -> list[Advice]:
@@ -111,7 +105,7 @@ def _advice(aspect: str, group: Sequence[Departure]) -> Advice:
     pairs = list(dict.fromkeys(each.pair for each in group if each.pair))
     reason = _REASONS[aspect] + "".join(f' "{a}" and "{b}"' for a, b in pairs[:1])
     if len(pairs) > 1:
-        reason += f", and in {len(pairs) - 1:,} more {'pair' if len(pairs) == 2 else 'pairs'}"
+        reason += f", and in {counted(len(pairs) - 1, 'more pair')}"
     settings = list(dict.fromkeys(setting for each in group for setting in each.settings))
     remedy = _remedy(settings) if settings else _DEAD_ENDS.get(aspect, "no field settles this")
     return Advice(list(dict.fromkeys(each.host for each in group)), reason, remedy, settings)
@@ -181,9 +175,13 @@ def _settling_fields(base: Model, pair: Pair) -> dict[str, list[FieldValue]]:
     }
 
 
-def _is_in_force(setting: FieldValue, collider: Collider) -> bool:
-    in_force = {"friction": collider.surface.friction, "restitution": collider.surface.restitution}
-    return bool(in_force.get(setting.field) == setting.value)
+def _stated(setting: FieldValue, colliders: Mapping[str, Collider]) -> Any:
+    return colliders[str(setting.entity)].stated.get(setting.field)
+
+
+def _in_force(setting: FieldValue, colliders: Mapping[str, Collider]) -> float | None:
+    surface = colliders[str(setting.entity)].surface
+    return {"friction": surface.friction, "restitution": surface.restitution}.get(setting.field)
 
 
 def _short(value: float) -> float:

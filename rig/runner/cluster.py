@@ -16,8 +16,8 @@ from rig.runner.jobs import Outcome, perform
 from rig.runner.simulating import Job
 from rig.version import __version__
 
-_PATIENCE = 10  # s, for the scheduler to answer
-_WORKER_PATIENCE = 60  # s, for a first worker to join
+_SCHEDULER_TIMEOUT = 10  # s, for the scheduler to answer
+_WORKER_TIMEOUT = 60  # s, for a first worker to join
 
 
 class Cluster:
@@ -28,12 +28,12 @@ class Cluster:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported as findings
         self._linter = linter
         try:
-            self._client: Any = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)  # type: ignore[no-untyped-call]
+            self._client: Any = distributed.Client(address, timeout=_SCHEDULER_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             reason = str(error).partition("\n")[0]
             raise RigError(f"cannot reach a Dask scheduler at {address}: {reason}") from error
         try:
-            self._client.wait_for_workers(1, timeout=_WORKER_PATIENCE)
+            self._client.wait_for_workers(1, timeout=_WORKER_TIMEOUT)
         except TimeoutError as error:
             self.close()
             raise RigError(f"the Dask scheduler at {address} has no workers: start some") from error
@@ -41,9 +41,9 @@ class Cluster:
 
     def submit(self, job: Job) -> Callable[[], Outcome]:
         # As bytes, since Dask would otherwise take the scene apart in search of futures.
-        parcel = pickle.dumps((self._linter, job))
+        payload = pickle.dumps((self._linter, job))
         try:
-            return partial(_collect, self._client.submit(_work, __version__, parcel, pure=False))
+            return partial(_collect, self._client.submit(_work, __version__, payload, pure=False))
         except Exception as error:  # such as a scheduler that has gone
             return partial(_crashed, error)
 
@@ -51,11 +51,11 @@ class Cluster:
         self._client.close()
 
 
-def _work(version: str, parcel: bytes) -> tuple[Outcome, dict[str, bytes]]:
+def _work(version: str, payload: bytes) -> tuple[Outcome, dict[str, bytes]]:
     """Runs on a worker. The files that the job writes go back with its outcome, by their names."""
     if version != __version__:
         raise RigError(f"a worker has rig {__version__}, and this machine has {version}")
-    linter, job = pickle.loads(parcel)
+    linter, job = pickle.loads(payload)
     with tempfile.TemporaryDirectory() as top:
         folders = {name: Path(top, str(number)) for number, name in enumerate(job.outputs.names)}
         outputs = job.outputs.renamed(lambda name: str(folders[name] / Path(name).name))

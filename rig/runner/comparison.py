@@ -77,9 +77,9 @@ def compare(
 
 def _confirmed(suspects: Sequence[Departure], matters: Callable[[str, str], bool]) -> list[Departure]:
     """Where no default of a host makes the difference on its own, several do together."""
-    guilty = {trial for trial in dict.fromkeys(each[:2] for each in suspects) if matters(*trial)}
-    explained = {host for _, host in guilty}
-    return [each for each in suspects if each[:2] in guilty or each.host not in explained]
+    decisive = {trial for trial in dict.fromkeys(each[:2] for each in suspects) if matters(*trial)}
+    explained = {host for _, host in decisive}
+    return [each for each in suspects if each[:2] in decisive or each.host not in explained]
 
 
 def _differs(base: Run, run: Run, model: Model) -> bool:
@@ -102,7 +102,7 @@ def _differing_bodies(base: Run, run: Run, model: Model) -> dict[str, Difference
         way = math.dist(a.position, model.unit.vector(body.pose.position)) if body else length(a.position)
         degrees = math.degrees(length(rotation_vector_between(b.rotation, a.rotation)))
         shapes = [model.colliders[part].shape for part in body.colliders] if body else []
-        looks_turned = degrees > _LEAST_DEGREES and not (len(shapes) == 1 and isinstance(shapes[0], Sphere))
-        if looks_turned or distance > max(_LEAST_DISTANCE / model.unit.metres, _LEAST_FRACTION * way):
+        looks_rotated = degrees > _LEAST_DEGREES and not (len(shapes) == 1 and isinstance(shapes[0], Sphere))
+        if looks_rotated or distance > max(_LEAST_DISTANCE / model.unit.metres, _LEAST_FRACTION * way):
             differences[id] = Difference(distance, degrees)
     return differences

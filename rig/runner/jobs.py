@@ -1,4 +1,4 @@
-"""One run of many, wherever it happens, and all that comes back from it."""
+"""Performs one job of a sweep, in any process, and returns its result or its failure as a value."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -25,30 +25,30 @@ def perform(
     linter: Linter, job: Job, scene: LintedScene | None = None, observers: Sequence[Observer] = ()
 ) -> Outcome:
     """Never raises, so that one run cannot lose the others."""
-    notes = _Notes(job.notes_pairs)
+    observer = _JobObserver(job.records_pairs)
     run = error = None
     try:
         scene = scene or linter.lint(job.document, job.host, errors_only=True)
-        run = run_job(linter, job, scene, [notes, *observers])
+        run = run_job(linter, job, scene, [observer, *observers])
     except RigError as refusal:
-        run, error = notes.run, str(refusal)
+        run, error = observer.run, str(refusal)
     except (KeyboardInterrupt, SystemExit):
         raise
     except BaseException as crash:  # a panic of the solver is no `Exception`
         reason = "there is not enough memory" if isinstance(crash, MemoryError) else repr(crash)
-        if notes.run is None:
+        if observer.run is None:
             return Outcome(None, crash=reason)
-        run, error = notes.run, f"cannot write the files of {job.document.path}: {reason}"
+        run, error = observer.run, f"cannot write the files of {job.document.path}: {reason}"
     if run and job.is_brief:
         run = replace(run, bodies={}, joints={}, events=())
-    return Outcome(run, error, pairs=frozenset(notes.pairs))
+    return Outcome(run, error, pairs=frozenset(observer.pairs))
 
 
-class _Notes:
+class _JobObserver:
     """Keeps the result before any file is written, and samples which colliders meet."""
 
-    def __init__(self, notes_pairs: bool) -> None:
-        self._notes_pairs = notes_pairs
+    def __init__(self, records_pairs: bool) -> None:
+        self._records_pairs = records_pairs
         self.pairs: set[tuple[str, str]] = set()
         self.run: Run | None = None
 
@@ -56,7 +56,7 @@ class _Notes:
         """No contact is known before the first step."""
 
     def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
-        if not self._notes_pairs:
+        if not self._records_pairs:
             return
         awake = stage.engine.awake()
         stride = len(awake) // _BODIES_A_STEP + 1

@@ -61,7 +61,7 @@ class _Pool:
 
 
 def _serve_while(lifeline: Connection) -> None:
-    """A worker leaves Ctrl-C to the command, and ends when that lets go of the line or dies."""
+    """A worker leaves Ctrl-C to the command, and exits when the command closes the pipe or dies."""
 
     def wait() -> None:
         with suppress(EOFError, OSError):

@@ -52,7 +52,7 @@ class Job:
     findings: tuple[Finding, ...] = ()  # of validation, which may depend on files that a worker cannot see
     every_place: bool = False  # repeats of a fault keep their own places
     is_brief: bool = False  # bodies, joints and events are not wanted
-    notes_pairs: bool = False
+    records_pairs: bool = False
 
 
 def simulate(
@@ -150,10 +150,10 @@ def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
     """The faulty value is in no file, so the range that gave it takes the blame."""
     involved = (error.entity, *error.related)
 
-    def guilt(draw: Draw) -> tuple[bool, bool]:
+    def suspicion(draw: Draw) -> tuple[bool, bool]:
         return draw.target in involved, draw.property.partition(".")[0] in error.pointer.split("/")
 
-    draw = max(draws, key=guilt)
+    draw = max(draws, key=suspicion)
     return Finding(
         error.rule,
         "error",

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import product
@@ -87,10 +87,7 @@ def simulate_files(
         scenes = list(scenes)
         plan.outputs.check([each for each in scenes if isinstance(each, Document)], plan.hosts, plan.seeds)
     workers = _workers(linter, plan)
-    if workers is None:
-        yield from _results(scenes, linter, plan, None, progress)
-        return
-    with closing(workers):
+    with closing(workers) if workers else nullcontext():
         yield from _results(scenes, linter, plan, workers, progress)
 
 
@@ -131,7 +128,7 @@ class _Batch:
                 self._findings[host],
                 every_place=plan.every_place,
                 is_brief=plan.is_brief,
-                notes_pairs=self._compares,
+                records_pairs=self._compares,
             )
 
     def result(self) -> SceneResult:

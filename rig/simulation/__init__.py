@@ -1,1 +1,1 @@
-"""Time: actions, tracks, characters, events, checks and saves."""
+"""One run: the step loop, its live state, the systems that change it, checks, monitors and saves."""

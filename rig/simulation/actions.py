@@ -192,4 +192,4 @@ class Actions(System):
         for body in lightened:
             if body not in ids:
                 self._bodies.reread_body(body)
-        stage.announce("remove", root)
+        stage.emit("remove", root)

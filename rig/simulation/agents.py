@@ -1,6 +1,7 @@
 """Agents: they steer a character along the shortest path to a goal."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 
 from rig.engine.collision.characters import CharacterController
@@ -16,21 +17,14 @@ _EDGE_SLACK = 0.01
 #: An agent that gains less than this fraction of its speed, for this long (s), is stuck.
 _STUCK_FRACTION, _STUCK_SECONDS = 0.05, 2.0
 
+#: Gives the navmesh of an entity, for agents with a given up direction.
+Navmeshes = Callable[[str, Vec3], Navmesh | None]
 
-class Navmeshes:
-    """Each navmesh, where its entity was at first, shared by the agents on it."""
 
-    def __init__(self, stage: Stage) -> None:
-        self._stage = stage
-        self._built: dict[tuple[str, Vec3], Navmesh | None] = {}
-
-    def get(self, id: str | None, up: Vec3) -> Navmesh | None:
-        if id is None or id not in self._stage.nodes:
-            return None
-        if (id, up) not in self._built:
-            mesh = read_navmesh(self._stage.nodes[id], self._stage.frames[id], self._stage.model.context)
-            self._built[id, up] = Navmesh(mesh, up) if mesh else None
-        return self._built[id, up]
+def build_navmesh(stage: Stage, id: str, up: Vec3) -> Navmesh | None:
+    """It lies where its entity was at first."""
+    mesh = read_navmesh(stage.nodes[id], stage.frames[id], stage.model.context)
+    return Navmesh(mesh, up) if mesh else None
 
 
 class Navigator:
@@ -75,7 +69,7 @@ class Navigator:
             self._planned_for = goal if legs else None
             self._progress = (math.inf, 0.0)
             return ZERO
-        self._watch_progress(left, speed, obstacle)
+        self._detect_stall(left, speed, obstacle)
         return scaled(normalized(legs[0]), min(speed, left / dt))
 
     def _level(self, end: Vec3, start: Vec3) -> Vec3:
@@ -90,7 +84,7 @@ class Navigator:
     def _plan(self, foot: Vec3, goal: Vec3) -> None:
         self._planned_for, self._path, self._progress = goal, [], (math.inf, 0.0)
         name, up = self._agent.navmesh, self._character.up
-        navmesh = self._navmeshes.get(name, up)
+        navmesh = self._navmeshes(name, up) if name in self._stage.nodes else None
         start = navmesh.nearest(foot) if navmesh else None
         if navmesh is None or start is None:
             hint = "give it one, with level triangles"
@@ -130,7 +124,7 @@ class Navigator:
         half_angle_sine = math.sqrt(max(1 - dot(back, onward), 0) / 2)
         return add(corner, scaled(normalized(add(back, onward)), -radius / max(half_angle_sine, 0.5)))
 
-    def _watch_progress(self, left: float, speed: float, obstacle: str | None) -> None:
+    def _detect_stall(self, left: float, speed: float, obstacle: str | None) -> None:
         shortest, since = self._progress
         if left <= shortest - _STUCK_FRACTION * speed * _STUCK_SECONDS or obstacle is None:
             self._progress = (left, self._stage.time)

@@ -84,7 +84,7 @@ class Bodies(System):
             node = stage.nodes[id := waiting.pop()]
             local = self._stated_frame(id)
             if id not in stage.bodies:
-                stage.set_home(id, stage.home_of(node.parent).compose(local))
+                stage.set_bind_frame(id, stage.bind_frame_of(node.parent).compose(local))
                 if id in stage.colliders:
                     self._move_collider(id)
                     reshaped.add(stage.owners[id])
@@ -131,17 +131,17 @@ class Bodies(System):
 
     def _move_collider(self, id: str) -> None:
         if self._stage.owners[id] is None:
-            self._stage.teleport(id, self._stage.home_of(id).pose)
+            self._stage.teleport(id, self._stage.bind_frame_of(id).pose)
         else:
             self._refit(id)
             self._stage.mark_displaced(id)
 
     def _refit(self, id: str) -> None:
         stage, old = self._stage, self._stage.collision.colliders[id]
-        frame = Frame(stage.home_of(id).pose, stage.frames[id].stretch)
+        frame = Frame(stage.bind_frame_of(id).pose, stage.frames[id].stretch)
         is_static = stage.collision.type_of(old) == "static"
         if new := read_collider(stage.nodes[id], frame, old.body, is_static, stage.model.context):
-            holder = stage.home_of(old.owner).pose
+            holder = stage.bind_frame_of(old.owner).pose
             local = IDENTITY if new.pose == holder else holder.relative(new.pose)
             if local != stage.collision.local_pose(id):
                 stage.mark_displaced(id)

@@ -1,6 +1,7 @@
 """Characters over time: walking, falling, jumping, pushing and riding."""
 
 from collections.abc import Collection, Iterator
+from functools import cache, partial
 
 from rig.document.entity import Fields
 from rig.engine.collision.characters import CharacterController, CharacterHit, along_surfaces, is_head_on
@@ -25,7 +26,7 @@ from rig.model.colliders import Collider
 from rig.model.components import AGENT, CHARACTER
 from rig.model.model import Model, masks_agree
 from rig.model.state import SavedState
-from rig.simulation.agents import Navigator, Navmeshes
+from rig.simulation.agents import Navigator, build_navmesh
 from rig.simulation.kinematics import Kinematics
 from rig.simulation.stage import Stage
 from rig.simulation.system import SavedFields, System, saved_numbers
@@ -37,7 +38,7 @@ _STANDING_GAP = 0.012
 class Characters(System):
     def __init__(self, stage: Stage, kinematics: Kinematics) -> None:
         self._stage, self._kinematics = stage, kinematics
-        self._navmeshes = Navmeshes(stage)
+        self._navmeshes = cache(partial(build_navmesh, stage))
         self._live: dict[str, _LiveCharacter] = {}
 
     def add(self, model: Model) -> None:

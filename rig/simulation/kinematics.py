@@ -159,7 +159,7 @@ class Kinematics(System):
         if not body.tracked:
             return body.local
         stage = self._stage
-        stretch = stage.home_of(body.parent).stretch
+        stretch = stage.bind_frame_of(body.parent).stretch
         wanted = local_frame(stage.nodes[body.id].components[TRANSFORM], stage.model.unit.metres).pose
         position, rotation = list(stretch.undo(body.local.position)), body.local.rotation
         for property in body.tracked:
@@ -176,7 +176,7 @@ class Kinematics(System):
         stage = self._stage
         carried = self._bodies.keys() & stage.tree.subtree(id)
         if block := first_block(stage.collision, id, pose, shift, carried):
-            stage.announce("blocked", block.collider, block.obstacle)
+            stage.emit("blocked", block.collider, block.obstacle)
             shift = scaled(normalized(shift), block.distance)
         return Pose(add(pose.position, shift), pose.rotation)
 

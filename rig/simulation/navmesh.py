@@ -41,7 +41,7 @@ class Navmesh:
         for number, triangle in enumerate(self._triangles):
             for vertex in triangle:
                 self._around[vertex].append(number)
-        self._bends = {a for a, b in self._left_of if (b, a) not in self._left_of and self._juts_in(a)}
+        self._bends = {a for a, b in self._left_of if (b, a) not in self._left_of and self._is_reflex(a)}
         self._islands = self._label_islands()
 
     def nearest(self, point: Vec3, reachable_from: Place | None = None) -> Place | None:
@@ -92,7 +92,8 @@ class Navmesh:
         eye = complex(np.dot(start.point, self._to_plan)) if vertex == _START else plan[vertex]
         to_goal = complex(np.dot(goal.point, self._to_plan)) - eye
         fans = []
-        for number in [start.triangle] if vertex == _START else self._around[vertex]:
+        triangles = [start.triangle] if vertex == _START else self._around[vertex]
+        for number in triangles:
             yield from self._bends.intersection(self._triangles[number])
             if number == goal.triangle:
                 yield _GOAL
@@ -154,8 +155,8 @@ class Navmesh:
         inside = np.flatnonzero(on_line & (fractions > 1e-6) & (fractions < 1 - 1e-6))
         return list(candidates[inside[np.argsort(fractions[inside])]].tolist())
 
-    def _juts_in(self, vertex: int) -> bool:
-        """Whether more than a half turn of floor surrounds this rim vertex: only there can a path bend."""
+    def _is_reflex(self, vertex: int) -> bool:
+        """Whether over 180° of floor surrounds this boundary vertex: only there can a path bend."""
         total = 0.0
         for number in self._around[vertex]:
             a, b = (self._plan[v] - self._plan[vertex] for v in self._triangles[number] if v != vertex)

@@ -68,11 +68,11 @@ def save(
 def _entities(stage: Stage, systems: Sequence[System], prototypes: Mapping[str, Node]) -> Entities:
     hierarchy, now = stage.model.hierarchy, _components_now(stage, systems)
     entities: Entities = {id: now.get(id, node.components) for id, node in hierarchy.nodes.items()}
-    folded = _unfold_instances(stage, now, entities)
+    still_instanced = _expand_instances(stage, now, entities)
     for id, node in {**stage.nodes, **stage.removed}.items():
-        if id not in entities and id not in folded:
+        if id not in entities and id not in still_instanced:
             entities[id] = _standalone(now.get(id, node.components))
-    still_copied = {stage.nodes[id].entity.id for id in folded}
+    still_copied = {stage.nodes[id].entity.id for id in still_instanced}
     for id in hierarchy.dormant - still_copied - stage.removed.keys():
         entities[id] = _without(entities[id], EXPECT)  # the copies have taken these checks along
     if stage.removed:
@@ -110,10 +110,10 @@ def _components_now(stage: Stage, systems: Sequence[System]) -> Entities:
     return now
 
 
-def _unfold_instances(stage: Stage, now: Entities, entities: Entities) -> set[str]:
+def _expand_instances(stage: Stage, now: Entities, entities: Entities) -> set[str]:
     """An instance whose copies or source have changed loses its component. Returns the other copies' ids."""
     model, hierarchy = stage.model, stage.model.hierarchy
-    folded: set[str] = set()
+    still_instanced: set[str] = set()
 
     def has_changed(id: str) -> bool:
         return id in model.nodes and now.get(id) != model.nodes[id].components
@@ -125,8 +125,8 @@ def _unfold_instances(stage: Stage, now: Entities, entities: Entities) -> set[st
         if any(has_changed(copy.id) or has_changed(copy.entity.id) for copy in copies):
             entities[id] = _without(entities[id], INSTANCE)
         else:
-            folded.update(copy.id for copy in copies)
-    return folded
+            still_instanced.update(copy.id for copy in copies)
+    return still_instanced
 
 
 def _standalone(components: Mapping[str, Fields]) -> Mapping[str, Fields]:
@@ -201,7 +201,7 @@ def _strings_in(value: Any) -> Iterator[str]:
 
 
 def _drop_loose_ends(entities: Entities) -> None:
-    """A body that stays can lose its joint or actuator. Whatever named that goes too."""
+    """An entity that stays can have lost its joint or actuator. Drops what refers to one that is lost."""
     for id, components in entities.items():
         for component, field in ((ACTUATOR, "joint"), (JOINT, "mimic")):
             named = entities.get(components.get(component, {}).get(field, ""))

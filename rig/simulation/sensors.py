@@ -29,4 +29,4 @@ class SensorSystem(System):
         for kind, pairs in (("enter", now - saved), ("exit", saved - now)):
             for sensor, other in sorted(pairs):
                 if sensor in stage.colliders and other in stage.colliders:
-                    stage.announce(kind, sensor, other)
+                    stage.emit(kind, sensor, other)

@@ -48,7 +48,7 @@ class Spawners(System):
             spawner.alive.difference_update(ids)
 
     def after_step(self, dt: float) -> None:
-        """A full spawner keeps its beat: a clone that is due then is skipped, not delayed."""
+        """A clone that is due while its spawner is at `maxAlive` is skipped, not delayed."""
         for id, live in list(self._live.items()):
             spawner = read_spawner(self._stage.nodes[id])  # afresh, since a track may change it
             if not spawner.active or spawner.prototype is None:
@@ -70,9 +70,8 @@ class Spawners(System):
             hint = suggestion(prototype, hierarchy.nodes, "name an entity of the scene file, not a copy")
             raise ActionError(f'there is no entity "{prototype:.60}" to clone', hint, variant="unknown")
         if not hierarchy.can_copy(prototype):  # only in a save that was edited by hand
-            raise ActionError(
-                f'"{prototype}" holds an instance of itself', "break the cycle", variant="cycle"
-            )
+            message = f'"{prototype}" holds an instance of itself'
+            raise ActionError(message, "break the cycle", variant="cycle")
         name, made = self._next_clone(prototype, pose, spawner)
         if made.unresolved or made.findings or name not in made.frames:
             hint = "check its shapes and the position"
@@ -81,7 +80,7 @@ class Spawners(System):
             message = f"the run would hold over {MAX_ENTITIES:,} entities"
             raise ActionError(message, "make fewer clones", variant="limit")
         stage.add(name, made)
-        stage.announce("spawn", name, spawner.id if spawner else None)
+        stage.emit("spawn", name, spawner.id if spawner else None)
         return name
 
     def prototypes(self) -> dict[str, Node]:

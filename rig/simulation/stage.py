@@ -62,10 +62,10 @@ class Stage:
         self.engine, self.collision = start_engine(model, self.step_seconds, engine)
         self._systems: list[System] = []
         self._clones: dict[str, Model] = {}  # by their roots
-        self._homes: dict[str, Frame] = {}
+        self._bind_frames: dict[str, Frame] = {}
         self._kinematic_velocities: dict[str, tuple[Vec3, Vec3]] = {}
         self._warned: set[str] = set()
-        # Of the step under way, or between steps of the coming one.
+        # These belong to the step under way; between steps, to the coming one.
         self._events: list[Event] = []
         self._displacing: set[str] = set()
         self._step_end = self.time_after(1)
@@ -95,7 +95,7 @@ class Stage:
         self._step_end = self.time_after(self.steps + 1)
         return events
 
-    def announce(self, kind: str, a: str, b: str | None = None) -> None:
+    def emit(self, kind: str, a: str, b: str | None = None) -> None:
         self._events.append(Event(self._step_end, kind, a, b))
 
     def record(self, events: Iterable[EngineEvent]) -> None:
@@ -103,7 +103,7 @@ class Stage:
             if kind == "exploded":
                 self.exploded.append(a)
             elif speed is None or b is None:
-                self.announce(kind, a, b)
+                self.emit(kind, a, b)
             else:
                 materials = (self.collision.colliders[id].surface.material for id in (a, b))
                 sounds = tuple(material.sound for material in materials if material and material.sound)
@@ -114,7 +114,7 @@ class Stage:
 
     @property
     def jumped(self) -> Collection[str]:
-        """What may have got to its place by no path. Bodies that are joined to a displaced one go along."""
+        """What was teleported for this step: the displaced entities, and the bodies joined to them."""
         return {*self.displaced, *self.collision.teleported} if self.displaced else ()
 
     def report(self, found: Finding) -> None:
@@ -172,7 +172,7 @@ class Stage:
             system.add(clone)
 
     def drop_joints(self, joints: Iterable[str], actuators: Iterable[str]) -> None:
-        """Their entities may stay."""
+        """Takes out joints and actuators, but not the entities that held them."""
         for id in joints:
             del self.joints[id]
         for id in actuators:
@@ -189,7 +189,7 @@ class Stage:
             for id in self._clones.pop(root).nodes:
                 self.removed.pop(id, None)
         tables: list[dict[Any, Any]] = [self.nodes, self.bodies, self.colliders, self.frames, self.owners]
-        for table in (*tables, self._homes, self._kinematic_velocities):
+        for table in (*tables, self._bind_frames, self._kinematic_velocities):
             for id in ids:
                 table.pop(id, None)
         for names in (self.pinned, self.displaced, self._displacing):
@@ -205,35 +205,39 @@ class Stage:
         self.frames.update(model.frames)
         self.owners.update(model.owners)
         self.pinned.update(model.pinned)
-        self._homes.update(model.frames)
+        self._bind_frames.update(model.frames)
         self.tree.add(model.nodes.values())
         self.revision += 1
 
     # Where they are, and how they move.
 
-    def home_of(self, id: str | None) -> Frame:
-        """An entity's frame in the world, if its body still stood where it appeared."""
-        return ORIGIN if id is None else self._homes[id]
+    def bind_frame_of(self, id: str | None) -> Frame:
+        """The frame that an entity would have in the world if its body still stood where it appeared."""
+        return ORIGIN if id is None else self._bind_frames[id]
 
-    def set_home(self, id: str, frame: Frame) -> None:
-        self._homes[id] = frame
+    def set_bind_frame(self, id: str, frame: Frame) -> None:
+        self._bind_frames[id] = frame
 
     def pose_of(self, id: str, owner_pose: Pose | None = None) -> Pose:
         """Where any entity is. `owner_pose` stands in for where its body is."""
         owner = self.owners[id]
         if owner is None:
-            return self._homes[id].pose
+            return self._bind_frames[id].pose
         pose = owner_pose or self.engine.pose(owner)
-        return pose if owner == id else pose.compose(self._homes[owner].pose.relative(self._homes[id].pose))
+        return (
+            pose
+            if owner == id
+            else pose.compose(self._bind_frames[owner].pose.relative(self._bind_frames[id].pose))
+        )
 
     def frame_of(self, id: str | None) -> Frame:
-        return ORIGIN if id is None else Frame(self.pose_of(id), self._homes[id].stretch)
+        return ORIGIN if id is None else Frame(self.pose_of(id), self._bind_frames[id].stretch)
 
     def local_frame_of(self, id: str, pose: Pose) -> Frame:
         """The transform that puts an entity at `pose`, in its present shape, under its parent as it is."""
         parent = self.frame_of(self.nodes[id].parent)
         local = pose if parent.pose == IDENTITY else parent.pose.relative(pose)
-        rigid = Frame(local, self._homes[id].stretch)
+        rigid = Frame(local, self._bind_frames[id].stretch)
         if parent.stretch is UNSTRETCHED:
             return rigid
         x, y, z = map(parent.stretch.undo, (X_AXIS, Y_AXIS, Z_AXIS))

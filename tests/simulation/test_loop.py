@@ -35,11 +35,11 @@ def test_a_bare_loop_moves_alike_but_decides_and_keeps_nothing():
     bare, full = StepLoop(resolve(document)), full_loop(document)
     for loop in (bare, full):
         loop.run(120)
-    plain, judged = (loop.result(Run("", "reference")) for loop in (bare, full))
-    assert plain.state_hash == judged.state_hash
-    assert [found.rule for found in judged.findings] == ["left-world"]
-    assert judged.checks
-    assert judged.events
+    plain, checked = (loop.result(Run("", "reference")) for loop in (bare, full))
+    assert plain.state_hash == checked.state_hash
+    assert [found.rule for found in checked.findings] == ["left-world"]
+    assert checked.checks
+    assert checked.events
     assert plain.findings == plain.checks == plain.events == ()
 
 

@@ -34,7 +34,7 @@ class Step(NamedTuple):
 
     start: float
     end: float
-    jumped: Collection[str]  # the bodies and colliders that got to their place by no path
+    jumped: Collection[str]  # the bodies and colliders that were teleported
 
 
 class Condition:

@@ -1,4 +1,4 @@
-"""What the monitors share: arrays over the bodies that can fall, and the groups that joints make."""
+"""Helpers of all the monitors: arrays over the bodies that can fall, and the groups that joints make."""
 
 from operator import is_not
 from typing import Any
@@ -20,12 +20,12 @@ JoinedGroup = set[str | None]
 
 
 class BodyTable:
-    """One row for each dynamic body and character. `edition` rises when the rows change."""
+    """One row for each dynamic body and character. `revision` rises when the rows change."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
         self._state: tuple[object, ...] = ()
-        self.edition = 0
+        self.revision = 0
         self.ids: list[str] = []
         self._models: list[Body] = []
         self.rows: dict[str, int] = {}
@@ -48,7 +48,7 @@ class BodyTable:
 
     def _list_bodies(self) -> None:
         stage, known, gravity = self._stage, self.rows, self._stage.engine.gravity
-        self.edition += 1
+        self.revision += 1
         self._models = [body for body in stage.bodies.values() if body.type in ("dynamic", "character")]
         self.ids = [body.id for body in self._models]
         self.rows = {id: row for row, id in enumerate(self.ids)}

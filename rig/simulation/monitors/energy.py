@@ -1,4 +1,4 @@
-"""`energy-gain`."""
+"""`energy-gain`: finds energy that a scene gains from nowhere."""
 
 import math
 
@@ -56,7 +56,7 @@ class EnergyGain:
         self._work.after_step(did_work)
 
     def sample(self) -> None:
-        """A gain must show twice running, as must a new base: one sample may fall inside a bounce."""
+        """A gain or a new baseline must show in two samples in a row: one may fall inside a bounce."""
         if self.findings:
             return
         passive = ~self._work.take_excused()
@@ -102,7 +102,7 @@ class _ExternalWork:
     """What may have done work on the bodies, so that a gain of energy is no fault.
 
     An action, a track, a character or a kinematic body excuses the whole scene while it is at work.
-    Actuators and mimic joints are always at work, so they excuse only the bodies that they can get at.
+    Actuators and mimic joints are always at work, so they excuse only the bodies that they can reach.
     """
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
@@ -122,7 +122,7 @@ class _ExternalWork:
         """The rows of the table that may have been worked on since the last call."""
         seconds, self._time = self._stage.time - self._time, self._stage.time
         has_worked, self._has_worked = self._has_worked, False
-        if self._edition != self._table.edition:
+        if self._table_revision != self._table.revision:
             self._list_bodies()
             has_worked = True
         if has_worked or not self._driven.any():
@@ -134,7 +134,7 @@ class _ExternalWork:
     def _list_bodies(self) -> None:
         stage = self._stage
         bodies = [stage.bodies[id] for id in self._table.ids]
-        self._edition, self._revision = self._table.edition, stage.revision
+        self._table_revision, self._revision = self._table.revision, stage.revision
         self._characters = [body.id for body in bodies if body.type == "character"]
         actuated = {actuator.joint for actuator in stage.actuators.values()}
         joints = stage.joints.values()
@@ -184,7 +184,7 @@ def _cause(stage: Stage, body: Body) -> tuple[str, tuple[str, ...]]:
 
 
 def _overlapped_at_start(stage: Stage, body: Body) -> str | None:
-    """Judged by bounding boxes."""
+    """A solid whose bounding box overlapped that of one of the body's colliders."""
     model = stage.model
     colliders = list(model.colliders.values())
     for row, own in enumerate(colliders):

@@ -1,4 +1,4 @@
-"""`joint-separated`."""
+"""`joint-separated`: finds joints whose ends come apart."""
 
 from rig.findings import Finding, Rule
 from rig.geometry.bounds import world_bounds
@@ -40,8 +40,8 @@ _SECONDS = 0.1
 _SECONDS_IF_AUTHORED = 0.5
 
 
-class Separation:
-    """Takes the joints in turn, a few each step, and stays with those that are open."""
+class JointSeparation:
+    """Examines a few joints each step, round-robin, and those that are open in every step."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage

@@ -1,4 +1,4 @@
-"""`sinking`."""
+"""`sinking`: finds bodies that stay deep inside other shapes."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -52,9 +52,10 @@ class _Overlap(NamedTuple):
 
 
 class Sinking:
-    """Takes the bodies that are or were awake in turn, and stays with the pairs that are too deep.
+    """Examines the bodies that are or were awake round-robin, and too deep pairs in every sample.
 
-    A crowd gives for a while as it lands, so there a pair with nothing heavy on it must stay too deep.
+    A crowd of bodies is compressed for a while as it lands. In a crowd, a pair with nothing heavy on it
+    is therefore reported only if it is still too deep at the end.
     """
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:

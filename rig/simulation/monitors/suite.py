@@ -1,11 +1,11 @@
-"""All the monitors of a stage. Each samples, and looks closely only at suspects, to stay all but free."""
+"""All the monitors of a stage. To cost little, each takes samples and examines only suspects closely."""
 
 from rig.findings import Finding
 from rig.simulation.monitors.bodies import BodyTable
 from rig.simulation.monitors.energy import EnergyGain
 from rig.simulation.monitors.failures import explosions
-from rig.simulation.monitors.falling import Falling
-from rig.simulation.monitors.joints import Separation
+from rig.simulation.monitors.joints import JointSeparation
+from rig.simulation.monitors.out_of_bounds import OutOfBounds
 from rig.simulation.monitors.sinking import Sinking
 from rig.simulation.monitors.tunnelling import Tunnelling
 from rig.simulation.stage import Stage
@@ -23,10 +23,10 @@ class Monitors:
         self._period = max(round(_SAMPLE_SECONDS / stage.step_seconds), 1)
         self._table = BodyTable(stage)
         self._energy = EnergyGain(stage, self._table)
-        self._falling = Falling(stage, self._table)
+        self._out_of_bounds = OutOfBounds(stage, self._table)
         self._sinking = Sinking(stage, self._table)
         self._tunnelling = Tunnelling(stage, self._table)
-        self._separation = Separation(stage)
+        self._separation = JointSeparation(stage)
         self._jumped: set[str] = set()  # since the table's last update
 
     def after_step(self, did_work: bool) -> None:
@@ -44,7 +44,7 @@ class Monitors:
         if len(stage.engine.awake()) <= _LARGE_CROWD or sample % _SAMPLES_PER_UPDATE == 1:
             self._table.update()
             self._energy.sample()
-            self._tunnelling.after_update(self._falling.sample(), self._jumped)
+            self._tunnelling.after_update(self._out_of_bounds.sample(), self._jumped)
             self._jumped.clear()
 
     def findings(self) -> list[Finding]:
@@ -55,7 +55,7 @@ class Monitors:
         found = [*explosions(self._stage), *gains, *through.values(), *self._separation.findings.values()]
         found += [
             each
-            for each in (*sunk, *self._falling.findings())
+            for each in (*sunk, *self._out_of_bounds.findings())
             if through.keys().isdisjoint((each.entity, *each.related))
         ]
         return sorted(found, key=lambda each: each.time or 0.0)

@@ -1,4 +1,4 @@
-"""`fell-through`."""
+"""`fell-through`: finds bodies that pass through a solid."""
 
 from collections.abc import Collection, Iterable, Sequence
 

@@ -1,4 +1,4 @@
-"""`left-world`."""
+"""`left-world`: finds bodies that fall below all the static shapes."""
 
 from collections.abc import Iterator
 
@@ -45,7 +45,7 @@ LEFT_WORLD = Rule(
 _LEAST_SPEED = 0.05
 
 
-class Falling:
+class OutOfBounds:
     """Notes when a body drops below the world. It has left only if, when asked, nothing has caught it."""
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
