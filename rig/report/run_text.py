@@ -37,6 +37,8 @@ def as_finding(check: CheckResult) -> Finding:
         path=check.path,
         line=check.line,
         column=check.column,
+        end_line=check.end_line,
+        end_column=check.end_column,
         time=check.time,
         excerpt=check.excerpt,
     )
