@@ -13,9 +13,12 @@ from rig.document.entity import AuthoredEntity
 from rig.document.parsing import NON_FINITE_NUMBER
 from rig.findings import Finding, Rule, fails
 from rig.materials.registry import MaterialTable
+from rig.model.components import STATE
 from rig.model.model import Model
+from rig.model.state import VERSION, newer_version_message
 from rig.rules.plugins import installed_plugins, load_plugins
 from rig.schema.catalogue import Schemas
+from rig.schema.screening import NEWER_VERSION
 
 #: The modules and packages that hold the rules with a check.
 _FAMILIES = tuple(
@@ -107,10 +110,23 @@ def run_rules(
 
     # Extreme numbers overflow to infinity, which compares as it should.
     with np.errstate(all="ignore"):
-        findings = [*context.model.findings, *run(_checking_rules())]
+        findings = [*context.model.findings, *_newer_saves(context), *run(_checking_rules())]
     if not fails(findings):
         findings += _unexplained(context)
     return [*findings, *run(plugin_rules())]
+
+
+def _newer_saves(context: LintContext) -> Iterator[Finding]:
+    """These are errors under the name of a warning, so they cannot be its check, which may be skipped."""
+    for entity in context.authored(STATE):
+        if (version := entity.components[STATE].get("version", VERSION)) > VERSION:
+            yield NEWER_VERSION.finding(
+                newer_version_message(version),
+                severity="error",
+                hint=f"upgrade rig, or remove {STATE} to start afresh from the saved poses",
+                entity=entity.id,
+                pointer=entity.pointer(STATE, "version"),
+            )
 
 
 def _unexplained(context: LintContext) -> list[Finding]:

@@ -157,7 +157,7 @@ def _well_formed(found: Finding) -> Finding:
     texts += [text for text in (found.hint, found.entity) if text is not None]
     if not all(isinstance(text, str) for text in texts) or not found.message:
         raise TypeError("a problem needs a message, and its message, hint and ids must be strings")
-    is_plain = found.fix is None and found.count == 1 and found.severity in SEVERITIES
+    is_plain = found.fix is None and found.count == 1
     if not is_plain or not isinstance(found.related, tuple) or found.pointer[:1] not in ("", "/"):
         raise TypeError("a problem must come from scene.problem()")
     return found

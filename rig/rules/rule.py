@@ -35,7 +35,6 @@ class Problem:
     count: int = 1
     at_key: bool = False
     fix: Fix | None = None
-    severity: Severity | None = None  # in place of the rule's
 
 
 RuleCheck = Callable[[Any], Iterable[Problem]]
@@ -54,7 +53,7 @@ def checks(declared: Rule) -> Callable[[RuleCheck], Rule]:
             for problem in check(scene):
                 if not isinstance(problem, Problem):
                     raise TypeError(f"it yielded {problem!r:.60}, which is not a Problem")
-                yield declared.finding(**vars(problem) | {"severity": problem.severity or declared.severity})
+                yield declared.finding(**vars(problem))
 
         return replace(declared, check=findings)
 

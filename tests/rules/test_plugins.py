@@ -192,7 +192,7 @@ def test_a_plugin_that_cannot_be_loaded_is_one_error(code, says, run, faulty, wr
         ("return None", "TypeError"),
         ("yield scene.problem(5)", "must be strings"),
         ('yield scene.problem("heavy", "nobody")', "no entity 'nobody'"),
-        ('yield rig.Problem("heavy", severity="fatal")', "scene.problem()"),
+        ('yield rig.Problem("heavy", count=0)', "scene.problem()"),
         ('scene.having("rig.sim.rigidbody")["anvil"]["mass"] = 1', "item assignment"),
     ],
 )

@@ -7,6 +7,8 @@ from hypothesis import strategies as st
 import rig
 from rig.document.package import build_package
 from rig.geometry.vectors import IDENTITY
+from rig.lint.linter import Linter, as_document
+from rig.lint.settings import Settings
 from rig.model.resolve import clone
 from tests.rules.judging import check, errors, fixed, only, rules
 from tests.scenes import CUBE_MESH, HIDDEN_GROUP, box, capsule, entity, floor, scene, sphere
@@ -267,3 +269,11 @@ def test_a_stray_key_hides_no_fault_of_a_mesh():
 @pytest.mark.parametrize(("speed", "expected"), [(0, []), (-1, ["non-positive-value"])])
 def test_an_agent_may_stand_still(speed, expected):
     assert errors(scene(entity("it", agent={"navmesh": None, "speed": speed}))) == expected
+
+
+@pytest.mark.parametrize(("ignore", "errors_only"), [(("newer-version",), False), ((), True)])
+def test_a_newer_save_is_an_error_even_when_warnings_are_skipped(ignore, errors_only):
+    save = as_document(scene(entity("save", extra={"x.rigsim.state": {"version": 2, "time": 0}})))
+    linted = Linter(Settings(ignore=frozenset(ignore))).lint(save, errors_only=errors_only)
+    assert [(found.rule, found.severity) for found in linted.findings] == [("newer-version", "error")]
+    assert not linted.runnable

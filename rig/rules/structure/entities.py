@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from rig.analysis.context import LintContext
-from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, STATE, WORLD
+from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, WORLD
 from rig.model.graph import Ancestry, cycles
 from rig.model.nodes import Node
-from rig.model.state import VERSION, newer_version_message
 from rig.rules.catalogue import all_rules, find_rule
-from rig.rules.rule import Problem, about, checks, cycle_text, rule
-from rig.schema.screening import NEWER_VERSION
+from rig.rules.rule import Problem, about, cycle_text, rule
 from rig.text import suggestion
 
 _CAMERA = "rig.spatial.camera"
@@ -172,12 +170,3 @@ def unknown_rule(context: LintContext) -> Iterator[Problem]:
                 message = f'"{entity.id}" ignores "{name}", which is not a rule'
                 hint = suggestion(name, all_rules(), "`rig explain` lists the rules")
                 yield about(entity, (IGNORE, "rules", number), message, hint)
-
-
-@checks(NEWER_VERSION)
-def newer_version(context: LintContext) -> Iterator[Problem]:
-    for entity in context.authored(STATE):
-        if (version := entity.components[STATE].get("version", VERSION)) > VERSION:
-            hint = f"upgrade rig, or remove {STATE} to start afresh from the saved poses"
-            path = (STATE, "version")
-            yield about(entity, path, newer_version_message(version), hint, severity="error")
