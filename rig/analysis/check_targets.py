@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from rig.analysis.context import LintContext
 from rig.model.checks import TARGETED, Check, Parts, checks_of
-from rig.model.components import EXPECT, INSTANCE, TAGS
+from rig.model.components import EXPECT, TAGS
 from rig.model.resolve import model_holding
 from rig.model.state import removed_ids
 
@@ -61,8 +61,8 @@ class _Targets:
             return self._tag_fault(check, key, target["tag"])
         if target == id:
             return "itself"
-        maker = self._context.at_load.hierarchy.maker_named_in(target)
-        if target in self._unsure or (maker and INSTANCE in maker.components and maker.id in self._unsure):
+        instance = self._context.instance_named_in(target)
+        if target in self._unsure or (instance and instance.id in self._unsure):
             return None
         model = model_holding(self._context.at_load, target)
         if model is None:

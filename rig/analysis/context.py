@@ -11,6 +11,7 @@ from rig.analysis.prototypes import with_prototypes
 from rig.document.document import Document
 from rig.document.entity import AuthoredEntity
 from rig.materials.registry import MaterialTable
+from rig.model.hierarchy import copy_name
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.units import Unit
@@ -94,6 +95,11 @@ class LintContext:
             return None
         node = self.authored_nodes.get(id) or self.at_load.nodes.get(id)
         return node.entity if node else None
+
+    def instance_named_in(self, id: str) -> Node | None:
+        """The authored instance that names its copies as `id` is named, even if it cannot make them."""
+        maker = self.at_load.hierarchy.maker_named_in(id)
+        return maker if maker and id.startswith(copy_name(maker.id, "")) else None
 
     def shared(self, analysis: Callable[["LintContext"], Analysis]) -> Analysis:
         """The result of `analysis`, computed once however many rules ask for it."""

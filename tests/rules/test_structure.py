@@ -277,3 +277,9 @@ def test_a_newer_save_is_an_error_even_when_warnings_are_skipped(ignore, errors_
     linted = Linter(Settings(ignore=frozenset(ignore))).lint(save, errors_only=errors_only)
     assert [(found.rule, found.severity) for found in linted.findings] == [("newer-version", "error")]
     assert not linted.runnable
+
+
+def test_a_broken_instance_excuses_no_reference_to_a_clone():
+    spawner = {"rig.play.spawner": {"prototype": "ball", "period": 1}}
+    both = entity("hose", instance="hose#1", extra=spawner)
+    assert errors(scene(entity("ball"), both)) == ["dangling-reference"]

@@ -170,10 +170,10 @@ def _missing_check_targets(context: LintContext) -> Iterator[Problem]:
 
 def _is_in_broken_instance(id: str, context: LintContext) -> bool:
     """Whether `id` may be a copy that is missing for a fault already reported."""
-    maker = context.at_load.hierarchy.maker_named_in(id)
-    if maker is None or INSTANCE not in maker.components:
-        return False
-    return maker.id in context.at_load.unresolved or maker.is_damaged(INSTANCE)
+    instance = context.instance_named_in(id)
+    return instance is not None and (
+        instance.id in context.at_load.unresolved or instance.is_damaged(INSTANCE)
+    )
 
 
 @rule("wrong-reference", "error")
