@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.bounds import minkowski_terms, pose_arrays, rotation_matrices
+from rig.geometry.bounds import distinct_shapes, minkowski_terms, pose_arrays, rotation_matrices
 from rig.geometry.shapes import MeshShape, Shape
 from rig.model.colliders import Collider
 from rig.model.components import JOINT
@@ -125,9 +125,7 @@ class ColliderArrays:
 
     @cached_property
     def _shapes(self) -> tuple[list[Shape], Rows]:
-        shapes = [collider.shape for collider in self.colliders]
-        _, firsts, kinds = np.unique(_column(list(map(id, shapes)), np.int64), True, True)
-        return [shapes[first] for first in firsts.tolist()], kinds
+        return distinct_shapes([collider.shape for collider in self.colliders])
 
     @cached_property
     def _envelopes(self) -> Floats:

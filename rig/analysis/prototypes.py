@@ -52,7 +52,7 @@ def spawned(model: Model) -> Iterator[tuple[str, Model]]:
     """Each spawner and its clone, under the prototype's authored ids, for as many as a run could hold."""
     room = MAX_ENTITIES
     for node in model.having(SPAWNER):
-        prototype, sizes = read_spawner(node).prototype, model.hierarchy.copy_sizes()
+        prototype, sizes = read_spawner(node).prototype, model.hierarchy.copy_sizes
         if node.id in model.frames and prototype and prototype in sizes:
             room -= sizes[prototype]
             if room >= 0:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rig.geometry.shapes import Box, Capsule, Concave, Cylinder, Decomposed, MeshShape, Shape, Sphere
-from rig.geometry.vectors import NO_ROTATION, Pose, Vec3, conjugate, dot, length, rotate, scaled
+from rig.geometry.vectors import NO_ROTATION, Pose, Vec3, conjugate, dot, rotate, scaled
 
 
 def rotation_matrices(rotations: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -29,14 +29,19 @@ def pose_arrays(poses: Sequence[Pose]) -> tuple[NDArray[np.float64], NDArray[np.
     return positions.reshape(-1, 3), rotations.reshape(-1, 4)
 
 
+def distinct_shapes(shapes: Sequence[Shape]) -> tuple[list[Shape], NDArray[np.int64]]:
+    """Each shape object once, and for each of `shapes` its number among those."""
+    identities = np.fromiter(map(id, shapes), np.int64, len(shapes))
+    _, firsts, numbers = np.unique(identities, return_index=True, return_inverse=True)
+    return [shapes[first] for first in firsts.tolist()], numbers
+
+
 def world_bounds(shapes: Sequence[Shape], poses: Sequence[Pose]) -> NDArray[np.float64]:
     """The exact (n, 2, 3) lowest and highest corners of each shape at its pose."""
     positions, rotations = pose_arrays(poses)
     matrices = rotation_matrices(rotations)
-    _, firsts, kinds = np.unique(
-        np.fromiter(map(id, shapes), np.int64), return_index=True, return_inverse=True
-    )
-    sums = np.array([minkowski_terms(shapes[first]) for first in firsts.tolist()]).reshape(-1, 6)[kinds]
+    distinct, kinds = distinct_shapes(shapes)
+    sums = np.array([minkowski_terms(shape) for shape in distinct]).reshape(-1, 6)[kinds]
     reach = np.einsum("nij,nj->ni", np.abs(matrices), sums[:, :3]) + sums[:, 3:4]
     reach += sums[:, 4:5] * np.sqrt(np.maximum(1 - matrices[:, :, 1] ** 2, 0))
     bounds = np.stack([-reach, reach], axis=1)
@@ -86,17 +91,11 @@ def rank_by_size(shape: Shape) -> tuple[bool, float]:
 
 def support(shape: Shape, direction: Vec3) -> float:
     """How far the shape reaches from its origin along a unit `direction` in its own frame."""
+    if isinstance(shape, MeshShape):
+        return float((shape.mesh.used_vertices @ direction).max())
     x, y, z = map(abs, direction)
-    match shape:
-        case Sphere():
-            return shape.radius
-        case Box():
-            return dot(shape.half_extents, (x, y, z))
-        case Capsule():
-            return shape.half_segment * y + shape.radius
-        case Cylinder():
-            return shape.height / 2 * y + shape.radius * length((x, 0, z))
-    return float((shape.mesh.used_vertices @ direction).max())
+    half_x, half_y, half_z, ball, disc, _ = minkowski_terms(shape)
+    return half_x * x + half_y * y + half_z * z + ball + disc * math.hypot(x, z)
 
 
 def width_along(placed: Iterable[tuple[Shape, Pose]], direction: Vec3) -> float:

@@ -37,7 +37,7 @@ class Agent(NamedTuple):
     goal: str | None  # an entity, which wins over `destination`
     destination: Vec3 | None
     stopping_distance: float
-    radius: float  # how wide of corners it keeps
+    radius: float  # the distance that it keeps from corners
 
 
 def read_character(node: Node, frame: Frame, context: Context) -> Character | None:

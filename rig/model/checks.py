@@ -39,7 +39,6 @@ JOINT_PROPERTIES = ("position", "velocity", "effort")
 #: An entity's id, or `{"tag": name}`.
 Target = str | Mapping[str, str]
 
-
 #: A number or a vector.
 Bound = float | tuple[float, ...]
 

@@ -4,7 +4,7 @@ Nothing here recurses, and a cycle ends a walk instead of trapping it.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Hashable, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, Generic, NamedTuple, TypeVar
 
@@ -37,15 +37,15 @@ class EntityTree:
     def children(self, id: str) -> Collection[str]:
         return self._children.get(id, {}).keys()
 
-    def subtree(self, root: str, enters: Callable[[str], bool] = _always) -> list[str]:
-        """`root` and all below it, level by level. A child that `enters` refuses is left out with its own."""
+    def subtree(self, root: str) -> list[str]:
+        """`root` and all below it, level by level."""
         ids = [root]
         for id in ids:
-            ids += [child for child in self.children(id) if child != root and enters(child)]
+            ids += [child for child in self.children(id) if child != root]
         return ids
 
     def depth_first(self, root: str, enters: Callable[[str], bool] = _always) -> Iterator[str]:
-        """The same entities as `subtree`, each followed by all that is below it."""
+        """`root` and all below it, each before its children. A child that fails `enters` is not entered."""
         stack = [root]
         while stack:
             yield (id := stack.pop())
@@ -60,14 +60,14 @@ class EntityTree:
             yield above
             above = self._parents[above]
 
-    def with_ancestors(self, ids: Iterable[str]) -> set[str]:
-        """Those of `ids` that exist, and all above them."""
+    def with_ancestors(self, ids: Iterable[str], stops: Container[str] = ()) -> set[str]:
+        """Those of `ids` that exist, and all above them, up to and including the first of `stops`."""
         found: set[str] = set()
         for start in ids:
             id: str | None = start
             while id is not None and id in self._parents and id not in found:
                 found.add(id)
-                id = self._parents[id]
+                id = None if id in stops else self._parents[id]
         return found
 
 

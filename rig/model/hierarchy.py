@@ -4,7 +4,9 @@ import math
 import re
 from collections import ChainMap, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
+from graphlib import CycleError, TopologicalSorter
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -119,14 +121,24 @@ class Hierarchy:
                     attached.append(node)
         return attached
 
+    @cached_property
     def copy_sizes(self) -> Mapping[str, int]:
         """How many entities one copy of each source makes. Sources caught in a cycle are left out."""
-        return MappingProxyType(self._copy_sizes)
+        inner = {source: self._inner_sources(source) for source in self._used}
+        order = TopologicalSorter(inner)
+        with suppress(CycleError):  # it still gives all that no cycle blocks
+            order.prepare()
+        sizes: dict[str, int] = {}
+        while ready := order.get_ready():
+            for source in ready:
+                sizes[source] = len(self.members(source)) + sum(sizes[other] for other in inner[source])
+            order.done(*ready)
+        return MappingProxyType(sizes)
 
     @cached_property
     def is_too_large(self) -> bool:
         """Whether copies would take the scene past the limit on entities. None are made then."""
-        sizes = self._copy_sizes
+        sizes = self.copy_sizes
         live = (source for id, source in self.sources.items() if id not in self.dormant)
         total = len(self.nodes) + sum(sizes.get(source, 0) for source in live)
         return bool(sizes) and max(total, *sizes.values()) > MAX_ENTITIES
@@ -135,7 +147,7 @@ class Hierarchy:
         """Whether `source` is an authored entity whose copy would come to an end."""
         if source is None or source not in self.nodes or self.is_too_large:
             return False
-        sizes = self._copy_sizes
+        sizes = self.copy_sizes
         return source in sizes or all(inner in sizes for inner in self._inner_sources(source))
 
     def instance_copies(self, instance: Node) -> Iterator[Node]:
@@ -222,25 +234,6 @@ class Hierarchy:
     @cached_property
     def _used(self) -> set[str]:
         return {id for id in (*self.sources.values(), *self._prototypes) if id in self.nodes}
-
-    @cached_property
-    def _copy_sizes(self) -> dict[str, int]:
-        inner = {source: self._inner_sources(source) for source in self._used}
-        waiting = {source: len(used) for source, used in inner.items()}
-        users = defaultdict(list)
-        for source, others in inner.items():
-            for other in others:
-                users[other].append(source)
-        sizes: dict[str, int] = {}
-        ready = [source for source, count in waiting.items() if not count]
-        while ready:
-            source = ready.pop()
-            sizes[source] = len(self.members(source)) + sum(sizes[other] for other in inner[source])
-            for user in users[source]:
-                waiting[user] -= 1
-                if not waiting[user]:
-                    ready.append(user)
-        return sizes
 
     @cached_property
     def _attached(self) -> Mapping[tuple[str, str], list[Node]]:

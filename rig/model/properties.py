@@ -85,9 +85,11 @@ def _searched(
     for component in sorted(dict.fromkeys((TRANSFORM, *components)), key=rank):
         if component == BODY and CHARACTER in components:
             continue
-        known = schemas.fields(component)
-        stated = components.get(component)
-        yield component, known or {name: {} for name in (stated if isinstance(stated, Mapping) else ())}
+        known, stated = schemas.fields(component), components.get(component)
+        if known:
+            yield component, known
+        elif isinstance(stated, Mapping):
+            yield component, {name: {} for name in stated}
 
 
 def _narrowed(component: str, field: str, schema: Fields, path: Sequence[str]) -> Property | None:

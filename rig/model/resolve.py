@@ -155,7 +155,7 @@ def _instance_copies(hierarchy: Hierarchy) -> tuple[dict[str, Node], set[str], l
 
 
 def _too_many_copies(hierarchy: Hierarchy) -> Finding:
-    sizes = hierarchy.copy_sizes()
+    sizes = hierarchy.copy_sizes
     largest = max(sorted(sizes), key=sizes.__getitem__)
     return LIMIT_EXCEEDED.finding(
         f'with the copies of "{largest}" and others, the scene has over {MAX_ENTITIES:,} entities',
@@ -185,7 +185,7 @@ def _model(
     unplaced: Iterable[str] = (),
     findings: Iterable[Finding] = (),
 ) -> Model:
-    parts = Assembly(context, nodes, frames)
+    parts = _Assembly(context, nodes, frames)
     if scene:
         gravity, stated_step = scene.gravity, scene.stated_step
     else:
@@ -213,7 +213,9 @@ def _model(
     )
 
 
-class Assembly:
+class _Assembly:
+    """Builds colliders, bodies and joints from placed nodes, leaving out whatever is at fault."""
+
     def __init__(self, context: Context, nodes: Mapping[str, Node], frames: Mapping[str, Frame]) -> None:
         self._context = context
         self._nodes = nodes

@@ -1,8 +1,8 @@
 """`x.rigsim.state`: what a saved run remembers, and how that changes the reading of its scene."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 from rig.document.entity import Fields
 from rig.errors import RigError
@@ -16,8 +16,7 @@ from rig.model.resolve import resolve
 VERSION = 1
 
 
-@dataclass(frozen=True, slots=True)
-class SavedState:
+class SavedState(NamedTuple):
     """The members of `x.rigsim.state`, as its schema describes them. Empty if the scene is no save."""
 
     fields: Fields  # as written

@@ -57,9 +57,13 @@ def read_surface(fields: Fields, material: Material | None, host: Host, metres: 
     )
 
 
+def winning_mode(a: Combine, b: Combine) -> Combine:
+    return a if _RANK[a] >= _RANK[b] else b
+
+
 def contact_between(a: Surface, b: Surface, host: Host) -> Contact:
-    friction_mode = max(a.friction_combine, b.friction_combine, key=_RANK.__getitem__)
-    restitution_mode = max(a.restitution_combine, b.restitution_combine, key=_RANK.__getitem__)
+    friction_mode = winning_mode(a.friction_combine, b.friction_combine)
+    restitution_mode = winning_mode(a.restitution_combine, b.restitution_combine)
     stated = [speed for speed in (a.bounce_threshold, b.bounce_threshold) if speed is not None]
     return Contact(
         COMBINE[friction_mode](a.friction, b.friction),

@@ -227,7 +227,7 @@ class Obstacle(NamedTuple):
 
 
 class Animation:
-    """Judges channels by the entities round them."""
+    """Finds the channels of a scene, and says which of them can be played and which affect the physics."""
 
     def __init__(self, nodes: Mapping[str, Node], schemas: Schemas | None = None) -> None:
         self._nodes = nodes

@@ -42,10 +42,10 @@ RuleCheck = Callable[[Any], Iterable[Problem]]
 
 def rule(name: str, severity: Severity) -> Callable[[RuleCheck], Rule]:
     """Makes a rule of a function that takes a scene and yields its problems. The docstring is its page."""
-    return lambda check: checks(Rule(name, severity, check.__doc__ or ""))(check)
+    return lambda check: check_for(Rule(name, severity, check.__doc__ or ""))(check)
 
 
-def checks(declared: Rule) -> Callable[[RuleCheck], Rule]:
+def check_for(declared: Rule) -> Callable[[RuleCheck], Rule]:
     """Gives a check to a rule that stands in a lower layer, because that layer reports it too."""
 
     def with_check(check: RuleCheck) -> Rule:

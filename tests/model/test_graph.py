@@ -16,7 +16,8 @@ def test_a_subtree_is_walked_by_level_or_by_depth():
     tree = LiveTree(nodes(cart=None, axle="cart", seat="cart", wheel="axle").values())
     assert tree.subtree("cart") == ["cart", "axle", "seat", "wheel"]
     assert list(tree.depth_first("cart")) == ["cart", "axle", "wheel", "seat"]
-    assert tree.subtree("cart", enters=lambda id: id != "axle") == ["cart", "seat"]
+    assert list(tree.depth_first("cart", enters=lambda id: id != "axle")) == ["cart", "seat"]
+    assert tree.with_ancestors(["wheel"], stops={"axle"}) == {"wheel", "axle"}
     assert list(tree.ancestors("wheel")) == ["axle", "cart"]
     assert tree.with_ancestors(["wheel", "nobody"]) == {"wheel", "axle", "cart"}
 

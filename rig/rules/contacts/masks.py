@@ -1,6 +1,7 @@
 """Layers and masks that keep things apart by mistake."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -22,13 +23,17 @@ def _has_masks(context: LintContext) -> bool:
     return "mask" in context.stated_fields(COLLIDER)
 
 
-def _filter_text(collider: Collider) -> str:
+def _unmet(collider: Collider, outcome: str) -> Problem:
+    """A collider that its layer and mask keep from everything."""
     layers = [str(layer) for layer in range(LAYER_COUNT) if collider.mask >> layer & 1]
     held = f"{'layers' if len(layers) > 1 else 'layer'} {listed(layers)}" if layers else "no layer"
     if len(layers) > LAYER_COUNT // 2:
         left_out = [str(layer) for layer in range(LAYER_COUNT) if not collider.mask >> layer & 1]
         held = f"every layer but {listed(left_out)}" if left_out else "every layer"
-    return f"it is on layer {collider.layer}, and its mask holds {held}"
+    message = f"{outcome}: it is on layer {collider.layer}, and its mask holds {held}"
+    hint = "each mask must hold the other's layer; `rig inspect --layers` shows who meets whom"
+    field = "mask" if "mask" in collider.stated else "layer"
+    return about_part(collider, field, message, hint, variant=f"{len(layers)} layers")
 
 
 @rule("one-sided-mask", "warning")
@@ -68,7 +73,9 @@ def one_sided_mask(context: LintContext) -> Iterator[Problem]:
         if not candidates:
             continue
         for refusing in group.members:
-            other = next((other for other in candidates if _only_masks_part(refusing, other, model)), None)
+            other = next(
+                (other for other in candidates if _only_masks_separate(refusing, other, model)), None
+            )
             if other and refusing.id not in reported:
                 yield _one_sided(
                     refusing, other, "passes", f'"{refusing.id}" and "{other.id}" pass through each other'
@@ -79,7 +86,7 @@ def _opts_out(group: ColliderGroup) -> bool:
     return group.mask == 0 and group.type != "static"
 
 
-def _only_masks_part(refusing: Collider, accepting: Collider, model: Model) -> bool:
+def _only_masks_separate(refusing: Collider, accepting: Collider, model: Model) -> bool:
     return model.barrier(refusing._replace(mask=1 << accepting.layer), accepting) is None
 
 
@@ -164,14 +171,9 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
     _, firsts = np.unique(arrays.body[alone], return_index=True)
     for collider in (arrays.colliders[row] for row in np.flatnonzero(alone)[firsts].tolist()):
         if not filters.may_meet_unbuilt(collider):
-            yield Problem(
-                f'"{collider.owner}" collides with no other solid: {_filter_text(collider)}',
-                hint="each mask must hold the other's layer; `rig inspect --layers` shows who meets whom",
-                entity=collider.owner,
-                related=() if collider.id == collider.owner else (collider.id,),
-                pointer=collider.pointer("mask" if "mask" in collider.stated else "layer"),
-                variant=f"{collider.mask.bit_count()} layers",
-            )
+            problem = _unmet(collider, f'"{collider.owner}" collides with no other solid')
+            related = () if collider.id == collider.owner else (collider.id,)
+            yield replace(problem, entity=collider.owner, related=related)
 
 
 @rule("silent-sensor", "warning")
@@ -195,10 +197,4 @@ def silent_sensor(context: LintContext) -> Iterator[Problem]:
     exists, meets = filters.partnered(ColliderGroup.senses)
     for collider in (filters.arrays.colliders[row] for row in np.flatnonzero(exists & ~meets).tolist()):
         if not filters.may_meet_unbuilt(collider):
-            yield Problem(
-                f'sensor "{collider.id}" can report nothing that moves: {_filter_text(collider)}',
-                hint="each mask must hold the other's layer; `rig inspect --layers` shows who meets whom",
-                entity=collider.id,
-                pointer=collider.pointer("mask" if "mask" in collider.stated else "layer"),
-                variant=f"{collider.mask.bit_count()} layers",
-            )
+            yield _unmet(collider, f'sensor "{collider.id}" can report nothing that moves')

@@ -24,7 +24,7 @@ _ROUNDING = 1 + 1e-4
 _MOST_EACH = 8
 _BATCH = 20_000  # pairs
 _NUDGE = 0.01  # of the depth
-_ASLANT = (0.2, 0.4, 0.3)  # along no wall, and weaker than the way up
+_OBLIQUE = (0.2, 0.4, 0.3)  # along no wall, and weaker than the way up
 
 
 @rule("initial-overlap", "warning")
@@ -85,16 +85,16 @@ def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Penetrat
                 if contact and contact.depth > depth:
                     wanted[row] -= 1
                     wanted[other_row] -= 1
-                    yield _settled(contact, one, other, shapes, arrays.model.gravity), row, other_row
+                    yield _disambiguated(contact, one, other, shapes, arrays.model.gravity), row, other_row
 
 
-def _settled(
+def _disambiguated(
     contact: "Penetration", one: Collider, other: Collider, shapes: "Shapes", gravity: Vec3
 ) -> "Penetration":
     """A shape whose centre lies on triangles has no side of them to leave by. A nudge picks the upper."""
     if other.shape.kind != "concave" or abs(width([one], contact.normal) / contact.depth - 2) > _NUDGE:
         return contact
-    nudge = scaled(sub(_ASLANT, normalized(gravity)), _NUDGE * contact.depth)
+    nudge = scaled(sub(_OBLIQUE, normalized(gravity)), _NUDGE * contact.depth)
     nudged = shapes.penetration(
         one._replace(pose=one.pose._replace(position=add(one.pose.position, nudge))), other
     )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from functools import cache
 
 from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
@@ -11,7 +10,7 @@ from rig.model.colliders import Collider
 from rig.model.components import COLLIDER, MATERIAL
 from rig.model.hosts import Combine
 from rig.model.model import Model
-from rig.model.surfaces import COMBINE, contact_between
+from rig.model.surfaces import COMBINE, contact_between, winning_mode
 from rig.rules.rule import Problem, about_part, rule
 from rig.text import number_text
 
@@ -34,13 +33,8 @@ def _mode(collider: Collider, name: str) -> Combine:
     return collider.surface.friction_combine if name == "friction" else collider.surface.restitution_combine
 
 
-def _rub(group: ColliderGroup, other: ColliderGroup) -> bool:
+def _have_contact(group: ColliderGroup, other: ColliderGroup) -> bool:
     return group.pushes(other) and "dynamic" in (group.type, other.type)
-
-
-@cache
-def _winner(mode: Combine, other: Combine) -> Combine:
-    return max(mode, other, key=list(COMBINE).index)
 
 
 class _Extremes:
@@ -51,7 +45,7 @@ class _Extremes:
         self._known: dict[ColliderGroup, list[Collider]] = {}
 
     def facing(self, group: ColliderGroup) -> Iterator[Collider]:
-        for other in self._filters.partners(group, _rub):
+        for other in self._filters.partners(group, _have_contact):
             if other not in self._known:
                 self._known[other] = self._of(other)
             yield from self._known[other]
@@ -93,31 +87,33 @@ def overridden_coefficient(context: LintContext) -> Iterator[Problem]:
         extremes, default = _Extremes(filters, name), model.host.friction if name == "friction" else 0.0
         varied = {id for id, field in context.shared(varied_fields) if field == name}
         for group in filters.groups:
-            heeding: dict[tuple[float, Combine], list[Collider]] = {}
+            affected: dict[tuple[float, Combine], list[Collider]] = {}
             for collider in (
                 member for member in group.members if member.stated.get(name, default) != default
             ):
                 own = (_value(collider, name), _mode(collider, name))
-                if own not in heeding:
+                if own not in affected:
                     others = extremes.facing(group)
-                    heeding[own] = of_two_owners(o for o in others if o.id in varied or _heeds(*own, o, name))
-                if any(other.owner != collider.owner for other in heeding[own]) or collider.id in varied:
+                    affected[own] = of_two_owners(
+                        o for o in others if o.id in varied or _is_affected(*own, o, name)
+                    )
+                if any(other.owner != collider.owner for other in affected[own]) or collider.id in varied:
                     continue
                 partner = next((o for o in extremes.facing(group) if not model.barrier(collider, o)), None)
                 if partner and not filters.may_meet_unbuilt(collider):
                     yield _overridden(collider, partner, name, model)
 
 
-def _heeds(value: float, mode: Combine, other: Collider, name: str) -> bool:
+def _is_affected(value: float, mode: Combine, other: Collider, name: str) -> bool:
     """Whether the result with `other` is `value`, or changes with it."""
-    combine, theirs = COMBINE[_winner(mode, _mode(other, name))], _value(other, name)
+    combine, theirs = COMBINE[winning_mode(mode, _mode(other, name))], _value(other, name)
     result = combine(value, theirs)
     return result == value or result != combine(value + _NUDGE * (1 + value), theirs)
 
 
 def _overridden(collider: Collider, partner: Collider, name: str, model: Model) -> Problem:
     result = getattr(contact_between(collider.surface, partner.surface, model.host), name)
-    mode = _winner(_mode(collider, name), _mode(partner, name))
+    mode = winning_mode(_mode(collider, name), _mode(partner, name))
     chooser = collider if _mode(collider, name) == mode else partner
     own, theirs = (number_text(_value(each, name)) for each in (collider, partner))
     message = (

@@ -23,7 +23,7 @@ from rig.model.components import (
     SPAWNER,
 )
 from rig.model.shape_reading import SHAPE_FIELDS, is_too_short
-from rig.rules.rule import FieldPath, Problem, about, checks, removal, rule, setting
+from rig.rules.rule import FieldPath, Problem, about, check_for, removal, rule, setting
 from rig.schema.scope import NON_POSITIVE_VALUE
 from rig.text import listed, number_text, rounded, suggestion
 
@@ -131,7 +131,7 @@ def _why_shapeless(entity: AuthoredEntity, context: LintContext) -> str | None:
     return "whose CAD solid is used exactly" if is_exact else None
 
 
-@checks(NON_POSITIVE_VALUE)
+@check_for(NON_POSITIVE_VALUE)
 def non_positive_value(context: LintContext) -> Iterator[Problem]:
     for entity in context.shared(_unbuilt_colliders):
         yield from _too_low(
@@ -230,7 +230,7 @@ def layer_out_of_range(context: LintContext) -> Iterator[Problem]:
             yield about(entity, (COLLIDER, "mask"), message, hint, variant="mask")
 
 
-@checks(UNKNOWN_MATERIAL)
+@check_for(UNKNOWN_MATERIAL)
 def unknown_material(context: LintContext) -> Iterator[Problem]:
     table = context.materials
     hints: dict[str, str] = {}

@@ -52,7 +52,7 @@ def _instance_cycles(context: LintContext) -> Iterator[Problem]:
     sources = hierarchy.sources
     if not sources:
         return
-    endless = {*sources.values()}.intersection(hierarchy.nodes).difference(hierarchy.copy_sizes())
+    endless = {*sources.values()}.intersection(hierarchy.nodes).difference(hierarchy.copy_sizes)
     inner = {
         source: next(
             node.id

@@ -90,14 +90,14 @@ def _body_fields(context: LintContext) -> Iterator[Problem]:
         if entity.is_damaged(BODY, "bodyType") or node.entity is not entity or CHARACTER in entity.components:
             continue
         if (kind := body_type(node)) != "dynamic":
-            for name in _asking(fields, _UNUSED_BY_BODY[kind]):
+            for name in _non_neutral(fields, _UNUSED_BY_BODY[kind]):
                 if name != "gravityScale" or fields[name] not in (0, 1):
                     yield from _ignored(context, entity, (BODY, name), kind, f"on a {kind} body")
             continue
         if "gravity" in fields and "gravityScale" in fields:
             yield from _ignored(context, entity, (BODY, "gravityScale"), "gravity", "beside gravity")
         if fields.get("lockRotation") and (entity.id, "lockRotation") not in context.shared(varied_fields):
-            for name in _asking(fields, ("angularVelocityDegrees",)):
+            for name in _non_neutral(fields, ("angularVelocityDegrees",)):
                 yield from _ignored(context, entity, (BODY, name), "locked", "under lockRotation")
 
 
@@ -124,10 +124,10 @@ def _joint_fields(context: LintContext) -> Iterator[Problem]:
     for entity in context.authored(JOINT):
         fields = entity.components[JOINT]
         kind = fields.get("kind", "")
-        for name in _asking(fields, _UNUSED_BY_JOINT.get(kind, ())):
+        for name in _non_neutral(fields, _UNUSED_BY_JOINT.get(kind, ())):
             yield from _ignored(context, entity, (JOINT, name), kind, f"on a {kind} joint")
         if fields.get("mimic") is None and not entity.is_damaged(JOINT, "mimic"):
-            for name in _asking(fields, _MIMIC_FIELDS):
+            for name in _non_neutral(fields, _MIMIC_FIELDS):
                 yield from _ignored(context, entity, (JOINT, name), "alone", "without mimic")
 
 
@@ -162,8 +162,8 @@ def _ignored(
         yield about(entity, path, message, "remove it", at_key=True, fix=fix, variant=f"{name} {cause}")
 
 
-def _asking(fields: Fields, names: tuple[str, ...]) -> Iterator[str]:
-    """Those of `names` that are stated, and ask for something."""
+def _non_neutral(fields: Fields, names: tuple[str, ...]) -> Iterator[str]:
+    """Those of `names` that are stated with a value that would have an effect elsewhere."""
     for name in names:
         if (
             name in fields

@@ -8,6 +8,7 @@ from rig.analysis.context import LintContext
 from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.analysis.prototypes import with_prototypes
 from rig.model.components import ACTIONS, ACTUATOR, AGENT, CHARACTER, JOINT, NAVMESH, PHYSICAL, TRANSFORM
+from rig.model.graph import Ancestry
 from rig.model.joints import DRIVEN_KINDS, Actuator, Joint
 from rig.model.model import Model
 from rig.model.nodes import Node
@@ -189,13 +190,8 @@ def _idle_groups(model: Model, animation: Animation, played: list[Channel]) -> I
     poses = [each for each in played if each.property.component == TRANSFORM and animation.is_physical(each)]
     if not poses:
         return
-    leading: set[str] = set()
-    for id in (*model.colliders, *model.bodies, *model.unresolved):
-        node = model.nodes.get(id)
-        while node and node.id not in leading:
-            leading.add(node.id)
-            is_free = node.id in model.bodies and model.bodies[node.id].type in ("dynamic", "character")
-            node = None if is_free else model.nodes.get(node.parent or "")
+    free = {body.id for body in model.bodies.values() if body.type in ("dynamic", "character")}
+    leading = model.tree.with_ancestors((*model.colliders, *model.bodies, *model.unresolved), stops=free)
     for channel in poses:
         if channel.target not in leading and channel.target in model.nodes:
             message = f'{channel.title()} moves no body: those below "{channel.target}" are independent of it'
@@ -241,11 +237,9 @@ def _agents(model: Model) -> Iterator[_Omission]:
 
 def _navmeshes(model: Model, animated: set[str]) -> Iterator[_Omission]:
     used = {node.components[AGENT].get("navmesh") for node in model.having(AGENT)}
+    moving = Ancestry(model.nodes, lambda node: node.id in animated or _can_move(node, model))
     for node in model.having(NAVMESH):
-        above = node if node.id in used and node.id in model.frames else None
-        while above and above.id not in animated and not _can_move(above, model):
-            above = model.nodes.get(above.parent or "")
-        if above:
+        if node.id in used and node.id in model.frames and (above := moving.nearest(node.id)):
             message = f'navmesh "{node.id}" stays where it was at load, though "{above.id}" can move'
             yield _Omission(
                 NAVMESH, node, NAVMESH, "", message, "keep the navmesh on static ground", (above.id,)

@@ -31,7 +31,7 @@ from rig.model.components import (
 )
 from rig.model.resolve import DUPLICATE_ID
 from rig.rules.checks import CheckFault, about_check
-from rig.rules.rule import FieldPath, Problem, about, checks, rule
+from rig.rules.rule import FieldPath, Problem, about, check_for, rule
 from rig.text import listed, suggestion
 
 #: For a component and the last name in a field's path: the target needs one of these.
@@ -100,7 +100,7 @@ def _references(context: LintContext) -> list[_Reference]:
     ]
 
 
-@checks(DUPLICATE_ID)
+@check_for(DUPLICATE_ID)
 def duplicate_id(context: LintContext) -> Iterator[Problem]:
     authored = context.authored_nodes
     if len(authored) < len(context.entities):
