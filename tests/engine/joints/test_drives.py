@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from pytest import approx
 
+import rig
 from tests.engine.joints.bench import LEVER, MASS, SWING_INERTIA, Bench, arm, bob, joint
-from tests.scenes import WEIGHTLESS, G, box, entity, floor, sphere
+from tests.scenes import WEIGHTLESS, G, box, entity, floor, scene, sphere
 
 SLIDER = {"kind": "slider"}
 
@@ -232,9 +233,11 @@ def test_an_arm_with_featherweight_links_holds_its_pose(base):
     assert not bench.engine.soft_joints()
 
 
-def test_a_drive_that_cannot_be_made_stiff_is_named():
-    bench = Bench(bob(inertia=[1e-7] * 3 + [0] * 3), joint(LEVER, breakForce=100, drive={}))
-    assert [soft.id for soft in bench.engine.soft_joints()] == ["j"]
+def test_a_drive_that_cannot_be_made_stiff_gets_a_warning():
+    entities = bob(inertia=[1e-7] * 3 + [0] * 3), joint(LEVER, breakForce=100, drive={})
+    assert [soft.id for soft in Bench(*entities).engine.soft_joints()] == ["j"]
+    findings = rig.simulate(scene(*entities), seconds=0.1).findings
+    assert [found.entity for found in findings if found.rule == "not-simulated"] == ["j"]
 
 
 def test_the_effort_of_a_drive_without_gains_includes_its_acceleration():
