@@ -215,15 +215,15 @@ def _declares(schema: Schema, key: str) -> bool:
 
 
 def _value_finding(violation: Violation, scope: Scope, schemas: Schemas) -> Finding:
-    path, keyword, _, schema, _, repeats = violation
+    path, keyword, value, schema, _, repeats = violation
     is_positive = keyword == "exclusiveMinimum" and schema[keyword] == 0
     message = f"{scope.name(path)} {_complaint(violation, schemas)}"
     if repeats > 1:
         message += f" ({repeats:,} elements of the array are wrong)"
     hint = _value_hint(violation, scope, schemas)
-    return scope.finding(
-        NON_POSITIVE_VALUE if is_positive else SCHEMA, message, hint, path, count=repeats, variant=keyword
-    )
+    rule = NON_POSITIVE_VALUE if is_positive else SCHEMA
+    found_type = "number" if is_number(value) else type(value).__name__
+    return scope.finding(rule, message, hint, path, count=repeats, variant=f"{keyword} {found_type}")
 
 
 def _complaint(violation: Violation, schemas: Schemas) -> str:

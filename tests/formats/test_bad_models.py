@@ -4,7 +4,7 @@ import pytest
 
 from rig.authoring.exporting import export
 from rig.authoring.importing import import_model
-from rig.document import linked_files as files
+from rig.document import linked_files
 from rig.errors import RigError
 from tests.formats.models import gltf, mesh_file, physics, shape
 from tests.scenes import CUBE_MESH, capsule, entity, scene
@@ -85,7 +85,7 @@ def test_a_link_that_leaves_the_folder(refused, write, tmp_path):
 
 
 def test_an_oversized_file(refused, monkeypatch):
-    monkeypatch.setattr(files, "MAX_FILE_BYTES", 10)
+    monkeypatch.setattr(linked_files, "MAX_FILE_BYTES", 10)
     assert "larger than the limit" in refused(FLAT, "m.obj")
 
 

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+import rig
 from rig.document.editing import edit_value
 from rig.findings import REMOVE, Edit
-from rig.schema import screening as screening
+from rig.schema import screening
 from rig.schema.catalogue import Schemas
 from rig.schema.screening import screen
 from tests.document.json_text import places_in, values
@@ -190,3 +191,10 @@ def test_non_finite_numbers_are_never_handed_on_nor_reported_again(data, number)
     assert not [
         found for found in result.findings if found.pointer == pointer and found.severity == "error"
     ], old
+
+
+def test_a_flood_of_wrong_values_folds_by_their_type():
+    masses = ["heavy"] * 21 + [None] * 21 + [[1]]
+    bodies = (entity(f"b{n}", body={"mass": mass}) for n, mass in enumerate(masses))
+    findings = rig.validate(scene(*bodies)).findings
+    assert sorted(found.count for found in findings if found.rule == "schema") == [1, 21, 21]
