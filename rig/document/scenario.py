@@ -87,11 +87,8 @@ def _key_faults(stated: dict[str, Any]) -> Iterator[Finding]:
     seconds = stated.get("seconds", 1)
     already_reported = isinstance(seconds, float) and not math.isfinite(seconds)
     if not _is_duration(seconds) and not already_reported:
-        yield _fault(
-            f'"seconds" must be a number above 0, not {shown(seconds)}',
-            "it is how long the run lasts",
-            "seconds",
-        )
+        message = f'"seconds" must be a number above 0, not {shown(seconds)}'
+        yield _fault(message, "it is how long the run lasts", "seconds")
 
 
 def _entity_faults(entities: Any) -> Iterator[Finding]:

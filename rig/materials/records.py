@@ -44,17 +44,12 @@ INVALID_MATERIAL = Rule(
 
 REQUIRED = ("id", "density", "friction", "restitution")
 _FIELDS = {"PhysicalMaterial": (*REQUIRED, "impact"), "ImpactProfile": ("min_event_speed", "sound")}
-_GUIDES = {
-    "density": "density is in kg/m³: water has 1000",
-    "friction": "ice has about 0.03, and rubber about 1",
-    "restitution": "0 does not bounce, and 1 loses no speed",
-    "min_event_speed": "it is in m/s: 0 makes every contact an impact",
-}
-_BOUNDS: dict[str, tuple[Callable[[float], bool], str]] = {
-    "density": (lambda value: value > 0, "above 0"),
-    "friction": (lambda value: value >= 0, "at least 0"),
-    "restitution": (lambda value: 0 <= value <= 1, "from 0 to 1"),
-    "min_event_speed": (lambda value: value >= 0, "at least 0"),
+#: For each number: the test of its range, that range in words, and a hint.
+_RANGES: dict[str, tuple[Callable[[float], bool], str, str]] = {
+    "density": (lambda x: x > 0, "above 0", "density is in kg/m³: water has 1000"),
+    "friction": (lambda x: x >= 0, "at least 0", "ice has about 0.03, and rubber about 1"),
+    "restitution": (lambda x: 0 <= x <= 1, "from 0 to 1", "0 does not bounce, and 1 loses no speed"),
+    "min_event_speed": (lambda x: x >= 0, "at least 0", "it is in m/s: 0 makes every contact an impact"),
 }
 _ID = re.compile(r"[^\s:]+:[^\s:]+")
 _EXAMPLE = '(id: "shop:rubber", density: 1100.0, friction: 0.9, restitution: 0.8)'
@@ -215,12 +210,8 @@ class _RecordReader:
         }
         if missing := [known for known in required if known in absent and known not in meant]:
             hint = f"write at least {_EXAMPLE}, or name the file *.update.ron to change a material"
-            self.fault(
-                node,
-                pointer,
-                f"the record has no {listed(missing, 'or')}",
-                None if self.is_patch else hint,
-            )
+            message = f"the record has no {listed(missing, 'or')}"
+            self.fault(node, pointer, message, None if self.is_patch else hint)
         return fields
 
     def unknown_field(self, key: RonNode, pointer: str, name: str, absent: list[str]) -> str | None:
@@ -247,12 +238,12 @@ class _RecordReader:
 
     def numbers(self, fields: dict[str, RonNode], pointer: str) -> dict[str, Any]:
         read = {
-            key: self.number(key, node, f"{pointer}/{key}") for key, node in fields.items() if key in _BOUNDS
+            key: self.number(key, node, f"{pointer}/{key}") for key, node in fields.items() if key in _RANGES
         }
         return {key: value for key, value in read.items() if value is not None}
 
     def number(self, key: str, node: RonNode, pointer: str) -> float | None:
-        holds, bound = _BOUNDS[key]
+        holds, bound, hint = _RANGES[key]
         if node.kind != "number":
             wanted = "a decimal number"
         elif not (math.isfinite(node.value) and abs(node.value) < 2.0**128 - 2.0**103):
@@ -263,7 +254,7 @@ class _RecordReader:
             wanted = f"{bound} as a 32-bit float"
         else:
             return value
-        self.fault(node, pointer, f"{key} must be {wanted}, but is {self.spelling(node)}", _GUIDES[key])
+        self.fault(node, pointer, f"{key} must be {wanted}, but is {self.spelling(node)}", hint)
         return None
 
     def impact(self, node: RonNode, pointer: str) -> dict[str, Any]:

@@ -79,6 +79,7 @@ UNCHECKED_COMPONENT = Rule(
 
 _OURS = "x.rigsim."
 _KEY_FORM = "a key is rig.<domain>.<name> or x.<vendor>.<name>, in lower case"
+_OWN_KEY = "name a component of your own x.<vendor>.<name>, or give its schema with --schemas"
 #: A suggestion takes milliseconds, so only this many different keys get one.
 _MAX_SUGGESTIONS = 200
 
@@ -191,11 +192,8 @@ class _FaultFinder:
         header = scene.get("document")
         if not isinstance(header, dict):
             return {}
-        return {
-            name: value
-            for name, value in header.items()
-            if all(path[:2] != ("document", name) for path in wrong)
-        }
+        faulty = {path[:2] for path in wrong}
+        return {name: value for name, value in header.items() if ("document", name) not in faulty}
 
     def entity(self, entry: Any, number: int) -> AuthoredEntity | None:
         """None for an entry without a usable id."""
@@ -307,7 +305,7 @@ def _with_zeros(value: Any, path: Tokens, paths: set[Tokens]) -> Any:
 
 
 def _key_findings(uses: list[Scope], schemas: Schemas, strict: bool) -> Iterator[Finding]:
-    """`uses` are the components without a schema. Those that are merely unchecked fold by key."""
+    """`uses` are the components without a schema. An unchecked key is reported once, with its count."""
     known = schemas.known
     counts = Counter(use.component for use in uses)
     hints: dict[str, str | None] = {}
@@ -322,10 +320,7 @@ def _key_findings(uses: list[Scope], schemas: Schemas, strict: bool) -> Iterator
             hints[key] = _key_suggestion(key, known) if len(hints) < _MAX_SUGGESTIONS else None
         owner = use._replace(component=None).name()
         if is_wellformed:
-            hint = (
-                hints[key]
-                or "name a component of your own x.<vendor>.<name>, or give its schema with --schemas"
-            )
+            hint = hints[key] or _OWN_KEY
             severity = "error" if strict or key.startswith(_OURS) else "warning"
             message = f"{owner} has the unknown component {shown(key)}"
             yield use.finding(UNKNOWN_COMPONENT, message, hint, at_key=True, severity=severity)
