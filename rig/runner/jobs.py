@@ -29,6 +29,7 @@ def perform(
     run = error = None
     try:
         scene = scene or linter.lint(job.document, job.host, errors_only=True)
+        scene = replace(scene, policy=job.policy or scene.policy)
         run = run_job(linter, job, scene, [observer, *observers])
     except RigError as refusal:
         run, error = observer.run, str(refusal)

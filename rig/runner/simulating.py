@@ -13,6 +13,7 @@ from rig.engine.protocol import SolverError
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, linter_for, path_names
+from rig.lint.policy import Policy
 from rig.model.components import DOMAIN, WORLD
 from rig.model.hosts import REFERENCE, Host, host_named
 from rig.model.model import Model
@@ -53,6 +54,7 @@ class Job:
     every_place: bool = False  # repeats of a fault keep their own places
     is_brief: bool = False  # bodies, joints and events are not wanted
     records_pairs: bool = False
+    policy: Policy | None = None  # made by the sender, since its paths mean nothing on another machine
 
 
 def simulate(

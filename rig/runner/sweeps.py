@@ -129,6 +129,7 @@ class _Batch:
                 every_place=plan.every_place,
                 is_brief=plan.is_brief,
                 records_pairs=self._compares,
+                policy=self.scenes[host].policy,
             )
 
     def result(self) -> SceneResult:

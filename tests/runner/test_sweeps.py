@@ -1,3 +1,4 @@
+import json
 import os
 import shlex
 from contextlib import closing
@@ -6,12 +7,14 @@ import pytest
 from pytest import approx
 
 from rig.lint.linter import Linter, as_document
+from rig.lint.settings import Settings
 from rig.model.hosts import REFERENCE
-from rig.runner.jobs import Job
+from rig.runner.jobs import Job, perform
 from rig.runner.processes import Processes
 from rig.runner.simulating import Clock
+from rig.runner.sweeps import Plan, _Batch
 from rig.simulation.loop import StepLoop
-from tests.scenes import G, entity
+from tests.scenes import G, entity, floor, scene, sphere
 from tests.simulation.samples import grip, puck, run_of
 
 SWEEP = ("--runs", 8, "--seed", 1, "--seconds", 1.5)
@@ -135,3 +138,16 @@ def test_a_cluster_needs_none_of_the_callers_files(report, write, tmp_path, tmp_
     )
     assert far_files == near_files
     assert len(far_files) == 16
+
+
+def test_a_worker_in_another_folder_hides_what_the_settings_hide_for_a_path(tmp_path, monkeypatch):
+    lost = entity("lost", [500, 0, 0], body={}, collider=sphere())
+    (tmp_path / "levels").mkdir()
+    (tmp_path / "levels/a.json").write_text(json.dumps(scene(floor(), lost)))
+    monkeypatch.chdir(tmp_path)
+    hiding = Linter(Settings(per_path_ignores={"levels/*": frozenset({"left-world"})}, root=str(tmp_path)))
+    linters = (Linter(), hiding)
+    jobs = [next(_Batch(as_document("levels/a.json"), linter, Plan(Clock(2))).jobs()) for linter in linters]
+    monkeypatch.chdir(tmp_path.parent)
+    runs = [outcome.run for outcome in map(perform, linters, jobs)]
+    assert [[found.rule for found in run.findings if found.time] for run in runs] == [["left-world"], []]
