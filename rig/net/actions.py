@@ -91,7 +91,7 @@ def _taken_along(stage: Stage, id: str, verb: str) -> list[str]:
         is_free = child in stage.bodies and stage.bodies[child].type in ("dynamic", "character")
         return verb == "remove" or not is_free
 
-    return stage.tree.subtree(id, goes_along)[1:] if verb in ("remove", "teleport") else []
+    return list(stage.tree.depth_first(id, goes_along))[1:] if verb in ("remove", "teleport") else []
 
 
 def _objection(node: Node, player: int | None) -> str | None:
