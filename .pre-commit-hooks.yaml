@@ -4,7 +4,7 @@
   description: Find faults in Rig scenes, scenarios and material files.
   entry: rig validate --skip-non-scenes --with-dependents
   language: python
-  files: (?i)\.(json|rigz?)$|(^|/)data/physical-materials/.+\.ron$
+  files: (?i)\.(json|rigz?|tscn|tres|godot|import|glb|gltf|bin|urdf|srdf|xacro|xml|obj|stl|ply|dae)$|(^|/)data/physical-materials/.+\.ron$
   require_serial: true
 
 - id: rig-simulate
@@ -12,5 +12,5 @@
   description: Run Rig scenes and scenarios, and fail when one of their checks does.
   entry: rig simulate --skip-non-scenes --with-dependents
   language: python
-  files: (?i)\.(json|rigz?)$|(^|/)data/physical-materials/.+\.ron$
+  files: (?i)\.(json|rigz?|tscn|tres|godot|import|glb|gltf|bin|urdf|srdf|xacro|xml|obj|stl|ply|dae)$|(^|/)data/physical-materials/.+\.ron$
   require_serial: true

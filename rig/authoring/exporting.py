@@ -14,7 +14,7 @@ from rig.errors import RigError
 from rig.formats.gltf.exporting import gltf_of
 from rig.formats.losses import Losses
 from rig.formats.plain_json import plain_edits
-from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, path_names
+from rig.lint.linter import LintedScene, Linter, Packages, Paths, SceneSource, as_document, settings_for
 from rig.lint.settings import Settings
 from rig.materials.material import BUILT_INS
 from rig.model.components import MATERIAL
@@ -30,12 +30,14 @@ def export(
     schemas: Paths = (),
     materials: Paths = (),
     force: bool = False,
+    packages: Packages | None = None,
+    xacro: bool = False,
 ) -> Conversion:
     """Writes a scene, given as a path, a dict or a `Scene`, in the format that `output` ends in.
 
     Raises `InvalidSceneError` if the scene has errors, and `RigError` if `output` exists without `force`.
     """
-    return export_with(Settings(path_names(schemas), path_names(materials)), source, output, force)
+    return export_with(settings_for(schemas, materials, packages, xacro), source, output, force)
 
 
 def export_with(
@@ -45,7 +47,7 @@ def export_with(
     if target.suffix.lower() not in _SUFFIXES:
         raise RigError(f"cannot tell the format of {output}: end its name in {', '.join(_SUFFIXES)}")
     check_writable(output, None if force else "pass --force to replace it")
-    linted, losses = Linter(settings).lint(as_document(source)), Losses()
+    linted, losses = Linter(settings).lint(as_document(source, settings.read_options)), Losses()
     write = _write_gltf if target.suffix.lower() in GLTF_SUFFIXES else _write_scene
     ids = write(linted, target, force, losses)
     return Conversion(os.fspath(output), tuple(ids), tuple(losses))

@@ -14,6 +14,7 @@ from rig.document.saving import write_scene
 from rig.document.values import shown
 from rig.errors import RigError
 from rig.formats.reading import document_from_value, parse_document, read_document
+from rig.lint.linter import Packages, settings_for
 from rig.model import components as keys
 from rig.model.units import UNITS, unit_named
 
@@ -144,9 +145,14 @@ class Scene:
             raise RigError(f"the scene already has an entity {shown(id)}: choose another id")
 
 
-def load(path: str | os.PathLike[str]) -> Scene:
-    """Opens a `.json`, `.rig` or `.rigz` scene, or a scenario. It need not be free of errors."""
-    document = read_document(path)
+def load(
+    path: str | os.PathLike[str],
+    *,
+    packages: Packages | None = None,
+    xacro: bool = False,
+) -> Scene:
+    """Opens a scene of any format, or a scenario. It need not be free of errors."""
+    document = read_document(path, options=settings_for((), (), packages, xacro).read_options)
     scene = Scene()
     scene._draft = Draft(document)
     scene._path, scene._real_path = document.path, os.path.realpath(document.path)

@@ -16,8 +16,7 @@ from rig.report.findings import render_errors
 @click.argument("scene")
 @click.option("-o", "--output", required=True, metavar="FILE", help="A .glb, .gltf, .rigz or .json file.")
 @click.option("--force", is_flag=True, help="Replace FILE if it exists.")
-@options.schemas
-@options.materials
+@options.reading
 def command(scene: str, output: str, force: bool, **flags: Any) -> None:
     """Write a scene as glTF with physics, as a package, or as plain Rig JSON."""
     try:

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from rig.cli import options
-from rig.lint.linter import Linter, as_document
+from rig.lint.linter import Linter
 from rig.report.console import json_text, show
 from rig.report.findings import render_errors
 from rig.report.inspection_data import inspection_json
@@ -20,8 +20,7 @@ from rig.report.inspection_text import inspection_text
 @click.option(
     "--ray", nargs=6, type=float, metavar="OX OY OZ DX DY DZ", help="The nearest collider on a ray."
 )
-@options.schemas
-@options.materials
+@options.reading
 def command(
     scene: str,
     output_format: str,
@@ -31,7 +30,8 @@ def command(
     **flags: Any,
 ) -> None:
     """Show the colliders, bodies and joints that a scene resolves to."""
-    linted = Linter(options.settings_from(**flags)).lint(as_document(scene))
+    linter = Linter(options.settings_from(**flags))
+    linted = linter.lint(linter.read(scene))
     found = inspection_json(linted, pair, layers, ray)
     if output_format == "json":
         show(json_text(found))

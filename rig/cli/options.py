@@ -1,5 +1,6 @@
 """Flags that several commands share, and the settings that they add up to."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -7,7 +8,7 @@ from typing import Any, TypeVar
 import click
 
 from rig.findings import Severity
-from rig.lint.settings import FAIL_ON, Settings, find_settings, rule_names
+from rig.lint.settings import FAIL_ON, Settings, find_settings, formats_named, rule_names
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -20,6 +21,16 @@ schemas = click.option(
 materials = click.option(
     "--materials", multiple=True, metavar="DIR", help="A material pack; repeat it in load order."
 )
+formats = click.option(
+    "--formats",
+    multiple=True,
+    metavar="LIST",
+    help="The other formats to take in folders and hooks: godot, gltf, urdf, mjcf or all.",
+)
+_package = click.option(
+    "--package", multiple=True, metavar="NAME=DIR", help="The folder that package://NAME/ stands for."
+)
+_xacro = click.option("--xacro", is_flag=True, help="Expand xacro files, which runs the expressions in them.")
 fail_on = click.option(
     "--fail-on", type=click.Choice(FAIL_ON), help="The least severity that fails.  [default: error]"
 )
@@ -32,6 +43,11 @@ with_dependents = click.option(
     is_flag=True,
     help="Also take the scenarios of a named scene, and every scene for a material file.",
 )
+
+
+def reading(command: Command) -> Command:
+    """The flags of every command that reads a scene."""
+    return schemas(materials(_package(_xacro(command))))
 
 
 def output_format(*choices: str) -> Callable[[Command], Command]:
@@ -55,8 +71,11 @@ def settings_from(
     ignore: Sequence[str] = (),
     strict: bool | None = None,
     baseline: str | None = None,
+    formats: Sequence[str] = (),
+    package: Sequence[str] = (),
+    xacro: bool = False,
 ) -> Settings:
-    """The project's settings, where each flag that is given wins. Only `--ignore` adds to its setting."""
+    """The project's settings. A flag that is given wins, but `--ignore` and `--package` add to theirs."""
     stored = find_settings()
     selected = rule_names(select)
     return replace(
@@ -68,4 +87,16 @@ def settings_from(
         ignore=stored.ignore - selected | rule_names(ignore),
         strict=stored.strict if strict is None else strict,
         baseline=baseline or stored.baseline,
+        formats=formats_named(formats) or stored.formats,
+        packages={**stored.packages, **dict(map(_named_folder, package))},
+        xacro=xacro or stored.xacro,
     )
+
+
+def _named_folder(text: str) -> tuple[str, str]:
+    name, _, folder = text.partition("=")
+    if not name or not folder:
+        raise click.BadParameter(f"write NAME=DIR, not {text!r}", param_hint="--package")
+    if not os.path.isdir(folder):  # noqa: PTH112 (Path.is_dir raises on a bad name)
+        raise click.BadParameter(f"there is no folder {folder!r}", param_hint="--package")
+    return name, folder

@@ -8,7 +8,7 @@ import click
 
 from rig.cli import options
 from rig.errors import RigError
-from rig.lint.linter import Linter, as_document
+from rig.lint.linter import Linter
 from rig.net.access import check_address, read_token
 from rig.net.protocol import DEFAULT_PORT
 from rig.net.served_scene import ServedScene
@@ -35,8 +35,7 @@ from rig.report.findings import render_findings
 )
 @click.option("--token-file", metavar="FILE", help="A file with the secret that clients must give.")
 @click.option("--save", metavar="FILE", help="Write the state to this scene when the server is stopped.")
-@options.schemas
-@options.materials
+@options.reading
 def command(scene: str, bind: str, port: int, token_file: str | None, save: str | None, **flags: Any) -> None:
     """Run a scene in real time for clients on the network.
 
@@ -44,7 +43,8 @@ def command(scene: str, bind: str, port: int, token_file: str | None, save: str 
     """
     token = None if token_file is None else read_token(token_file)
     check_address(bind, token)
-    served = ServedScene(Linter(options.settings_from(**flags)), as_document(scene), bind, port, token, save)
+    linter = Linter(options.settings_from(**flags))
+    served = ServedScene(linter, linter.read(scene), bind, port, token, save)
     early = served.findings
 
     def announce() -> None:

@@ -27,8 +27,7 @@ _MOST_RUNS = 1_000_000
 @click.option(
     "--host",
     type=click.Choice([*HOSTS, "all"]),
-    default="reference",
-    help="Run under another host's defaults, or compare them all.",
+    help="Run under this host's defaults, or compare them all.  [default: the scene's, else reference]",
 )
 @click.option(
     "--runs",
@@ -43,8 +42,8 @@ _MOST_RUNS = 1_000_000
 @click.option("--trace", metavar="FILE", help="Write every step's poses: .csv or .npz.")
 @click.option("--save", metavar="FILE", help="Write the scene as it is at the end, to go on from there.")
 @options.ignore
-@options.schemas
-@options.materials
+@options.reading
+@options.formats
 @options.skip_non_scenes
 @options.with_dependents
 def command(
@@ -52,7 +51,7 @@ def command(
     output_format: str,
     seconds: float | None,
     step: float | None,
-    host: str,
+    host: str | None,
     runs: int | None,
     seed: int | None,
     jobs: int | None,
@@ -66,7 +65,7 @@ def command(
 ) -> None:
     """Run scenes, and fail if a check does.
 
-    A PATH is a scene, a scenario, a .rigz package, a folder, or - for standard input. With several runs,
+    A PATH is a scene of any format, a scenario, a folder, or - for standard input. With several runs,
     put {scene}, {host} or {seed} in the name of each FILE.
     """
     from rig.lint.selection import select_files
@@ -82,7 +81,7 @@ def command(
     seeds: Sequence[int | None] = [seed] if runs is None else range(seed or 0, (seed or 0) + runs)
     plan = Plan(
         Clock(seconds, step),
-        list(HOSTS) if host == "all" else [host],
+        [name for name in HOSTS if host in (name, "all")],
         seeds,
         Outputs(preview, trace, save),
         jobs or 1,
@@ -95,7 +94,10 @@ def command(
         paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
     )
     replay_flags = list(_replay_flags({"seconds": seconds, "step": step, **setting_flags}))
-    report, progress = RunReport(output_format, settings.fail_on, replay_flags), ProgressLine()
+    report, progress = (
+        RunReport(output_format, settings.fail_on, replay_flags, selection.note),
+        ProgressLine(),
+    )
     results = simulate_files(
         selection, settings, plan, progress if sys.stderr and sys.stderr.isatty() else None
     )
@@ -114,7 +116,9 @@ def command(
 
 
 def _replay_flags(flags: Mapping[str, Any]) -> Iterator[str]:
-    for name in ("seconds", "step", "fail_on", "ignore", "schemas", "materials"):
+    if flags["xacro"]:
+        yield "--xacro"
+    for name in ("seconds", "step", "fail_on", "ignore", "schemas", "materials", "package"):
         for value in flags[name] if isinstance(flags[name], tuple) else [flags[name]]:
             if value is not None:
                 yield f"--{name.replace('_', '-')}"

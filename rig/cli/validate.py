@@ -26,8 +26,8 @@ from rig.text import counted
 @click.option("--diff", is_flag=True, help="Show the edits, and change no file.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings that this file records.")
 @click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
-@options.schemas
-@options.materials
+@options.reading
+@options.formats
 @options.skip_non_scenes
 @options.with_dependents
 def command(
@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Find faults in scenes and material files.
 
-    A PATH is a scene, a scenario, a .rigz package, a material file, a folder, or - for standard input.
+    A PATH is a scene of any format, a scenario, a material file, a folder, or - for standard input.
     """
     fixing = (
         batch.Fixing("preview" if diff else "write", unsafe_fixes) if fix or unsafe_fixes or diff else None
@@ -67,5 +67,10 @@ def command(
         settings = replace(settings, baseline=write_baseline)
     results = batch.lint_files(selection, settings, fixing, every_place=output_format in options.MARKS_LINES)
     raise SystemExit(
-        report(results, "diff" if diff and output_format == "text" else output_format, settings.fail_on)
+        report(
+            results,
+            "diff" if diff and output_format == "text" else output_format,
+            settings.fail_on,
+            selection.note,
+        )
     )

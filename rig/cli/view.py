@@ -18,8 +18,7 @@ from rig.report.console import printable, show
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The page's port.  [default: any]"
 )
 @click.option("--no-browser", is_flag=True, help="Only print the page's URL.")
-@options.schemas
-@options.materials
+@options.reading
 def command(scene: str, seconds: float | None, port: int, no_browser: bool, **flags: Any) -> None:
     """Play and edit a scene in the browser, again on every save.
 

@@ -1,7 +1,7 @@
 """A scene as it was read, and what a reader of any format is given and gives."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
@@ -42,6 +42,28 @@ class Overlay:
         return None
 
 
+@dataclass(frozen=True, slots=True)
+class ReadOptions:
+    """What the user says about reading files of other formats."""
+
+    packages: Mapping[str, str] = field(default_factory=dict)  # the folder of each ROS package, by its name
+    xacro: bool = False  # whether xacro files are expanded, which runs their expressions
+
+
+DEFAULT_OPTIONS = ReadOptions()
+
+
+class Dialect(Protocol):
+    """How findings are put to the author of a file of another format. It must survive pickling."""
+
+    @property
+    def tolerated(self) -> Collection[str]:
+        """The rules whose errors do not stop a run."""
+
+    def reword(self, found: Finding, value: Any) -> Finding | None:
+        """The finding in the format's own words and units. None if it is normal in that format."""
+
+
 @dataclass(frozen=True, slots=True, eq=False)
 class Document:
     """A scene as a Rig value, with its text. It needs no file once read, so it can go to another machine."""
@@ -56,6 +78,8 @@ class Document:
     seconds: float | None = None  # how long a scenario asks to run
     overlays: tuple[Overlay, ...] = ()  # the scenarios over the scene, outermost first
     read_only: frozenset[str] = frozenset()  # the `file_identity` of each file that no save may replace
+    dialect: Dialect | None = field(default=None, repr=False)
+    options: ReadOptions = DEFAULT_OPTIONS  # those that it was read with
 
     @property
     def sources(self) -> tuple[SourceFile, ...]:
@@ -76,6 +100,31 @@ class Document:
             if (own := overlay.own_pointer(pointer)) is not None:
                 return number, own
         return len(self.overlays), pointer
+
+    def is_foreign(self, pointer: str) -> bool:
+        """Whether the value at `pointer` comes from a file of another format."""
+        return not isinstance(self.source_map, JsonSourceMap) and self.origin(pointer)[0] == len(
+            self.overlays
+        )
+
+    def reworded(self, findings: Iterable[Finding]) -> Iterator[Finding]:
+        """Those about a file of another format are put in its words, and offer no fix."""
+        for found in findings:
+            if found.path is not None or not self.is_foreign(found.pointer):
+                yield found
+                continue
+            worded = self.dialect.reword(found, self.value) if self.dialect else found
+            if worded or found.severity == "error":
+                yield replace(worded or found, fix=None)
+
+    def place_of(self, found: Finding) -> Hashable:
+        """The same for findings about one stated value, however many entities were made from it."""
+        if found.path is not None:
+            return found.path, found.line, found.column, found.pointer
+        if not self.is_foreign(found.pointer):
+            return found.pointer
+        (span,) = self.source_map.spans([found.pointer], [found.at_key])
+        return span.file.path, span.start, span.end, span.pointer, *found.pointer.split("/")[3:]
 
     def locations(self, pointers: Sequence[str], at_keys: Sequence[bool] | None = None) -> list[Location]:
         """Where each value, or its key, stands. One call for many is far faster than a call for each."""
@@ -121,6 +170,9 @@ class Files(Protocol):
     @property
     def chain(self) -> tuple[str, ...]:
         """The `file_identity` of the file being read, after those of the files that led to it."""
+
+    @property
+    def options(self) -> ReadOptions: ...
 
     def exists(self, path: str) -> bool: ...
 

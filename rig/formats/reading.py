@@ -11,7 +11,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, BinaryIO, NamedTuple
 
-from rig.document.document import Document, Files, Read, file_identity, unreadable
+from rig.document.document import (
+    DEFAULT_OPTIONS,
+    Document,
+    Files,
+    Read,
+    ReadOptions,
+    file_identity,
+    unreadable,
+)
 from rig.document.limits import LIMIT_EXCEEDED, MAX_JSON_BYTES, MAX_NESTING, too_large
 from rig.document.linked_files import read_bytes
 from rig.document.parsing import INVALID_JSON, NON_FINITE_NUMBER, parse_json
@@ -27,6 +35,7 @@ STDIN = "-"
 STDIN_NAME = "<stdin>"
 
 _CHUNK = 1 << 20
+_HEAD = 1 << 14
 
 
 class Reader(NamedTuple):
@@ -37,8 +46,9 @@ class Reader(NamedTuple):
     read: Read
     magic: bytes | None = None  # a file that starts so is of this format, whatever its name
     is_compressed: bool = False  # `read` then limits the size of what it unpacks
-    #: Whether a file that is too large to read is meant as a scene, judged from its start and its path.
+    #: Whether a file that is not read is meant as a scene, judged from its start and its path.
     is_scene: Callable[[bytes, str], bool] = lambda head, path: True
+    format: str | None = None  # the word for it in `--formats`; None for one that folders always take
 
 
 def _read_json(data: bytes, path: str, files: Files) -> Document:
@@ -68,18 +78,42 @@ def scene_suffixes() -> tuple[str, ...]:
     return tuple(suffix for reader in READERS for suffix in reader.suffixes)
 
 
+def format_names() -> list[str]:
+    """The words that `--formats` takes."""
+    return list(dict.fromkeys(reader.format for reader in READERS if reader.format))
+
+
+def format_of(path: str) -> str | None:
+    """The word in `--formats` for a file with this name. None if it needs none."""
+    return _reader_for(b"", path).format
+
+
+def starts_scene(path: str) -> bool:
+    """Whether a file is meant as a scene, judged without reading all of it."""
+    try:
+        with Path(path).open("rb") as file:
+            head = file.read(_HEAD)
+    except OSError:
+        return False
+    return _reader_for(b"", path).is_scene(head, path)
+
+
 def _reader_for(head: bytes, path: str) -> Reader:
     by_magic = [reader for reader in READERS if reader.magic and head.startswith(reader.magic)]
     by_name = [reader for reader in READERS if path.lower().endswith(reader.suffixes)]
     return (by_magic or by_name or READERS)[0]
 
 
-def read_document(path: str | os.PathLike[str], buffers: Mapping[str, bytes] | None = None) -> Document:
+def read_document(
+    path: str | os.PathLike[str],
+    buffers: Mapping[str, bytes] | None = None,
+    options: ReadOptions = DEFAULT_OPTIONS,
+) -> Document:
     """Reads a scene of any format, or a scenario; `-` is standard input. Raises only if it cannot be read.
 
     `buffers` take the place of the files at their paths, for this file and for any that it names.
     """
-    files = _Files({file_identity(name): data for name, data in (buffers or {}).items()})
+    files = _Files({file_identity(name): data for name, data in (buffers or {}).items()}, options)
     if path != STDIN:
         return files.read_document(os.fspath(path))
     if sys.stdin is None:
@@ -90,12 +124,14 @@ def read_document(path: str | os.PathLike[str], buffers: Mapping[str, bytes] | N
         raise RigError(f"cannot read standard input: {error.strerror or error}") from error
 
 
-def parse_document(data: bytes, path: str) -> Document:
+def parse_document(data: bytes, path: str, options: ReadOptions = DEFAULT_OPTIONS) -> Document:
     """Reads `data` as if it were the file at `path`."""
-    return _Files({}).parse(data, path)
+    return _Files({}, options).parse(data, path)
 
 
-def document_from_value(value: Any, path: str = "<scene>") -> Document:
+def document_from_value(
+    value: Any, path: str = "<scene>", options: ReadOptions = DEFAULT_OPTIONS
+) -> Document:
     """Reads a copy of a Python value. Tuples and NumPy values are welcome; findings have no lines."""
     try:
         data = json.dumps(value, default=json_default, ensure_ascii=False).encode()
@@ -109,7 +145,7 @@ def document_from_value(value: Any, path: str = "<scene>") -> Document:
     findings = tuple(found.at(Location(path, found.pointer)) for found in parsed.findings)
     document = Document(source, parsed.value, JsonSourceMap(source), findings, parsed.is_scene)
     if is_scenario(parsed.value):
-        return apply_scenario(document, _Files({}, (file_identity(path),)))
+        return apply_scenario(document, _Files({}, options, (file_identity(path),)))
     return document
 
 
@@ -118,6 +154,7 @@ class _Files:
     """The disk, with `buffers` laid over it."""
 
     buffers: Mapping[str, bytes]  # by `file_identity`
+    options: ReadOptions
     chain: tuple[str, ...] = ()
 
     def exists(self, path: str) -> bool:
@@ -164,7 +201,7 @@ class _Files:
             return _too_large(data[:_CHUNK], path)
         document = reader.read(data, path, replace(self, chain=(*self.chain, file_identity(path))))
         foreign = {file_identity(source.path) for source in document.sources if not source.is_json}
-        return replace(document, read_only=document.read_only | foreign)
+        return replace(document, read_only=document.read_only | foreign, options=self.options)
 
     def _buffer(self, path: str) -> bytes | None:
         return self.buffers.get(file_identity(path)) if self.buffers else None

@@ -43,12 +43,14 @@ def lint_files(
     """Material files come first, since a fault in one affects every scene."""
     linter = Linter(settings, silences_errors=True)
     yield from _material_results(selection.material_files, linter)
-    scenes = _scenarios_last(selection) if fixing and fixing.action == "write" else selection.scenes()
+    scenes = (
+        _scenarios_last(selection, settings) if fixing and fixing.action == "write" else selection.scenes()
+    )
     while result := _next_result(scenes, linter, fixing, every_place):
         yield result
 
 
-def _scenarios_last(selection: Selection) -> Iterator[Document | Unreadable]:
+def _scenarios_last(selection: Selection, settings: Settings) -> Iterator[Document | Unreadable]:
     """Reads them again at the end, so that they do not report what has been fixed in their scenes."""
     scenarios = []
     for scene in selection.scenes():
@@ -56,7 +58,7 @@ def _scenarios_last(selection: Selection) -> Iterator[Document | Unreadable]:
             scenarios.append(scene.path)
         else:
             yield scene
-    yield from select_files(scenarios, Settings()).scenes()
+    yield from select_files(scenarios, settings).scenes()
 
 
 def write_baseline(selection: Selection, settings: Settings, path: str) -> int:

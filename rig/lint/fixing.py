@@ -17,5 +17,5 @@ def fix_scene(linter: Linter, scene: LintedScene, *, unsafe: bool) -> tuple[Lint
         if changed is None:
             break
         data = changed
-        scene = linter.lint(parse_document(data, scene.document.path))
+        scene = linter.lint(parse_document(data, scene.document.path, scene.document.options))
     return scene, data

@@ -1,21 +1,22 @@
 """Tells when findings are repeats of one fault, and folds them into one."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import replace
 
 from rig.findings import Edit, Finding, Fix
 
 #: Up to this many findings of one kind are each shown at their own place.
 _MOST_LISTED = {"error": 20, "warning": 5, "note": 5}
+PlaceOf = Callable[[Finding], Hashable]
 
 
-def fold(findings: Iterable[Finding], *, every_place: bool = False) -> list[Finding]:
+def fold(findings: Iterable[Finding], place_of: PlaceOf, *, every_place: bool = False) -> list[Finding]:
     """Repeats at one place always fold. Many at different places do too, unless `every_place` is wanted."""
-    kinds: dict[Hashable, dict[str, list[Finding]]] = defaultdict(lambda: defaultdict(list))
+    kinds: dict[Hashable, dict[Hashable, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for found in findings:
         kind = (found.rule, found.severity, found.variant, found.fix and found.fix.safe)
-        kinds[kind][found.pointer].append(found)
+        kinds[kind][place_of(found)].append(found)
     folded: list[Finding] = []
     for places in kinds.values():
         groups = list(places.values())
@@ -25,13 +26,15 @@ def fold(findings: Iterable[Finding], *, every_place: bool = False) -> list[Find
     return folded
 
 
-def fold_floods(findings: Iterable[Finding]) -> list[Finding]:
+def fold_floods(findings: Iterable[Finding], place_of: PlaceOf) -> list[Finding]:
     """Folds only a flood of faults in one and the same field, so that no other fault hides behind it."""
     by_field: dict[Hashable, list[Finding]] = defaultdict(list)
     for found in findings:
         by_field[found.rule, found.hint, *found.pointer.split("/")[3:]].append(found)
     most = _MOST_LISTED["error"]
-    return [found for same in by_field.values() for found in (fold(same) if len(same) > most else same)]
+    return [
+        found for same in by_field.values() for found in (fold(same, place_of) if len(same) > most else same)
+    ]
 
 
 def _merged(repeats: Sequence[Finding]) -> Finding:

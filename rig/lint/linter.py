@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Protocol
 
-from rig.document.document import Document
+from rig.document.document import DEFAULT_OPTIONS, Dialect, Document, ReadOptions
 from rig.document.entity import AuthoredEntity, Fields
 from rig.document.recognition import not_a_scene
 from rig.document.values import without_gc
@@ -18,7 +18,8 @@ from rig.lint.folding import fold, fold_floods
 from rig.lint.policy import Policy
 from rig.lint.settings import Settings
 from rig.materials.registry import load_materials
-from rig.model.hosts import REFERENCE, Host
+from rig.model.components import HOST
+from rig.model.hosts import HOSTS, REFERENCE, Host
 from rig.model.model import Model
 from rig.model.resolve import resolve
 from rig.rules.catalogue import plugin_rules, run_rules
@@ -27,6 +28,10 @@ from rig.schema.screening import screen
 
 #: One folder, or several in order.
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+#: The folder of each ROS package, by its name.
+Packages = Mapping[str, str | os.PathLike[str]]
 
 
 def path_names(paths: Paths) -> tuple[str, ...]:
@@ -41,14 +46,29 @@ class HasDocument(Protocol):
 SceneSource = str | os.PathLike[str] | Mapping[str, Any] | HasDocument
 
 
-def as_document(source: SceneSource | Document) -> Document:
+def as_document(source: SceneSource | Document, options: ReadOptions = DEFAULT_OPTIONS) -> Document:
     if isinstance(source, Document):
         return source
     if isinstance(source, str | os.PathLike):
-        return read_document(source)
+        return read_document(source, options=options)
     if hasattr(source, "to_document"):
         return source.to_document()
-    return document_from_value(source)
+    return document_from_value(source, options=options)
+
+
+def host_of(document: Document) -> Host:
+    """The profile that the scene names. A fault in that name is for the schema to report."""
+    entries = document.value.get("entities") if isinstance(document.value, dict) else None
+    if isinstance(entries, list):
+        for entry in entries:
+            if (
+                type(entry) is dict
+                and type(components := entry.get("components")) is dict
+                and HOST in components
+            ):
+                name = components[HOST].get("name") if isinstance(components[HOST], dict) else None
+                return HOSTS.get(str(name), REFERENCE)
+    return REFERENCE
 
 
 @dataclass(frozen=True)
@@ -72,8 +92,13 @@ class LintedScene:
 
     def report(self, *, every_place: bool = False) -> tuple[Finding, ...]:
         """The findings in the order of the files. Tools that mark lines want `every_place` of a fault."""
-        schema_faults = self.schema_faults if every_place else fold_floods(self.schema_faults)
-        faults = [*schema_faults, *fold(self.rule_faults, every_place=every_place)]
+        place_of = self.document.place_of
+        schema_faults = self.schema_faults
+        if self.document.is_foreign(""):  # an instanced file shows its faults again in each instance
+            schema_faults = fold(schema_faults, place_of, every_place=True)
+        if not every_place:
+            schema_faults = fold_floods(schema_faults, place_of)
+        faults = [*schema_faults, *fold(self.rule_faults, place_of, every_place=every_place)]
         order = {path: number for number, path in enumerate(self.document.files)}
 
         def place(found: Finding) -> tuple[int, int, int]:
@@ -84,12 +109,12 @@ class LintedScene:
 
     def report_run(self, findings: Iterable[Finding], *, every_place: bool = False) -> tuple[Finding, ...]:
         """What a run of the scene found, in the order in which it was found."""
-        graded = map(self.policy.graded, self.policy.kept(findings, self.model))
-        return tuple(self.document.locate(fold(graded, every_place=every_place)))
+        graded = map(self.policy.graded, self.policy.kept(self.document.reworded(findings), self.model))
+        return tuple(self.document.locate(fold(graded, self.document.place_of, every_place=every_place)))
 
     def findings_with(self, run_findings: Iterable[Finding]) -> tuple[Finding, ...]:
         """The scene's, then those of a run under way. Repeats among the latter are not folded."""
-        kept = self.policy.kept(run_findings, self.model)
+        kept = self.policy.kept(self.document.reworded(run_findings), self.model)
         return (*self.findings, *self.document.locate(map(self.policy.graded, kept)))
 
     def valid_model(self) -> Model:
@@ -111,8 +136,12 @@ class Linter:
         self._silences_errors = silences_errors
         plugin_rules()  # one that cannot load is one error, not one for each file
 
-    def lint(self, document: Document, host: Host = REFERENCE, *, errors_only: bool = False) -> LintedScene:
+    def read(self, source: SceneSource | Document) -> Document:
+        return as_document(source, self.settings.read_options)
+
+    def lint(self, document: Document, host: Host | None = None, *, errors_only: bool = False) -> LintedScene:
         """Errors depend on no file beside the scene, so `errors_only` works on any machine."""
+        host = host or host_of(document)
         policy = Policy(self.settings, document.files, self._baseline, self._silences_errors)
         if document.value is None or not document.is_scene:
             refusal = document.findings if fails(document.findings) else [not_a_scene(document.value)]
@@ -127,6 +156,12 @@ class Linter:
             model = resolve(screened.entities, screened.header, self.table.materials, host, self.schemas)
             schema_faults = [*document.findings, *screened.findings]
             rule_faults = run_rules(document, screened.entities, self.schemas, self.table, model, skips)
+            if not self._silences_errors and document.dialect:
+                rule_faults = [_tolerated(found, document.dialect) for found in rule_faults]
+            schema_faults, rule_faults = (
+                list(document.reworded(schema_faults)),
+                list(document.reworded(rule_faults)),
+            )
             if errors_only:  # a warning that the settings promote must not pass for an error
                 schema_faults, rule_faults = errors_in(schema_faults), errors_in(rule_faults)
             return LintedScene(
@@ -150,6 +185,15 @@ class Linter:
         return tuple(findings)
 
 
-def linter_for(schemas: Paths, materials: Paths) -> Linter:
+def _tolerated(found: Finding, dialect: Dialect) -> Finding:
+    return (
+        replace(found, severity="warning")
+        if found.severity == "error" and found.rule in dialect.tolerated
+        else found
+    )
+
+
+def settings_for(schemas: Paths, materials: Paths, packages: Packages | None, xacro: bool) -> Settings:
     """For the public functions, which read no settings file."""
-    return Linter(Settings(path_names(schemas), path_names(materials)))
+    folders = {name: os.fspath(folder) for name, folder in (packages or {}).items()}
+    return Settings(path_names(schemas), path_names(materials), packages=folders, xacro=xacro)

@@ -2,16 +2,16 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from rig.document.document import Document, file_identity
+from rig.document.document import Document, ReadOptions, file_identity
 from rig.errors import RigError
-from rig.formats.reading import files_in, read_document, scene_suffixes
+from rig.formats.reading import files_in, format_of, read_document, scene_suffixes, starts_scene
 from rig.lint.settings import Settings
 from rig.materials.packs import pack_of
-from rig.text import listed
+from rig.text import counted, listed
 
 _SCENARIO_BYTES = 1 << 20  # how far into a file the key that marks a scenario is looked for
 
@@ -38,6 +38,8 @@ class Selection:
     material_files: Sequence[str]
     other_ron_files: Sequence[str]  # named outright, and left alone
     targets: Sequence[_Target]
+    options: ReadOptions
+    passed_over: Sequence[str]  # scenes in formats that were not asked for
 
     def scenes(self) -> Iterator[Document | Unreadable]:
         """Reads one file at a time, each once. A bad one never stops the others."""
@@ -50,66 +52,100 @@ class Selection:
                     continue
                 identity = file_identity(file)
                 if not is_scene.get(identity):
-                    scene = _read(file, target.must_be_a_scene)
+                    scene = _read(file, target.must_be_a_scene, self.options)
                     is_scene[identity] = scene is not None
                     if scene:
                         yield scene
                 has_scene |= is_scene[identity]
             if target.must_hold_a_scene and not has_scene:
-                reason = f"it holds no {listed(scene_suffixes(), 'or')} file that is a scene or scenario"
-                yield Unreadable(target.path, f"no scene found in {target.path}: {reason}")
+                yield Unreadable(target.path, f"no scene found in {target.path}: {self._why_none()}")
+
+    def _why_none(self) -> str:
+        own = [suffix for suffix in scene_suffixes() if format_of(suffix) is None]
+        reason = f"it holds no {listed(own, 'or')} file that is a scene or scenario"
+        return "; ".join(filter(None, [reason, self.note]))
+
+    @property
+    def note(self) -> str:
+        """Says what was passed over, and how to have it read."""
+        if not self.passed_over:
+            return ""
+        flag = ",".join(sorted({format_of(file) or "" for file in self.passed_over}))
+        return (
+            f"{counted(len(self.passed_over), 'file')} of another format passed over (add --formats {flag})"
+        )
 
 
 def select_files(
     paths: Sequence[str], settings: Settings, *, skip_non_scenes: bool = False, with_dependents: bool = False
 ) -> Selection:
-    """`settings.exclude` holds in folders, and under `skip_non_scenes` for named files too."""
+    """`exclude` and `formats` hold in folders, and under `skip_non_scenes` for named files too."""
     materials: list[str] = []
     others: list[str] = []
+    unasked: list[str] = []
     targets = []
     for path in dict.fromkeys(paths):
         if os.path.isdir(path):  # noqa: PTH112 (Path.is_dir raises on a bad name)
-            scenes, found = _search(path, settings)
+            scenes, found = _search(path, settings, unasked)
             materials += found
             targets.append(_Target(path, scenes, must_hold_a_scene=not (skip_non_scenes or found)))
         elif skip_non_scenes and settings.excludes(path):
             continue
         elif path.lower().endswith(".ron") and os.path.isfile(path):  # noqa: PTH113
             (materials if pack_of(path) else others).append(path)
+        elif skip_non_scenes and not _is_asked_for(path, settings):
+            unasked.append(path)
         else:
             targets.append(_Target(path, [path], must_be_a_scene=not skip_non_scenes))
-    selection = Selection(materials, others, targets)
-    return _with_dependents(selection, settings) if with_dependents else selection
+    if with_dependents:
+        changed = {file_identity(path) for path in paths if not settings.excludes(path)}
+        targets.append(_Target(".", _dependents(None if materials else changed, settings)))
+    named = {file_identity(target.path) for target in targets}
+    passed_over = [file for file in dict.fromkeys(unasked) if file_identity(file) not in named]
+    return Selection(
+        materials, others, targets, settings.read_options, list(filter(starts_scene, passed_over))
+    )
 
 
-def _read(file: str, must_be_a_scene: bool) -> Document | Unreadable | None:
+def _is_asked_for(file: str, settings: Settings) -> bool:
+    return format_of(file) in (None, *settings.formats)
+
+
+def _read(file: str, must_be_a_scene: bool, options: ReadOptions) -> Document | Unreadable | None:
     try:
-        document = read_document(file)
+        document = read_document(file, options=options)
     except RigError as error:
         return Unreadable(file, str(error))
     return document if document.is_scene or must_be_a_scene else None
 
 
-def _search(folder: str, settings: Settings) -> tuple[list[str | RigError], list[str]]:
-    """What may be scenes in `folder`, and its material files."""
+def _search(folder: str, settings: Settings, unasked: list[str]) -> tuple[list[str | RigError], list[str]]:
+    """What may be scenes in `folder`, and its material files. Those of other formats go to `unasked`."""
     scenes: list[str | RigError] = []
     materials = []
     for file in files_in(folder, (".ron",)):
         if isinstance(file, str) and settings.excludes(file):
             continue
-        if isinstance(file, RigError) or not file.lower().endswith(".ron"):
+        if isinstance(file, str) and not _is_asked_for(file, settings):
+            unasked.append(file)
+        elif isinstance(file, RigError) or not file.lower().endswith(".ron"):
             scenes.append(file)
         elif pack_of(file):
             materials.append(file)
     return scenes, materials
 
 
-def _with_dependents(selection: Selection, settings: Settings) -> Selection:
-    files = [file for file in _project_files() if not settings.excludes(file)]
-    if not selection.material_files:
-        named = {file_identity(target.path) for target in selection.targets}
-        files = [file for file in files if not named.isdisjoint(map(file_identity, _files_of_scenario(file)))]
-    return replace(selection, targets=[*selection.targets, _Target(".", files)])
+def _dependents(changed: set[str] | None, settings: Settings) -> list[str]:
+    """The project's scenes and scenarios that are made of a changed file. None: every scene is affected."""
+    files = [
+        file for file in _project_files() if _is_asked_for(file, settings) and not settings.excludes(file)
+    ]
+    if changed is None:
+        return files
+    options = settings.read_options
+    return [
+        file for file in files if not changed.isdisjoint(map(file_identity, _files_beneath(file, options)))
+    ]
 
 
 def _project_files() -> list[str]:
@@ -124,11 +160,12 @@ def _project_files() -> list[str]:
     return [file for file in files if file.lower().endswith(scene_suffixes()) and Path(file).is_file()]
 
 
-def _files_of_scenario(file: str) -> tuple[str, ...]:
-    """The files that `file` is made of, if it is a scenario. A large scene is not parsed to find that out."""
+def _files_beneath(file: str, options: ReadOptions) -> tuple[str, ...]:
+    """The files that `file` is made of. A Rig scene has no others, so a large one is not parsed to ask."""
     try:
         with Path(file).open("rb") as stream:
             head = stream.read(_SCENARIO_BYTES).replace(b"\0", b"")  # UTF-16 too
-        return read_document(file).files if b'"rigsim"' in head else ()
+        may_have_more = format_of(file) is not None or b'"rigsim"' in head
+        return read_document(file, options=options).files if may_have_more else ()
     except (OSError, RigError):
         return ()

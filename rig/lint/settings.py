@@ -7,10 +7,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from rig.document.document import ReadOptions
 from rig.errors import RigError
 from rig.findings import SEVERITIES, Rule, Severity
+from rig.formats.reading import format_names
 from rig.rules.catalogue import all_rules, find_rule
-from rig.text import suggestion
+from rig.text import listed, suggestion
 
 #: In one folder, the first of these that holds settings is used.
 _FILE_NAMES = ("rig.toml", "pyproject.toml")
@@ -30,7 +32,14 @@ class Settings:
     per_path_ignores: Mapping[str, frozenset[str]] = field(default_factory=dict)
     exclude: tuple[str, ...] = ()
     baseline: str | None = None
+    formats: frozenset[str] = frozenset()  # the other formats that folders and hooks take
+    packages: Mapping[str, str] = field(default_factory=dict)
+    xacro: bool = False
     root: str = "."  # the folder that path patterns start from
+
+    @property
+    def read_options(self) -> ReadOptions:
+        return ReadOptions(self.packages, self.xacro)
 
     def ignored_in(self, path: str | None) -> frozenset[str]:
         """The rules that `ignore` and `per-path-ignores` switch off for the file at `path`."""
@@ -76,6 +85,16 @@ def rule_names(names: Iterable[str]) -> frozenset[str]:
     """The rules in `names`, each of which may be a list with commas. Raises `RigError` on an unknown one."""
     lists = [names] if isinstance(names, str) else names
     return frozenset(rule_named(name.strip()).name for each in lists for name in each.split(","))
+
+
+def formats_named(names: Iterable[str]) -> frozenset[str]:
+    """The formats in `names`, each of which may be a list with commas, or "all". Raises on an unknown one."""
+    known = format_names()
+    words = {word.strip().lower() for each in names for word in each.split(",")}
+    if unknown := sorted(words - {*known, "all"}):
+        choices = f"the formats are {listed([*known, 'all'])}"
+        raise RigError(f"there is no format {unknown[0]!r}: {suggestion(unknown[0], known, choices)}")
+    return frozenset(known if "all" in words else words)
 
 
 def find_settings() -> Settings:
@@ -137,6 +156,9 @@ def _settings_from(table: Any, folder: Path) -> Settings:
         },
         "exclude": _strings,
         "baseline": path,
+        "formats": lambda value: formats_named(_strings(value)),
+        "packages": lambda value: {name: path(folder) for name, folder in _table(value).items()},
+        "xacro": lambda value: _typed(value, bool, "true or false"),
     }
     values = {}
     for key, value in _table(table).items():

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rig.findings import Finding, fails
-from rig.lint.linter import Linter, Paths, SceneSource, as_document, linter_for, path_names
-from rig.lint.settings import Settings, rule_names
+from rig.lint.linter import Linter, Packages, Paths, SceneSource, as_document, path_names, settings_for
+from rig.lint.settings import rule_names
 from rig.materials import registry
 from rig.materials.packs import pack_of
 from rig.materials.registry import MaterialTable
@@ -34,21 +34,22 @@ def validate(
     strict: bool = False,
     select: Iterable[str] = (),
     ignore: Iterable[str] = (),
+    packages: Packages | None = None,
+    xacro: bool = False,
 ) -> Report:
     """Checks a scene, given as a path, a dict or a `Scene`, or the path of a material file.
 
     A fault in it is a finding. Raises `RigError` only for a file that cannot be read or an unknown rule.
     """
-    settings = Settings(
-        path_names(schemas),
-        path_names(materials),
-        strict,
+    settings = replace(
+        settings_for(schemas, materials, packages, xacro),
+        strict=strict,
         select=rule_names(select),
         ignore=rule_names(ignore),
     )
     if isinstance(source, str | os.PathLike) and os.path.isfile(source) and (pack := pack_of(source)):  # noqa: PTH113
         return Report(os.fspath(source), Linter(settings).lint_pack(pack))
-    linted = Linter(settings, silences_errors=True).lint(as_document(source))
+    linted = Linter(settings, silences_errors=True).lint(as_document(source, settings.read_options))
     return Report(linted.document.path, linted.findings)
 
 
@@ -57,9 +58,17 @@ def load_materials(packs: Paths = ()) -> MaterialTable:
     return registry.load_materials(path_names(packs))
 
 
-def resolve(source: SceneSource, *, schemas: Paths = (), materials: Paths = ()) -> Model:
+def resolve(
+    source: SceneSource,
+    *,
+    schemas: Paths = (),
+    materials: Paths = (),
+    packages: Packages | None = None,
+    xacro: bool = False,
+) -> Model:
     """The colliders, bodies and joints of a scene, given as a path, a dict or a `Scene`, in SI units.
 
     Raises `InvalidSceneError` if the scene has errors.
     """
-    return linter_for(schemas, materials).lint(as_document(source)).valid_model()
+    linter = Linter(settings_for(schemas, materials, packages, xacro))
+    return linter.lint(linter.read(source)).valid_model()

@@ -36,6 +36,8 @@ TWEEN = "rig.anim.tween"
 
 SHAPE = "x.rigsim.shape"
 MATERIAL = "x.rigsim.material"
+HOST = "x.rigsim.host"
+UNREAD = "x.rigsim.unread"
 IGNORE = "x.rigsim.ignore"
 ACTIONS = "x.rigsim.actions"
 EXPECT = "x.rigsim.expect"

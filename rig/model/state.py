@@ -30,6 +30,7 @@ class SavedState(NamedTuple):
     overlaps: frozenset[tuple[str, str]]  # sensor and collider
     slow_since: Mapping[str, float]
     flight: Mapping[str, Vec3]
+    unread: Mapping[str, str]
     removed_group: str | None
     checks: Any  # the schema does not vouch for these
 
@@ -51,6 +52,7 @@ def read_state(model: Model) -> SavedState:
         overlaps=frozenset((sensor, other) for sensor, other in fields.get("inside", ())),
         slow_since=fields.get("slowSince", {}),
         flight={id: as_vec3(velocity) for id, velocity in fields.get("flight", {}).items()},
+        unread=fields.get("unread", {}),
         removed_group=fields.get("removed"),
         checks=fields.get("checks"),
     )

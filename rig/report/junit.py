@@ -10,13 +10,15 @@ from rig.findings import Finding, Severity, fails
 from rig.report.console import printable
 from rig.report.findings import headline, render_finding
 
+CaseOutcome = Literal["passed", "failure", "error", "skipped"]
+
 
 @dataclass(frozen=True, slots=True)
 class Case:
     """One test. A "failure" is a fault that was found; an "error" is a test that could not be made."""
 
     name: str
-    outcome: Literal["passed", "failure", "error", "skipped"] = "passed"
+    outcome: CaseOutcome = "passed"
     message: str = ""
     details: str = ""  # may span lines
     path: str | None = None

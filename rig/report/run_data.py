@@ -67,6 +67,7 @@ def _check_json(check: CheckResult) -> dict[str, Any]:
         "entity": check.entity,
         "name": check.name,
         "passed": check.passed,
+        "verdict": check.verdict,
         "message": check.message,
         "time": check.time,
         "pointer": check.pointer,

@@ -13,6 +13,9 @@ from rig.report.console import MAX_ROWS, more, paragraphs, printable, table
 from rig.simulation.results import BodyState, CheckResult, Draw, Event, JointState, Run
 from rig.text import counted, number_text
 
+#: The word and the colour for each verdict.
+MARKS = {"pass": ("pass", "green"), "fail": ("FAIL", "red"), "unjudged": ("UNJUDGED", "yellow")}
+
 
 def title(run: Run) -> str:
     """What tells this run from the others of a command."""
@@ -154,7 +157,7 @@ def _checks(checks: Sequence[CheckResult], colour: bool) -> list[str]:
     shown = checks if len(checks) <= MAX_ROWS else sorted(checks, key=lambda check: check.passed)
     lines = []
     for check in shown[:MAX_ROWS]:
-        mark, shade = ("pass", "green") if check.passed else ("FAIL", "red")
+        mark, shade = MARKS[check.verdict]
         text = check_label(check) if check.name or not check.passed else check.message
         lines.append(f"  {click.style(mark, fg=shade) if colour else mark}  {printable(text)}")
     return lines + more(len(checks))

@@ -21,17 +21,20 @@ from rig.report.sweeps import (
     sweep_text,
 )
 from rig.runner.sweeps import SceneResult, exit_status, passes
-from rig.simulation.results import Run
+from rig.simulation.results import Run, Verdict
 from rig.text import counted, listed
 
 if TYPE_CHECKING:
-    from rig.report.junit import Case
+    from rig.report.junit import Case, CaseOutcome
+
+_OUTCOMES: "dict[Verdict, CaseOutcome]" = {"pass": "passed", "fail": "failure", "unjudged": "error"}
 
 
 class RunReport:
     """Prints results as they come where the format allows it. `flags` go into the commands that replay."""
 
-    def __init__(self, output_format: str, fail_on: Severity, flags: Sequence[str]) -> None:
+    def __init__(self, output_format: str, fail_on: Severity, flags: Sequence[str], note: str = "") -> None:
+        self._note = note  # ends the summary
         self._format, self._fail_on, self._flags = output_format, fail_on, flags
         self._results: list[SceneResult] = []
         self._findings: dict[tuple[object, ...], Finding] = {}
@@ -59,6 +62,8 @@ class RunReport:
             show(self._junit())
         else:
             show(self._summary(), err=self._format != "text")
+        if self._format in ("json", "junit"):
+            show(self._note, err=True)
         return status
 
     def _text(self, result: SceneResult) -> str:
@@ -111,13 +116,15 @@ class RunReport:
         parts = [
             counted(len(runs), "run") + (f", {failed:,} failed" if failed else " passed" if runs else "")
         ]
-        verdicts = Counter(check.passed for run in runs for check in run.checks)
+        verdicts = Counter(check.verdict for run in runs for check in run.checks)
         if verdicts:
-            parts.append(f"{verdicts[True]:,} of {counted(verdicts.total(), 'check')} passed")
+            parts.append(f"{verdicts['pass']:,} of {counted(verdicts.total(), 'check')} passed")
+        if verdicts["unjudged"]:
+            parts[-1] += f", {verdicts['unjudged']:,} unjudged"
         parts.append(tally(list(self._findings.values())))
         if broken := sum(bool(result.errors) for result in self._results):
             parts.append(f"{counted(broken, 'path')} failed")
-        return "; ".join(parts)
+        return "; ".join(filter(None, [*parts, self._note]))
 
     def _json(self, ok: bool) -> str:
         results = self._results
@@ -156,7 +163,7 @@ class RunReport:
         cases = [
             Case(
                 check_label(check),
-                "passed" if check.passed else "failure",
+                _OUTCOMES[check.verdict],
                 check.message,
                 "" if check.passed else render_finding(as_finding(check)) + replay,
                 check.path,

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rig.findings import Severity, fails
 from rig.report.console import MAX_ROWS, more, paragraphs, printable, table
-from rig.report.run_text import check_label, draws_text
+from rig.report.run_text import MARKS, check_label, draws_text
 from rig.runner.sweeps import SceneResult, passes
 from rig.simulation.results import CheckResult, Run
 from rig.text import counted, listed, number_text
@@ -127,7 +127,7 @@ def comparison_text(result: SceneResult, comparison: "Comparison") -> str:
         return f"{heading}: no check and no body differs"
     rows = [["", *hosts]]
     for number in comparison.checks[:MAX_ROWS]:
-        rows.append(["check", *("pass" if run.checks[number].passed else "FAIL" for run in runs)])
+        rows.append(["check", *(MARKS[run.checks[number].verdict][0] for run in runs)])
         rows[-1].append(check_label(runs[0].checks[number]))
     bodies = sorted(comparison.bodies.items(), key=lambda item: -max(d.distance for d in item[1].values()))
     for id, differences in bodies[:MAX_ROWS]:

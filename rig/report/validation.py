@@ -13,7 +13,7 @@ from rig.report.github import annotation, error_annotation
 from rig.text import counted
 
 
-def report(results: Iterable[FileResult], output_format: str, fail_on: Severity) -> int:
+def report(results: Iterable[FileResult], output_format: str, fail_on: Severity, note: str = "") -> int:
     """Prints `results`, as they come where the format allows it, and returns the exit status."""
     if output_format not in ("json", "junit"):  # those two give a verdict for each file
         results = _without_repeats(results)
@@ -25,9 +25,10 @@ def report(results: Iterable[FileResult], output_format: str, fail_on: Severity)
         if output_format in _AS_THEY_COME:
             show(_AS_THEY_COME[output_format](result))
     if output_format in _AS_THEY_COME:
-        show(_summary(done), err=output_format != "text")
+        show("; ".join(filter(None, [_summary(done), note])), err=output_format != "text")
     else:
         show(_AT_THE_END[output_format](done, fail_on))
+        show(note, err=True)
     return exit_status(done, fail_on)
 
 

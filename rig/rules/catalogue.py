@@ -33,6 +33,7 @@ _REPORTERS = (
     "rig.document.scenario",
     "rig.document.source",
     "rig.schema.screening",
+    "rig.formats.faults",
     "rig.document.package",
     "rig.materials.ron",
     "rig.materials.records",

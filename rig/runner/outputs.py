@@ -10,6 +10,7 @@ from pathlib import Path
 from rig.document.document import Document, file_identity
 from rig.document.saving import check_scene_allowed
 from rig.errors import RigError
+from rig.lint.linter import host_of
 from rig.simulation.loop import Observer
 
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
@@ -55,7 +56,8 @@ class Outputs:
                 check_scene_allowed(save, document, needs_suffix=True)
         inputs = {file_identity(file): document for document in documents for file in document.files}
         writers: dict[str, tuple[str, str, int | None]] = {}
-        for document, host, seed in product(documents, hosts, seeds):
+        for document, asked, seed in product(documents, hosts or [""], seeds):
+            host = asked or host_of(document).name
             run, own = (document.path, host, seed), self.of_run(document.path, host, seed)
             for name in own._files():
                 identity = file_identity(name)
@@ -65,7 +67,7 @@ class Outputs:
                 if os.path.isdir(name):  # noqa: PTH112 (Path.is_dir raises on a bad name)
                     raise RigError(f"cannot write {name}: it is a folder")
                 is_own_scene = name == own.save and inputs.get(identity) is document
-                if identity in inputs and not (is_own_scene and len(hosts) * len(seeds) == 1):
+                if identity in inputs and not (is_own_scene and len(hosts) <= 1 and len(seeds) == 1):
                     raise RigError(f"writing {name} would overwrite a file that is read: choose another name")
 
     def _check_names(self, has_seed: bool) -> None:

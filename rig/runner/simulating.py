@@ -12,7 +12,16 @@ from rig.document.limits import LIMIT_EXCEEDED, MAX_STEPS
 from rig.engine.protocol import SolverError
 from rig.errors import RigError
 from rig.findings import Finding
-from rig.lint.linter import LintedScene, Linter, Paths, SceneSource, as_document, linter_for, path_names
+from rig.lint.linter import (
+    LintedScene,
+    Linter,
+    Packages,
+    Paths,
+    SceneSource,
+    host_of,
+    path_names,
+    settings_for,
+)
 from rig.lint.policy import Policy
 from rig.model.components import DOMAIN, WORLD
 from rig.model.hosts import REFERENCE, Host, host_named
@@ -62,32 +71,35 @@ def simulate(
     *,
     seconds: float | None = None,
     step: float | None = None,
-    host: str = "reference",
+    host: str | None = None,
     seed: int | None = None,
     preview: Paths = (),
     trace: str | os.PathLike[str] | None = None,
     save: str | os.PathLike[str] | None = None,
     schemas: Paths = (),
     materials: Paths = (),
+    packages: Packages | None = None,
+    xacro: bool = False,
 ) -> Run:
     """Runs a scene, given as a path, a dict or a `Scene`. One with errors is not run: see `Run.findings`.
 
     `seed` draws the scene's `rig.sim.domain` ranges. `preview`, `trace` and `save` name files to write.
     """
-    profile = host_named(host)
     if seed is not None and (not isinstance(seed, Integral) or isinstance(seed, bool)):
         raise RigError(f"seed must be a whole number, not {seed!r}")
     seed = None if seed is None else int(seed)
     outputs = Outputs(path_names(preview), *(None if p is None else os.fspath(p) for p in (trace, save)))
-    linter, document = linter_for(schemas, materials), as_document(source)
-    outputs.check([document], [host], [seed])
+    linter = Linter(settings_for(schemas, materials, packages, xacro))
+    document = linter.read(source)
+    profile = host_of(document) if host is None else host_named(host)
+    outputs.check([document], [profile.name], [seed])
     scene = linter.lint(document, profile)
     job = Job(
         document,
         profile,
         seed,
         Clock(seconds, step),
-        outputs.of_run(document.path, host, seed),
+        outputs.of_run(document.path, profile.name, seed),
         scene.findings,
     )
     return run_job(linter, job, scene)

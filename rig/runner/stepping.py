@@ -15,7 +15,7 @@ from rig.errors import RigError
 from rig.findings import Finding
 from rig.geometry.shapes import Box, Sphere
 from rig.geometry.vectors import NO_ROTATION, ZERO, Pose, Quat, Vec3, normalized
-from rig.lint.linter import Paths, SceneSource, as_document, linter_for
+from rig.lint.linter import Linter, Packages, Paths, SceneSource, settings_for
 from rig.model.actions import ActionError, read_number, read_rotation, read_vector
 from rig.model.colliders import Collider
 from rig.model.hosts import host_named
@@ -48,13 +48,16 @@ class Simulation:
         source: SceneSource,
         *,
         step: float | None = None,
-        host: str = "reference",
+        host: str | None = None,
         schemas: Paths = (),
         materials: Paths = (),
+        packages: Packages | None = None,
+        xacro: bool = False,
     ) -> None:
         """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
-        clock, profile = Clock(step=step), host_named(host)
-        self._scene = linter_for(schemas, materials).lint(as_document(source), profile)
+        clock, profile = Clock(step=step), None if host is None else host_named(host)
+        linter = Linter(settings_for(schemas, materials, packages, xacro))
+        self._scene = linter.lint(linter.read(source), profile)
         self._loop = StepLoop(self._scene.valid_model(), clock.step and float(clock.step))
         self._stage = self._loop.stage
         self._unit = self._stage.model.unit

@@ -12,7 +12,7 @@ from rig.document.document import Document
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
 from rig.lint.folding import fault_place
-from rig.lint.linter import Linter
+from rig.lint.linter import Linter, host_of
 from rig.lint.selection import Selection, Unreadable
 from rig.lint.settings import Settings
 from rig.model.hosts import HOSTS
@@ -34,7 +34,7 @@ _AHEAD = 4
 @dataclass(frozen=True, slots=True)
 class Plan:
     clock: Clock = field(default_factory=Clock)
-    hosts: Sequence[str] = ("reference",)
+    hosts: Sequence[str] = ()  # none: the one that each scene names
     seeds: Sequence[int | None] = (None,)
     outputs: Outputs = field(default_factory=Outputs)
     jobs: int = 1
@@ -108,17 +108,18 @@ class _Batch:
 
     def __init__(self, document: Document, linter: Linter, plan: Plan) -> None:
         self.path, self._linter, self._plan = document.path, linter, plan
-        self.scenes = {name: linter.lint(document, HOSTS[name]) for name in plan.hosts}
+        hosts = plan.hosts or [host_of(document).name]
+        self.scenes = {name: linter.lint(document, HOSTS[name]) for name in hosts}
         self._findings = {
             name: each.report(every_place=plan.every_place) for name, each in self.scenes.items()
         }
-        self.count = len(plan.hosts) * len(plan.seeds)
+        self.count = len(hosts) * len(plan.seeds)
         self.outcomes: list[Outcome] = []
-        self._compares = len(plan.hosts) > 1 and len(plan.seeds) == 1
+        self._compares = len(hosts) > 1 and len(plan.seeds) == 1
 
     def jobs(self) -> Iterator[Job]:
         plan = self._plan
-        for host, seed in product(plan.hosts, plan.seeds):
+        for host, seed in product(self.scenes, plan.seeds):
             yield Job(
                 self.scenes[host].document,
                 HOSTS[host],

@@ -15,6 +15,7 @@ from rig.simulation.actions import Actions
 from rig.simulation.bodies import Bodies
 from rig.simulation.characters import Characters
 from rig.simulation.checks.suite import STEP_SLACK, Checks
+from rig.simulation.checks.unread import UnreadInfluence
 from rig.simulation.joints import JointSystem
 from rig.simulation.kinematics import Kinematics
 from rig.simulation.monitors.failures import run_failure
@@ -70,14 +71,26 @@ class StepLoop:
         self.bodies = bodies = Bodies(stage, rest, kinematics, characters)
         self._tracks = tracks = Tracks(stage, bodies, joints, kinematics, characters)
         self.actions = actions = Actions(stage, bodies, joints, kinematics, characters, tracks)
-        systems = (joints, rest, kinematics, characters, bodies, tracks, spawners, sensors, actions)
+        self._unread = unread = UnreadInfluence(stage)
+        systems = (joints, rest, kinematics, characters, bodies, tracks, spawners, sensors, actions, unread)
         stage.attach(*systems)
         if stage.restored_state.fields:
             for system in systems:
                 system.restore(stage.restored_state)
-        self._checks = verdicts = Checks(stage, rest, decides=checks)
+        self._checks = verdicts = Checks(stage, rest, unread, decides=checks)
         # This is the order of the members of `x.rigsim.state` in a save.
-        self._save_order = (actions, tracks, joints, spawners, sensors, rest, verdicts, characters, bodies)
+        self._save_order = (
+            actions,
+            tracks,
+            joints,
+            spawners,
+            sensors,
+            rest,
+            verdicts,
+            characters,
+            bodies,
+            unread,
+        )
         self._monitors = Monitors(stage) if monitors else None
         self._events: list[Event] | None = [] if keep_events else None
         self._failure: Finding | None = None
@@ -101,6 +114,7 @@ class StepLoop:
         if self._events is not None:
             self._events += events
         if not self.stage.exploded:
+            self._unread.after_step()
             self._checks.after_step()
             if self._monitors:
                 did_work = self.actions.did_work or self._tracks.did_work or self._kinematics.did_work

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 
 from rig.findings import Excerpt, Finding, fails
 from rig.geometry.vectors import Quat, Vec3
@@ -50,6 +51,9 @@ class Hit:
     normal: Vec3  # faces the ray's origin
 
 
+Verdict = Literal["pass", "fail", "unjudged"]
+
+
 @dataclass(frozen=True, slots=True)
 class CheckResult:
     """`statement` is what the check asks for, and `message` adds what happened."""
@@ -67,6 +71,11 @@ class CheckResult:
     excerpt: Excerpt | None = field(default=None, repr=False)
     end_line: int | None = None
     end_column: int | None = None
+    is_unjudged: bool = field(default=False, repr=False)  # it depends on something that the run lacks
+
+    @property
+    def verdict(self) -> Verdict:
+        return "unjudged" if self.is_unjudged else "pass" if self.passed else "fail"
 
 
 @dataclass(frozen=True, slots=True)

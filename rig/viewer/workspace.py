@@ -48,7 +48,7 @@ class Workspace:
         self._scene: Scene | None = None  # from the first edit on
         self._history: list[Checkpoint] = []
         self._linter = Linter(settings)
-        self._read = read_document(path)  # what the edits started from
+        self._read = read_document(path, options=settings.read_options)  # what the edits started from
         self._watcher.follow(self._read.files)
         self._check(self._read)
 
@@ -134,13 +134,13 @@ class Workspace:
         if self.fault or not any(found.rule == INVALID_SCENARIO.name for found in self._read.findings):
             return False
         try:
-            return read_document(self.path).files != self._read.files
+            return self._linter.read(self.path).files != self._read.files
         except RigError:
             return False
 
     def _reload(self, is_forced: bool = False) -> None:
         try:
-            linter, document = Linter(self._settings), read_document(self.path)
+            linter, document = Linter(self._settings), self._linter.read(self.path)
         except RigError as error:
             self.fault, self.findings, self.is_broken = str(error), (), True
             return

@@ -11,6 +11,7 @@ from rig.geometry.vectors import Y_AXIS, as_vec3, normalized, rotate
 from rig.model.checks import Check, Parts, checks_of
 from rig.model.components import EXPECT
 from rig.simulation.checks.conditions import Sample, Step, condition_for, time_text
+from rig.simulation.checks.unread import UnreadInfluence
 from rig.simulation.rest import Rest
 from rig.simulation.results import CheckResult
 from rig.simulation.stage import Stage
@@ -25,8 +26,10 @@ SavedCheck = Mapping[str, Any]
 class CheckState:
     """Only what was seen to hold passes: a time that is not reached, or a missing entity, fails."""
 
-    def __init__(self, check: Check, stage: Stage, rest: Rest, saved: SavedCheck) -> None:
-        self.check, self._stage = check, stage
+    def __init__(
+        self, check: Check, stage: Stage, rest: Rest, unread: UnreadInfluence, saved: SavedCheck
+    ) -> None:
+        self.check, self._stage, self._unread = check, stage, unread
         self._timing, self._opens, self._closes = check.timing, check.start, check.end
         self._slack = stage.step_seconds * STEP_SLACK
         self._start_up = Y_AXIS
@@ -41,7 +44,10 @@ class CheckState:
         self._missing: str | None = None
         if isinstance(saved.get("passed"), bool) and isinstance(saved.get("message"), str):
             time = saved["time"] if _numbers([saved.get("time")], 1) else None
-            self.result = replace(self._verdict(saved["passed"], "", time), message=saved["message"])
+            self.result = replace(
+                self._result(saved["passed"], saved["message"], time),
+                is_unjudged=saved.get("unjudged") is True,
+            )
         elif (nearest := _numbers(saved.get("nearest"), 3, 5)) and check.timing == "by":
             self._nearest = Sample(nearest[0], False, tuple(nearest[2:]), nearest[1])
 
@@ -49,6 +55,8 @@ class CheckState:
         """The verdict if it stands, and else what has been seen."""
         record: dict[str, Any] = {"entity": self.check.node.id, "check": self.check.fields}
         if result := self.result:
+            if result.is_unjudged:
+                record["unjudged"] = True
             return record | {"passed": result.passed, "message": result.message, "time": result.time}
         record["evaluated"] = self._was_evaluated
         if self.check.property_name == "tiltDegrees":
@@ -130,10 +138,19 @@ class CheckState:
         return f"{reason}; {closest}" if closest else reason
 
     def _verdict(self, passed: bool, outcome: str, time: float | None) -> CheckResult:
-        check, statement = self.check, self._statement()
-        message = f"{statement}{': ' if passed else ', but '}{outcome}" if outcome else statement
-        result = CheckResult(check.node.id, check.name, passed, message, statement=statement)
-        return replace(result, time=time and round(time, 9), pointer=check.pointer())
+        statement = self._statement()
+        if cause := self._unread.cause_for(self.check):
+            reason = f"this cannot be judged: it depends on {cause}, which rig could not read"
+            return replace(self._result(False, f"{statement}, but {reason}", time), is_unjudged=True)
+        return self._result(
+            passed, f"{statement}{': ' if passed else ', but '}{outcome}" if outcome else statement, time
+        )
+
+    def _result(self, passed: bool, message: str, time: float | None) -> CheckResult:
+        check, time = self.check, time and round(time, 9)
+        return CheckResult(
+            check.node.id, check.name, passed, message, time, self._statement(), check.pointer()
+        )
 
     def _statement(self) -> str:
         fields, timing = self.check.fields, self._timing
@@ -150,23 +167,23 @@ class Checks(System):
     Unless it `decides`, it only hands the verdicts of a continued save on to the next save.
     """
 
-    def __init__(self, stage: Stage, rest: Rest, *, decides: bool) -> None:
+    def __init__(self, stage: Stage, rest: Rest, unread: UnreadInfluence, *, decides: bool) -> None:
         self._stage = stage
         self._revision = -1
-        self._states = self._all_checks(rest) if decides else []
+        self._states = self._all_checks(rest, unread) if decides else []
         self._open = [state for state in self._states if state.result is None]
         self._last_time = stage.time
         if self._open:
             stage.collision.listeners.append(self._after_solve)
             self._evaluate(Step(stage.time, stage.time, ()))
 
-    def _all_checks(self, rest: Rest) -> list[CheckState]:
+    def _all_checks(self, rest: Rest, unread: UnreadInfluence) -> list[CheckState]:
         stage, saved = self._stage, self._stage.restored_state.checks
         records = [each for each in saved if isinstance(each, dict)] if isinstance(saved, list) else []
         by_key = {_key(record.get("entity"), record.get("check")): record for record in records}
         removed = [node for node in stage.removed.values() if node.id not in stage.model.nodes]
         checks = [check for node in (*stage.model.having(EXPECT), *removed) for check in checks_of(node)]
-        return [CheckState(c, stage, rest, by_key.get(_key(c.node.id, c.fields), {})) for c in checks]
+        return [CheckState(c, stage, rest, unread, by_key.get(_key(c.node.id, c.fields), {})) for c in checks]
 
     @property
     def latest_time(self) -> float:

@@ -1,0 +1,121 @@
+"""Which checks depend on something that could not be read from the scene's file."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from rig.document.entity import Fields
+from rig.geometry.shapes import Capsule
+from rig.model.checks import Check, Parts
+from rig.model.joints import joint_graph
+from rig.model.model import Model
+from rig.model.state import SavedState
+from rig.model.unread import unread_parts
+from rig.simulation.stage import Stage
+from rig.simulation.system import System
+
+#: A character stands a little clear of what it rests on or leans against (m).
+_CHARACTER_REACH = 0.03
+
+
+class UnreadInfluence(System):
+    """Spreads from a body with an unread part to all that can be moved by it, through joints and contacts."""
+
+    def __init__(self, stage: Stage) -> None:
+        self._stage = stage
+        self._everywhere: str | None = None
+        self._causes: dict[str, str] = {}  # by body, or by entity for one that is on none
+
+    def add(self, model: Model) -> None:
+        for part in unread_parts(model):
+            id, cause = part.node.id, f'{part.what} of "{part.node.id}"'
+            if part.affects == "world":
+                self._everywhere = self._everywhere or cause
+            for owner in self._owners(id):
+                self._causes.setdefault(owner, cause)
+        self._spread_through_joints()
+
+    def after_step(self) -> None:
+        if not self._causes or self._everywhere:
+            return
+        count = len(self._causes)
+        for id, cause in list(self._causes.items()):
+            for other in self._pushed_by(id):
+                self._causes.setdefault(other, cause)
+        for id in self._stage.model.characters.keys() - self._causes.keys():
+            if met := self._met_by_character(id):
+                self._causes[id] = self._causes[met]
+        if len(self._causes) > count:
+            self._spread_through_joints()
+
+    def cause_for(self, check: Check) -> str | None:
+        """The unread thing on which the verdict of `check` depends by now, if there is one."""
+        if not self._causes:
+            return None
+        stage, target = self._stage, check.target
+        ids = [check.node.id]
+        if isinstance(target, str):
+            ids += stage.tree.subtree(target)
+        elif target is not None:
+            tagged = Parts(stage.nodes, stage.colliders).tagged.get(target["tag"], ())
+            ids += [id for root in tagged for id in stage.tree.subtree(root)]
+        owners = [owner for id in ids for owner in self._owners(id)]
+        own = next((self._causes[owner] for owner in owners if owner in self._causes), None)
+        can_be_stopped = any(self._type_of(owner) in ("dynamic", "character", None) for owner in owners)
+        return own or (self._everywhere if can_be_stopped else None)
+
+    def saved_state(self) -> Fields:
+        return {"unread": self._causes}
+
+    def restore(self, state: SavedState) -> None:
+        if self._causes:  # else the author has since accepted all that was not read
+            self._causes |= state.unread
+
+    def _owners(self, id: str) -> list[str]:
+        """The bodies that an entity is part of, or that it joins. Without any, the entity itself."""
+        joint = self._stage.joints.get(id)
+        ends = [end for end in (joint.a, joint.b) if end and self._type_of(end) == "dynamic"] if joint else []
+        return [self._stage.owners.get(id) or id, *ends]
+
+    def _type_of(self, id: str) -> str | None:
+        """None for an entity that is gone."""
+        stage = self._stage
+        if id in stage.bodies:
+            return stage.bodies[id].type
+        return "static" if id in stage.nodes else None
+
+    def _spread_through_joints(self) -> None:
+        def can_move(id: str | None) -> bool:
+            return id is not None and id not in self._stage.pinned and self._type_of(id) == "dynamic"
+
+        if not self._causes:
+            return
+        graph = joint_graph(self._stage.joints.values())
+        waiting = list(self._causes)
+        for id in waiting:
+            for other in graph.neighbours(id):
+                if other and can_move(other) and other not in self._causes:
+                    self._causes[other] = self._causes[id]
+                    waiting.append(other)
+
+    def _pushed_by(self, id: str) -> Iterator[str]:
+        stage = self._stage
+        if id in stage.bodies or (id in stage.colliders and stage.colliders[id].owner == id):
+            owners = (stage.colliders[pair.other].owner for pair in stage.engine.contacts(id))
+            yield from (owner for owner in owners if self._type_of(owner) == "dynamic")
+
+    def _met_by_character(self, id: str) -> str | None:
+        """Characters are moved by casts, so the engine knows no contacts of theirs."""
+        stage = self._stage
+        if id not in stage.bodies:
+            return None
+        for part in stage.collision.colliders_of(id):
+            shape = part.shape
+            if isinstance(shape, Capsule):
+                shape = replace(
+                    shape, radius=shape.radius + _CHARACTER_REACH, height=shape.height + 2 * _CHARACTER_REACH
+                )
+            pose = stage.collision.collider_pose(part.id)
+            met = stage.collision.overlapping(shape, pose, lambda c: not c.sensor and c.owner in self._causes)
+            if met:
+                return stage.colliders[met[0]].owner
+        return None
