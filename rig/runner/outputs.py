@@ -52,7 +52,11 @@ class Outputs:
         self._check_names(seeds[0] is not None)
         for document in documents:
             # A save that the disk refuses is reported after the run, whose results are still wanted.
-            if (save := self.of_run(document.path, hosts[0], seeds[0]).save) is not None:
+            if (
+                save := self.of_run(
+                    document.path, hosts[0] if hosts else host_of(document).name, seeds[0]
+                ).save
+            ) is not None:
                 check_scene_allowed(save, document, needs_suffix=True)
         inputs = {file_identity(file): document for document in documents for file in document.files}
         writers: dict[str, tuple[str, str, int | None]] = {}
