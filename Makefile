@@ -39,7 +39,7 @@ pins: .venv/.development  ## Move the pinned versions to the newest that pyproje
 	@touch $@
 
 .venv/.development: .venv/.product
-	$(PIP) --constraint constraints.txt --editable '.[view,cluster]' --group dev
+	$(PIP) --constraint constraints.txt --editable '.[all]' --group dev
 	@touch $@
 
 .venv/.benchmarks: .venv/.product
