@@ -1,1 +1,1 @@
-"""OBJ, STL and PLY files."""
+"""OBJ, STL, PLY and DAE files."""

@@ -34,6 +34,8 @@ def polygon_mesh(vertices: NDArray[Any], loops: NDArray[Any], sizes: NDArray[Any
     """`loops` holds the vertex numbers of one polygon after another, and `sizes` how many each has."""
     if (sizes < 3).any():
         raise FileFaultError("it is damaged: a face has fewer than three corners")
+    if (loops != np.floor(loops)).any():
+        raise FileFaultError("it is damaged: the number of a face's vertex is no whole number")
     require_few_triangles(len(loops) - 2 * len(sizes))
     if (sizes == 3).all():
         return checked_mesh(vertices, loops.reshape(-1, 3), "its mesh")

@@ -1,20 +1,17 @@
-"""Imports OBJ, STL and PLY files, which hold triangles and no physics."""
+"""Imports mesh files, which hold triangles and no physics."""
 
 from pathlib import Path
 
-from rig.document.linked_files import FileFaultError, read_bytes
+from rig.document.linked_files import read_bytes
 from rig.formats.imported_model import ImportedModel, ImportTransform, VisualMesh
 from rig.formats.losses import Losses
-from rig.formats.meshes.obj import read_obj
-from rig.formats.meshes.ply import read_ply
-from rig.formats.meshes.stl import read_stl
+from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh
+from rig.geometry.vectors import NO_ROTATION
 
-MESH_SUFFIXES = (".obj", ".stl", ".ply")
+__all__ = ["MESH_SUFFIXES", "read_mesh_file"]
 
 
 def read_mesh_file(path: Path, name: str, transform: ImportTransform, losses: Losses) -> ImportedModel:
-    kind, data = path.suffix.upper()[1:], read_bytes(path)
-    mesh = read_stl(data) if kind == "STL" else (read_obj if kind == "OBJ" else read_ply)(data, name, losses)
-    if not len(mesh.triangles):
-        raise FileFaultError(f"it has no triangles: it is empty, damaged, or no {kind} file")
+    # An up axis that the user names replaces the file's.
+    mesh = read_mesh(read_bytes(path), name + path.suffix, losses, transform.rotation == NO_ROTATION)
     return ImportedModel(name, [VisualMesh(name, mesh, transform.frame)])

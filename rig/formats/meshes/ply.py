@@ -3,6 +3,7 @@
 trimesh's parser refuses a binary file that mixes triangles and quads, as Blender's often do.
 """
 
+import codecs
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 from rig.document.linked_files import FileFaultError
 from rig.formats.losses import Losses
 from rig.formats.meshes.arrays import polygon_mesh
+from rig.formats.meshes.text import decoded, number_fault
 from rig.geometry.meshes import Mesh
 
 _BYTE_ORDERS = {"ascii": "=", "binary_little_endian": "<", "binary_big_endian": ">"}
@@ -33,18 +35,20 @@ class _Element(NamedTuple):
 
 
 def read_ply(data: bytes, name: str, losses: Losses) -> Mesh:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        raise FileFaultError("it is in UTF-16, which PLY does not allow: save it as ASCII or UTF-8")
     end = re.search(rb"[\r\n]end_header[ \t]*(\r\n|\n|\r)", data)
     if not data.lstrip(b"\xef\xbb\xbf").startswith(b"ply") or not end:
         raise FileFaultError("it is damaged, or no PLY file: it has no header")
     is_text, elements = _header(data[: end.start()])
-    body = _as_doubles(data[end.end() :]) if is_text else data[end.end() :]
+    body = _as_doubles(decoded(data[end.end() :])) if is_text else data[end.end() :]
     tables, offset = {}, 0
     for key, element in elements.items():
         tables[key] = list(_runs(body, offset, element))
         offset += sum(run.nbytes for run in tables[key])
         if key in ("edge", "tristrips") and element.rows:
             losses.add(name, "its lines and triangle strips are dropped")
-    if is_text and offset < len(body):
+    if body[offset:] if is_text else body[offset:].strip(b"\0\x1a \r\n"):
         raise FileFaultError("it is damaged: it holds more than its header announces")
     return _mesh(tables.get("vertex", []), tables.get("face", []))
 
@@ -74,12 +78,12 @@ def _header(text: bytes) -> tuple[bool, dict[str, _Element]]:
     return encoding == "ascii", elements
 
 
-def _as_doubles(text: bytes) -> bytes:
+def _as_doubles(text: str) -> bytes:
     """A text body as a binary one, so that one reader serves both."""
     try:
         return np.array(text.split(), np.float64).tobytes()
     except ValueError:
-        raise FileFaultError("it is damaged: it holds something other than numbers") from None
+        raise number_fault(text, "it holds something other than numbers") from None
 
 
 def _runs(body: bytes, offset: int, element: _Element) -> Iterator[NDArray[Any]]:
