@@ -8,8 +8,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from rig.document.entity import Fields
-from rig.document.values import Tokens, dig
-from rig.errors import RigError
+from rig.document.values import Tokens, dig, tokens_of
+from rig.schema.drafts import LATEST
 from rig.schema.field_search import FieldSearch
 from rig.schema.linking import (
     ENTRY_PATH,
@@ -21,6 +21,7 @@ from rig.schema.linking import (
     ref_to,
     subschemas,
 )
+from rig.schema.validator import compiled
 
 Test = Callable[[Any], bool]
 
@@ -117,7 +118,7 @@ class Schemas:
         if changes := dig(definitions[SCENARIO], ("properties", "entities", "additionalProperties")):
             changes["properties"] = {key: self._partial(key) for key in keys}
         return {
-            "$schema": "https://json-schema.org/draft/2020-12/schema",
+            "$schema": LATEST,
             "title": "Rig scene or scenario",
             "type": "object",
             "if": {"required": ["rigsim"]},
@@ -130,14 +131,19 @@ class Schemas:
         """A fast test of whether a value fits a linked schema."""
         key = json.dumps(schema)
         if key not in self._tests:
-            names = {part["$ref"].split("/")[2] for _, part in subschemas(schema) if "$ref" in part}
-            self._tests[key] = _compiled({"allOf": [schema]}, self.library.definitions(map(unquote, names)))
+            self._tests[key] = compiled(self.standalone(schema)).is_valid
         return self._tests[key]
+
+    def standalone(self, schema: Any) -> Schema:
+        """A linked schema, with all that it refers to."""
+        refs = (part["$ref"] for _, part in subschemas(schema) if "$ref" in part)
+        names = {tokens_of(unquote(ref))[1] for ref in refs}
+        return {"allOf": [schema], "$defs": self.library.definitions(names)}
 
     @cached_property
     def has_no_huge_number(self) -> Test:
         """A quick way to know that a value holds no number that is non-finite or huge."""
-        return _compiled(_NO_HUGE_NUMBER, {})
+        return _test_with_bounds(_NO_HUGE_NUMBER, {})
 
     def entry_test(self, keys: Iterable[str]) -> Test:
         """A fast test of an entry whose components are among `keys`. It refuses huge numbers too."""
@@ -152,7 +158,7 @@ class Schemas:
             components["properties"] = {key: self._without_huge_numbers(key) for key in wanted}
             components["additionalProperties"] = _NO_HUGE_FIELD
             definitions = self.library.definitions([ENVELOPE, *wanted])
-            self._entry_test = wanted, _compiled(schema, _bounded(definitions))
+            self._entry_test = wanted, _test_with_bounds(schema, _bounded(definitions))
         return self._entry_test[1]
 
     def entry_schema(self) -> Schema:
@@ -206,11 +212,5 @@ def _bounded(definitions: dict[str, Schema]) -> dict[str, Schema]:
     return copy
 
 
-def _compiled(schema: Schema, definitions: dict[str, Schema]) -> Test:
-    import jsonschema_rs
-
-    whole = schema | {"$defs": definitions | {"ordinary value": _NO_HUGE_NUMBER}}
-    try:
-        return jsonschema_rs.Draft202012Validator(whole, offline=True, validate_formats=False).is_valid
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
-        raise RigError(f"a schema from --schemas cannot be used: {str(error).splitlines()[0]}") from error
+def _test_with_bounds(schema: Schema, definitions: dict[str, Schema]) -> Test:
+    return compiled(schema | {"$defs": definitions | {"ordinary value": _NO_HUGE_NUMBER}}).is_valid

@@ -1,26 +1,18 @@
-"""Says in plain words what is wrong with a value that the quick test rejected, and what to do about it.
-
-It asks `jsonschema`, which is slow to import, so only a scene with such a value loads this module.
-"""
+"""Says in plain words what is wrong with a value that breaks its schema, and what to do about it."""
 
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import Any, NamedTuple
 
-from jsonschema import Draft202012Validator, ValidationError, validators
-from referencing import Registry
-
 from rig.document.recognition import SCHEMA
 from rig.document.values import Tokens, is_number, shown
-from rig.errors import RigError
 from rig.findings import Finding
-from rig.schema.catalogue import Schemas, Test
+from rig.schema.catalogue import Schemas
 from rig.schema.linking import Schema
 from rig.schema.scope import NON_POSITIVE_VALUE, Scope
+from rig.schema.violations import Violation
 from rig.text import listed, nearest
-
-_BATCH = 4096
 
 _TYPE_NAMES = {
     "array": "an array",
@@ -75,93 +67,6 @@ _REMEDIES = {
 }
 
 
-class Violation(NamedTuple):
-    path: Tokens
-    keyword: str  # "false" where the schema allows nothing
-    value: Any
-    schema: Schema  # the one that holds the keyword
-    detail: str  # jsonschema's own words
-    repeats: int = 1  # how many elements of its array are wrong
-
-
-class Explainer:
-    def __init__(self, schemas: Schemas) -> None:
-        self._schemas = schemas
-        self._tests: dict[int, tuple[Any, Test, Test]] = {}  # holds the schema, so its id stays its own
-        self._validator = validators.extend(Draft202012Validator, {"$ref": self._ref, "items": self._items})  # type: ignore[no-untyped-call]
-
-    def violations(self, schema: Schema, value: Any) -> list[Violation]:
-        try:
-            errors = self._validator(schema, registry=Registry()).iter_errors(value)
-            return [violation for error in errors for violation in _narrowed(error)]
-        except RecursionError as error:
-            raise RigError("a schema from --schemas refers to itself without end") from error
-        except re.error as error:
-            raise RigError(f"a schema from --schemas has a pattern that cannot be used: {error}") from error
-
-    def _tests_of(self, schema: Any) -> tuple[Test, Test]:
-        """The quick tests of one value, and of an array of such values."""
-        if id(schema) not in self._tests:
-            self._tests[id(schema)] = (
-                schema,
-                self._schemas.test(schema),
-                self._schemas.test({"items": schema}),
-            )
-        return self._tests[id(schema)][1:]
-
-    def _ref(self, validator: Any, ref: str, value: Any, _: Schema) -> Iterator[ValidationError]:
-        target = self._schemas.library.target(ref)
-        if not self._tests_of(target)[0](value):
-            yield from validator.descend(value, target)
-
-    def _items(self, validator: Any, schema: Any, value: Any, parent: Schema) -> Iterator[ValidationError]:
-        """Looks only at failing elements. Objects are explained one by one; of other values, the first."""
-        if not isinstance(value, list):
-            return
-        is_valid, all_valid = self._tests_of(schema)
-        plain = []
-        for start in range(len(parent.get("prefixItems", ())), len(value), _BATCH):
-            if all_valid(batch := value[start : start + _BATCH]):
-                continue
-            for index, item in enumerate(batch, start):
-                if is_valid(item):
-                    continue
-                if isinstance(item, dict):
-                    yield from validator.descend(item, schema, path=index)
-                else:
-                    plain.append(index)
-        if not plain:
-            return
-        for error in validator.descend(value[plain[0]], schema, path=plain[0]):
-            error.repeats = len(plain)
-            yield error
-
-
-def _narrowed(error: ValidationError) -> Iterator[Violation]:
-    """For a union, the errors of the branch that was most likely meant."""
-    path = tuple(error.absolute_path)
-    schema = error.schema if isinstance(error.schema, dict) else {}
-    repeats = getattr(error, "repeats", 1)
-    if not error.context:
-        yield Violation(path, str(error.validator or "false"), error.instance, schema, error.message, repeats)
-        return
-    branches: dict[Any, list[Violation]] = {}
-    for inner in error.context:
-        branch = inner.relative_schema_path[0] if inner.relative_schema_path else None
-        branches.setdefault(branch, []).extend(_narrowed(inner))
-    mismatches = [
-        next((found for found in reversed(branch) if found.path == path and found.keyword == "type"), None)
-        for branch in branches.values()
-    ]
-    if fitting := [
-        branch for branch, mismatch in zip(branches.values(), mismatches, strict=True) if not mismatch
-    ]:
-        yield from (found._replace(repeats=max(repeats, found.repeats)) for found in min(fitting, key=len))
-    else:
-        choices = {"anyOf": [mismatch.schema for mismatch in mismatches if mismatch]}
-        yield Violation(path, "type", error.instance, choices, error.message, repeats)
-
-
 class SchemaFault(NamedTuple):
     finding: Finding
     paths: tuple[Tokens, ...]  # of what is wrong, missing or meant; an empty one is the whole value
@@ -173,7 +78,7 @@ def faults(violations: Iterable[Violation], scope: Scope, schemas: Schemas) -> I
     for violation in violations:
         by_path.setdefault(violation.path, []).append(violation)
     for path, here in by_path.items():
-        if about_keys := [found for found in here if found.keyword in ("required", "additionalProperties")]:
+        if about_keys := [found for found in here if found.keys]:
             yield from _key_faults(about_keys, scope, schemas)
         elif not _is_in_array_of_wrong_length(path, by_path):
             first = next((found for found in here if found.keyword == "type"), here[0])
@@ -189,13 +94,13 @@ def _is_in_array_of_wrong_length(path: Tokens, by_path: dict[Tokens, list[Violat
 
 def _key_faults(violations: list[Violation], scope: Scope, schemas: Schemas) -> Iterator[SchemaFault]:
     path, value = violations[0].path, violations[0].value
-    declared = {
-        name: field for found in violations for name, field in found.schema.get("properties", {}).items()
-    }
-    required = (name for found in violations for name in found.schema.get("required", ()))
-    missing = [name for name in dict.fromkeys(required) if name not in value]
-    closed = [found.schema for found in violations if found.keyword == "additionalProperties"]
-    for key in (key for key in value if any(not _declares(schema, key) for schema in closed)):
+    needs = {name: found for found in violations if found.keyword == "required" for name in found.keys}
+    missing = list(needs)
+    unknown = {key for found in violations if found.keyword == "additionalProperties" for key in found.keys}
+    parts = schemas.library.parts([found.schema for found in violations])
+    fields = (field for part in parts for field in part.get("properties", {}).items())
+    declared = {name: schema for name, schema in fields if name not in unknown}
+    for key in (key for key in value if key in unknown):
         meant, hint = _unknown_key(key, violations[0], declared, missing, scope, schemas)
         missing = [name for name in missing if name != meant]
         message = f"{scope.name(path)} has no field {shown(key)}"
@@ -204,18 +109,22 @@ def _key_faults(violations: list[Violation], scope: Scope, schemas: Schemas) -> 
     for name in missing:
         schema = schemas.resolved(declared.get(name))
         advice = f"add {shown(name)}: {_expected(schema, schemas)}" if schema else None
-        message = f"{scope.name(path)} needs the field {shown(name)}"
+        message = f"{scope.name(path)} needs the field {shown(name)}{_reason_for(name, needs[name])}"
         found = scope.finding(SCHEMA, message, advice, path, variant="missing")
         yield SchemaFault(found, ((*path, name),))
 
 
-def _declares(schema: Schema, key: str) -> bool:
-    patterns = schema.get("patternProperties", ())
-    return key in schema.get("properties", ()) or any(re.search(pattern, key) for pattern in patterns)
+def _reason_for(missing: str, violation: Violation) -> str:
+    """Names the field that asks for the missing one, if it is not always needed."""
+    schema = violation.schema
+    for name, needed in (schema.get("dependencies", {}) | schema.get("dependentRequired", {})).items():
+        if name in violation.value and isinstance(needed, list) and missing in needed:
+            return f", because it has {shown(name)}"
+    return ""
 
 
 def _value_finding(violation: Violation, scope: Scope, schemas: Schemas) -> Finding:
-    path, keyword, value, schema, _, repeats = violation
+    path, keyword, value, schema, _, repeats, _ = violation
     is_positive = keyword == "exclusiveMinimum" and schema[keyword] == 0
     message = f"{scope.name(path)} {_complaint(violation, schemas)}"
     if repeats > 1:
@@ -227,7 +136,9 @@ def _value_finding(violation: Violation, scope: Scope, schemas: Schemas) -> Find
 
 
 def _complaint(violation: Violation, schemas: Schemas) -> str:
-    _, keyword, value, schema, detail, _ = violation
+    _, keyword, value, schema, detail, *_ = violation
+    if keyword == "false" or schema.get("enum") == []:
+        return "is not allowed here"
     if keyword in ("type", "enum", "const"):
         return f"must be {_expected(schema, schemas)}, not {shown(value)}"
     if keyword in _BOUNDS:
@@ -238,9 +149,12 @@ def _complaint(violation: Violation, schemas: Schemas) -> str:
         return "must not be empty"
     if keyword == "pattern":
         return f"is not in the right form: {shown(value)}"
-    if keyword == "false":
-        return "is not allowed here"
-    return f"breaks its schema's {keyword}: {detail if len(detail) < 200 else '…' + detail[-200:]}"
+    if keyword == "oneOf":
+        return "fits more than one of its schema's choices, and must fit exactly one"
+    detail = detail if len(detail) < 200 else "…" + detail[-200:]
+    if keyword == "propertyNames":
+        return f"has a key that is not allowed: {detail}"
+    return f"breaks its schema's {keyword}: {detail}"
 
 
 def _expected(schema: Schema, schemas: Schemas) -> str:

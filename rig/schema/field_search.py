@@ -1,14 +1,15 @@
 """Finds the values of one type in a component, without looking at the fields that cannot hold any."""
 
-import re
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
 from rig.document.values import Tokens
 from rig.schema.linking import Library, Schema
+from rig.schema.validator import pattern_test
 
-_SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else")
+#: The keywords whose schemas describe the value that their own schema does.
+SAME_VALUE = ("allOf", "anyOf", "oneOf", "then", "else")
 
 
 class FieldSearch:
@@ -16,7 +17,7 @@ class FieldSearch:
 
     def __init__(self, library: Library, schemas: list[Any], wanted: Callable[[Schema], bool]) -> None:
         self._library, self._wanted = library, wanted
-        self._parts = library.parts(schemas, _SAME_VALUE)
+        self._parts = library.parts(schemas, SAME_VALUE)
         self.ends_here = any(map(wanted, self._parts))
 
     @cached_property
@@ -31,7 +32,7 @@ class FieldSearch:
                 seen.add(id(part))
                 named = [*part.get("properties", {}).values(), *part.get("patternProperties", {}).values()]
                 inner = [named, part.get("additionalProperties"), part.get("items"), part.get("prefixItems")]
-                waiting += self._library.parts(inner, _SAME_VALUE)
+                waiting += self._library.parts(inner, SAME_VALUE)
         return False
 
     @cached_property
@@ -107,7 +108,7 @@ class FieldSearch:
             own = [
                 schema
                 for pattern, schema in part.get("patternProperties", {}).items()
-                if re.search(pattern, name)
+                if pattern_test(pattern)(name)
             ]
             if name in part.get("properties", {}):
                 own.append(part["properties"][name])

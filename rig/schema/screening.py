@@ -23,7 +23,7 @@ from rig.schema.scope import Scope
 from rig.text import nearest
 
 if TYPE_CHECKING:
-    from rig.schema.explaining import Explainer
+    from rig.schema.violations import ViolationFinder
 
 NEWER_VERSION = Rule(
     "newer-version",
@@ -233,11 +233,11 @@ class _FaultFinder:
         from rig.schema.explaining import faults
 
         violations = [
-            found for found in self._explainer.violations(schema, value) if found.path not in reported
+            found for found in self._violation_finder.violations(schema, value) if found.path not in reported
         ]
         found = list(faults(violations, scope, self._schemas))
-        if not found and not reported:  # the two validators read a few patterns differently
-            hint = "look for a stray line break or an unusual character"
+        if not found and not reported:  # a refused value must never pass
+            hint = "`rig schema` prints what is allowed"
             self.findings.append(scope.finding(SCHEMA, f"{scope.name()} does not match its schema", hint))
             return {()}
         self.findings += [fault.finding for fault in found]
@@ -263,10 +263,10 @@ class _FaultFinder:
         return paths
 
     @cached_property
-    def _explainer(self) -> "Explainer":
-        from rig.schema.explaining import Explainer
+    def _violation_finder(self) -> "ViolationFinder":
+        from rig.schema.violations import ViolationFinder
 
-        return Explainer(self._schemas)
+        return ViolationFinder(self._schemas)
 
 
 def _entry_id(entry: Any) -> str | None:

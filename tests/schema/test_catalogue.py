@@ -88,7 +88,7 @@ def test_the_public_schemas_can_stand_in(reference_data):
         ({"$ref": "absent.schema.json"}, "nothing is fetched"),
         ({"$ref": "#/$defs/absent"}, "not found"),
         ({"pattern": "("}, "schema"),
-        ({"$ref": "#", "type": "string"}, "itself"),
+        ({"$dynamicRef": "#absent"}, "not found"),
     ],
 )
 def test_a_bad_schema_is_a_plain_error(extra, schema, words):

@@ -36,9 +36,9 @@ def test_the_public_scenes_pass(reference_data):
         assert (result.findings, len(result.entities)) == ([], len(value["entities"]))
 
 
-def test_a_sound_scene_does_not_import_the_slow_validator():
+def test_a_sound_scene_does_not_load_the_explanations():
     code = f"from rig.schema.screening import *; screen({SOUND}, Schemas())"
-    code += "; import sys; print('jsonschema' in sys.modules)"
+    code += "; import sys; print('rig.schema.violations' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
 
 

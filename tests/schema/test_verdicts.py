@@ -1,4 +1,4 @@
-"""Our schemas against the public ones, and the two validators against each other."""
+"""Our schemas against the public ones, and our verdicts against those of a second validator."""
 
 import json
 from pathlib import Path
