@@ -108,7 +108,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "pile.json")
         path.write_text(json.dumps(pile()))
-        command = [sys.executable, "-m", "rig", "serve", path, "--port", "0"]
+        command = [sys.executable, "-m", "rig", "serve", path, "--port", "0", "--quality", "fast"]
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
             try:
                 run(server.stdout.readline().strip())

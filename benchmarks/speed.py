@@ -45,7 +45,7 @@ class Commands:
         return [RIG, "validate", folder]
 
     def simulate(self, count, seconds):
-        return [RIG, "simulate", self.file("pile", count), "--seconds", seconds]
+        return [RIG, "simulate", self.file("pile", count), "--seconds", seconds, "--quality", "fast"]
 
     def check_jsonschema(self, *workload):
         schema = self.folder / "schema.json"

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from rig.authoring.importing import import_model as import_model
     from rig.authoring.scene import Scene as Scene
     from rig.authoring.scene import load as load
+    from rig.engine.protocol import EngineInfo as EngineInfo
     from rig.errors import InvalidActionError as InvalidActionError
     from rig.errors import InvalidSceneError as InvalidSceneError
     from rig.errors import RigError as RigError
@@ -66,6 +67,7 @@ _MODULES = {
         "authoring.exporting": "export",
         "authoring.importing": "Conversion import_model",
         "authoring.scene": "Scene load",
+        "engine.protocol": "EngineInfo",
         "errors": "InvalidActionError InvalidSceneError RigError",
         "findings": "Finding",
         "geometry.meshes": "Mesh",

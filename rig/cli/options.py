@@ -9,6 +9,7 @@ import click
 
 from rig.findings import Severity
 from rig.lint.settings import FAIL_ON, Settings, find_settings, formats_named, rule_names
+from rig.model.quality import QUALITIES
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
@@ -33,6 +34,11 @@ _package = click.option(
 _xacro = click.option("--xacro", is_flag=True, help="Expand xacro files, which runs the expressions in them.")
 fail_on = click.option(
     "--fail-on", type=click.Choice(FAIL_ON), help="The least severity that fails.  [default: error]"
+)
+quality = click.option(
+    "--quality",
+    type=click.Choice(QUALITIES),
+    help="How much work the solver spends.  [default: the scene's, else accurate]",
 )
 ignore = click.option("--ignore", multiple=True, metavar="RULE", help="Do not report this rule.")
 skip_non_scenes = click.option(

@@ -9,6 +9,7 @@ import click
 from rig.cli import options
 from rig.errors import RigError
 from rig.lint.linter import Linter
+from rig.model.quality import Quality
 from rig.net.access import check_address, read_token
 from rig.net.protocol import DEFAULT_PORT
 from rig.net.served_scene import ServedScene
@@ -35,8 +36,17 @@ from rig.report.findings import render_findings
 )
 @click.option("--token-file", metavar="FILE", help="A file with the secret that clients must give.")
 @click.option("--save", metavar="FILE", help="Write the state to this scene when the server is stopped.")
+@options.quality
 @options.reading
-def command(scene: str, bind: str, port: int, token_file: str | None, save: str | None, **flags: Any) -> None:
+def command(
+    scene: str,
+    bind: str,
+    port: int,
+    token_file: str | None,
+    save: str | None,
+    quality: Quality | None,
+    **flags: Any,
+) -> None:
     """Run a scene in real time for clients on the network.
 
     The first line of output is the URL to join. Ctrl-C stops the server.
@@ -44,7 +54,7 @@ def command(scene: str, bind: str, port: int, token_file: str | None, save: str 
     token = None if token_file is None else read_token(token_file)
     check_address(bind, token)
     linter = Linter(options.settings_from(**flags))
-    served = ServedScene(linter, linter.read(scene), bind, port, token, save)
+    served = ServedScene(linter, linter.read(scene), bind, port, token, save, quality)
     early = served.findings
 
     def announce() -> None:

@@ -1,6 +1,7 @@
 """`rig simulate`"""
 
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from typing import Any
@@ -9,6 +10,7 @@ import click
 
 from rig.cli import options
 from rig.model.hosts import HOSTS
+from rig.model.quality import Quality
 
 _MOST_RUNS = 1_000_000
 
@@ -23,6 +25,7 @@ _MOST_RUNS = 1_000_000
     help="How long to run.  [default: 5, or to the last check or action]",
 )
 @click.option("--step", type=float, metavar="S", help="The length of a step.  [default: the scene's]")
+@options.quality
 @options.fail_on
 @click.option(
     "--host",
@@ -51,6 +54,7 @@ def command(
     output_format: str,
     seconds: float | None,
     step: float | None,
+    quality: Quality | None,
     host: str | None,
     runs: int | None,
     seed: int | None,
@@ -70,7 +74,7 @@ def command(
     """
     from rig.lint.selection import select_files
     from rig.report.console import show
-    from rig.report.progress import ProgressLine
+    from rig.report.progress import ProgressLine, SpeedAdvice
     from rig.report.runs import RunReport
     from rig.runner.outputs import Outputs
     from rig.runner.simulating import Clock
@@ -80,7 +84,7 @@ def command(
         raise click.UsageError("use --jobs or --scheduler, not both: a cluster has its own workers")
     seeds: Sequence[int | None] = [seed] if runs is None else range(seed or 0, (seed or 0) + runs)
     plan = Plan(
-        Clock(seconds, step),
+        Clock(seconds, step, quality),
         [name for name in HOSTS if host in (name, "all")],
         seeds,
         Outputs(preview, trace, save),
@@ -93,7 +97,9 @@ def command(
     selection = select_files(
         paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
     )
-    replay_flags = list(_replay_flags({"seconds": seconds, "step": step, **setting_flags}))
+    replay_flags = list(
+        _replay_flags({"seconds": seconds, "step": step, "quality": quality, **setting_flags})
+    )
     report, progress = (
         RunReport(output_format, settings.fail_on, replay_flags, selection.note),
         ProgressLine(),
@@ -101,11 +107,13 @@ def command(
     results = simulate_files(
         selection, settings, plan, progress if sys.stderr and sys.stderr.isatty() else None
     )
+    advice = SpeedAdvice(time.monotonic)
     try:
         with closing(results):
             for result in results:
                 progress.clear()
                 report.add(result)
+                show(advice.after(result.runs), err=True)
     except KeyboardInterrupt:
         progress.clear()
         if output_format == "json":  # the other formats could pass for a success
@@ -118,7 +126,7 @@ def command(
 def _replay_flags(flags: Mapping[str, Any]) -> Iterator[str]:
     if flags["xacro"]:
         yield "--xacro"
-    for name in ("seconds", "step", "fail_on", "ignore", "schemas", "materials", "package"):
+    for name in ("seconds", "step", "quality", "fail_on", "ignore", "schemas", "materials", "package"):
         for value in flags[name] if isinstance(flags[name], tuple) else [flags[name]]:
             if value is not None:
                 yield f"--{name.replace('_', '-')}"

@@ -8,6 +8,7 @@ import click
 
 from rig.cli import options
 from rig.errors import require_extra
+from rig.model.quality import Quality
 from rig.report.console import printable, show
 
 
@@ -18,8 +19,11 @@ from rig.report.console import printable, show
     "--port", type=click.IntRange(0, 65535), default=0, metavar="N", help="The page's port.  [default: any]"
 )
 @click.option("--no-browser", is_flag=True, help="Only print the page's URL.")
+@options.quality
 @options.reading
-def command(scene: str, seconds: float | None, port: int, no_browser: bool, **flags: Any) -> None:
+def command(
+    scene: str, seconds: float | None, quality: Quality | None, port: int, no_browser: bool, **flags: Any
+) -> None:
     """Play and edit a scene in the browser, again on every save.
 
     The first line of output is the page's URL.
@@ -31,7 +35,7 @@ def command(scene: str, seconds: float | None, port: int, no_browser: bool, **fl
     from rig.viewer.loop import Viewer
     from rig.viewer.workspace import Workspace
 
-    clock = Clock(seconds)
+    clock = Clock(seconds, quality=quality)
     workspace = Workspace(scene, options.settings_from(**flags))
     try:
         with suppress(KeyboardInterrupt), open_window(port) as window:

@@ -4,6 +4,7 @@ Sensors, rays and characters are no part of it: all engines share the `Collision
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -15,10 +16,21 @@ from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
+from rig.model.quality import Quality
 
 
 class SolverError(RigError):
     """The solver gave up."""
+
+
+@dataclass(frozen=True, slots=True)
+class EngineInfo:
+    """What decides a result, besides the scene, its host and its step."""
+
+    name: str
+    version: str
+    quality: Quality | None  # None for an engine that has no such choice
+    settings: Mapping[str, float]  # by their names in JSON
 
 
 class EngineEvent(NamedTuple):
@@ -51,6 +63,9 @@ class Engine(Protocol):
     A change shows in the next reading. An engine in another process can queue the changes, send them with the
     step, and answer readings from the arrays that come back. When the solver fails, it raises `SolverError`.
     """
+
+    @property
+    def info(self) -> EngineInfo: ...
 
     def step(self) -> list[EngineEvent]:
         """Advances by one step of the scene, and returns the impacts, breaks and explosions in it."""

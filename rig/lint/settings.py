@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from rig.document.document import ReadOptions
 from rig.errors import RigError
 from rig.findings import SEVERITIES, Rule, Severity
 from rig.formats.reading import format_names
+from rig.model.quality import QUALITIES, Quality
 from rig.rules.catalogue import all_rules, find_rule
 from rig.text import listed, suggestion
 
@@ -18,6 +19,7 @@ from rig.text import listed, suggestion
 _FILE_NAMES = ("rig.toml", "pyproject.toml")
 FAIL_ON: tuple[Severity, ...] = ("error", "warning")
 _WILDCARDS = {"**/": "(?:.*/)?", "?": "."}
+_Choice = TypeVar("_Choice", bound=str)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +37,7 @@ class Settings:
     formats: frozenset[str] = frozenset()  # the other formats that folders and hooks take
     packages: Mapping[str, str] = field(default_factory=dict)
     xacro: bool = False
+    quality: Quality | None = None  # for the scenes that state none
     root: str = "."  # the folder that path patterns start from
 
     @property
@@ -159,6 +162,7 @@ def _settings_from(table: Any, folder: Path) -> Settings:
         "formats": lambda value: formats_named(_strings(value)),
         "packages": lambda value: {name: path(folder) for name, folder in _table(value).items()},
         "xacro": lambda value: _typed(value, bool, "true or false"),
+        "quality": lambda value: _one_of(value, QUALITIES),
     }
     values = {}
     for key, value in _table(table).items():
@@ -191,7 +195,7 @@ def _rules(value: Any) -> frozenset[str]:
     return rule_names(_strings(value))
 
 
-def _one_of(value: Any, choices: tuple[Severity, ...]) -> Severity:
+def _one_of(value: Any, choices: tuple[_Choice, ...]) -> _Choice:
     if value not in choices:
         raise RigError(f"expected {' or '.join(map(repr, choices))}, but found {value!r}")
     return choices[choices.index(value)]

@@ -41,6 +41,7 @@ UNREAD = "x.rigsim.unread"
 IGNORE = "x.rigsim.ignore"
 ACTIONS = "x.rigsim.actions"
 EXPECT = "x.rigsim.expect"
+SOLVER = "x.rigsim.solver"
 STATE = "x.rigsim.state"
 
 #: The components that give an entity a presence in the solver.

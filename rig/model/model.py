@@ -1,7 +1,7 @@
 """The resolved scene."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
@@ -17,12 +17,14 @@ from rig.geometry.vectors import Vec3
 from rig.model.bodies import Body, BodyType
 from rig.model.characters import Character
 from rig.model.colliders import Collider
+from rig.model.components import SOLVER
 from rig.model.context import Context
 from rig.model.graph import EntityTree, JointGraph
 from rig.model.hierarchy import Hierarchy
 from rig.model.hosts import Host
 from rig.model.joints import Actuator, Articulation, Joint
 from rig.model.nodes import Node
+from rig.model.quality import DEFAULT_QUALITY, Quality
 from rig.model.units import Unit
 
 #: Why two colliders never meet.
@@ -54,6 +56,7 @@ class Model:
     articulations: Mapping[str, Articulation]
     unresolved: frozenset[str]
     findings: tuple[Finding, ...]  # the faults that only resolving shows
+    quality: Quality = DEFAULT_QUALITY  # of a run: see `at_quality`
 
     def __post_init__(self) -> None:
         indexed = {component: tuple(nodes) for component, nodes in self.by_component.items()}
@@ -87,6 +90,12 @@ class Model:
 
     def having(self, component: str) -> Sequence[Node]:
         return self.by_component.get(component, ())
+
+    def at_quality(self, asked: Quality | None, default: Quality | None = None) -> "Model":
+        """For a run. What the caller asks for wins over the scene's own choice, and that over `default`."""
+        stated = next((node.components[SOLVER].get("quality") for node in self.having(SOLVER)), None)
+        quality = asked or stated or default or DEFAULT_QUALITY
+        return self if quality == self.quality else replace(self, quality=quality)
 
     def type_of(self, collider: Collider) -> BodyType:
         return "static" if collider.body is None else self.bodies[collider.body].type

@@ -23,6 +23,7 @@ from rig.model.components import (
     EXPECT,
     INSTANCE,
     JOINT,
+    SOLVER,
     STATE,
     TRANSFORM,
     WORLD,
@@ -100,7 +101,7 @@ def clone(model: Model, prototype: str, name: str, pose: Pose, spawner: Node | N
         if JOINT in node.components and not all(node.components[JOINT].get(end) in nodes for end in "ab")
     }
     for id, node in nodes.items():
-        left_out = {ACTIONS, EXPECT, STATE, WORLD}
+        left_out = {ACTIONS, EXPECT, SOLVER, STATE, WORLD}
         if id in outer_joints:
             left_out.add(JOINT)
         driven = node.components.get(ACTUATOR, {}).get("joint")

@@ -12,6 +12,7 @@ from rig.engine.protocol import SolverError
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.lint.linter import Linter
+from rig.model.quality import Quality
 from rig.net.access import AccessPolicy, listen, url_of
 from rig.net.server import Server
 from rig.simulation.loop import StepLoop
@@ -21,11 +22,18 @@ class ServedScene:
     """A scene that is ready to run, and the socket that its clients can already connect to."""
 
     def __init__(
-        self, linter: Linter, document: Document, host: str, port: int, token: str | None, save_to: str | None
+        self,
+        linter: Linter,
+        document: Document,
+        host: str,
+        port: int,
+        token: str | None,
+        save_to: str | None,
+        quality: Quality | None = None,
     ) -> None:
         self._access, self._save_to = AccessPolicy(linter.table, token), save_to
         self._linted = linter.lint(document)
-        model = self._linted.valid_model()
+        model = self._linted.valid_model().at_quality(quality, linter.settings.quality)
         if save_to is not None:
             check_scene_target(save_to, document)  # before the run, not after it
         self._loop = StepLoop(model)

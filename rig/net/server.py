@@ -179,7 +179,8 @@ class Server:
 
     def _report_lag(self) -> None:
         if not self._has_lagged:
-            self._log("the machine cannot keep up: the scene runs slower than real time")
+            advice = "; try --quality fast" if self._stage.model.quality == "accurate" else ""
+            self._log(f"the machine cannot keep up: the scene runs slower than real time{advice}")
         self._has_lagged = True
 
     def _publish(self) -> None:

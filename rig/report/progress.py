@@ -1,9 +1,9 @@
-"""One line on a terminal that says how far a long command has got."""
+"""What a long command says about its pace: how far it has got, and how it could be faster."""
 
 import shutil
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from rig.report.console import encodable, printable
 from rig.simulation.results import Event, Run
@@ -11,6 +11,27 @@ from rig.simulation.stage import Stage
 
 _FIRST_WAIT, _REDRAW = 1.0, 0.1  # s
 _BAR = 20
+#: Runs are slow if they take longer than this (s), and longer than the time that they simulate.
+_SLOW = 10.0
+
+
+class SpeedAdvice:
+    """Suggests the fast quality, once, after a scene whose runs were slow."""
+
+    def __init__(self, clock: Callable[[], float]) -> None:
+        self._clock = clock
+        self._since = clock()
+        self._is_given = False
+
+    def after(self, runs: Sequence[Run]) -> str:
+        """The line to print after the runs of one scene, or an empty string."""
+        start, self._since = self._since, self._clock()
+        taken = self._since - start
+        simulated = [run.seconds for run in runs if run.engine and run.engine.quality == "accurate"]
+        if self._is_given or not simulated or taken <= max(_SLOW, sum(simulated)):
+            return ""
+        self._is_given = True
+        return f"{printable(runs[0].path)} took {taken:.0f} s: --quality fast is quicker, and less accurate"
 
 
 class ProgressLine:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 
 from rig.report.findings import finding_json
@@ -13,6 +14,7 @@ def run_json(run: Run) -> dict[str, Any]:
         "path": run.path,
         "host": run.host,
         "seed": run.seed,
+        "engine": run.engine and asdict(run.engine),
         "unit": run.unit,
         "startTime": run.start_time,
         "seconds": run.seconds,

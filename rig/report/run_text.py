@@ -8,6 +8,7 @@ import click
 
 from rig.findings import Finding
 from rig.geometry.vectors import Vec3, length
+from rig.model.quality import DEFAULT_QUALITY
 from rig.model.units import UNITS
 from rig.report.console import MAX_ROWS, more, paragraphs, printable, table
 from rig.simulation.results import BodyState, CheckResult, Draw, Event, JointState, Run
@@ -20,6 +21,8 @@ MARKS = {"pass": ("pass", "green"), "fail": ("FAIL", "red"), "unjudged": ("UNJUD
 def title(run: Run) -> str:
     """What tells this run from the others of a command."""
     marks = [] if run.host == "reference" else [f"host {run.host}"]
+    if run.engine and run.engine.quality not in (None, DEFAULT_QUALITY):
+        marks.append(f"quality {run.engine.quality}")
     if run.seed is not None:
         marks.append(f"seed {run.seed}")
     return run.path + (f" ({', '.join(marks)})" if marks else "")

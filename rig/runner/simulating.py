@@ -26,6 +26,7 @@ from rig.lint.policy import Policy
 from rig.model.components import DOMAIN, WORLD
 from rig.model.hosts import REFERENCE, Host, host_named
 from rig.model.model import Model
+from rig.model.quality import QUALITIES, Quality
 from rig.runner.outputs import Outputs
 from rig.simulation.domains import draw
 from rig.simulation.loop import DEFAULT_SECONDS, Observer, StepLoop, steps_in
@@ -38,16 +39,19 @@ _LONGEST_STEP = 3600.0  # s
 
 @dataclass(frozen=True, slots=True)
 class Clock:
-    """How long to run, and in what steps. None leaves it to the scene."""
+    """How long to run, in what steps and at what quality. None leaves it to the scene."""
 
     seconds: float | None = None
     step: float | None = None
+    quality: Quality | None = None
 
     def __post_init__(self) -> None:
         if self.seconds is not None and not (_is_number(self.seconds) and 0 <= self.seconds < math.inf):
             raise RigError(f"seconds must be a number from 0 up, not {self.seconds!r}")
         if self.step is not None and not (_is_number(self.step) and 0 < self.step <= _LONGEST_STEP):
             raise RigError(f"step must be above 0 and at most {_LONGEST_STEP:g} seconds, not {self.step!r}")
+        if self.quality is not None and self.quality not in QUALITIES:
+            raise RigError(f"quality must be {' or '.join(map(repr, QUALITIES))}, not {self.quality!r}")
 
 
 @dataclass(frozen=True, slots=True)
@@ -71,6 +75,7 @@ def simulate(
     *,
     seconds: float | None = None,
     step: float | None = None,
+    quality: Quality | None = None,
     host: str | None = None,
     seed: int | None = None,
     preview: Paths = (),
@@ -98,7 +103,7 @@ def simulate(
         document,
         profile,
         seed,
-        Clock(seconds, step),
+        Clock(seconds, step, quality),
         outputs.of_run(document.path, profile.name, seed),
         scene.findings,
     )
@@ -119,7 +124,8 @@ def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Ob
         return reported(run)
     run = replace(run, unit=drawn.model.unit.name)
     seconds = job.document.seconds if job.clock.seconds is None else job.clock.seconds
-    prepared = _prepared(drawn.model, seconds, job.clock.step)
+    model = drawn.model.at_quality(job.clock.quality, linter.settings.quality)
+    prepared = _prepared(model, seconds, job.clock.step)
     if isinstance(prepared, Finding):
         return reported(_with(run, prepared))
     loop, steps = prepared

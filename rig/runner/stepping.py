@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.engine.protocol import EngineInfo
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.geometry.shapes import Box, Sphere
@@ -19,6 +20,7 @@ from rig.lint.linter import Linter, Packages, Paths, SceneSource, settings_for
 from rig.model.actions import ActionError, read_number, read_rotation, read_vector
 from rig.model.colliders import Collider
 from rig.model.hosts import host_named
+from rig.model.quality import Quality
 from rig.runner.simulating import Clock
 from rig.simulation.loop import StepLoop
 from rig.simulation.results import BodyState, Event, Hit, JointState
@@ -48,6 +50,7 @@ class Simulation:
         source: SceneSource,
         *,
         step: float | None = None,
+        quality: Quality | None = None,
         host: str | None = None,
         schemas: Paths = (),
         materials: Paths = (),
@@ -55,10 +58,10 @@ class Simulation:
         xacro: bool = False,
     ) -> None:
         """`source` is a path, a dict or a `Scene`. One with errors raises `InvalidSceneError`."""
-        clock, profile = Clock(step=step), None if host is None else host_named(host)
+        clock, profile = Clock(step=step, quality=quality), None if host is None else host_named(host)
         linter = Linter(settings_for(schemas, materials, packages, xacro))
         self._scene = linter.lint(linter.read(source), profile)
-        self._loop = StepLoop(self._scene.valid_model(), clock.step and float(clock.step))
+        self._loop = StepLoop(self._scene.valid_model().at_quality(quality), clock.step and float(clock.step))
         self._stage = self._loop.stage
         self._unit = self._stage.model.unit
 
@@ -70,6 +73,10 @@ class Simulation:
     @property
     def step_seconds(self) -> float:
         return self._stage.step_seconds
+
+    @property
+    def engine(self) -> EngineInfo:
+        return self._stage.engine.info
 
     @property
     def findings(self) -> tuple[Finding, ...]:

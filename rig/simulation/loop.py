@@ -173,6 +173,7 @@ class StepLoop:
             events=tuple(self._events or ()),
             not_simulated=stage.not_simulated,
             start_time=stage.start_time,
+            engine=stage.engine.info,
         )
 
     def save(self, document: Document, path: str | os.PathLike[str]) -> None:

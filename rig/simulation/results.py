@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from rig.engine.protocol import EngineInfo
 from rig.findings import Excerpt, Finding, fails
 from rig.geometry.vectors import Quat, Vec3
 
@@ -107,6 +108,7 @@ class Run:
     not_simulated: tuple[str, ...] = ()
     draws: tuple[Draw, ...] = ()
     start_time: float = 0.0  # later when a save is continued
+    engine: EngineInfo | None = None  # None if the scene was not run
 
     @property
     def ok(self) -> bool:

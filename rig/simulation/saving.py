@@ -23,6 +23,7 @@ from rig.model.components import (
     JOINT,
     NAMED,
     RELATIONSHIP,
+    SOLVER,
     SPAWNER,
     STATE,
     TRACK,
@@ -156,6 +157,12 @@ def _put_state(stage: Stage, entities: Entities, state: Fields) -> None:
         if node.id not in stage.nodes:  # removing its entity did not change the world
             components[WORLD] = stage.removed[node.id].components[WORLD]
     entities[holder] = components
+    # Whichever of them counts when the save is opened, it has the quality of this run.
+    stating = [id for id, held in entities.items() if SOLVER in held]
+    if stage.nodes.keys().isdisjoint(stating):
+        stating.append(holder)
+    for id in stating:
+        entities[id] = {**entities[id], SOLVER: {"quality": stage.model.quality}}
 
 
 def _free_id(wanted: str, *taken: Iterable[str]) -> str:

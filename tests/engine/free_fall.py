@@ -3,7 +3,7 @@
 import numpy as np
 
 from rig.engine.collision.following import with_collision_world
-from rig.engine.protocol import JointReading, bodies_of
+from rig.engine.protocol import EngineInfo, JointReading, bodies_of
 from rig.geometry.vectors import ZERO, Pose, add, scaled, sub
 from rig.model.bodies import Body
 
@@ -13,6 +13,8 @@ def start_free_fall(model, step_seconds):
 
 
 class FreeFall:
+    info = EngineInfo("free fall", "1", None, {})
+
     def __init__(self, model, step_seconds):
         self.gravity = model.gravity
         self._dt = step_seconds

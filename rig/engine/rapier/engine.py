@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.engine.collision.conversions import guarded, to_isometry
 from rig.engine.collision.world import CollisionWorld
-from rig.engine.protocol import ContactPair, EngineEvent, JointReading, bodies_of
+from rig.engine.protocol import ContactPair, EngineEvent, EngineInfo, JointReading, bodies_of
 from rig.engine.rapier.awake import AwakeBodies
 from rig.engine.rapier.bodies import RapierBody, apply_surface
 from rig.engine.rapier.corrections.suite import Corrections
@@ -43,6 +43,7 @@ class RapierEngine:
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
         self._raw.set_num_threads(threads or 1)
         self._corrections = Corrections(collision, model)
+        self.info = EngineInfo("reference", rp.__version__, model.quality, self._corrections.settings)
         self._dt = collision.step_seconds / self._corrections.solver_steps
         self._bodies: dict[str, RapierBody] = {}
         self._dirty: set[str] = set()  # the bodies that something was done to since the last solver step
@@ -110,7 +111,7 @@ class RapierEngine:
                     self._collision.update_body(each)
                     body.configure(self._dt)
                     self._dirty.add(body.id)
-                self._corrections.add(body)
+                self._corrections.update(body)
                 self._watch_motion(body)
             self._joints.add(model)
             self._watch_surfaces([self._collision.live_colliders[id] for id in model.colliders])

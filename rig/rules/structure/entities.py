@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from urllib.parse import unquote
 
 from rig.analysis.context import LintContext
-from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, WORLD
+from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, SOLVER, WORLD
 from rig.model.graph import Ancestry, cycles
 from rig.model.nodes import Node
 from rig.rules.catalogue import all_rules, find_rule
@@ -97,7 +97,7 @@ def several_worlds(context: LintContext) -> Iterator[Problem]:
 
     A scene root is a `rig.spatial.vertex` without a parent. All roots run as one world, so their bodies
     meet, while another host may load only one of them. Of several `rig.sim.world` components the first
-    counts.
+    counts, and so it is with `x.rigsim.solver`.
 
     Bad:
         earth: world: {gravity: [0, -9.81, 0]}
@@ -111,6 +111,14 @@ def several_worlds(context: LintContext) -> Iterator[Problem]:
         message = f'"{node.id}" has a {WORLD}, but only the first one, on "{worlds[0].id}", counts'
         hint = "keep one world in a file"
         yield about(node, (WORLD,), message, hint, related=(worlds[0].id,), at_key=True, variant="worlds")
+    solvers = context.at_load.having(SOLVER)
+    for node in solvers[1:]:
+        if node.components[SOLVER] != solvers[0].components[SOLVER]:
+            message = f'"{node.id}" has an {SOLVER}, but only the first one, on "{solvers[0].id}", counts'
+            hint = "a quality holds for the whole scene: keep one"
+            yield about(
+                node, (SOLVER,), message, hint, related=(solvers[0].id,), at_key=True, variant="solvers"
+            )
     reported = {node.id for node in worlds[1:]}
     for node in roots[1:]:
         if node.id not in reported:

@@ -9,7 +9,7 @@ from rig.engine.collision.world import CollisionWorld
 from rig.engine.rapier.corrections.bounce import Bounces
 from rig.engine.rapier.corrections.rolling import Rolling
 from rig.engine.rapier.corrections.seams import Seams
-from rig.engine.rapier.corrections.tuning import is_small_scene, stiffen_for, tune, tune_body
+from rig.engine.rapier.corrections.tuning import TUNINGS, settings_of, tune, tune_body
 from rig.model.model import Model
 
 
@@ -18,20 +18,15 @@ class Corrections:
         self._world = collision.raw
         #: How many solver steps make one step of the scene.
         self.solver_steps = tune(collision.raw.integration_parameters, collision.step_seconds, model)
-        self._is_small = is_small_scene(model)  # only then are hooks worth their cost, unless asked for
-        self._bounces = Bounces(collision.collider_at, model.host, merges_faces=self._is_small)
+        self.settings = settings_of(collision.raw.integration_parameters, self.solver_steps)
+        self._smooths = TUNINGS[model.quality].smooths_contacts
+        self._bounces = Bounces(collision.collider_at, model.host, merges_faces=self._smooths)
         self._seams = Seams(collision.collider_at, model.host)
         self._rolling = Rolling(collision.step_seconds / self.solver_steps)
 
     @property
     def needs_hook(self) -> bool:
         return self._bounces.is_needed or self._seams.is_needed
-
-    def add(self, body: LiveBody) -> None:
-        self.update(body)
-        if body.model.type == "dynamic":
-            for collider in body.solids:
-                stiffen_for(self._world.integration_parameters, collider.model.shape.half_size)
 
     def update(self, body: LiveBody) -> None:
         """For a body that has just been given its settings."""
@@ -46,7 +41,7 @@ class Corrections:
     def watch(self, colliders: list[LiveCollider]) -> None:
         """Takes in new, changed or moved colliders."""
         self._bounces.watch(colliders)
-        if self._is_small:
+        if self._smooths:
             self._seams.watch(colliders)
 
     def forget(self, collider: LiveCollider) -> None:

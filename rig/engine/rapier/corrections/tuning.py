@@ -1,6 +1,7 @@
 """The solver's settings, where they differ from its defaults."""
 
 import math
+from typing import NamedTuple
 
 import rapier3d as rp
 
@@ -8,16 +9,11 @@ from rig.geometry.vectors import Vec3, length
 from rig.model.bodies import Body
 from rig.model.joints import break_impulses
 from rig.model.model import Model
+from rig.model.quality import Quality
 
-#: Below this half size (m), a moving shape would visibly sink into contacts of the default stiffness.
-_SMALL_SHAPE = 0.04
-#: Up to this many dynamic bodies, accuracy costs next to nothing.
-_SMALL_SCENE = 100
 #: How far contacts are predicted (m). At the default 2 cm, near misses are knocked aside.
 PREDICTION = 0.002
 
-_FINE_STEP = 1 / 240
-_COARSE_STEP = 1 / 60
 _MOST_SOLVER_STEPS = 8
 
 #: The solver would put a body that drifts at 5 cm/s to sleep. Ours must be almost still (m/s).
@@ -27,35 +23,57 @@ _SLEEP_FALL_SECONDS = 2e-4
 _SLEEP_SPIN_PER_SPEED = 5.0  # rad/m
 
 
-def is_small_scene(model: Model) -> bool:
-    return sum(body.type == "dynamic" for body in model.bodies.values()) <= _SMALL_SCENE
+class Tuning(NamedTuple):
+    """What one quality fixes for the whole world. None of it depends on what is in the scene."""
+
+    #: Contacts are found once per solver step (s), so in a long one a fast ball rolls off its own contact
+    #: point and a falling body sinks in before it bounces.
+    longest_step: float
+    iterations: int  # in each of a solver step's four substeps
+    stabilizations: int  # with few, a box that lands flat skids aside
+    #: In Hz. Stiff contacts keep small shapes from sinking, but topple stacks unless the substeps are short.
+    contact_frequency: float
+    #: Whether seams and flat landings get the contact hook, which is slow.
+    smooths_contacts: bool
+
+
+TUNINGS: dict[Quality, Tuning] = {
+    "accurate": Tuning(1 / 240, 4, 4, 300.0, smooths_contacts=True),
+    "fast": Tuning(1 / 60, 1, 1, 30.0, smooths_contacts=False),
+}
 
 
 def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int:
-    """Returns how many solver steps make one step of the scene.
-
-    Contacts are found once per solver step, so in a long one a fast ball rolls off its own contact point and
-    a falling body sinks in before it bounces.
-    """
-    is_small = is_small_scene(model)
-    longest = _FINE_STEP if is_small else _COARSE_STEP
+    """Returns how many solver steps make one step of the scene."""
+    tuning = TUNINGS[model.quality]
+    count = min(max(math.ceil(step / tuning.longest_step - 1e-2), 1), _MOST_SOLVER_STEPS)
     # One for each joint. Templates count too, since clones bring joints.
     thresholds = break_impulses(model.hierarchy.nodes.values(), model.unit.metres)
     if any(threshold is not None for threshold in thresholds):
         # A joint reports only the impulse of a solver step's last iteration.
-        longest /= parameters.num_solver_iterations
+        count *= parameters.num_solver_iterations
         parameters.num_solver_iterations = 1
-    count = max(math.ceil(step / longest - 1e-2), 1)
-    if not thresholds:
-        count = min(count, _MOST_SOLVER_STEPS if is_small else 1)
-    if is_small:
-        parameters.num_internal_pgs_iterations = 4
-        parameters.num_internal_stabilization_iterations = 4  # else a box that lands flat skids aside
     parameters.dt = step / count
+    parameters.num_internal_pgs_iterations = tuning.iterations
+    parameters.num_internal_stabilization_iterations = tuning.stabilizations
+    # A step too long for its solver steps to be short enough gets contacts that are softer in proportion.
+    frequency = tuning.contact_frequency * min(tuning.longest_step * _MOST_SOLVER_STEPS / step, 1.0)
+    parameters.contact_softness = rp.SpringCoefficients(frequency, 10.0)
+    parameters.static_contact_softness = rp.SpringCoefficients(2 * frequency, 10.0)
     parameters.normalized_max_linear_velocity = 1e15  # the default silently caps speeds at 400 m/s
     parameters.normalized_prediction_distance = PREDICTION
     parameters.normalized_allowed_linear_error = 0.0005  # how deep a swept body is let into a wall
     return count
+
+
+def settings_of(parameters: rp.IntegrationParameters, solver_steps: int) -> dict[str, float]:
+    """As a run reports them."""
+    return {
+        "solverSteps": solver_steps,
+        "substeps": parameters.num_solver_iterations,
+        "iterations": parameters.num_internal_pgs_iterations,
+        "contactFrequency": round(parameters.contact_softness.natural_frequency, 3),
+    }
 
 
 def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3) -> None:
@@ -67,21 +85,3 @@ def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3) -> None:
         activation.linear_threshold = min(_SLEEP_SPEED, fall + 1e-9)
         activation.angular_threshold = activation.linear_threshold * _SLEEP_SPIN_PER_SPEED
         raw.activation = activation
-
-
-def stiffen_for(parameters: rp.IntegrationParameters, half_size: float) -> None:
-    """Makes contacts stiff enough that a moving shape sinks no further, for its size, than a 1 m box does.
-
-    Without about a thousand iterations a second, stiffer contacts topple stacks. So a scene that does not
-    already have them pays only for a shape that is really small.
-    """
-    needed = min(math.ceil(parameters.dt * 960 - 1e-2), 64)
-    frequency = min(30 * math.sqrt(0.5 / max(half_size, 1e-6)), 300)
-    if frequency <= parameters.contact_softness.natural_frequency:
-        return
-    if needed > parameters.num_solver_iterations:
-        if half_size >= _SMALL_SHAPE or parameters.num_solver_iterations == 1:
-            return
-        parameters.num_solver_iterations = needed
-    parameters.contact_softness = rp.SpringCoefficients(frequency, 10.0)
-    parameters.static_contact_softness = rp.SpringCoefficients(2 * frequency, 10.0)
