@@ -9,14 +9,16 @@ from typing import Any, get_args
 
 from rig.authoring.scene import Scene, load
 from rig.document.entity import Ids
-from rig.document.linked_files import FileFaultError
+from rig.document.linked_files import FileFaultError, read_bytes
 from rig.document.saving import GLTF_SUFFIXES, check_scene_target
 from rig.errors import RigError
+from rig.formats.gltf.file import GltfFile
 from rig.formats.gltf.importing import assign_layers, read_gltf
 from rig.formats.imported_entities import Entities, entities_of
 from rig.formats.imported_model import ImportedModel, ImportTransform
 from rig.formats.losses import Losses
 from rig.formats.meshes.importing import MESH_SUFFIXES, read_mesh_file
+from rig.formats.reading import disk_files
 from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
 from rig.geometry.vectors import NO_ROTATION, Pose, as_vec3
 from rig.lint.linter import Linter
@@ -98,7 +100,7 @@ def _check_arguments(shape: str, body: str | None, at: Sequence[float], scale: f
 def _read(path: Path, transform: ImportTransform, losses: Losses) -> ImportedModel:
     name = path.stem.encode(errors="replace").decode()
     if path.suffix.lower() in GLTF_SUFFIXES:
-        return read_gltf(path, name, transform, losses)
+        return read_gltf(GltfFile(read_bytes(path), str(path), disk_files()), name, transform, losses)
     if path.suffix.lower() in MESH_SUFFIXES:
         return read_mesh_file(path, name, transform, losses)
     raise FileFaultError(f"rig reads {', '.join((*GLTF_SUFFIXES, *MESH_SUFFIXES))} files")

@@ -129,6 +129,11 @@ def parse_document(data: bytes, path: str, options: ReadOptions = DEFAULT_OPTION
     return _Files({}, options).parse(data, path)
 
 
+def disk_files(options: ReadOptions = DEFAULT_OPTIONS) -> Files:
+    """For code that reads a model without making a document of it."""
+    return _Files({}, options)
+
+
 def document_from_value(
     value: Any, path: str = "<scene>", options: ReadOptions = DEFAULT_OPTIONS
 ) -> Document:

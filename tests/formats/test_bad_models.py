@@ -42,7 +42,6 @@ def refused(cli, write, tmp_path):
         (with_buffer("data:;base64,AAAA"), "m.gltf", "cut short"),
         (CUBE | {"accessors": [CUBE["accessors"][0] | {"count": 10**12}] * 2}, "m.gltf", "the limit"),
         (CUBE | {"nodes": [{"children": [0]}]}, "m.gltf", "own ancestor"),
-        (CUBE | {"extensionsRequired": ["KHR_draco_mesh_compression"]}, "m.gltf", "compressed"),
         (gltf([{}]), "m.gltf", "no triangles"),
         (with_shape("sphere", radius=-1), "m.gltf", "radius is -1"),
         (with_shape("box", size=[1, -1, 1]), "m.gltf", "damaged"),

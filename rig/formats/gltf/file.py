@@ -1,355 +1,245 @@
-"""Opens a `.gltf` or `.glb` file: its JSON, buffers, meshes and nodes. Images are never read."""
+"""Opens a `.gltf` or `.glb` file: its JSON, its buffers and its meshes. Images are never read."""
 
 import base64
 import json
+import os
 import struct
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.document.limits import MAX_ENTITIES
-from rig.document.linked_files import FileFaultError, path_inside, read_bytes
-from rig.document.values import is_number, shown
-from rig.formats.fields import rounded_vector
+from rig.document import syntax
+from rig.document.document import Files
+from rig.document.linked_files import FileFaultError, is_url, path_inside
+from rig.document.scanning import JsonSourceMap
+from rig.document.source import SourceFile, Span, encoding_of
+from rig.document.values import shown, without_gc
+from rig.errors import RigError
+from rig.formats.gltf.accessors import Accessors, is_placeholder
+from rig.formats.gltf.compression import DRACO, decode_draco
+from rig.formats.gltf.objects import GltfError, GltfObject, damage
 from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
-from rig.formats.meshes.arrays import MAX_TRIANGLES, checked_mesh, require_few_triangles
-from rig.geometry.frames import UNSTRETCHED, Frame, Stretch, decompose
+from rig.formats.meshes.arrays import checked_mesh, require_few_triangles
 from rig.geometry.meshes import Mesh, joined
-from rig.geometry.vectors import NO_ROTATION, Pose, Vec3, as_vec3
-from rig.model.shape_reading import LARGEST_SIZE
-from rig.model.transforms import local_frame
 
-#: No size, mass or speed comes near this, and products of such numbers stay finite.
-_LARGEST = 1e30
-
-_COMPONENT_TYPES = {5120: "<i1", 5121: "<u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
-_WIDTHS = {"SCALAR": 1, "VEC3": 3}
-_WIDEST_STRIDE = 252
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
-_COMPRESSIONS = ("KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression")
-
-_NO_MATRIX = (1.0, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1)
 
 
-@dataclass(frozen=True, slots=True)
-class GltfObject:
-    """A JSON object, whose every value may be of the wrong type, and its pointer. An absent one is empty."""
+class GltfSyntaxError(GltfError):
+    """The JSON of a `.gltf` file cannot be parsed at `span`."""
 
-    fields: Mapping[str, Any] = field(default_factory=dict)
-    place: str = ""
-
-    def __contains__(self, key: str) -> bool:
-        return self.fields.get(key) is not None
-
-    def fault(self, key: str, wanted: str) -> FileFaultError:
-        found = f"is {shown(self.fields[key])}" if key in self else "is missing"
-        return FileFaultError(f"it is damaged: {self.place}/{key} {found}, but must be {wanted}")
-
-    def record(self, key: str) -> "GltfObject":
-        return GltfObject(self._typed(key, dict, "an object", {}), f"{self.place}/{key}")
-
-    def records(self, key: str) -> list["GltfObject"]:
-        items = self._list_of(key, dict, "an array of objects")
-        return [GltfObject(item, f"{self.place}/{key}/{number}") for number, item in enumerate(items)]
-
-    def extension(self, name: str) -> "GltfObject":
-        return self.record("extensions").record(name)
-
-    def text(self, key: str, default: str | None = None) -> str:
-        text: str = self._typed(key, str, "text", default)
-        return text.encode(errors="replace").decode()
-
-    def texts(self, key: str) -> list[str]:
-        return self._list_of(key, str, "an array of text")
-
-    def choice(self, key: str, choices: Collection[str], default: str | None = None) -> str:
-        if (text := self.text(key, default)) not in choices:
-            raise self.fault(key, "one of " + ", ".join(choices))
-        return text
-
-    def flag(self, key: str) -> bool:
-        return bool(self._typed(key, bool, "true or false", False))
-
-    def number(self, key: str, default: float | None = None) -> float:
-        if key not in self and default is not None:
-            return default
-        if not _is_finite(self.fields.get(key)):
-            raise self.fault(key, "a finite number")
-        return float(self.fields[key])
-
-    def size(self, key: str, default: float) -> float:
-        if (value := self.number(key, default)) < 0:
-            raise self.fault(key, "0 or more")
-        return value
-
-    def optional(self, key: str) -> float | None:
-        return self.number(key) if key in self else None
-
-    def numbers(self, key: str, default: tuple[float, ...]) -> tuple[float, ...]:
-        """As many as `default` has."""
-        values = self.fields[key] if key in self else list(default)
-        if not isinstance(values, list) or len(values) != len(default) or not all(map(_is_finite, values)):
-            raise self.fault(key, f"{len(default)} finite numbers")
-        return tuple(map(float, values))
-
-    def vector(self, key: str, default: Vec3 = (0.0, 0.0, 0.0)) -> Vec3:
-        return as_vec3(self.numbers(key, default))
-
-    def count(self, key: str, default: int | None = None) -> int:
-        value = self.number(key, default)
-        if value < 0 or value != int(value):
-            raise self.fault(key, "a whole number, 0 or more")
-        return int(value)
-
-    def index(self, key: str, length: int) -> int:
-        if not _is_index(self.fields.get(key), length):
-            raise self.fault(key, f"an index below {length}")
-        return int(self.fields[key])
-
-    def optional_index(self, key: str, length: int) -> int | None:
-        """The physics extensions also write -1 for none."""
-        return self.index(key, length) if key in self and self.fields[key] != -1 else None
-
-    def indices(self, key: str, length: int) -> list[int]:
-        values = self._typed(key, list, "an array of indices", [])
-        if not all(_is_index(value, length) for value in values):
-            raise self.fault(key, f"indices below {length}")
-        return [int(value) for value in values]
-
-    def _typed(self, key: str, kind: type, wanted: str, default: Any) -> Any:
-        value = self.fields[key] if key in self else default
-        if not isinstance(value, kind):
-            raise self.fault(key, wanted)
-        return value
-
-    def _list_of(self, key: str, kind: type, wanted: str) -> list[Any]:
-        items: list[Any] = self._typed(key, list, wanted, [])
-        if not all(isinstance(item, kind) for item in items):
-            raise self.fault(key, wanted)
-        return items
-
-
-def _is_finite(value: Any) -> bool:
-    return is_number(value) and abs(value) <= _LARGEST
-
-
-def _is_index(value: Any, length: int) -> bool:
-    return is_number(value) and 0 <= value < length and value == int(value)
+    def __init__(self, cause: syntax.SyntaxFault, file: SourceFile) -> None:
+        super().__init__(f"it is not valid JSON: {cause.message}")
+        self.span, self.hint = Span(file, cause.start, cause.end), cause.hint
 
 
 class GltfFile:
-    def __init__(self, path: Path) -> None:
-        data = read_bytes(path)
-        text, binary = _chunks(data) if data.startswith(GLB_MAGIC) else (data, None)
-        self.root = _parsed(text)
-        for name in self.root.texts("extensionsRequired"):
-            if name in _COMPRESSIONS:
-                raise FileFaultError(f"its meshes are compressed with {name}: export it without compression")
-        files: dict[Path, bytes] = {}
-        self._buffers = [_buffer(each, binary, path.parent, files) for each in self.root.records("buffers")]
-        self._views = self.root.records("bufferViews")
-        self._accessors = self.root.records("accessors")
+    """Raises `GltfError` for whatever it cannot read. A buffer is opened when it is first needed.
+
+    Buffers must lie inside `folder`, which is the model's own unless another is given.
+    """
+
+    def __init__(self, data: bytes, path: str, files: Files, folder: str | None = None) -> None:
+        self._files, self._folder = files, Path(path).parent if folder is None else Path(folder)
+        self.source, self.root, self._binary = _opened(data, path)
+        self.included: list[SourceFile] = []  # the buffers that were opened
         self.meshes = self.root.records("meshes")
-        self._read: dict[int, Mesh | None] = {}
+        self._buffers = self.root.records("buffers")
+        self._by_uri: dict[str, bytes] = {}
+        self._by_path: dict[Path, bytes] = {}
+        self.accessors = Accessors(self.root, self._buffer)
+        self._read: dict[tuple[int, tuple[float, ...]], Mesh | None] = {}
+        self._last_decoded: dict[str, dict[str, NDArray[Any]]] = {}
         self._size_read = 0
 
-    def mesh(self, index: int, *, as_points: bool = False) -> Mesh | None:
-        """None if it has no triangles. With `as_points`, points and lines give their vertices."""
-        if index not in self._read:
-            parts = [self._primitive(each) for each in self.meshes[index].records("primitives")]
-            self._read[index] = joined([part for part in parts if part]) if any(parts) else None
-        mesh = self._read[index]
+    def spans(self, pointers: Sequence[str]) -> list[Span]:
+        return JsonSourceMap(self.source).spans(pointers, [False] * len(pointers))
+
+    def open_buffers(self) -> None:
+        for index, buffer in enumerate(self._buffers):
+            if not is_placeholder(index, buffer):
+                self._buffer(index)
+
+    def mesh(self, index: int, *, as_points: bool = False, weights: tuple[float, ...] = ()) -> Mesh | None:
+        """None if it has no triangles. With `as_points`, points and lines give their vertices.
+
+        `weights` are those of its morph targets, if they are not the mesh's own.
+        """
+        if (index, weights) not in self._read:
+            record = self.meshes[index]
+            self._read[index, weights] = self.assembled(
+                [(each, self.geometry(each, weights or weights_of(record))) for each in _drawn(record)]
+            )
+        mesh = self._read[index, weights]
         return mesh if mesh and (as_points or len(mesh.triangles)) else None
 
-    def _primitive(self, primitive: GltfObject) -> Mesh | None:
-        attributes = primitive.record("attributes")
-        if "POSITION" not in attributes:
-            return None
-        vertices = self._accessor(attributes.index("POSITION", len(self._accessors)), "VEC3")
-        if "indices" in primitive:
-            corners = self._accessor(primitive.index("indices", len(self._accessors)), "SCALAR").ravel()
+    def primitives(self, index: int) -> list[GltfObject]:
+        """Those of a mesh that have vertices."""
+        return _drawn(self.meshes[index])
+
+    def geometry(self, primitive: GltfObject, weights: Sequence[float]) -> tuple[NDArray[Any], NDArray[Any]]:
+        """The vertices of a primitive, and its triangles."""
+        vertices = self.attribute(primitive, "POSITION", "VEC3")
+        corners = np.arange(len(vertices))
+        if self._is_draco(primitive):
+            corners = self._draco(primitive)["indices"]
+        elif "indices" in primitive:
+            corners = self.accessors.read(primitive, "indices", "SCALAR").ravel()
             if corners.dtype.kind == "f":
                 raise primitive.fault("indices", "an accessor of whole numbers")
-        else:
-            corners = np.arange(len(vertices))
-        mesh = checked_mesh(vertices, _triangles(corners, primitive), primitive.place)
-        if len(mesh.triangles) and len(mesh.used_vertices) < len(vertices):  # primitives may share vertices
-            used, triangles = np.unique(mesh.triangles, return_inverse=True)
-            mesh = Mesh(mesh.vertices[used], triangles.reshape(-1, 3))
-        self._size_read += max(len(mesh.triangles), len(mesh.vertices) // 3)
+        for weight, target in zip(weights, primitive.records("targets"), strict=False):
+            if weight and "POSITION" in target:
+                with np.errstate(all="ignore"):
+                    vertices = vertices + weight * self.accessors.read(
+                        target, "POSITION", "VEC3", len(vertices)
+                    )
+        triangles = _triangles(corners, primitive)
+        self._size_read += max(len(triangles), len(vertices) // 3)
         require_few_triangles(self._size_read)
-        return mesh
+        return vertices, triangles
 
-    def _accessor(self, index: int, kind: str) -> NDArray[Any]:
-        accessor = self._accessors[index]
-        count, width = accessor.count("count"), _WIDTHS[accessor.choice("type", [kind])]
-        if count > 3 * MAX_TRIANGLES:
-            require_few_triangles(count // 3 + 1)
-        component = _component_type(accessor)
-        if "bufferView" in accessor:
-            values = self._rows(accessor, component, count, width)
-        else:
-            values = np.zeros((count, width), component)
-        if "sparse" in accessor:
-            values = self._with_sparse(values, accessor.record("sparse"))
-        if accessor.flag("normalized") and component.kind != "f":
-            values = np.maximum(values / np.iinfo(component).max, -1.0)
-        return values
+    def attribute(
+        self, primitive: GltfObject, name: str, kind: str, count: int | None = None
+    ) -> NDArray[Any]:
+        attributes = primitive.record("attributes")
+        if self._is_draco(primitive) and name in primitive.extension(DRACO).record("attributes"):
+            values = self._draco(primitive)[name]
+            return self.accessors.checked(attributes, name, kind, values, count)
+        return self.accessors.read(attributes, name, kind, count)
 
-    def _with_sparse(self, values: NDArray[Any], sparse: GltfObject) -> NDArray[Any]:
-        count, places = sparse.count("count"), sparse.record("indices")
-        rows = self._rows(places, _component_type(places), count, 1).ravel()
-        if rows.dtype.kind != "u" or (rows >= len(values)).any():
-            raise sparse.fault("indices", f"indices below {len(values)}")
-        values = values.copy()
-        values[rows] = self._rows(sparse.record("values"), values.dtype, count, values.shape[1])
-        return values
+    @staticmethod
+    def assembled(parts: Sequence[tuple[GltfObject, tuple[NDArray[Any], NDArray[Any]]]]) -> Mesh | None:
+        """One mesh of several primitives, each given with its vertices and triangles."""
+        meshes = []
+        for primitive, (vertices, triangles) in parts:
+            try:
+                mesh = checked_mesh(vertices, triangles, primitive.place)
+            except FileFaultError as error:
+                raise GltfError(str(error), primitive.place) from error
+            if len(mesh.triangles) and len(mesh.used_vertices) < len(vertices):  # they may share vertices
+                used, renumbered = np.unique(mesh.triangles, return_inverse=True)
+                mesh = Mesh(mesh.vertices[used], renumbered.reshape(-1, 3))
+            meshes.append(mesh)
+        return joined(meshes) if meshes else None
 
-    def _rows(self, owner: GltfObject, component: np.dtype[Any], count: int, width: int) -> NDArray[Any]:
-        view = self._views[owner.index("bufferView", len(self._views))]
-        buffer = self._buffers[view.index("buffer", len(self._buffers))]
-        start, size = view.count("byteOffset", 0), view.count("byteLength")
-        if start + size > len(buffer):
-            raise FileFaultError(f"it is damaged: {view.place} runs past the end of its buffer")
-        row = component.itemsize * width
-        stride, offset = view.count("byteStride", 0) or row, owner.count("byteOffset", 0)
-        if not row <= stride <= _WIDEST_STRIDE:
-            raise view.fault("byteStride", f"from {row} to {_WIDEST_STRIDE}")
-        if offset + (count and stride * (count - 1) + row) > size:
-            raise FileFaultError(f"it is damaged: {owner.place} runs past the end of {view.place}")
-        return np.ndarray((count, width), component, buffer, start + offset, (stride, component.itemsize))
+    def _is_draco(self, primitive: GltfObject) -> bool:
+        """A file may hold the plain data too, which needs no decoder."""
+        if DRACO not in primitive.record("extensions"):
+            return False
+        return "bufferView" not in self.accessors.named_by(primitive.record("attributes"), "POSITION")
+
+    def _draco(self, primitive: GltfObject) -> dict[str, NDArray[Any]]:
+        if primitive.place not in self._last_decoded:
+            record = primitive.extension(DRACO)
+            data = self.accessors.view_bytes(self.accessors.view_named_by(record))
+            self._last_decoded = {primitive.place: decode_draco(record, bytes(data))}
+        return self._last_decoded[primitive.place]
+
+    def _buffer(self, index: int) -> bytes:
+        buffer = self._buffers[index]
+        uri = buffer.text("uri", "")
+        if uri and uri not in self._by_uri:
+            self._by_uri[uri] = (
+                _embedded(buffer, uri) if uri.startswith("data:") else self._linked(buffer, uri)
+            )
+        data = self._by_uri[uri] if uri else self._binary
+        if data is None:
+            raise damage(f"{buffer.place} has no uri, and the file no binary chunk", buffer.place)
+        if len(data) < (size := buffer.count("byteLength")):
+            name = shown(uri) if uri and not uri.startswith("data:") else buffer.place
+            message = f"its buffer {name} is cut short: it has {len(data):,} of {size:,} bytes"
+            raise GltfError(message, buffer.pointer_to("byteLength"))
+        return data
+
+    def _linked(self, buffer: GltfObject, uri: str) -> bytes:
+        name, home = unquote(uri), Path(self.source.path).parent
+        try:
+            is_at_home = home == self._folder or is_url(name)
+            real = path_inside(
+                self._folder, name if is_at_home else os.path.relpath(home / name, self._folder)
+            )
+            if real not in self._by_path:
+                path = str(home / name.replace("\\", "/"))
+                self.included.append(SourceFile(path))
+                if not self._files.exists(path):
+                    raise FileFaultError(f"its buffer {shown(uri)} does not exist")
+                self._by_path[real] = self._files.read_bytes(path)
+        except RigError as error:
+            raise GltfError(str(error), buffer.pointer_to("uri")) from error
+        return self._by_path[real]
+
+
+def weights_of(owner: GltfObject) -> tuple[float, ...]:
+    """Those that a mesh or a node gives its morph targets."""
+    stated = owner.fields.get("weights")
+    return owner.numbers("weights", (0.0,) * len(stated) if isinstance(stated, list) else ())
+
+
+def _drawn(mesh: GltfObject) -> list[GltfObject]:
+    return [each for each in mesh.records("primitives") if "POSITION" in each.record("attributes")]
+
+
+def _opened(data: bytes, path: str) -> tuple[SourceFile, GltfObject, bytes | None]:
+    if data.startswith(syntax.LFS_START.encode()):
+        raise GltfError("it is a Git LFS pointer: run git lfs pull")
+    is_binary = data.startswith(GLB_MAGIC)
+    encoded, binary = _chunks(data) if is_binary else (data, None)
+    codec, bom = encoding_of(encoded)
+    try:
+        text = encoded[bom:].decode(codec)
+        with without_gc():
+            value = json.loads(text)
+    except (ValueError, RecursionError) as error:
+        if is_binary:
+            raise damage(f"its JSON chunk is not valid JSON: {error}") from error
+        if isinstance(error, json.JSONDecodeError) and '"asset"' in text:
+            raise GltfSyntaxError(syntax.explain(error), SourceFile(path, text)) from error
+        raise GltfError(f"it is neither a GLB file nor valid JSON: {error}") from error
+    if not isinstance(value, dict) or "asset" not in value:
+        raise GltfError('it is not glTF: it has no "asset"')
+    root = GltfObject(value)
+    if not (version := root.record("asset").text("version", "2.0")).startswith("2"):
+        raise GltfError(f"it is glTF {shown(version)}, and rig reads glTF 2", "/asset/version")
+    return SourceFile(path, None if is_binary else text, codec, bool(bom)), root, binary
 
 
 def _chunks(data: bytes) -> tuple[bytes, bytes | None]:
     if len(data) < 20 or struct.unpack_from("<I", data, 8)[0] > len(data):
-        raise FileFaultError("it is damaged: the file is cut short")
+        raise damage("the file is cut short")
     _, version, end = struct.unpack_from("<4sII", data)
     if version != 2:
-        raise FileFaultError(f"it is glTF {version}, and rig reads glTF 2")
+        raise GltfError(f"it is glTF {version}, and rig reads glTF 2")
     chunks: dict[bytes, bytes] = {}
     position = 12
     while position + 8 <= end and len(chunks) < 2:
         size, kind = struct.unpack_from("<I4s", data, position)
         position += 8 + size
         if position > end or kind in chunks:
-            raise FileFaultError("it is damaged: its chunks do not add up to its length")
+            raise damage("its chunks do not add up to its length")
         chunks[kind] = data[position - size : position]
     if JSON_CHUNK not in chunks:
-        raise FileFaultError("it is damaged: it has no JSON chunk")
+        raise damage("it has no JSON chunk")
     return chunks[JSON_CHUNK].rstrip(b"\0"), chunks.get(BINARY_CHUNK)
 
 
-def _parsed(text: bytes) -> GltfObject:
+def _embedded(buffer: GltfObject, uri: str) -> bytes:
     try:
-        value = json.loads(text)
-    except (ValueError, RecursionError) as error:
-        raise FileFaultError(f"it is neither a GLB file nor valid JSON: {error}") from error
-    if not isinstance(value, dict) or "asset" not in value:
-        raise FileFaultError('it is not glTF: it has no "asset"')
-    root = GltfObject(value)
-    if not (version := root.record("asset").text("version", "2.0")).startswith("2"):
-        raise FileFaultError(f"it is glTF {shown(version)}, and rig reads glTF 2")
-    return root
-
-
-def _buffer(buffer: GltfObject, binary: bytes | None, folder: Path, files: dict[Path, bytes]) -> bytes:
-    uri = buffer.text("uri", "")
-    if uri.startswith("data:"):
-        try:
-            data = base64.b64decode(unquote(uri.partition(";base64,")[2]), validate=True)
-        except ValueError as error:
-            raise buffer.fault("uri", "valid base64") from error
-    elif uri:
-        path = path_inside(folder, unquote(uri))
-        data = files[path] = files.get(path) or read_bytes(path, f"its buffer {shown(uri)}")
-    elif buffer.record("extensions").fields.keys() & _COMPRESSIONS:
-        return b""  # stands in for what a decoder would produce
-    elif binary is None:
-        raise FileFaultError(f"it is damaged: {buffer.place} has no uri, and the file no binary chunk")
-    else:
-        data = binary
-    if len(data) < (size := buffer.count("byteLength")):
-        name = shown(uri) if uri and not uri.startswith("data:") else buffer.place
-        raise FileFaultError(f"its buffer {name} is cut short: it has {len(data):,} of {size:,} bytes")
-    return data
-
-
-def _component_type(owner: GltfObject) -> np.dtype[Any]:
-    if (code := owner.count("componentType")) not in _COMPONENT_TYPES:
-        raise owner.fault("componentType", "one of " + ", ".join(map(str, _COMPONENT_TYPES)))
-    return np.dtype(_COMPONENT_TYPES[code])
+        return base64.b64decode(unquote(uri.partition(";base64,")[2]), validate=True)
+    except ValueError as error:
+        raise buffer.fault("uri", "valid base64") from error
 
 
 def _triangles(corners: NDArray[Any], primitive: GltfObject) -> NDArray[Any]:
-    mode = primitive.count("mode", _TRIANGLES)
+    mode = _TRIANGLES if corners.ndim == 2 else primitive.count("mode", _TRIANGLES)
     if mode == _TRIANGLES:
-        if len(corners) % 3:
-            raise FileFaultError(f"it is damaged: {primitive.place} ends in the middle of a triangle")
+        if corners.size % 3:
+            raise damage(f"{primitive.place} ends in the middle of a triangle", primitive.place)
         return corners.reshape(-1, 3)
     first = np.arange(max(len(corners) - 2, 0) if mode in (_STRIP, _FAN) else 0)
     if mode == _FAN:
         return corners[np.stack([first + 1, first + 2, 0 * first], axis=1)]
     return corners[np.stack([first, first + 1 + first % 2, first + 2 - first % 2], axis=1)]
-
-
-class GltfNode(NamedTuple):
-    number: int
-    name: str
-    record: GltfObject
-    parent: int | None
-    frame: Frame
-
-
-def default_scene(root: GltfObject) -> GltfObject:
-    scenes = root.records("scenes")
-    return scenes[root.optional_index("scene", len(scenes)) or 0] if scenes else GltfObject()
-
-
-def read_nodes(root: GltfObject, origin: Frame, fallback_name: str) -> dict[int, GltfNode]:
-    """The nodes of the default scene by their numbers, parents first."""
-    records = root.records("nodes")
-    if len(records) > MAX_ENTITIES:
-        raise FileFaultError(f"it has over {MAX_ENTITIES:,} nodes, which is the limit")
-    children = [record.indices("children", len(records)) for record in records]
-    if root.records("scenes"):
-        tops = default_scene(root).indices("nodes", len(records))
-    else:
-        tops = sorted(set(range(len(records))).difference(*children))
-    nodes: dict[int, GltfNode] = {}
-    waiting: list[tuple[int, int | None]] = [(top, None) for top in reversed(tops)]
-    while waiting:
-        number, parent = waiting.pop()
-        record = records[number]
-        if number in nodes:
-            raise FileFaultError(f"it is damaged: {record.place} has two parents, or is its own ancestor")
-        frame = (origin if parent is None else nodes[parent].frame).compose(_own_frame(record))
-        if not all(abs(value) <= LARGEST_SIZE for value in (*frame.pose.position, *frame.stretch)):
-            raise FileFaultError(f"{record.place} is absurdly large or far away once every scale applies")
-        name = record.text("name", "").strip() or (fallback_name if len(records) == 1 else f"node{number}")
-        nodes[number] = GltfNode(number, name, record, parent, _without_noise(frame))
-        waiting += [(child, number) for child in reversed(children[number])]
-    return nodes
-
-
-def _own_frame(node: GltfObject) -> Frame:
-    if "matrix" not in node:
-        scale = {"scale": node.vector("scale")} if "scale" in node else {}
-        pose = {"position": node.vector("translation"), "rotation": node.numbers("rotation", NO_ROTATION)}
-        return local_frame(pose | scale, 1.0)
-    matrix = node.numbers("matrix", _NO_MATRIX)
-    x, y, z, position = (as_vec3(matrix[first : first + 3]) for first in (0, 4, 8, 12))
-    rotation, stretch = decompose(x, y, z)
-    return Frame(Pose(position, rotation or NO_ROTATION), stretch)
-
-
-def _without_noise(frame: Frame) -> Frame:
-    """Equal stretches must compare equal, for nodes to share a mesh."""
-    if frame.stretch is UNSTRETCHED:
-        return frame
-    stretch = Stretch(*rounded_vector(frame.stretch))
-    return Frame(frame.pose, UNSTRETCHED if stretch == UNSTRETCHED else stretch)

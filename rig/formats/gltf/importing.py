@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Collection, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from rig.formats.fields import rounded_vector
 from rig.formats.gltf import omi
-from rig.formats.gltf.file import GltfFile, GltfNode, GltfObject, default_scene, read_nodes
+from rig.formats.gltf.file import GltfFile
+from rig.formats.gltf.nodes import GltfNode, default_scene, read_nodes
+from rig.formats.gltf.objects import GltfObject
 from rig.formats.gltf.omi_joints import JointReader
 from rig.formats.gltf.omi_shapes import ShapeTable
 from rig.formats.imported_model import (
@@ -30,7 +31,7 @@ _READ = (omi.BODY, omi.SHAPE, omi.JOINT, omi.GRAVITY)
 #: An extension with one of these in its name bears on physics or on where things are.
 _RELEVANT = ("physics", "collider", "collision", "shapes", "rigid", "vehicle", "instancing")
 #: A model that needs one of these still has the shapes that rig reads.
-_APPEARANCE = ("material", "texture", "light", "quantization")
+_APPEARANCE = ("material", "texture", "light", "quantization", "compression")
 
 #: The last three are from drafts of the extension, which Godot still reads.
 _BODY_TYPES = {
@@ -58,8 +59,9 @@ class _Inherited(NamedTuple):
     filter: int | None = None
 
 
-def read_gltf(path: Path, name: str, transform: ImportTransform, losses: Losses) -> ImportedModel:
-    return _SceneReader(GltfFile(path), name, transform, losses).read()
+def read_gltf(file: GltfFile, name: str, transform: ImportTransform, losses: Losses) -> ImportedModel:
+    file.open_buffers()
+    return _SceneReader(file, name, transform, losses).read()
 
 
 class _SceneReader:

@@ -1,6 +1,6 @@
 """The names that reading and writing glTF physics share."""
 
-from rig.formats.gltf.file import GltfObject
+from rig.formats.gltf.objects import GltfObject
 
 BODY = "OMI_physics_body"
 SHAPE = "OMI_physics_shape"

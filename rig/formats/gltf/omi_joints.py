@@ -9,7 +9,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from rig.formats.gltf import omi
-from rig.formats.gltf.file import GltfNode, GltfObject
+from rig.formats.gltf.nodes import GltfNode
+from rig.formats.gltf.objects import GltfObject
 from rig.formats.imported_model import (
     ImportedBody,
     ImportedCollider,

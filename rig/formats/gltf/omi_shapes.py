@@ -5,7 +5,9 @@ import math
 from rig.document.linked_files import FileFaultError
 from rig.formats.fields import welded
 from rig.formats.gltf import omi
-from rig.formats.gltf.file import GltfFile, GltfNode, GltfObject
+from rig.formats.gltf.file import GltfFile
+from rig.formats.gltf.nodes import GltfNode
+from rig.formats.gltf.objects import GltfObject
 from rig.formats.losses import Losses
 from rig.formats.meshes.arrays import require_few_triangles
 from rig.geometry.frames import Stretch
