@@ -156,6 +156,7 @@ class Linter:
             model = resolve(screened.entities, screened.header, self.table.materials, host, self.schemas)
             schema_faults = [*document.findings, *screened.findings]
             rule_faults = run_rules(document, screened.entities, self.schemas, self.table, model, skips)
+            rule_faults = [found for found in rule_faults if not policy.excuses(found)]
             if not self._silences_errors and document.dialect:
                 rule_faults = [_tolerated(found, document.dialect) for found in rule_faults]
             schema_faults, rule_faults = (

@@ -33,6 +33,10 @@ class Policy:
         selected = self._settings.select
         return rule in self._ignored or (bool(selected) and rule not in selected)
 
+    def excuses(self, found: Finding) -> bool:
+        """Whether the settings ignore an error that the format tells hosts to step over."""
+        return found.rule == "mimic-cycle" and found.rule in self._ignored
+
     def kept(self, findings: Iterable[Finding], model: Model | None = None) -> list[Finding]:
         return [found for found in findings if self._is_protected(found) or not self._hides(found, model)]
 

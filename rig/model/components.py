@@ -35,6 +35,7 @@ TRACK = "rig.anim.track"
 TWEEN = "rig.anim.tween"
 
 SHAPE = "x.rigsim.shape"
+DRIVETRAIN = "x.rigsim.drivetrain"
 MATERIAL = "x.rigsim.material"
 HOST = "x.rigsim.host"
 UNREAD = "x.rigsim.unread"

@@ -23,14 +23,16 @@ from rig.geometry.vectors import (
     sub,
 )
 from rig.model.bodies import Body
-from rig.model.components import ACTUATOR, ARTICULATION, JOINT
-from rig.model.graph import EntityTree, JointGraph
+from rig.model.components import ACTUATOR, ARTICULATION, DRIVETRAIN, JOINT
+from rig.model.graph import EntityTree, JointGraph, cycles
 from rig.model.nodes import Node
 
 JointKind = Literal["fixed", "hinge", "slider", "ball", "distance", "spring"]
 
 #: The kinds that an actuator can drive.
 DRIVEN_KINDS = ("hinge", "slider", "distance")
+#: The kinds that can have friction and armature.
+DRIVETRAIN_KINDS = ("hinge", "slider")
 #: The kinds whose coordinate is an angle.
 ANGULAR_KINDS = ("hinge", "ball")
 
@@ -72,6 +74,8 @@ class Joint:
     swing: float | None  # half angle
     stiffness: float | None
     damping: float | None
+    friction: float  # N·m or N
+    armature: float  # kg·m² or kg
     break_impulse: float | None  # N·s
     collide_connected: bool
     mimic: str | None
@@ -147,26 +151,29 @@ def read_joint(node: Node, a: Attachment, b: Attachment, metres: float) -> Joint
         mimic=fields.get("mimic"),
         coordinate_unit=unit,
         effort_unit=metres**2 if is_angular else metres,
-        **_settings(fields, unit, metres),
+        **_settings(node, unit, metres),
     )
 
 
 def reread_joint(joint: Joint, node: Node, joints: Mapping[str, Joint], metres: float) -> Joint:
     """`joint` with the settings that `node` now states. What it took from the pose at load stays."""
-    fields = node.components[JOINT]
-    changed = replace(joint, node=node, **_settings(fields, joint.coordinate_unit, metres))
-    return with_mimic_units(changed, joints) if "mimic" in fields else changed
+    changed = replace(joint, node=node, **_settings(node, joint.coordinate_unit, metres))
+    return _with_mimic_units(changed, joints) if "mimic" in changed.stated else changed
 
 
-def _settings(fields: Fields, unit: float, metres: float) -> dict[str, Any]:
+def _settings(node: Node, unit: float, metres: float) -> dict[str, Any]:
     """The members of a `Joint` that may change during a run. `unit` is that of its coordinate."""
-    gain_unit = metres**2 if fields["kind"] in ANGULAR_KINDS else 1.0
+    fields = node.components[JOINT]
+    gain_unit, effort_unit = (metres**2, metres**2) if fields["kind"] in ANGULAR_KINDS else (1.0, metres)
+    drivetrain = node.components.get(DRIVETRAIN, {}) if fields["kind"] in DRIVETRAIN_KINDS else {}
     return {
         "min": optional(fields, "min", unit),
         "max": optional(fields, "max", unit),
         "swing": optional(fields, "swingDegrees", math.pi / 180),
         "stiffness": optional(fields, "stiffness", gain_unit),
         "damping": optional(fields, "damping", gain_unit),
+        "friction": drivetrain.get("friction", 0.0) * effort_unit,
+        "armature": drivetrain.get("armature", 0.0) * gain_unit,
         "break_impulse": optional(fields, "breakForce", metres),
         "collide_connected": fields.get("collideConnected", False),
         "mimic_multiplier": fields.get("mimicMultiplier", 1.0),
@@ -174,7 +181,17 @@ def _settings(fields: Fields, unit: float, metres: float) -> dict[str, Any]:
     }
 
 
-def with_mimic_units(joint: Joint, joints: Mapping[str, Joint]) -> Joint:
+def with_leaders(joints: Mapping[str, Joint]) -> dict[str, Joint]:
+    """Joints that mimic each other in a circle follow nothing, as the format says."""
+    leaders = {id: joint.mimic for id, joint in joints.items() if joint.mimic is not None}
+    circular = {id for cycle in cycles(leaders) for id in cycle}
+    return {
+        id: replace(joint, mimic=None) if id in circular else _with_mimic_units(joint, joints)
+        for id, joint in joints.items()
+    }
+
+
+def _with_mimic_units(joint: Joint, joints: Mapping[str, Joint]) -> Joint:
     """A slider may follow a hinge, so the multiplier has the units of both."""
     if joint.mimic is None or joint.mimic not in joints:
         return joint

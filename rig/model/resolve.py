@@ -38,7 +38,7 @@ from rig.model.joints import (
     read_actuator,
     read_articulations,
     read_joint,
-    with_mimic_units,
+    with_leaders,
 )
 from rig.model.model import Model
 from rig.model.nodes import Node
@@ -342,7 +342,7 @@ class _Assembly:
                 joints[node.id] = joint
             else:
                 self.unresolved.add(node.id)
-        self.joints = {id: with_mimic_units(joint, joints) for id, joint in joints.items()}
+        self.joints = with_leaders(joints)
         for node in self.by_component.get(ACTUATOR, ()):
             driven = (
                 None if node.is_damaged(ACTUATOR) else self.joints.get(node.components[ACTUATOR]["joint"])

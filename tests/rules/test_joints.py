@@ -215,3 +215,37 @@ def test_a_slack_spring_in_a_hidden_prototype_is_reported_before_it_spawns():
         entity("chute", spawner={"prototype": "toy", "period": 1}),
     )
     assert only("not-simulated", doc).entity == "neck"
+
+
+@pytest.mark.parametrize(
+    "anchors", [{}, {"anchorB": [0, 0, 0]}, {"anchorA": [0, 0, 0], "anchorB": [0, 0, 0]}]
+)
+def test_a_slider_outside_its_limits_is_offered_the_anchor_that_starts_it_at_zero(anchors):
+    strut = {"kind": "slider", "a": "hub", "b": "chassis", "min": -0.15, "max": 0.15, **anchors}
+    parts = link("chassis", [0, 1, 0], rotation=turn("x", 90)), link("hub", [0, 0.6, 0])
+    bad = scene(*parts, entity("strut", joint=strut))
+    assert 'to start at 0, write "anchor' in only("position-outside-limits", bad).hint
+    assert fixed(bad) == bad
+    good = fixed(bad, unsafe=True)
+    assert rules(good) == []
+    assert rig.simulate(good, seconds=0.1).joints["strut"].position == pytest.approx(0, abs=1e-5)
+
+
+def test_an_ignored_mimic_cycle_runs_without_its_mimics(write, cli, report):
+    def slider(id, leader, axis):
+        fields = {"kind": "slider", "a": id, "b": None, "axis": axis, "mimic": leader}
+        return link(id, [0, 0, "abc".index(id)], joint=fields)
+
+    path = write(
+        scene(slider("a", "b", [0, -1, 0]), slider("b", "a", [1, 0, 0]), slider("c", "b", [1, 0, 0]))
+    )
+    assert "mimic-cycle" in cli("simulate", path, status=1).output
+    (run,) = report(path, "--ignore", "mimic-cycle", "--seconds", "1")["runs"]
+    assert [run["joints"][id]["velocity"] for id in "abc"] == pytest.approx([G, 0, 0], abs=0.01)
+
+
+def test_a_drivetrain_needs_a_hinge_or_a_slider():
+    drivetrain = {"x.rigsim.drivetrain": {"friction": 1}}
+    for kind, expected in (("hinge", []), ("ball", ["ignored-field"])):
+        bob = link("bob", [0, 0, 0], joint={"kind": kind, "a": "bob", "b": None}, extra=drivetrain)
+        assert rules(scene(bob)) == expected

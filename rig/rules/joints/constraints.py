@@ -10,7 +10,7 @@ from rig.analysis.context import LintContext
 from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.document.entity import Fields
 from rig.findings import Edit, Fix
-from rig.geometry.vectors import length, sub
+from rig.geometry.vectors import Vec3, length, sub
 from rig.model.components import CHARACTER, JOINT
 from rig.model.graph import cycles
 from rig.model.joints import Joint
@@ -191,7 +191,8 @@ def position_outside_limits(context: LintContext) -> Iterator[Problem]:
 
     It snaps to the limit in the first step. `position` names the coordinate of the authored pose. Without
     it, a hinge starts at 0, a slider at its anchors' gap along the axis, and a distance joint at their
-    distance.
+    distance. A slider whose limits are meant to count from the authored pose needs anchors that meet there,
+    and the unsafe fix writes such an anchor.
 
     Bad:
         door: body: {}, collider: {kind: box, halfExtents: [0.5, 1, 0.05]}
@@ -204,14 +205,37 @@ def position_outside_limits(context: LintContext) -> Iterator[Problem]:
     unit = context.unit
     for joint in intact_joints(context):
         if beyond := beyond_limits(joint, joint.position, unit):
+            hint = 'widen the limits, move the bodies, or state in "position" where the authored pose is'
+            fix = None
+            if meeting := _meeting_anchor(joint, context):
+                name, anchor = meeting
+                hint = f'to start at 0, write "{name}": {unit.vector_text(anchor)}; or {hint}'
+                fix = Fix("make the anchors meet", (_anchor_edit(joint, name, anchor, unit),))
             yield Problem(
                 f'joint "{joint.id}" starts at {coordinate_text(joint, joint.position, unit)}, {beyond.text}',
-                hint='widen the limits, move the bodies, or state in "position" where the authored pose is',
+                hint=hint,
                 entity=joint.id,
                 related=ends_of(joint),
                 pointer=joint.pointer("position" if "position" in joint.stated else beyond.field),
                 variant=beyond.variant,
+                fix=fix,
             )
+
+
+def _meeting_anchor(joint: Joint, context: LintContext) -> tuple[str, Vec3] | None:
+    """The anchor that would start a slider at 0, if its limits allow that. An omitted one is preferred."""
+    if joint.kind != "slider" or "position" in joint.stated or joint.node.is_copy:
+        return None
+    if beyond_limits(joint, 0.0, context.unit):
+        return None
+    name, end, point = "anchorB", joint.named_ends[1], joint.anchor_a
+    if "anchorB" in joint.stated and "anchorA" not in joint.stated:
+        name, end, point = "anchorA", joint.named_ends[0], joint.anchor_b
+    return name, point if end is None else context.model.frames[end].local(point)
+
+
+def _anchor_edit(joint: Joint, name: str, anchor: Vec3, unit: Unit) -> Edit:
+    return Edit(joint.node.pointer(JOINT, name), [rounded(round(value, 12)) for value in unit.vector(anchor)])
 
 
 @rule("anchors-apart", "warning")
@@ -265,11 +289,7 @@ def _anchor_fix(copies: list[Joint], context: LintContext) -> Fix | None:
             continue
         if any(length(sub(joint.local_anchors[end], anchor)) > 1e-9 for joint in copies):
             return None
-        edits.append(
-            Edit(
-                first.node.pointer(JOINT, name), [rounded(round(value, 12)) for value in unit.vector(anchor)]
-            )
-        )
+        edits.append(_anchor_edit(first, name, anchor, unit))
     # An omitted anchor follows a body that a sweep moves; a written one would not.
     varied = context.shared(varied_fields)
     placing = ("position", "rotation", "scale")
@@ -281,7 +301,8 @@ def _anchor_fix(copies: list[Joint], context: LintContext) -> Fix | None:
 def mimic_cycle(context: LintContext) -> Iterator[Problem]:
     """Joints mimic each other in a circle, or one mimics itself.
 
-    None of them then leads. To couple two joints, let only one of them name the other.
+    None of them then leads. To couple two joints, let only one of them name the other. The format's hosts
+    skip such mimics, and so does a run under `--ignore mimic-cycle`.
 
     Bad:
         left: position: [-1, 0, 0], body: {}, collider: {kind: sphere, radius: 0.2}

@@ -8,7 +8,19 @@ from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
 from rig.document.entity import AuthoredEntity, Fields
 from rig.model.bodies import body_type
-from rig.model.components import ARTICULATION, BODY, CHARACTER, CLIP, COLLIDER, IGNORE, JOINT, MATERIAL, TRACK
+from rig.model.components import (
+    ARTICULATION,
+    BODY,
+    CHARACTER,
+    CLIP,
+    COLLIDER,
+    DRIVETRAIN,
+    IGNORE,
+    JOINT,
+    MATERIAL,
+    TRACK,
+)
+from rig.model.joints import DRIVETRAIN_KINDS
 from rig.rules.catalogue import find_rule
 from rig.rules.rule import Problem, about, removal, rule
 
@@ -46,6 +58,7 @@ def ignored_field(context: LintContext) -> Iterator[Problem]:
     | limits, gains and mimic | the joint is fixed |
     | `rig.sim.rigidbody` | the entity is a character |
     | `x.rigsim.material` | the entity has no collider |
+    | `x.rigsim.drivetrain` | the entity is no hinge or slider |
     | `rig.sim.articulation` | there is no body on or below the entity |
     | a track's last keyframes | its clip ends before them |
     | a name in `x.rigsim.ignore` | the rule is an error |
@@ -144,6 +157,10 @@ def _components(context: LintContext) -> Iterator[Problem]:
             yield ignored(
                 entity, MATERIAL, "which has no collider", "put it on each entity that has a collider"
             )
+    for entity in context.authored(DRIVETRAIN):
+        kind = entity.components.get(JOINT, {}).get("kind")
+        if kind not in DRIVETRAIN_KINDS and not entity.is_damaged(JOINT, "kind"):
+            yield ignored(entity, DRIVETRAIN, "which is no hinge or slider", "put it beside such a joint")
     model = context.model
     for node in model.having(ARTICULATION):
         if node.id not in model.articulations and not model.unresolved:
