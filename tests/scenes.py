@@ -32,6 +32,8 @@ _SINGLE_FIELDS = {
     "tags": ("rig.meta.tags", "tags"),
     "shape": ("x.rigsim.shape", "type"),
     "material": ("x.rigsim.material", "id"),
+    "layers": ("x.rigsim.layers", "layers"),
+    "exclude": ("x.rigsim.exclude", "bodies"),
     "actions": ("x.rigsim.actions", "actions"),
     "checks": ("x.rigsim.expect", "checks"),
 }

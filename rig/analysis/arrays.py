@@ -61,6 +61,10 @@ class ColliderArrays:
         return np.flatnonzero(self.solid & ~self.of_type("static"))
 
     @cached_property
+    def layers(self) -> Rows:
+        return _column([collider.layers for collider in self.colliders], np.int64)
+
+    @cached_property
     def layer(self) -> Rows:
         return _column([collider.layer for collider in self.colliders], np.int64)
 
@@ -68,10 +72,16 @@ class ColliderArrays:
     def mask(self) -> Rows:
         return _column([collider.mask for collider in self.colliders], np.int64)
 
+    def accepts(self, a: Rows, b: Rows) -> Flags:
+        return (self.mask[a] & self.layers[b]) > 0
+
     def masks_agree(self, a: Rows, b: Rows) -> Flags:
-        one, other = self.mask[a] >> self.layer[b] & 1, self.mask[b] >> self.layer[a] & 1
-        agree: Flags = (one | other if self.model.host.one_sided_masks else one & other) > 0
-        return agree
+        """`Model.masks_agree` for pairs of solids."""
+        one, other = self.accepts(a, b), self.accepts(b, a)
+        if not self.model.host.one_sided_masks:
+            return one & other
+        reacts = self.of_type("dynamic", "character")
+        return np.where(reacts[a] == reacts[b], one | other, np.where(reacts[a], one, other))
 
     @cached_property
     def held(self) -> frozenset[str]:

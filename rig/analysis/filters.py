@@ -11,17 +11,17 @@ import numpy as np
 from rig.analysis.arrays import ColliderArrays, Flags, Rows
 from rig.analysis.context import LintContext
 from rig.model.bodies import BodyType
-from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider
+from rig.model.colliders import ALL_LAYERS, Collider, read_layers
 from rig.model.components import CHARACTER, COLLIDER
 
 
 @dataclass(frozen=True, eq=False)
 class ColliderGroup:
-    """Colliders with one layer, one mask and one role."""
+    """Colliders with the same layers, mask and role."""
 
     arrays: ColliderArrays
     rows: Rows
-    layer: int
+    layers: int
     mask: int
     sensor: bool
     type: BodyType
@@ -51,28 +51,38 @@ class Filters:
 
     def __init__(self, context: LintContext) -> None:
         self.arrays = arrays = context.arrays
-        keys = ((arrays.mask * LAYER_COUNT + arrays.layer) * 4 + arrays.type) * 2 + arrays.solid
-        order = np.argsort(keys, kind="stable")
-        runs = np.split(order, np.flatnonzero(np.diff(keys[order])) + 1) if len(order) else []
+        keys = np.stack([arrays.mask, arrays.layers, arrays.type * 2 + arrays.solid])
+        order = np.lexsort(keys)
+        starts = np.flatnonzero(np.diff(keys[:, order]).any(axis=0)) + 1
+        runs = np.split(order, starts) if len(order) else []
         self.groups = [self._group(rows) for rows in sorted(runs, key=lambda rows: int(rows[0]))]
-        self.layers: dict[int, list[ColliderGroup]] = defaultdict(list)
+        self.by_layers: dict[int, list[ColliderGroup]] = defaultdict(list)
         for group in self.groups:
-            self.layers[group.layer].append(group)
+            self.by_layers[group.layers].append(group)
         self._accepting: dict[tuple[int, int], list[ColliderGroup]] = {}
+        self._is_one_sided = arrays.model.host.one_sided_masks
 
-    def accepting(self, group: ColliderGroup, layers: int) -> Iterator[ColliderGroup]:
-        """The groups on `layers`, a mask, whose own masks hold the layer of `group`."""
-        for layer, groups in self.layers.items():
-            if layers >> layer & 1:
-                if (layer, group.layer) not in self._accepting:
-                    self._accepting[layer, group.layer] = [g for g in groups if g.mask >> group.layer & 1]
-                yield from self._accepting[layer, group.layer]
+    def accepting(self, group: ColliderGroup, layers: int) -> list[ColliderGroup]:
+        """The groups on exactly `layers` whose own masks hold a layer of `group`."""
+        key = layers, group.layers
+        if key not in self._accepting:
+            self._accepting[key] = [other for other in self.by_layers[layers] if other.mask & group.layers]
+        return self._accepting[key]
 
     def partners(self, group: ColliderGroup, relation: Relation) -> Iterator[ColliderGroup]:
-        return (other for other in self.accepting(group, group.mask) if relation(group, other))
+        """The groups in `relation` to it that the masks let it meet, at least one way."""
+        if not self._is_one_sided:
+            return (other for other in self._heeded_by(group) if relation(group, other))
+        agree = self.arrays.model.masks_agree
+        return (o for o in self.groups if relation(group, o) and agree(group.samples[0], o.samples[0]))
+
+    def _heeded_by(self, group: ColliderGroup) -> Iterator[ColliderGroup]:
+        for layers, groups in self.by_layers.items():
+            if group.mask & layers:
+                yield from groups if self._is_one_sided else self.accepting(group, layers)
 
     def partnered(self, relation: Relation) -> tuple[Flags, Flags]:
-        """For each row: whether it is in `relation` to another owner's collider, and to one it meets."""
+        """For each row: whether it is in `relation` to another owner's collider, and to one it heeds."""
         exists, meets = np.zeros((2, len(self.arrays.colliders)), np.bool_)
         by_role: dict[tuple[bool, str], list[Collider]] = {}
         for group in self.groups:
@@ -81,29 +91,32 @@ class Filters:
                 by_role[role] = _samples(other for other in self.groups if relation(group, other))
             if by_role[role]:
                 exists[group.rows] = _has_other_owner(group, by_role[role])
-                meets[group.rows] = _has_other_owner(group, _samples(self.partners(group, relation)))
+                meets[group.rows] = _has_other_owner(
+                    group, _samples(o for o in self._heeded_by(group) if relation(group, o))
+                )
         return exists, meets
 
     def may_meet_unbuilt(self, collider: Collider) -> bool:
         """Whether a collider that is broken may be a partner: a rule about all partners must then wait."""
-        return any(layers & collider.mask and mask >> collider.layer & 1 for layers, mask in self._unbuilt)
+        return any(
+            layers & collider.mask and (self._is_one_sided or mask & collider.layers)
+            for layers, mask in self._unbuilt
+        )
 
     @cached_property
     def _unbuilt(self) -> set[tuple[int, int]]:
         model, filters = self.arrays.model, set()
         for node in (model.nodes[id] for id in model.unresolved if id in model.nodes):
             if COLLIDER in node.components or CHARACTER in node.components:
-                fields = node.components.get(COLLIDER, {})
-                layer = -1 if node.entity.is_damaged(COLLIDER, "layer") else fields.get("layer", 0)
-                filters.add(
-                    (1 << layer if 0 <= layer < LAYER_COUNT else ALL_LAYERS, fields.get("mask", ALL_LAYERS))
-                )
+                layers = None if node.entity.is_damaged(COLLIDER, "layer") else read_layers(node)
+                mask = int(node.components.get(COLLIDER, {}).get("mask", ALL_LAYERS))
+                filters.add((ALL_LAYERS if layers is None else layers, mask))
         return filters
 
     def _group(self, rows: Rows) -> ColliderGroup:
         first = self.arrays.colliders[rows[0]]
         return ColliderGroup(
-            self.arrays, rows, first.layer, first.mask, first.sensor, self.arrays.model.type_of(first)
+            self.arrays, rows, first.layers, first.mask, first.sensor, self.arrays.model.type_of(first)
         )
 
 

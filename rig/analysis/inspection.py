@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from rig.engine.engines import start_engine
 from rig.errors import RigError
 from rig.geometry.vectors import ZERO, Vec3, length, normalized, scaled
-from rig.model.colliders import Collider
-from rig.model.model import Model, masks_agree
+from rig.model.colliders import Collider, heeds
+from rig.model.model import Model
 from rig.model.nodes import is_selectable
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.text import suggestion
@@ -43,24 +43,24 @@ def pick(model: Model, origin: Vec3, direction: Vec3) -> "RayHit | None":
 
 
 class FilterGroup(NamedTuple):
-    """The colliders that share a layer and a mask."""
+    """The colliders that share their layers and their mask."""
 
-    layer: int
+    layers: int
     mask: int
     colliders: list[str]
-    meets: list[int]  # the groups, by their place in the list, whose masks and this one's agree
+    meets: list[int]  # the groups, by their place in the list, that this one is stopped by or sees
     one_sided: list[int]  # those that this group accepts in vain
 
 
 def filter_groups(model: Model) -> list[FilterGroup]:
     members = defaultdict(list)
     for collider in model.colliders.values():
-        members[collider.layer, collider.mask].append(collider.id)
+        members[collider.layers, collider.mask].append(collider.id)
     groups = [FilterGroup(*key, ids, [], []) for key, ids in sorted(members.items())]
     samples = [model.colliders[group.colliders[0]] for group in groups]
     for first, second in combinations_with_replacement(range(len(groups)), 2):
         for one, other in dict.fromkeys([(first, second), (second, first)]):
-            if masks_agree(samples[one], samples[other], model.host):
+            if heeds(samples[one], samples[other], model.host):
                 groups[one].meets.append(other)
             elif samples[one].accepts(samples[other]):
                 groups[one].one_sided.append(other)

@@ -8,7 +8,7 @@ from rig.geometry.frames import Frame
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Capsule
 from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, as_vec3, normalized, rotation_between, scaled
-from rig.model.colliders import ALL_LAYERS, Collider
+from rig.model.colliders import ALL_LAYERS, Collider, read_layers
 from rig.model.components import AGENT, CHARACTER, MATERIAL
 from rig.model.context import Context
 from rig.model.nodes import Node
@@ -70,7 +70,8 @@ def capsule_collider(character: Character, frame: Frame, context: Context) -> Co
     node = character.node
     pose = Pose(frame.pose.position, rotation_between(Y_AXIS, character.up))
     surface = context.surface({}, context.materials.get(node.components.get(MATERIAL, {}).get("id", "")))
-    return Collider(node.id, node, character.capsule, pose, node.id, False, surface, 0, ALL_LAYERS, None)
+    layers = read_layers(node) or 0
+    return Collider(node.id, node, character.capsule, pose, node.id, False, surface, layers, ALL_LAYERS, None)
 
 
 def read_agent(node: Node, metres: float) -> Agent:

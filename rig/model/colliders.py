@@ -6,8 +6,9 @@ from rig.document.entity import Fields
 from rig.geometry.frames import Frame
 from rig.geometry.shapes import Shape
 from rig.geometry.vectors import IDENTITY, Pose, scaled
-from rig.model.components import CHARACTER, COLLIDER, MATERIAL, SHAPE
+from rig.model.components import CHARACTER, COLLIDER, LAYERS, MATERIAL, SHAPE
 from rig.model.context import Context
+from rig.model.hosts import Host
 from rig.model.nodes import Node
 from rig.model.surfaces import Surface
 
@@ -25,7 +26,7 @@ class Collider(NamedTuple):
     body: str | None  # None: static, and on no body
     sensor: bool
     surface: Surface
-    layer: int
+    layers: int  # one bit for each layer that it is on
     mask: int
     density: float | None  # kg/m³, stated or from the material
 
@@ -33,6 +34,11 @@ class Collider(NamedTuple):
     def owner(self) -> str:
         """What moves as one with this collider: its body, or itself."""
         return self.id if self.body is None else self.body
+
+    @property
+    def layer(self) -> int:
+        """The number of its lowest layer; 0 if it is on none."""
+        return lowest_layer(self.layers)
 
     @property
     def stated(self) -> Fields:
@@ -43,8 +49,32 @@ class Collider(NamedTuple):
         return self.node.field_pointer(COLLIDER if COLLIDER in self.node.components else CHARACTER, field)
 
     def accepts(self, other: "Collider") -> bool:
-        """Whether this collider's mask holds the other's layer."""
-        return bool(self.mask >> other.layer & 1)
+        """Whether this collider's mask holds one of the other's layers."""
+        return bool(self.mask & other.layers)
+
+
+def heeds(own: Collider, other: Collider, host: Host) -> bool:
+    """Whether the masks let `own` be stopped by `other` or, if it is a sensor, see it."""
+    return own.accepts(other) and (host.one_sided_masks or other.accepts(own))
+
+
+def layer_numbers(bits: int) -> list[int]:
+    return [layer for layer in range(LAYER_COUNT) if bits >> layer & 1]
+
+
+def lowest_layer(bits: int) -> int:
+    return max((bits & -bits).bit_length() - 1, 0)
+
+
+def read_layers(node: Node) -> int | None:
+    """One bit for each layer of an entity's collider or character; None if they are stated wrongly."""
+    components = node.components
+    if LAYERS in components:
+        if node.is_damaged(LAYERS):
+            return None
+        return sum({1 << int(layer) for layer in components[LAYERS]["layers"]})
+    layer = int(components[COLLIDER].get("layer", 0)) if COLLIDER in components else 0
+    return 1 << layer if 0 <= layer < LAYER_COUNT else None
 
 
 def read_collider(
@@ -56,9 +86,9 @@ def read_collider(
     components = node.components
     fields = components[COLLIDER]
     sensor = fields.get("sensor", False)
-    layer = int(fields.get("layer", 0))
+    layers = read_layers(node)
     material = context.materials.get(components[MATERIAL]["id"]) if MATERIAL in components else None
-    if (material is None and MATERIAL in components) or not 0 <= layer < LAYER_COUNT:
+    if (material is None and MATERIAL in components) or layers is None:
         return None
     placed = context.shapes.read(node, frame.stretch, is_static and not sensor)
     if placed is None:
@@ -74,4 +104,4 @@ def read_collider(
         density = fields["density"] / metres**3
     mask = int(fields["mask"]) & ALL_LAYERS if "mask" in fields else ALL_LAYERS
     surface = context.surface(fields, material)
-    return Collider(node.id, node, placed.shape, pose, body, sensor, surface, layer, mask, density)
+    return Collider(node.id, node, placed.shape, pose, body, sensor, surface, layers, mask, density)

@@ -18,7 +18,7 @@ class Host:
     friction_combine: Combine | None = None  # None: as the two surfaces' modes say
     restitution_combine: Combine | None = None
     bounce_threshold: float = 0.0  # m/s
-    one_sided_masks: bool = False  # whether one accepting mask is enough for contact
+    one_sided_masks: bool = False  # whether each shape goes by its own mask alone
     default_material: str | None = None
 
 

@@ -1,6 +1,7 @@
 """The resolved scene."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -17,7 +18,7 @@ from rig.geometry.vectors import Vec3
 from rig.model.bodies import Body, BodyType
 from rig.model.characters import Character
 from rig.model.colliders import Collider
-from rig.model.components import SOLVER
+from rig.model.components import EXCLUDE, SOLVER
 from rig.model.context import Context
 from rig.model.graph import EntityTree, JointGraph
 from rig.model.hierarchy import Hierarchy
@@ -29,7 +30,15 @@ from rig.model.units import Unit
 
 #: Why two colliders never meet.
 Barrier = Literal[
-    "same body", "masks", "two sensors", "neither moves", "neither is dynamic", "joint", "articulation"
+    "same body",
+    "masks",
+    "two sensors",
+    "neither moves",
+    "neither is dynamic",
+    "joint",
+    "articulation",
+    "excluded",
+    "carried",
 ]
 
 
@@ -125,11 +134,49 @@ class Model:
         articulations = (each for each in self.articulations.values() if not each.self_collide)
         return MappingProxyType({link: each.id for each in articulations for link in each.links})
 
+    @cached_property
+    def excluded(self) -> Mapping[str, frozenset[str]]:
+        """For each owner, those it never collides with: by `x.rigsim.exclude`, or as one carries the other.
+
+        In the model of a clone, what lies outside the clone goes by the name that the scene gives it.
+        """
+        pairs = [(id, carrier) for id in self.bodies if (carrier := self.pushable_carrier(id))]
+        others = defaultdict(set)
+        for a, b in (*pairs, *self._stated_exclusions()):
+            others[a].add(b)
+            others[b].add(a)
+        return MappingProxyType({id: frozenset(names) for id, names in others.items()})
+
+    def _stated_exclusions(self) -> Iterator[tuple[str, str]]:
+        for node in self.having(EXCLUDE):
+            if node.id in self.bodies or node.id in self.colliders:
+                for named in filter(None, node.components[EXCLUDE].get("bodies", ())):
+                    yield self.owners.get(node.id) or node.id, self.owners.get(named) or named
+
+    def pushable_carrier(self, id: str) -> str | None:
+        """The dynamic body or character that carries a kinematic body, directly or through others."""
+        body = self.bodies.get(id)
+        while body and body.type == "kinematic":
+            body = self.bodies.get(body.carrier or "")
+        return body.id if body and body.id != id and body.type != "static" else None
+
+    def masks_agree(self, a: Collider, b: Collider) -> bool:
+        """Whether the masks let the two act on each other, at least one way."""
+        if not self.host.one_sided_masks:
+            return a.accepts(b) and b.accepts(a)
+        if a.sensor or b.sensor:
+            reacts = [a.sensor, b.sensor]
+        else:
+            reacts = [self.type_of(each) in ("dynamic", "character") for each in (a, b)]
+        if reacts[0] == reacts[1]:
+            return a.accepts(b) or b.accepts(a)
+        return a.accepts(b) if reacts[0] else b.accepts(a)
+
     def barrier(self, a: Collider, b: Collider) -> Barrier | None:
         """Why two colliders neither push nor sense each other, or None if they do."""
         if a.owner == b.owner:
             return "same body"
-        if not masks_agree(a, b, self.host):
+        if not self.masks_agree(a, b):
             return "masks"
         if a.sensor and b.sensor:
             return "two sensors"
@@ -142,11 +189,12 @@ class Model:
             return "neither is dynamic"
         if b.owner in self.kept_apart.get(a.owner, ()):
             return "joint"
+        if b.owner in self.excluded.get(a.owner, ()):
+            is_carried = (
+                self.pushable_carrier(a.owner) == b.owner or self.pushable_carrier(b.owner) == a.owner
+            )
+            return "carried" if is_carried else "excluded"
         groups = self.no_self_collision
         if a.owner in groups and groups[a.owner] == groups.get(b.owner):
             return "articulation"
         return None
-
-
-def masks_agree(a: Collider, b: Collider, host: Host) -> bool:
-    return (a.accepts(b) or b.accepts(a)) if host.one_sided_masks else (a.accepts(b) and b.accepts(a))

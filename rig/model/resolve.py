@@ -23,6 +23,7 @@ from rig.model.components import (
     EXPECT,
     INSTANCE,
     JOINT,
+    LAYERS,
     SOLVER,
     STATE,
     TRANSFORM,
@@ -305,7 +306,7 @@ class _Assembly:
     def _add_characters(self) -> None:
         for node in self.by_component.get(CHARACTER, ()):
             character = None
-            if not node.is_damaged(CHARACTER) and (frame := self._usable_frame(node, CHARACTER)):
+            if not node.is_damaged(CHARACTER, LAYERS) and (frame := self._usable_frame(node, CHARACTER)):
                 try:
                     character = read_character(node, frame, self._context)
                 except SizeOutOfRangeError:

@@ -8,7 +8,7 @@ from rig.geometry.inertia import scaled_inertia
 from rig.geometry.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from rig.lint.linter import LintedScene
 from rig.model.bodies import Body
-from rig.model.colliders import LAYER_COUNT, Collider
+from rig.model.colliders import Collider, layer_numbers, lowest_layer
 from rig.model.components import MATERIAL
 from rig.model.hosts import Combine
 from rig.model.model import Barrier, Model
@@ -27,6 +27,8 @@ _BARRIERS: dict[Barrier, str] = {
     "neither is dynamic": "neither is dynamic or a character, so neither can be pushed",
     "joint": "a joint connects them, and it does not set collideConnected",
     "articulation": "they are links of one articulation, and it does not set selfCollide",
+    "excluded": "x.rigsim.exclude keeps them apart",
+    "carried": "one is a kinematic body that the other carries",
 }
 
 
@@ -112,6 +114,7 @@ def _collider_json(collider: Collider, unit: Unit) -> dict[str, Any]:
         "restitutionCombine": surface.restitution_combine,
         "material": surface.material and surface.material.id,
         "layer": collider.layer,
+        "layers": layer_numbers(collider.layers),
         "mask": collider.mask,
     }
 
@@ -141,25 +144,31 @@ def _pair_json(model: Model, a: Collider, b: Collider) -> dict[str, Any]:
         "restitution": contact.restitution,
         "restitutionThreshold": contact.bounce_threshold / model.unit.metres,
         "why": {
-            "collides": _why_meeting(barrier, a, b),
+            "collides": _why_meeting(barrier, a, b, model),
             "friction": _why_coefficient("friction", contact.friction_combine, a, b),
             "restitution": _why_coefficient("restitution", contact.restitution_combine, a, b),
         },
     }
 
 
-def _why_meeting(barrier: Barrier | None, a: Collider, b: Collider) -> str:
+def _why_meeting(barrier: Barrier | None, a: Collider, b: Collider, model: Model) -> str:
     if barrier == "masks":
-        return " and ".join(
-            f'the mask of "{one.id}" ({layers_text(one.mask)}) leaves out layer {other.layer} of "{other.id}"'
-            for one, other in ((a, b), (b, a))
-            if not one.accepts(other)
-        )
+        return " and ".join(_refusal(one, other) for one, other in ((a, b), (b, a)) if not one.accepts(other))
     if barrier:
         return _BARRIERS[barrier]
     if a.sensor or b.sensor:
         return f'"{(a if a.sensor else b).id}" is a sensor: it reports the overlap and pushes nothing'
+    for one, other in ((a, b), (b, a)):
+        if not other.accepts(one):
+            return f'on {model.host.name} only "{one.id}" gives way, since {_refusal(other, one)}'
     return "each one's mask holds the other's layer"
+
+
+def _refusal(own: Collider, other: Collider) -> str:
+    if not other.layers:
+        return f'"{other.id}" is on no layer'
+    held, left_out = layers_text(own.mask), layers_text(other.layers)
+    return f'the mask of "{own.id}" ({held}) leaves out {left_out} of "{other.id}"'
 
 
 def _why_coefficient(name: str, mode: Combine, *pair: Collider) -> str:
@@ -183,8 +192,8 @@ def _why_coefficient(name: str, mode: Combine, *pair: Collider) -> str:
 
 def layers_text(mask: int) -> str:
     """The layers that a mask holds, or those it lacks if they are fewer."""
-    held = [str(layer) for layer in range(LAYER_COUNT) if mask >> layer & 1]
-    lacking = [str(layer) for layer in range(LAYER_COUNT) if not mask >> layer & 1]
+    held = list(map(str, layer_numbers(mask)))
+    lacking = list(map(str, layer_numbers(~mask)))
     if not held or not lacking:
         return "all layers" if held else "no layer"
     fewer = min(held, lacking, key=len)
@@ -194,7 +203,8 @@ def layers_text(mask: int) -> str:
 
 def _group_json(group: FilterGroup) -> dict[str, Any]:
     return {
-        "layer": group.layer,
+        "layer": lowest_layer(group.layers),
+        "layers": layer_numbers(group.layers),
         "mask": group.mask,
         "colliders": group.colliders,
         "meets": group.meets,

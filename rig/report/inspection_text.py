@@ -81,7 +81,7 @@ def _collider_row(id: str, collider: Values) -> tuple[str, ...]:
     remarks: list[Any] = [
         collider["sensor"] and "sensor",
         collider["material"],
-        collider["layer"] and f"layer {collider['layer']}",
+        collider["layers"] != [0] and layers_text(sum(1 << layer for layer in collider["layers"])),
         (meets := layers_text(collider["mask"])) != "all layers" and f"meets {meets}",
     ]
     return (
@@ -115,7 +115,7 @@ def _layers(groups: Sequence[Values]) -> list[str]:
     rows = [
         (
             numbered([place]),
-            str(group["layer"]),
+            ", ".join(map(str, group["layers"])) or "none",
             layers_text(group["mask"]),
             listed(group["colliders"], most=_MOST_NAMES),
             numbered(group["meets"]) or "nothing",

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from rig.model.colliders import Collider
 from rig.model.components import COLLIDER, WORLD
 from rig.model.hosts import REFERENCE
-from rig.model.model import Model, masks_agree
+from rig.model.model import Model
 from rig.model.surfaces import contact_between
 from rig.text import counted, listed, rounded
 
@@ -136,7 +136,7 @@ def _in_world(base: Model, other: Model) -> Iterator[Departure]:
 
 
 def _in_pair(base: Model, pair: Pair, other: Model, same: Pair) -> Iterator[str]:
-    if masks_agree(*pair, base.host) != masks_agree(*same, other.host):
+    if base.masks_agree(*pair) != other.masks_agree(*same):
         yield "masks"
         return
     ours = contact_between(pair[0].surface, pair[1].surface, base.host)
@@ -171,7 +171,7 @@ def _settling_fields(base: Model, pair: Pair) -> dict[str, list[FieldValue]]:
         "friction": friction,
         "restitution": restitution,
         "threshold": [on(bouncy, "restitutionThreshold", 0)],
-        "masks": [on(accepting, "mask", accepting.mask & ~(1 << refusing.layer))],
+        "masks": [on(accepting, "mask", accepting.mask & ~refusing.layers)],
     }
 
 

@@ -22,9 +22,9 @@ from rig.geometry.vectors import (
     unit_quat,
 )
 from rig.model.characters import Character, reread_character
-from rig.model.colliders import Collider
+from rig.model.colliders import Collider, heeds
 from rig.model.components import AGENT, CHARACTER
-from rig.model.model import Model, masks_agree
+from rig.model.model import Model
 from rig.model.state import SavedState
 from rig.simulation.agents import Navigator, build_navmesh
 from rig.simulation.kinematics import Kinematics
@@ -151,10 +151,10 @@ class _LiveCharacter:
         body = collision.bodies[other.owner]
         if other.sensor or body.id == id or body.id in self._joined:
             return False
-        if body.type == "kinematic" and body.carrier == id:
+        if collision.excludes(id, body.id):
             return False
         own = collision.colliders.get(id)
-        return own is None or masks_agree(own, other, self._stage.model.host)
+        return own is None or heeds(own, other, self._stage.model.host)
 
     def _walk_or_fall(self, position: Vec3, dt: float) -> Vec3:
         up, gravity = self._character.up, self._stage.engine.gravity
@@ -211,12 +211,17 @@ class _LiveCharacter:
         self._obstacle = hits[0].collider if hits else None
         stage, own = self._stage, add(self.walk_velocity, self._ride_velocity)
         for hit in hits:
-            if (body := stage.collision.bodies[hit.body]).type == "dynamic":
+            if (body := stage.collision.bodies[hit.body]).type == "dynamic" and self._can_push(hit):
                 away = scaled(hit.normal, -1.0)
                 away = away if self._character.floating else normalized(reject(away, self._character.up))
                 away = normalized(self.walk_velocity) if is_head_on(self.walk_velocity, away) else away
                 if (lag := dot(sub(own, stage.engine.velocity(body.id)), away)) > 0:
                     stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))
+
+    def _can_push(self, hit: CharacterHit) -> bool:
+        collision = self._stage.collision
+        other = collision.colliders[hit.collider]
+        return any(other.accepts(own) for own in collision.colliders_of(self._character.id))
 
     def _carried(self, pose: Pose, dt: float) -> Pose:
         platform = self.ground.body if self.ground else None

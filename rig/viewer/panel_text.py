@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from rig.document.values import shown
 from rig.geometry.shapes import Box, Capsule, Cylinder, Shape, Sphere
 from rig.model.bodies import Body
-from rig.model.colliders import ALL_LAYERS, Collider
+from rig.model.colliders import ALL_LAYERS, Collider, layer_numbers
 from rig.model.units import Unit
 from rig.preview import palette
 from rig.preview.captions import verdict_of
@@ -120,7 +120,8 @@ def _collider_rows(collider: Collider, unit: Unit) -> Iterator[_Row]:
         yield "friction", f"{number_text(surface.friction)} ({surface.friction_combine})"
         yield "restitution", f"{number_text(surface.restitution)} ({surface.restitution_combine})"
     mask = "all" if collider.mask == ALL_LAYERS else str(collider.mask)
-    yield "layer, mask", f"{collider.layer}, {mask}"
+    layers = " + ".join(map(str, layer_numbers(collider.layers))) or "none"
+    yield "layer, mask", f"{layers}, {mask}"
 
 
 def _shape_text(shape: Shape, unit: Unit) -> str:

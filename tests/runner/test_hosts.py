@@ -56,7 +56,7 @@ def test_the_table(cli, write):
     [
         (puck(friction=0.3, frictionCombine="multiply"), "friction"),
         (bouncer(2), "restitutionCombine"),
-        (scene(floor(layer=3), entity("it", [0, 1, 0], body={}, collider=sphere(mask=7))), "mask"),
+        (scene(floor(mask=7), entity("it", [0, 1, 0], body={}, collider=sphere(layer=3))), "mask"),
     ],
 )
 def test_following_the_advice_makes_hosts_agree(cli, report, write, content, field):

@@ -60,6 +60,8 @@ class LiveBody:
 
 class LiveCollider:
     __slots__ = ("body", "handle", "id", "local", "model", "raw")
+    #: Whether it is an engine's second copy of a collider, which no query may find.
+    is_proxy = False
 
     def __init__(self, world: rp.PhysicsWorld, model: Collider, body: LiveBody, host: Host) -> None:
         """Attaches itself to a body that is still at its model's pose, and adds no mass to it."""
@@ -75,7 +77,9 @@ class LiveCollider:
 
     def set_filter(self, model: Collider, host: Host) -> None:
         self.model = model
-        self.raw.collision_groups = to_groups(model.layer, model.mask, host)
+        # Where one mask is enough for contact, that of a shape which cannot be pushed must not count.
+        is_immovable = host.one_sided_masks and self.body.model.type != "dynamic"
+        self.raw.collision_groups = to_groups(model.layers, 0 if is_immovable else model.mask, host)
 
     def place(self, local: Pose) -> None:
         """Puts it at `local` in its body."""

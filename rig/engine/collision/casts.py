@@ -17,7 +17,7 @@ from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Pose, Vec3, add, conjugate, dot, length, normalized, rotate, scaled
-from rig.model.model import masks_agree
+from rig.model.colliders import heeds
 
 #: The shape that is cast is this much thinner (m), or it would catch on every seam of the floor it rests on.
 _SKIN = 0.002
@@ -52,7 +52,7 @@ def _block_of(
     def is_solid(other: LiveCollider) -> bool:
         if other.model.sensor or other.body is own.body or other.body.id in passed:
             return False
-        return masks_agree(own.model, other.model, world.host)
+        return heeds(own.model, other.model, world.host) and not world.excludes(own.body.id, other.body.id)
 
     shape, pose, direction = own.model.shape, start.compose(own.local), normalized(motion)
     caster = _Caster(Surroundings(world, shape, is_solid), shape, pose, direction)

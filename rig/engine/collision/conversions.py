@@ -12,6 +12,7 @@ from rig.engine.protocol import SolverError
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Pose
+from rig.model.colliders import Collider
 from rig.model.hosts import Host
 
 #: A cylinder's rims are rounded by this fraction of its size. A sharp one's noisy normals brake rolling.
@@ -39,9 +40,14 @@ def from_isometry(isometry: rp.Isometry3) -> Pose:
 
 
 @cache
-def to_groups(layer: int, mask: int, host: Host) -> rp.InteractionGroups:
+def to_groups(layers: int, mask: int, host: Host) -> rp.InteractionGroups:
     mode = rp.InteractionTestMode.OR if host.one_sided_masks else rp.InteractionTestMode.AND
-    return rp.InteractionGroups(rp.Group(1 << layer), rp.Group(mask), mode)
+    return rp.InteractionGroups(rp.Group(layers), rp.Group(mask), mode)
+
+
+def query_groups(own: Collider, host: Host) -> rp.InteractionGroups:
+    """For a query that finds what `own` heeds."""
+    return to_groups(0 if host.one_sided_masks else own.layers, own.mask, host)
 
 
 _built: WeakKeyDictionary[Shape, rp.SharedShape] = WeakKeyDictionary()

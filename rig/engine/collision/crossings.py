@@ -6,13 +6,12 @@ from typing import NamedTuple
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
-from rig.engine.collision.conversions import guarded, to_groups, to_shape
+from rig.engine.collision.conversions import guarded, query_groups, to_shape
 from rig.engine.collision.proximity import Probe
 from rig.engine.collision.world import CollisionWorld
 from rig.geometry.shapes import Convex, Decomposed, Shape
 from rig.geometry.vectors import ZERO
-from rig.model.colliders import Collider
-from rig.model.model import masks_agree
+from rig.model.colliders import Collider, heeds
 
 #: The cosine below which a way out is on the far side from the way in.
 _OPPOSITE = -0.5
@@ -90,7 +89,7 @@ class CrossingTracker:
 
     def _enter(self, body: LiveBody, solid: LiveCollider) -> None:
         core = self._core(body)
-        can_enter = body.model.type == "dynamic" and not solid.model.sensor
+        can_enter = body.model.type == "dynamic" and not solid.model.sensor and not solid.is_proxy
         if core is None or not can_enter or (body, solid) in self._entries:
             return
         # A body that was not followed may have come at its speed, or have just been knocked to it.
@@ -123,7 +122,8 @@ class CrossingTracker:
         is_through = beyond.dot(entry.normal) < 0 and (
             away.dot(entry.normal) < _OPPOSITE * away.norm() or self._is_behind(solid, centre, entry.normal)
         )
-        should_hit = masks_agree(core.collider.model, solid.model, self._world.host)
+        should_hit = heeds(core.collider.model, solid.model, self._world.host)
+        should_hit = should_hit and not self._world.excludes(body.id, solid.body.id)
         if is_through and should_hit and not self._may_pass(body.id, solid.body.id):
             return Crossing(core.collider.model, solid.model, entry.speed)
         return None
@@ -161,7 +161,7 @@ class CrossingTracker:
     def _core_in(self, collider: LiveCollider) -> _Core:
         model, shape = collider.model, collider.model.shape
         point = shape.solid.centroid if isinstance(shape, Convex) and shape.solid else ZERO
-        groups = to_groups(model.layer, model.mask, self._world.host)
+        groups = query_groups(model, self._world.host)
         others = rp.QueryFilter(
             rp.QueryFilterFlags.EXCLUDE_SENSORS, groups, exclude_rigid_body=collider.body.handle
         )

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import rapier3d as rp
 
 from rig.engine.collision.bodies import ColliderIndex, LiveBody, LiveCollider, found_by
-from rig.engine.collision.conversions import to_groups
+from rig.engine.collision.conversions import query_groups
 from rig.engine.collision.proximity import ShapePair
 from rig.engine.protocol import EngineEvent
 from rig.geometry.bounds import rank_by_size
@@ -90,7 +90,7 @@ class Sensors:
         return sorted(near, key=lambda sensor: sensor.handle.index)
 
     def _filter(self, sensor: LiveCollider) -> rp.QueryFilter:
-        groups = to_groups(sensor.model.layer, sensor.model.mask, self._host)
+        groups = query_groups(sensor.model, self._host)
         flags = rp.QueryFilterFlags.EXCLUDE_SENSORS
         if sensor.body.model.type == "static" and sensor not in self.animated:
             flags |= rp.QueryFilterFlags.EXCLUDE_FIXED
@@ -105,7 +105,7 @@ class Sensors:
         return self._known(found_by(query, collider.bounds(margin), wanted=wanted))
 
     def _known(self, indices: list[int]) -> set[LiveCollider]:
-        return {self._colliders[index] for index in indices if index in self._colliders}
+        return {each for each in map(self._colliders.get, indices) if each and not each.is_proxy}
 
     def _passed_through(
         self,

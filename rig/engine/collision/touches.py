@@ -14,8 +14,7 @@ from rig.engine.collision.world import CollisionWorld
 from rig.geometry.bounds import bounding_radius, rank_by_size
 from rig.geometry.shapes import Shape, Sphere
 from rig.geometry.vectors import Pose
-from rig.model.colliders import Collider
-from rig.model.model import masks_agree
+from rig.model.colliders import Collider, heeds
 
 #: Surfaces this near (m) touch.
 _TOUCH_GAP = 0.001
@@ -84,7 +83,7 @@ class TouchTracker:
     def is_masked(self) -> bool:
         """Whether masks keep every target from sensing every subject."""
         pairs = ((a.model, b.model) for a in self._subjects for b in self._targets.values())
-        return self._sensing and not any(masks_agree(a, b, self._world.host) for a, b in pairs)
+        return self._sensing and not any(self._can_sense(a, b) for a, b in pairs)
 
     def follow(self, subjects: Sequence[Collider], targets: Sequence[Collider]) -> None:
         """Nothing meets itself, so a target that is also a subject is left out."""
@@ -176,8 +175,12 @@ class TouchTracker:
                 indices = self._targets.keys() & self._world.near(subject.bounds(margin))
             for index in indices:
                 target = self._targets[index]
-                if not self._sensing or masks_agree(subject.model, target.model, self._world.host):
+                if not self._sensing or self._can_sense(subject.model, target.model):
                     yield self._pairs.get((subject, target)) or self._pair(subject, target)
+
+    def _can_sense(self, subject: Collider, target: Collider) -> bool:
+        sensor, other = (target, subject) if target.sensor else (subject, target)
+        return heeds(sensor, other, self._world.host)
 
     def _pair(self, subject: LiveCollider, target: LiveCollider) -> _Pair:
         small, large = sorted((subject, target), key=lambda each: rank_by_size(each.model.shape))

@@ -48,6 +48,8 @@ class CollisionWorld:
         self.live_bodies: dict[str, LiveBody] = {}
         self.live_colliders: dict[str, LiveCollider] = {}
         self.collider_at: dict[int, LiveCollider] = {}  # by handle index
+        self.excluded: dict[str, set[str]] = {}  # for each body, those that it never collides with
+        self.kept_apart: dict[str, frozenset[str]] = {}  # the same, for the ends of joints
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.is_dirty = True  # whether something has changed that the queries do not know of
         #: The pairs that struck each other in the last step of an engine whose contacts are not in `raw`.
@@ -60,6 +62,10 @@ class CollisionWorld:
 
     def type_of(self, collider: Collider) -> BodyType:
         return self.bodies[collider.owner].type
+
+    def excludes(self, a: str, b: str) -> bool:
+        """Whether two bodies never collide: see `Model.excluded`."""
+        return b in self.excluded.get(a, ())
 
     def center_of_mass(self, body: str) -> Vec3:
         return self.live_bodies[body].center_of_mass
@@ -106,7 +112,7 @@ class CollisionWorld:
     def _filter(self, accept: Accept) -> rp.QueryFilter:
         def accepts(handle: rp.ColliderHandle, _: rp.Collider) -> bool:
             collider = self.collider_at.get(handle.index)
-            return collider is not None and accept(collider.model)
+            return collider is not None and not collider.is_proxy and accept(collider.model)
 
         return rp.QueryFilter(predicate=accepts)
 
@@ -120,7 +126,10 @@ class CollisionWorld:
 
     def near(self, bounds: rp.Aabb) -> list[int]:
         """The handle indices of the colliders whose bounds meet these."""
-        return found_by(self.queries().intersect_aabb_conservative, bounds)
+        found = found_by(self.queries().intersect_aabb_conservative, bounds)
+        return [
+            index for index in found if index in self.collider_at and not self.collider_at[index].is_proxy
+        ]
 
     def have_pushed(self, a: LiveCollider, b: LiveCollider) -> bool:
         """Whether the last solver step kept the two apart, even if they are far apart again."""
@@ -139,6 +148,12 @@ class CollisionWorld:
             self.colliders[id] = collider.model
             self.live_colliders[id] = self.collider_at[collider.handle.index] = collider
             body.colliders.append(collider)
+        if body.id in model.kept_apart:
+            self.kept_apart[body.id] = model.kept_apart[body.id]
+        for named in model.excluded.get(body.id, ()):
+            other = self.colliders[named].owner if named in self.colliders else named
+            self.excluded.setdefault(body.id, set()).add(other)
+            self.excluded.setdefault(other, set()).add(body.id)
         self.sensors.watch(body.colliders)
         self.is_dirty = True
 
@@ -164,6 +179,9 @@ class CollisionWorld:
         """After its colliders."""
         del self.bodies[body.id], self.live_bodies[body.id]
         self.teleported.discard(body.id)
+        self.kept_apart.pop(body.id, None)
+        for other in self.excluded.pop(body.id, set()) - {body.id}:
+            self.excluded[other].discard(body.id)
         self.raw.remove_body(body.handle)
 
     def teleport(self, body: LiveBody, pose: Pose) -> None:

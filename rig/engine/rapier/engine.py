@@ -17,6 +17,7 @@ from rig.engine.protocol import ContactPair, EngineEvent, EngineInfo, JointReadi
 from rig.engine.rapier.awake import AwakeBodies
 from rig.engine.rapier.bodies import RapierBody, apply_surface
 from rig.engine.rapier.corrections.suite import Corrections
+from rig.engine.rapier.filters import PairFilter
 from rig.engine.rapier.impacts import Impacts
 from rig.engine.rapier.joint_set import JointSet
 from rig.geometry.vectors import Pose, Vec3, length
@@ -52,6 +53,7 @@ class RapierEngine:
         self._awake = AwakeBodies(self._raw, self._bodies, self._dirty)
         self._impacts = Impacts(self._raw, collision.collider_at, self._dt)
         self._joints = JointSet(collision, self._bodies, model.stated_step)
+        self._filter = PairFilter(collision)
         self.add(model)
 
     def step(self) -> list[EngineEvent]:
@@ -74,6 +76,7 @@ class RapierEngine:
         self._dirty.clear()
         self._impacts.before_step(awake.bodies, awake.energies)
         self._corrections.before_step(awake.bodies)
+        self._filter.before_step()
         self._collision.sensors.before_step(awake.bodies)
         lost, self._overweight = awake.too_fast() + self._overweight, []
         self._raw.step()
@@ -126,6 +129,7 @@ class RapierEngine:
                 self._wake_neighbours(collider.body)
                 self._collision.remove_collider(collider)
                 self._corrections.forget(collider)
+                self._filter.forget(collider)
                 if collider.body.id not in ids:
                     self._watch_motion(collider.body)
             for body in bodies:
@@ -159,6 +163,7 @@ class RapierEngine:
         if local == live.local:
             return
         live.place(local)
+        self._filter.watch([live])
         if body.model.type == "static":
             self.teleport(body.id, body.pose)  # which brings the queries up to date
         else:
@@ -291,13 +296,18 @@ class RapierEngine:
 
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._corrections.watch(colliders)
-        if (self._corrections.needs_hook or self._joints.self_collision) and self._raw.physics_hooks is None:
+        self._filter.watch(colliders)
+        needs_hook = self._corrections.needs_hook or self._joints.self_collision or self._filter.is_needed
+        if needs_hook and self._raw.physics_hooks is None:
             self._raw.set_num_threads(1)  # threads would only queue for the interpreter
             # The garbage collector cannot see into the solver, so a strong reference would never be freed.
             corrections, links = weakref.proxy(self._corrections), weakref.proxy(self._joints.self_collision)
+            pairs = weakref.proxy(self._filter)
             self._raw.physics_hooks = SimpleNamespace(
                 modify_solver_contacts=lambda context: corrections.modify_solver_contacts(context),
-                filter_contact_pair=lambda context: links.filter_contact_pair(context),
+                filter_contact_pair=lambda context: (
+                    links.filter_contact_pair(context) if pairs.allows(context) else None
+                ),
             )
 
     def _wake_neighbours(self, body: LiveBody) -> None:

@@ -19,7 +19,7 @@ from rig.geometry.tessellation import tessellate
 from rig.geometry.vectors import IDENTITY, NO_ROTATION, Pose, dot, length, normalized, scaled
 from rig.model import components as keys
 from rig.model.bodies import Body
-from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider
+from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider, layer_numbers
 from rig.model.hosts import REFERENCE
 from rig.model.joints import Actuator, Articulation, Joint
 from rig.model.model import Model
@@ -36,7 +36,7 @@ _WRITTEN = {
     keys.CHARACTER,
 }
 _DROPPED_FAMILIES = ("rig.sim.", "rig.anim.", "rig.sensor.", "rig.ai.", "rig.play.")
-_DROPPED = (keys.ACTIONS, keys.EXPECT, keys.STATE)
+_DROPPED = (keys.ACTIONS, keys.EXCLUDE, keys.EXPECT, keys.STATE)
 
 _Object = dict[str, Any]
 
@@ -56,7 +56,9 @@ class _Exporter:
         self._shapes: dict[Shape, list[int]] = {}
         self._visuals: dict[tuple[Shape, str], int] = {}
         self._materials: dict[str, int] = {}
-        self._has_filters = any(each.layer or each.mask != ALL_LAYERS for each in model.colliders.values())
+        self._has_filters = any(
+            each.layers != 1 or each.mask != ALL_LAYERS for each in model.colliders.values()
+        )
         self._articulations = {each.root: each for each in model.articulations.values()}
         for id in model.nodes:
             if id in model.bodies:
@@ -95,6 +97,10 @@ class _Exporter:
     def _add_collider(self, collider: Collider) -> None:
         body = None if collider.body is None else self._model.bodies[collider.body]
         own = None if body is None else self._body_node(body.id)
+        if not collider.layers:
+            self._losses.add(
+                collider.id, "it is on no layer, which glTF cannot say: other shapes will meet it"
+            )
         for number, shape in enumerate(self._shape_numbers(collider)):
             if body and own is not None and (body.id, body.pose, number) == (collider.id, collider.pose, 0):
                 node = own
@@ -273,7 +279,7 @@ def _material_of(collider: Collider) -> _Object:
 
 
 def _filter_of(collider: Collider) -> _Object:
-    systems = {"collisionSystems": [f"{omi.LAYER_PREFIX}{collider.layer}"]}
+    systems = {"collisionSystems": [f"{omi.LAYER_PREFIX}{n}" for n in layer_numbers(collider.layers)]}
     if collider.mask == ALL_LAYERS:
         return systems
     lists_included = collider.mask.bit_count() <= LAYER_COUNT // 2

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import reduce
+from operator import or_
 
 import numpy as np
 
@@ -10,8 +12,8 @@ from rig.analysis.broad_phase import overlapping_pairs
 from rig.analysis.context import LintContext
 from rig.analysis.filters import ColliderGroup, Filters
 from rig.analysis.pairs import RESTING_GAP, grown
-from rig.model.colliders import LAYER_COUNT, Collider
-from rig.model.components import COLLIDER
+from rig.model.colliders import LAYER_COUNT, Collider, layer_numbers
+from rig.model.components import COLLIDER, LAYERS
 from rig.model.model import Model
 from rig.rules.rule import Problem, about_part, rule
 from rig.text import listed
@@ -20,20 +22,28 @@ _SIDE_MARGIN = 1e-4  # m: things that only touch sideways are not beneath each o
 
 
 def _has_masks(context: LintContext) -> bool:
-    return "mask" in context.stated_fields(COLLIDER)
+    return "mask" in context.stated_fields(COLLIDER) or bool(context.authored(LAYERS))
 
 
-def _unmet(collider: Collider, outcome: str) -> Problem:
-    """A collider that its layer and mask keep from everything."""
-    layers = [str(layer) for layer in range(LAYER_COUNT) if collider.mask >> layer & 1]
-    held = f"{'layers' if len(layers) > 1 else 'layer'} {listed(layers)}" if layers else "no layer"
+def _layers_text(bits: int) -> str:
+    layers = list(map(str, layer_numbers(bits)))
     if len(layers) > LAYER_COUNT // 2:
-        left_out = [str(layer) for layer in range(LAYER_COUNT) if not collider.mask >> layer & 1]
-        held = f"every layer but {listed(left_out)}" if left_out else "every layer"
-    message = f"{outcome}: it is on layer {collider.layer}, and its mask holds {held}"
-    hint = "each mask must hold the other's layer; `rig inspect --layers` shows who meets whom"
+        left_out = list(map(str, layer_numbers(~bits)))
+        return f"every layer but {listed(left_out)}" if left_out else "every layer"
+    return f"{'layers' if len(layers) > 1 else 'layer'} {listed(layers)}" if layers else "no layer"
+
+
+def _unmet(collider: Collider, outcome: str, model: Model) -> Problem:
+    """A collider that its layer and mask keep from everything."""
+    held = _layers_text(collider.mask)
+    message = f"{outcome}: it is on {_layers_text(collider.layers)}, and its mask holds {held}"
+    hint = "each mask must hold the other's layer"
+    if model.host.one_sided_masks:
+        message = f"{outcome}: its mask holds {held}"
+        hint = "its own mask must hold the other's layer"
+    hint += "; `rig inspect --layers` shows who meets whom"
     field = "mask" if "mask" in collider.stated else "layer"
-    return about_part(collider, field, message, hint, variant=f"{len(layers)} layers")
+    return about_part(collider, field, message, hint, variant=f"{collider.mask.bit_count()} layers")
 
 
 @rule("one-sided-mask", "warning")
@@ -43,6 +53,9 @@ def one_sided_mask(context: LintContext) -> Iterator[Problem]:
     Two shapes meet only when each mask holds the other's layer, while on some hosts one is enough. This is
     reported when the accepting mask is stated too, or when a dynamic body falls through what would support
     it. Debris that masks out things with the default mask is fine, and so is a moving body with `mask: 0`.
+
+    In a Godot scene, and under `--host godot`, one-sided masks are normal. There, only a body that falls
+    through its support is reported.
 
     Bad:
         floor: collider: {kind: box, halfExtents: [5, 0.5, 5], layer: 1, mask: 2}
@@ -59,15 +72,17 @@ def one_sided_mask(context: LintContext) -> Iterator[Problem]:
     for body, support in _lost_supports(filters):
         refusing, accepting = (support, body) if body.accepts(support) else (body, support)
         reported.add(refusing.id)
-        yield _one_sided(refusing, accepting, "falls", f'"{body.id}" falls through "{support.id}"')
+        yield _one_sided(refusing, accepting, "falls", f'"{body.id}" falls through "{support.id}"', model)
+    if model.host.one_sided_masks:
+        return
     stating = {
         group: [member for member in group.members if "mask" in member.stated] for group in filters.groups
     }
     for group in (group for group in filters.groups if not _opts_out(group)):
         # A few of each layer are enough to find one that only the masks keep apart.
         candidates = []
-        for layer in (layer for layer in filters.layers if not group.mask >> layer & 1):
-            others = (stating[other] for other in filters.accepting(group, 1 << layer) if group.pushes(other))
+        for layers in (layers for layers in filters.by_layers if layers and not group.mask & layers):
+            others = (stating[other] for other in filters.accepting(group, layers) if group.pushes(other))
             members = next(filter(None, others), [])
             candidates += members[:2] + members[-2:]
         if not candidates:
@@ -78,7 +93,11 @@ def one_sided_mask(context: LintContext) -> Iterator[Problem]:
             )
             if other and refusing.id not in reported:
                 yield _one_sided(
-                    refusing, other, "passes", f'"{refusing.id}" and "{other.id}" pass through each other'
+                    refusing,
+                    other,
+                    "passes",
+                    f'"{refusing.id}" and "{other.id}" pass through each other',
+                    model,
                 )
 
 
@@ -87,18 +106,17 @@ def _opts_out(group: ColliderGroup) -> bool:
 
 
 def _only_masks_separate(refusing: Collider, accepting: Collider, model: Model) -> bool:
-    return model.barrier(refusing._replace(mask=1 << accepting.layer), accepting) is None
+    return model.barrier(refusing._replace(mask=accepting.layers), accepting) is None
 
 
-def _one_sided(refusing: Collider, accepting: Collider, variant: str, outcome: str) -> Problem:
+def _one_sided(refusing: Collider, accepting: Collider, variant: str, outcome: str, model: Model) -> Problem:
     message = (
-        f'{outcome}: "{accepting.id}" accepts layer {refusing.layer}, '
-        f'but the mask of "{refusing.id}" leaves out layer {accepting.layer}'
+        f'{outcome}: "{accepting.id}" accepts {_layers_text(refusing.layers & accepting.mask)}, '
+        f'but the mask of "{refusing.id}" leaves out {_layers_text(accepting.layers)}'
     )
-    hint = (
-        f"for contact, make this mask {refusing.mask | 1 << accepting.layer}; for none on every host, "
-        f'make that of "{accepting.id}" {accepting.mask & ~(1 << refusing.layer)}'
-    )
+    hint = f"for contact, make this mask {refusing.mask | 1 << accepting.layer}"
+    if not model.host.one_sided_masks:
+        hint += f'; for none on every host, make that of "{accepting.id}" {accepting.mask & ~refusing.layers}'
     return about_part(refusing, "mask", message, hint, related=(accepting.id,), variant=variant)
 
 
@@ -112,20 +130,24 @@ def _lost_supports(filters: Filters) -> Iterator[tuple[Collider, Collider]]:
     at_risk[:-1] &= arrays.accelerations.any(axis=1)
     rows = np.flatnonzero(at_risk[arrays.body] & arrays.solid & ~arrays.on_bodies(arrays.attached))
     a, b, touching = _beneath(arrays, rows)
-    one, other = (arrays.mask[a] >> arrays.layer[b] & 1) > 0, (arrays.mask[b] >> arrays.layer[a] & 1) > 0
-    caught = np.isin(arrays.body[a], arrays.body[a[one & other]])
-    standing = np.isin(arrays.body[a], arrays.body[a[one & other & touching]])
-    lost = (one != other) & (arrays.mask[a] > 0)
+    one, other = arrays.accepts(a, b), arrays.accepts(b, a)
+    held = one if arrays.model.host.one_sided_masks else one & other
+    caught = np.isin(arrays.body[a], arrays.body[a[held]])
+    standing = np.isin(arrays.body[a], arrays.body[a[held & touching]])
+    # A mask of 0, or a place on no layer, is deliberate.
+    lost = ~held & (one | other) & (arrays.mask[a] > 0) & (arrays.layers[a] > 0) & (arrays.layers[b] > 0)
     lost &= (touching & ~standing) | (~caught & arrays.of_type("static", "kinematic")[b])
     _, firsts = np.unique(arrays.body[a[lost]], return_index=True)
     for row, support in zip(a[lost][firsts].tolist(), b[lost][firsts].tolist(), strict=True):
-        if not filters.may_meet_unbuilt(arrays.colliders[row]):
-            yield arrays.colliders[row], arrays.colliders[support]
+        body, below = arrays.colliders[row], arrays.colliders[support]
+        is_excluded = below.owner in arrays.model.excluded.get(body.owner, ())
+        if not is_excluded and not filters.may_meet_unbuilt(body):
+            yield body, below
 
 
 def _has_one_sided(group: ColliderGroup, filters: Filters) -> bool:
     solids = (other for other in filters.groups if group.pushes(other))
-    return any(group.mask >> other.layer & 1 != other.mask >> group.layer & 1 for other in solids)
+    return any(bool(group.mask & other.layers) != bool(other.mask & group.layers) for other in solids)
 
 
 def _beneath(arrays: ColliderArrays, rows: Rows) -> tuple[Rows, Rows, Flags]:
@@ -151,7 +173,7 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
     """Layers and masks keep a dynamic body or a character from every other solid.
 
     `layer` is the number of a bit and `mask` a sum of bit values, so the mask for layer 3 is 8, not 3. A
-    `mask` of 0 is taken as deliberate.
+    `mask` of 0 is taken as deliberate. On Godot only the body's own mask counts.
 
     Bad:
         floor: collider: {kind: box, halfExtents: [5, 0.5, 5], layer: 3}
@@ -171,7 +193,7 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
     _, firsts = np.unique(arrays.body[alone], return_index=True)
     for collider in (arrays.colliders[row] for row in np.flatnonzero(alone)[firsts].tolist()):
         if not filters.may_meet_unbuilt(collider):
-            problem = _unmet(collider, f'"{collider.owner}" collides with no other solid')
+            problem = _unmet(collider, f'"{collider.owner}" collides with no other solid', arrays.model)
             related = () if collider.id == collider.owner else (collider.id,)
             yield replace(problem, entity=collider.owner, related=related)
 
@@ -182,6 +204,10 @@ def silent_sensor(context: LintContext) -> Iterator[Problem]:
 
     A sensor reports a solid only when each one's mask holds the other's layer. A scene in which nothing
     moves is not reported: its player may come from elsewhere.
+
+    On Godot only the sensor's own mask counts. Its areas can also detect each other, so a sensor is not
+    reported there if it watches a layer that only sensors are on, or if it has a mask of 0 and another
+    sensor watches it.
 
     Bad:
         goal: collider: {kind: box, halfExtents: [1, 1, 1], sensor: true, mask: 2}
@@ -196,5 +222,23 @@ def silent_sensor(context: LintContext) -> Iterator[Problem]:
     filters = context.shared(Filters)
     exists, meets = filters.partnered(ColliderGroup.senses)
     for collider in (filters.arrays.colliders[row] for row in np.flatnonzero(exists & ~meets).tolist()):
-        if not filters.may_meet_unbuilt(collider):
-            yield _unmet(collider, f'sensor "{collider.id}" can report nothing that moves')
+        if not filters.may_meet_unbuilt(collider) and not _is_for_sensors(collider, filters):
+            yield _unmet(collider, f'sensor "{collider.id}" can report nothing that moves', context.model)
+
+
+def _is_for_sensors(sensor: Collider, filters: Filters) -> bool:
+    """Whether it is one half of a pair such as a hitbox and a hurtbox."""
+    if not filters.arrays.model.host.one_sided_masks:
+        return False
+    solid_layers = reduce(or_, (group.layers for group in filters.groups if not group.sensor), 0)
+    others = [
+        each
+        for group in filters.groups
+        if group.sensor
+        for each in group.samples
+        if each.owner != sensor.owner
+    ]
+    if not sensor.mask:
+        return any(other.accepts(sensor) for other in others)
+    # Sensors that watch their own layer are merely left at the defaults.
+    return any(sensor.mask & other.layers & ~solid_layers & ~sensor.layers for other in others)

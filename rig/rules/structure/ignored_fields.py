@@ -15,9 +15,12 @@ from rig.model.components import (
     CLIP,
     COLLIDER,
     DRIVETRAIN,
+    EXCLUDE,
     IGNORE,
     JOINT,
+    LAYERS,
     MATERIAL,
+    PHYSICAL,
     TRACK,
 )
 from rig.model.joints import DRIVETRAIN_KINDS
@@ -57,7 +60,9 @@ def ignored_field(context: LintContext) -> Iterator[Problem]:
     | a joint's axis, position or velocity | its kind has none |
     | limits, gains and mimic | the joint is fixed |
     | `rig.sim.rigidbody` | the entity is a character |
-    | `x.rigsim.material` | the entity has no collider |
+    | `x.rigsim.material`, `x.rigsim.layers` | the entity has no collider |
+    | `layer` | the entity has `x.rigsim.layers`, which leaves that layer out |
+    | `x.rigsim.exclude` | the entity is no body, character or collider |
     | `x.rigsim.drivetrain` | the entity is no hinge or slider |
     | `rig.sim.articulation` | there is no body on or below the entity |
     | a track's last keyframes | its clip ends before them |
@@ -71,7 +76,15 @@ def ignored_field(context: LintContext) -> Iterator[Problem]:
     Good:
         crate: body: {}, collider: {kind: box, halfExtents: [0.2, 0.2, 0.2], density: 600}
     """
-    for check in (_silenced_errors, _late_keyframes, _body_fields, _components, _densities, _joint_fields):
+    for check in (
+        _silenced_errors,
+        _late_keyframes,
+        _body_fields,
+        _components,
+        _densities,
+        _layers,
+        _joint_fields,
+    ):
         yield from check(context)
 
 
@@ -133,6 +146,13 @@ def _densities(context: LintContext) -> Iterator[Problem]:
                 yield from _ignored(context, entity, path, "mass", f'beside the mass of "{first.body}"')
 
 
+def _layers(context: LintContext) -> Iterator[Problem]:
+    for entity in context.authored(LAYERS):
+        layer = entity.components.get(COLLIDER, {}).get("layer")
+        if layer and layer not in entity.components[LAYERS].get("layers", (layer,)):
+            yield from _ignored(context, entity, (COLLIDER, "layer"), "layers", f"beside {LAYERS}")
+
+
 def _joint_fields(context: LintContext) -> Iterator[Problem]:
     for entity in context.authored(JOINT):
         fields = entity.components[JOINT]
@@ -152,11 +172,15 @@ def _components(context: LintContext) -> Iterator[Problem]:
     for entity in context.authored(CHARACTER):
         if BODY in entity.components:
             yield ignored(entity, BODY, "which is a character", "a character replaces the body: remove one")
-    for entity in context.authored(MATERIAL):
-        if COLLIDER not in entity.components and CHARACTER not in entity.components:
-            yield ignored(
-                entity, MATERIAL, "which has no collider", "put it on each entity that has a collider"
-            )
+    for component in (MATERIAL, LAYERS):
+        for entity in context.authored(component):
+            if COLLIDER not in entity.components and CHARACTER not in entity.components:
+                yield ignored(
+                    entity, component, "which has no collider", "put it on each entity that has a collider"
+                )
+    for entity in context.authored(EXCLUDE):
+        if PHYSICAL.isdisjoint(entity.components):
+            yield ignored(entity, EXCLUDE, "which has no body or collider", "put it on the body")
     for entity in context.authored(DRIVETRAIN):
         kind = entity.components.get(JOINT, {}).get("kind")
         if kind not in DRIVETRAIN_KINDS and not entity.is_damaged(JOINT, "kind"):

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 from rig.findings import Finding, Rule
 from rig.geometry.bounds import world_bounds
 from rig.geometry.vectors import Y_AXIS, Vec3, dot, length, normalized, scaled
-from rig.model.colliders import Collider
-from rig.model.model import masks_agree
+from rig.model.colliders import Collider, heeds
 from rig.simulation.monitors.bodies import (
     BodyTable,
     JoinedGroup,
@@ -97,8 +96,11 @@ class OutOfBounds:
             return "it has no solid collider, so nothing can stop it: give it one"
         up = scaled(self._down, -1.0)
         above = collision.cast_ray(place, up, lambda each: is_static_solid(self._stage, each))
-        if above and not any(masks_agree(own, collision.colliders[above.collider], host) for own in solids):
-            return f'layers and masks let it through "{above.collider}": make the two masks agree'
+        if above and not any(heeds(own, collision.colliders[above.collider], host) for own in solids):
+            remedy = "add that layer to its mask" if host.one_sided_masks else "make the two masks agree"
+            return f'layers and masks let it through "{above.collider}": {remedy}'
+        if above and collision.excludes(id, collision.colliders[above.collider].owner):
+            return f'x.rigsim.exclude lets it through "{above.collider}": take that pair out'
         return "it missed the ground or went over an edge: add a floor or a wall there"
 
 

@@ -7,8 +7,7 @@ import numpy as np
 from rig.findings import Finding, Rule
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.vectors import length, normalized, scaled, sub
-from rig.model.colliders import Collider
-from rig.model.model import masks_agree
+from rig.model.colliders import Collider, heeds
 from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_static_solid, joined_groups
 from rig.simulation.monitors.sinking import HEAVY, pressure_on
 from rig.simulation.stage import Stage
@@ -97,7 +96,11 @@ class Tunnelling:
             return
 
         def should_hit(other: Collider) -> bool:
-            return is_static_solid(self._stage, other) and masks_agree(part, other, self._stage.model.host)
+            return (
+                is_static_solid(self._stage, other)
+                and heeds(part, other, self._stage.model.host)
+                and not collision.excludes(id, other.owner)
+            )
 
         end = collision.center_of_mass(id)
         back = sub(self._table.earlier[row].tolist(), end)

@@ -12,8 +12,8 @@ from rig.engine.collision.proximity import Probe
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Concave, MeshShape
 from rig.geometry.vectors import Y_AXIS, Vec3, conjugate, rotate
+from rig.model.colliders import heeds
 from rig.model.hosts import Host
-from rig.model.model import masks_agree
 
 #: Surfaces this close in height (m) are level with each other.
 _FLUSH = 2e-4
@@ -109,7 +109,7 @@ class Seams:
         if tile not in self._floors:
             peers = (other for group in self._level_with(tile) for other in group.values())
             self._floors[tile] = list(filter(tile.adjoins, peers))
-        return [each for each in self._floors[tile] if masks_agree(each.model, mover.model, self._host)]
+        return [each for each in self._floors[tile] if heeds(mover.model, each.model, self._host)]
 
     def _level_with(self, tile: _Tile) -> list[dict[int, _Tile]]:
         levels = range(tile.level - 1, tile.level + 2)
