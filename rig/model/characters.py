@@ -9,14 +9,14 @@ from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Capsule
 from rig.geometry.vectors import Y_AXIS, ZERO, Pose, Vec3, as_vec3, normalized, rotation_between, scaled
 from rig.model.colliders import ALL_LAYERS, Collider, read_layers
-from rig.model.components import AGENT, CHARACTER, MATERIAL
+from rig.model.components import AGENT, CAPSULE, CHARACTER, MATERIAL
 from rig.model.context import Context
 from rig.model.nodes import Node
 
 
 @dataclass(frozen=True, slots=True)
 class Character:
-    """How a body of type "character" moves. Its capsule is centred on the body and stands along `up`."""
+    """How a body of type "character" moves. Its capsule stands along `up`."""
 
     id: str
     node: Node
@@ -27,6 +27,7 @@ class Character:
     floating: bool
     jump_speed: float = 0.0
     floor_snap: float = 0.0
+    center: Vec3 = ZERO  # of the capsule, relative to the body's pose
 
 
 class Agent(NamedTuple):
@@ -54,6 +55,7 @@ def read_character(node: Node, frame: Frame, context: Context) -> Character | No
         step_height=fields.get("stepHeight", 0) * metres,
         slope_limit=math.radians(fields.get("slopeLimitDegrees", 45)),
         floating=fields.get("motion") == "floating",
+        center=frame.stretch.apply(scaled(node.components.get(CAPSULE, {}).get("center", ZERO), metres)),
     )
     return reread_character(character, node, metres)
 
@@ -68,7 +70,7 @@ def reread_character(character: Character, node: Node, metres: float) -> Charact
 def capsule_collider(character: Character, frame: Frame, context: Context) -> Collider:
     """What others meet of a character that has no collider on its entity."""
     node = character.node
-    pose = Pose(frame.pose.position, rotation_between(Y_AXIS, character.up))
+    pose = Pose(frame.pose.apply(character.center), rotation_between(Y_AXIS, character.up))
     surface = context.surface({}, context.materials.get(node.components.get(MATERIAL, {}).get("id", "")))
     layers = read_layers(node) or 0
     return Collider(node.id, node, character.capsule, pose, node.id, False, surface, layers, ALL_LAYERS, None)

@@ -34,6 +34,7 @@ CLIP = "rig.anim.clip"
 TRACK = "rig.anim.track"
 TWEEN = "rig.anim.tween"
 
+CAPSULE = "x.rigsim.capsule"
 SHAPE = "x.rigsim.shape"
 DRIVETRAIN = "x.rigsim.drivetrain"
 MATERIAL = "x.rigsim.material"

@@ -43,7 +43,7 @@ def _read(fields: Fields, metres: float) -> Mesh | list[MeshFault]:
     elif len(arrays["indices"]):
         triangles = arrays["indices"]
     elif len(arrays["loops"]):
-        triangles = _triangulate(vertices, arrays["loops"], arrays["loopSizes"])
+        triangles = triangulate(vertices, arrays["loops"], arrays["loopSizes"])
     else:
         triangles = np.arange(len(vertices))
     return Mesh(vertices, triangles.reshape(-1, 3))
@@ -86,7 +86,7 @@ def _faults(fields: Fields, arrays: dict[str, NDArray[np.int64]]) -> Iterator[Me
         yield MeshFault(("positions",), f"has {count} vertices and no indices", remedy, "vertices")
 
 
-def _triangulate(vertices: Points, loops: NDArray[np.int64], sizes: NDArray[np.int64]) -> Triangles:
+def triangulate(vertices: Points, loops: NDArray[np.int64], sizes: NDArray[np.int64]) -> Triangles:
     """Fans out each polygon, and clips ears off those that a fan would fold over."""
     starts = np.cumsum(sizes) - sizes
     firsts = np.cumsum(sizes - 2) - (sizes - 2)

@@ -18,6 +18,7 @@ from rig.model.components import (
     ACTUATOR,
     ARTICULATION,
     BODY,
+    CAPSULE,
     CHARACTER,
     COLLIDER,
     EXPECT,
@@ -315,7 +316,8 @@ class _Assembly:
                 self.unresolved.add(node.id)
                 continue
             self.characters[node.id] = character
-            if COLLIDER not in node.components:
+            has_parts = CAPSULE in node.components and not all(part.sensor for part in self._parts[node.id])
+            if COLLIDER not in node.components and not has_parts:
                 self.colliders[node.id] = capsule_collider(character, self._frames[node.id], self._context)
                 self._parts[node.id].insert(0, self.colliders[node.id])
 

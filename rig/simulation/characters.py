@@ -16,6 +16,7 @@ from rig.geometry.vectors import (
     multiply,
     normalized,
     reject,
+    rotate,
     rotation_vector_between,
     scaled,
     sub,
@@ -130,7 +131,9 @@ class _LiveCharacter:
 
     def advance(self, dt: float) -> None:
         self.controller.refresh()
-        position = self.controller.escape(self.pose.position)
+        center = self._character.center
+        start = Pose(self.pose.apply(center), self.pose.rotation)
+        position = self.controller.escape(start.position)
         if self.navigator and not (self.has_walk_action or self.is_tracked):
             self.walk_velocity = self.navigator.steer(position, dt, self._obstacle)
         elif self.navigator:
@@ -142,9 +145,9 @@ class _LiveCharacter:
             position = self._walk_or_fall(position, dt)
         pose = self._carried(Pose(position, self.pose.rotation), dt)
         self.wants_jump = self.is_tracked = False
-        if pose != self.pose:
-            self.pose = pose
-            self._stage.engine.move_to(self._character.id, pose)
+        if pose != start:
+            self.pose = Pose(sub(pose.position, rotate(pose.rotation, center)), pose.rotation)
+            self._stage.engine.move_to(self._character.id, self.pose)
 
     def _is_blocked_by(self, other: Collider) -> bool:
         id, collision = self._character.id, self._stage.collision
@@ -153,7 +156,8 @@ class _LiveCharacter:
             return False
         if collision.excludes(id, body.id):
             return False
-        own = collision.colliders.get(id)
+        solids = (part for part in collision.colliders_of(id) if not part.sensor)
+        own = collision.colliders.get(id) or next(solids, None)
         return own is None or heeds(own, other, self._stage.model.host)
 
     def _walk_or_fall(self, position: Vec3, dt: float) -> Vec3:
