@@ -73,7 +73,9 @@ class _Targets:
         return self._shape_fault(check, key, Parts(model.nodes, model.colliders) if is_clone else self._parts)
 
     def _is_shapeless(self, id: str) -> bool:
-        owner = self._context.model.owners.get(id)
+        model = self._context.model
+        owner = model.owners.get(id)
+        owner = model.weld_roots.get(owner or "", owner)
         is_sure = self._unsure.isdisjoint((id, owner))
         return is_sure and not self._parts.all_of(id) and not self._parts.holder_of(id, owner)
 

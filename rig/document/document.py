@@ -3,12 +3,13 @@
 import os
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from rig.document.scanning import JsonSourceMap
 from rig.document.source import SourceFile, SourceMap, Span, locations_of
 from rig.document.values import index_of, tokens_of, without_gc
 from rig.findings import Finding, Location, pointer_to
+from rig.geometry.vectors import Pose
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,6 +54,13 @@ class ReadOptions:
 DEFAULT_OPTIONS = ReadOptions()
 
 
+class NamedPose(NamedTuple):
+    """A pose that a robot's own files name."""
+
+    positions: dict[str, float]  # by joint, in rig's units
+    places: dict[str, Pose]  # of bodies that no joint holds, in their parent and in metres
+
+
 class Dialect(Protocol):
     """How findings are put to the author of a file of another format. It must survive pickling."""
 
@@ -79,6 +87,7 @@ class Document:
     overlays: tuple[Overlay, ...] = ()  # the scenarios over the scene, outermost first
     read_only: frozenset[str] = frozenset()  # the `file_identity` of each file that no save may replace
     dialect: Dialect | None = field(default=None, repr=False)
+    poses: Mapping[str, NamedPose] = field(default_factory=dict, repr=False)  # for a scenario's `pose`
     options: ReadOptions = DEFAULT_OPTIONS  # those that it was read with
 
     @property

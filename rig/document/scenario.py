@@ -20,7 +20,8 @@ INVALID_SCENARIO = Rule(
     """A scenario cannot be applied to its scene.
 
     A scenario has the key `rigsim`, names its `scene` by a path from its own folder, and lists under
-    `entities`, by id, the components to merge in.
+    `entities`, by id, the components to merge in. Its `pose` names joints that the scene has, with
+    positions within their limits.
 
     Bad:
         ```json
@@ -31,7 +32,7 @@ INVALID_SCENARIO = Rule(
 
 VERSION = 1
 
-_KEYS = ("rigsim", "scene", "seconds", "entities", "$schema")
+_KEYS = ("rigsim", "scene", "seconds", "pose", "entities", "$schema")
 
 
 def apply_scenario(scenario: Document, files: Files) -> Document:
@@ -82,7 +83,7 @@ def _misspelt_keys(stated: dict[str, Any]) -> dict[str, list[str]]:
 
 def _key_faults(stated: dict[str, Any]) -> Iterator[Finding]:
     for key, meant in _misspelt_keys(stated).items():
-        hint = suggestion(key, meant, "its keys are rigsim, scene, seconds and entities")
+        hint = suggestion(key, meant, "its keys are rigsim, scene, seconds, pose and entities")
         yield _fault(f"a scenario has no key {shown(key)}", hint, key, at_key=True)
     seconds = stated.get("seconds", 1)
     already_reported = isinstance(seconds, float) and not math.isfinite(seconds)

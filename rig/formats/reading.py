@@ -53,7 +53,16 @@ class Reader(NamedTuple):
 
 def _read_json(data: bytes, path: str, files: Files) -> Document:
     document = parse_json(data, path)
-    return apply_scenario(document, files) if is_scenario(document.value) else document
+    return _with_scene(document, files) if is_scenario(document.value) else document
+
+
+def _with_scene(scenario: Document, files: Files) -> Document:
+    document = apply_scenario(scenario, files)
+    if document.value is None or "pose" not in scenario.value:
+        return document
+    from rig.formats.posing import apply_pose
+
+    return apply_pose(document, scenario)
 
 
 def _starts_json_scene(head: bytes, path: str) -> bool:
@@ -66,10 +75,17 @@ def _read_package(data: bytes, path: str, files: Files) -> Document:
     return parse_package(data, path)
 
 
+def _read_urdf(data: bytes, path: str, files: Files) -> Document:
+    from rig.formats.urdf.reading import read_urdf
+
+    return read_urdf(data, path, files)
+
+
 #: The first also takes standard input, and any file that no other claims.
 READERS = [
     Reader("JSON", JSON_SUFFIXES, _read_json, is_scene=_starts_json_scene),
     Reader("package", (PACKAGE_SUFFIX,), _read_package, magic=b"PK\x03\x04", is_compressed=True),
+    Reader("URDF", (".urdf", ".xacro"), _read_urdf, format="urdf"),
 ]
 
 
@@ -150,7 +166,7 @@ def document_from_value(
     findings = tuple(found.at(Location(path, found.pointer)) for found in parsed.findings)
     document = Document(source, parsed.value, JsonSourceMap(source), findings, parsed.is_scene)
     if is_scenario(parsed.value):
-        return apply_scenario(document, _Files({}, options, (file_identity(path),)))
+        return _with_scene(document, _Files({}, options, (file_identity(path),)))
     return document
 
 

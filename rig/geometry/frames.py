@@ -5,6 +5,9 @@ from typing import NamedTuple
 
 from rig.geometry.vectors import (
     IDENTITY,
+    X_AXIS,
+    Y_AXIS,
+    Z_AXIS,
     ZERO,
     Pose,
     Quat,
@@ -101,6 +104,14 @@ class Frame(NamedTuple):
         rotation, stretch = decompose(x, y, z, signs)
         rotation = multiply(self.pose.rotation, rotation or inner.pose.rotation)
         return Frame(Pose(self.apply(inner.pose.position), rotation), stretch)
+
+    def relative(self, other: "Frame") -> "Frame":
+        """The inverse of `compose`: `other` as seen from this frame."""
+        rigid = Frame(other.pose if self.pose == IDENTITY else self.pose.relative(other.pose), other.stretch)
+        if self.stretch is UNSTRETCHED:
+            return rigid
+        x, y, z = map(self.stretch.undo, (X_AXIS, Y_AXIS, Z_AXIS))
+        return Frame(IDENTITY, Stretch(x[0], y[1], z[2], y[0], z[0], z[1])).compose(rigid)
 
 
 def decompose(x: Vec3, y: Vec3, z: Vec3, signs: tuple[float, float] = (1, 1)) -> tuple[Quat | None, Stretch]:

@@ -48,6 +48,14 @@ def principal_axes(inertia: Inertia) -> tuple[Vec3, Quat]:
     return as_vec3(moments), from_axes(x, y, cross(x, y))
 
 
+def impossibility(inertia: Inertia) -> str | None:
+    """What no real object's principal moments do, if these do it. Rounding by 1% is forgiven."""
+    least, middle, most = sorted(principal_axes(inertia)[0])
+    if not least > 0:
+        return "each must be above 0"
+    return "none can exceed the sum of the other two" if most > 1.01 * (least + middle) else None
+
+
 def combined(parts: Sequence[tuple[float, Pose, Solid]]) -> tuple[Vec3, Inertia]:
     """The centre of mass and the inertia about it, of solids given with their mass and pose."""
     masses = np.array([mass for mass, _, _ in parts])

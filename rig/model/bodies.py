@@ -1,12 +1,12 @@
 """Bodies: colliders that move as one, with their mass and starting motion."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from rig.document.entity import Fields
 from rig.geometry.frames import Frame
-from rig.geometry.inertia import Inertia, combined, scaled_inertia
+from rig.geometry.inertia import Inertia, Solid, combined, scaled_inertia
 from rig.geometry.shapes import Concave, Sphere
 from rig.geometry.vectors import ZERO, Pose, Vec3, scaled
 from rig.model.colliders import Collider
@@ -16,6 +16,8 @@ from rig.model.nodes import Node
 BodyType = Literal["static", "dynamic", "kinematic", "character"]
 
 DEFAULT_MASS = 1.0  # kg
+#: Rig has no body without mass. One of at most this (kg), with an inertia of 0, stands for such a link.
+MASSLESS = 1e-9
 DEFAULT_DENSITY = 1000.0  # kg/m³, for the colliders without one when another has one
 _SHAPELESS = Sphere(0.5).solid  # how a body with no solid collider rotates
 _RADIANS = math.pi / 180
@@ -50,6 +52,15 @@ class Body(NamedTuple):
     @property
     def stated(self) -> Fields:
         return self.node.components[self.component]
+
+    @property
+    def is_point(self) -> bool:
+        """Whether all its mass is at one point, so that it cannot turn on its own."""
+        return not any(self.inertia)
+
+    @property
+    def is_massless(self) -> bool:
+        return self.mass <= MASSLESS and self.is_point
 
     def pointer(self, field: str = "") -> str:
         return self.node.field_pointer(self.component, field)
@@ -97,16 +108,20 @@ def read_body(
     )
 
 
-def mass_properties(
-    pose: Pose, colliders: Sequence[Collider], mass: float | None
-) -> tuple[float, Vec3, Inertia]:
-    """The mass, centre of mass and inertia that `colliders` give a body at `pose`; `mass` is stated."""
-    # Triangles never move under forces, so a large static mesh is spared the integration.
-    solids = [
+def solids_of(colliders: Iterable[Collider]) -> list[tuple[Collider, Solid]]:
+    """Those that can hold mass. Triangles never move under forces, so they are spared the integration."""
+    return [
         (collider, solid)
         for collider in colliders
         if not collider.sensor and type(collider.shape) is not Concave and (solid := collider.shape.solid)
     ]
+
+
+def mass_properties(
+    pose: Pose, colliders: Sequence[Collider], mass: float | None
+) -> tuple[float, Vec3, Inertia]:
+    """The mass, centre of mass and inertia that `colliders` give a body at `pose`; `mass` is stated."""
+    solids = solids_of(colliders)
     if len(solids) == 1 and solids[0][0].pose is pose:
         ((only, solid),) = solids
         mass = mass or (only.density * solid.volume if only.density else DEFAULT_MASS)

@@ -158,7 +158,7 @@ class Parts:
     def _on_body(self) -> Mapping[str, list[Collider]]:
         on_body = defaultdict(list)
         for collider in self._colliders.values():
-            on_body[collider.owner].append(collider)
+            on_body[collider.written_owner].append(collider)
         return dict(on_body)
 
     @cached_property

@@ -29,6 +29,7 @@ class Collider(NamedTuple):
     layers: int  # one bit for each layer that it is on
     mask: int
     density: float | None  # kg/m³, stated or from the material
+    link: str | None = None  # in a run: the welded body that it was written on, if `body` stands for several
 
     @property
     def owner(self) -> str:
@@ -39,6 +40,11 @@ class Collider(NamedTuple):
     def layer(self) -> int:
         """The number of its lowest layer; 0 if it is on none."""
         return lowest_layer(self.layers)
+
+    @property
+    def written_owner(self) -> str:
+        """`owner`, as it is before welded bodies are merged."""
+        return self.link or self.owner
 
     @property
     def stated(self) -> Fields:

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, Literal
@@ -27,6 +27,7 @@ from rig.model.joints import Actuator, Articulation, Joint
 from rig.model.nodes import Node
 from rig.model.quality import DEFAULT_QUALITY, Quality
 from rig.model.units import Unit
+from rig.model.welds import weld_roots
 
 #: Why two colliders never meet.
 Barrier = Literal[
@@ -66,17 +67,20 @@ class Model:
     unresolved: frozenset[str]
     findings: tuple[Finding, ...]  # the faults that only resolving shows
     quality: Quality = DEFAULT_QUALITY  # of a run: see `at_quality`
+    #: Of a run, which `merged` prepares: the bodies that it merged or mended, and the joints between them.
+    links: Mapping[str, Body] = field(default_factory=dict)
+    welds: Mapping[str, Joint] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         indexed = {component: tuple(nodes) for component, nodes in self.by_component.items()}
         object.__setattr__(self, "by_component", indexed)
-        for field in fields(self):
-            if isinstance(table := getattr(self, field.name), dict):
-                object.__setattr__(self, field.name, MappingProxyType(table))
+        for member in fields(self):
+            if isinstance(table := getattr(self, member.name), dict):
+                object.__setattr__(self, member.name, MappingProxyType(table))
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A read-only mapping cannot be pickled, so each goes as a dict."""
-        values = (getattr(self, field.name) for field in fields(self))
+        values = (getattr(self, member.name) for member in fields(self))
         return Model, tuple(dict(value) if isinstance(value, Mapping) else value for value in values)
 
     @property
@@ -122,10 +126,17 @@ class Model:
         return frozenset(root for root in roots if self.bodies[root].type == "dynamic")
 
     @cached_property
+    def weld_roots(self) -> Mapping[str, str]:
+        """For each body that a run merges with others, the one that stands for them all."""
+        bases = {each.root for each in self.articulations.values()}
+        return MappingProxyType(weld_roots(self.bodies, self.joints.values(), bases))
+
+    @cached_property
     def kept_apart(self) -> Mapping[str, frozenset[str]]:
-        """For each owner, those it does not collide with because a joint connects them."""
+        """For each owner, those it does not collide with because of a joint. Welds go by their root."""
         ends = ((joint, joint.a, joint.b) for joint in self.joints.values() if not joint.collide_connected)
-        graph = JointGraph((joint, a, b) for joint, a, b in ends if a is not None and b is not None)
+        roots = self.weld_roots
+        graph = JointGraph((joint, roots.get(a, a), roots.get(b, b)) for joint, a, b in ends if a and b)
         return MappingProxyType({id: frozenset(graph.neighbours(id)) for id in graph.ends})
 
     @cached_property
@@ -174,7 +185,8 @@ class Model:
 
     def barrier(self, a: Collider, b: Collider) -> Barrier | None:
         """Why two colliders neither push nor sense each other, or None if they do."""
-        if a.owner == b.owner:
+        root_a, root_b = (self.weld_roots.get(each.owner, each.owner) for each in (a, b))
+        if root_a == root_b:
             return "same body"
         if not self.masks_agree(a, b):
             return "masks"
@@ -187,7 +199,7 @@ class Model:
             return None
         if types.isdisjoint(("dynamic", "character")):
             return "neither is dynamic"
-        if b.owner in self.kept_apart.get(a.owner, ()):
+        if root_b in self.kept_apart.get(root_a, ()):
             return "joint"
         if b.owner in self.excluded.get(a.owner, ()):
             is_carried = (

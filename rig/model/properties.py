@@ -136,7 +136,7 @@ def with_value(
 
 def implied_value(model: Model, id: str, property: Property) -> Sequence[float] | None:
     """What the scene implies for a vector that entity `id` leaves out, in the scene's unit."""
-    body, unit = model.bodies.get(id), model.unit
+    body, unit = model.links.get(id) or model.bodies.get(id), model.unit
     if property.field == "gravity":
         return unit.vector(
             body.acceleration(model.gravity) if body and property.component == BODY else model.gravity

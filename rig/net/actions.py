@@ -24,7 +24,7 @@ def apply_action(loop: StepLoop, player: int | None, id: str, fields: Fields) ->
         raise InvalidActionError(f'there is no entity "{id:.60}" in the run')
     action, node = read_action(fields, stage.model.unit.metres), stage.nodes[id]
     _check_authority(stage, player, id, action.verb)
-    owner = stage.owners[id]
+    owner = id if id in stage.links else stage.owners[id]
     check_target(action.verb, node, None if owner is None else stage.nodes[owner])
     _check_size(stage, id, action)
     is_kept = action.verb in ("force", "torque") or action.at > stage.time
@@ -38,10 +38,10 @@ def _check_size(stage: Stage, id: str, action: Action) -> None:
     speed = spin = distance = 0.0
     match action.verb:
         case "force" | "impulse":
-            speed = size / stage.collision.bodies[id].mass
+            speed = size / stage.collision.bodies[stage.owners[id] or id].mass
             if action.point is not None:
                 distance = length(action.point)
-                lever = sub(action.point, stage.collision.center_of_mass(id))
+                lever = sub(action.point, stage.collision.center_of_mass(stage.owners[id] or id))
                 spin = length(cross(lever, action.vector)) / _least_moment(stage, id)
         case "torque" | "angularImpulse":
             spin = size / _least_moment(stage, id)
@@ -65,7 +65,7 @@ def _check_size(stage: Stage, id: str, action: Action) -> None:
 
 def _least_moment(stage: Stage, id: str) -> float:
     """The smallest moment of inertia. The solver does not rotate a body about an axis that has none."""
-    moments = principal_axes(stage.collision.bodies[id].inertia)[0]
+    moments = principal_axes(stage.collision.bodies[stage.owners[id] or id].inertia)[0]
     return min((moment for moment in moments if moment > 0), default=float("inf"))
 
 

@@ -48,7 +48,7 @@ class CsvTrace:
 
     def after_step(self, stage: Stage, events: Sequence[Event]) -> None:
         self._bodies.add(stage.time, _body_rows(stage))
-        if self._joints is None and stage.joints:
+        if self._joints is None and (stage.joints or stage.welds):
             self._joints = _CsvFile(joints_path(self._path), _JOINT_HEADER)
         if self._joints:
             self._joints.add(stage.time, _joint_rows(stage))
@@ -101,7 +101,7 @@ class NpzTrace:
 def _body_rows(stage: Stage) -> Rows:
     unit = stage.model.unit
     rows: Rows = {}
-    for id, body in stage.bodies.items():
+    for id, body in stage.written_bodies().items():
         if body.type != "static":
             position, rotation = stage.pose_of(id)
             rows[id] = (*unit.vector(position), *rotation, *unit.vector(stage.velocities_of(id)[0]))
@@ -109,7 +109,7 @@ def _body_rows(stage: Stage) -> Rows:
 
 
 def _joint_rows(stage: Stage) -> Rows:
-    states = ((id, stage.joint_state(id)) for id in stage.joints)
+    states = ((id, stage.joint_state(id)) for id in stage.written_joints())
     return {id: (state.position, state.velocity, state.effort) for id, state in states}
 
 

@@ -34,6 +34,7 @@ _REPORTERS = (
     "rig.document.source",
     "rig.schema.screening",
     "rig.formats.faults",
+    "rig.formats.urdf.faults",
     "rig.document.package",
     "rig.materials.ron",
     "rig.materials.records",

@@ -101,19 +101,18 @@ class Simulation:
 
     def state(self) -> State:
         stage, metres = self._stage, self._unit.metres
-        rows = [[*chain(*stage.pose_of(id), *stage.velocities_of(id))] for id in stage.bodies]
+        ids = tuple(stage.written_bodies())
+        rows = [[*chain(*stage.pose_of(id), *stage.velocities_of(id))] for id in ids]
         positions, rotations, velocities, spins = np.split(
             np.array(rows, float).reshape(-1, 13), [3, 7, 10], axis=1
         )
-        return State(
-            tuple(stage.bodies), positions / metres, rotations.copy(), velocities / metres, np.degrees(spins)
-        )
+        return State(ids, positions / metres, rotations.copy(), velocities / metres, np.degrees(spins))
 
     def body(self, id: str) -> BodyState:
-        return self._loop.bodies.state_of(self._one_of(self._stage.bodies, id, "body or character"))
+        return self._loop.bodies.state_of(self._one_of(self._stage.written_bodies(), id, "body or character"))
 
     def joint(self, id: str) -> JointState:
-        return self._stage.joint_state(self._one_of(self._stage.joints, id, "joint"))
+        return self._stage.joint_state(self._one_of(self._stage.written_joints(), id, "joint"))
 
     def pose(self, id: str) -> tuple[Vec3, Quat]:
         """The position and rotation of any entity, such as a tool tip on a link."""
@@ -139,7 +138,7 @@ class Simulation:
         hit = self._stage.collision.cast_ray(start, heading, _filter(ignore, sensors), reach)
         if hit is None:
             return None
-        body = self._stage.owners[hit.collider]
+        body = self._stage.colliders[hit.collider].link or self._stage.owners[hit.collider]
         return Hit(hit.collider, body, hit.distance / unit.metres, unit.vector(hit.point), hit.normal)
 
     def overlap_sphere(
@@ -253,4 +252,4 @@ class Simulation:
 
 def _filter(ignore: str | Collection[str], sensors: bool) -> Callable[[Collider], bool]:
     ignored = {ignore} if isinstance(ignore, str) else set(ignore)
-    return lambda each: (sensors or not each.sensor) and ignored.isdisjoint((each.id, each.owner))
+    return lambda each: (sensors or not each.sensor) and ignored.isdisjoint((each.id, each.written_owner))

@@ -75,7 +75,7 @@ class Actions(System):
         """Takes an action as a scene would state it. One that is due shows at once, and a bad one raises."""
         stage, now = self._stage, self._stage.time
         action, node = read_action(fields, stage.model.unit.metres), stage.node(id)
-        owner = stage.owners[id]
+        owner = id if id in stage.links else stage.owners[id]
         check_target(action.verb, node, None if owner is None else stage.nodes[owner])
         if action.until <= now + stage.slack:
             message = f'"{action.verb}" ends at {action.until:g} s, but it is {now:g} s already'
@@ -147,9 +147,11 @@ class Actions(System):
                 earlier = self._loads[key].vector if key in self._loads else ZERO
                 self._loads[key] = action._replace(vector=add(earlier, vector))
             case "impulse":
-                stage.engine.apply_impulse(id, vector, action.point)
+                stage.engine.apply_impulse(
+                    stage.owners[id] or id, vector, action.point or stage.link_center(id)
+                )
             case "angularImpulse":
-                stage.engine.apply_angular_impulse(id, vector)
+                stage.engine.apply_angular_impulse(stage.owners[id] or id, vector)
             case "velocity" | "angularVelocityDegrees":
                 self._bodies.set_velocity(id, action.verb, vector)
             case "teleport":
@@ -172,7 +174,9 @@ class Actions(System):
         """Hands the engine each body's sum. A `point` stays put in the world, so its lever changes."""
         stage = self._stage
         sums: dict[str, tuple[Vec3, Vec3]] = defaultdict(lambda: (ZERO, ZERO))
-        for (id, verb, point, _), load in self._loads.items():
+        for (target, verb, stated_point, _), load in self._loads.items():
+            id = stage.owners[target] or target
+            point = stated_point or (stage.link_center(target) if verb == "force" else None)
             force, torque = (load.vector, ZERO) if verb == "force" else (ZERO, load.vector)
             if point is not None:
                 torque = cross(sub(point, stage.collision.center_of_mass(id)), force)
@@ -186,8 +190,11 @@ class Actions(System):
         """The joints and actuators that held on to any of it go too."""
         stage = self._stage
         ids = dict.fromkeys(stage.tree.subtree(root))
+        ids |= dict.fromkeys(self._bodies.welds_on(ids))
         ids |= dict.fromkeys(self._joints.detach(ids))
-        lightened = dict.fromkeys(stage.owners[id] for id in ids if id in stage.colliders)
+        lightened = dict.fromkeys(
+            stage.owners[id] for id in ids if id in stage.colliders or id in stage.links
+        )
         stage.remove(root, ids)
         for body in lightened:
             if body not in ids:

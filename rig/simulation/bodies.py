@@ -4,14 +4,18 @@ Parts go with their body, and static things with what they hang from, unless tha
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from rig.document.entity import Fields
 from rig.geometry.frames import Frame
-from rig.geometry.vectors import IDENTITY, ZERO, Pose, Vec3, scaled
-from rig.model.bodies import read_body
+from rig.geometry.inertia import impossibility, scaled_inertia
+from rig.geometry.vectors import IDENTITY, ZERO, Pose, Vec3, add, scaled, sub
+from rig.model.actions import ActionError
+from rig.model.bodies import Body, read_body
 from rig.model.colliders import read_collider
 from rig.model.components import BODY, TRANSFORM
+from rig.model.joints import joint_graph
+from rig.model.merging import as_one, with_possible_inertias
 from rig.model.transforms import local_frame
 from rig.simulation.characters import Characters
 from rig.simulation.kinematics import Kinematics, is_same_pose, is_same_rotation
@@ -27,7 +31,9 @@ class Bodies(System):
         self._metres = stage.model.unit.metres
 
     def state_of(self, id: str) -> BodyState:
-        stage, since = self._stage, self._rest.since(id)
+        stage = self._stage
+        owner = stage.owners[id] or id
+        since = self._rest.since(owner)
         (position, rotation), (velocity, spin) = stage.pose_of(id), stage.velocities_of(id)
         return BodyState(
             stage.model.unit.vector(position),
@@ -36,7 +42,7 @@ class Bodies(System):
             scaled(spin, 180 / math.pi),
             since is not None,
             since,
-            stage.bodies[id].type,
+            stage.bodies[owner].type,
         )
 
     def own_velocities(self, id: str) -> tuple[Vec3, Vec3]:
@@ -52,12 +58,16 @@ class Bodies(System):
             linear, angular = self._kinematics.own_velocities(id)
             velocities = (value, angular) if is_linear else (linear, value)
             self._kinematics.set_velocities(id, *velocities)
-        elif id not in self._stage.pinned:
-            (engine.set_velocity if is_linear else engine.set_angular_velocity)(id, value)
+        elif (owner := self._stage.owners[id] or id) not in self._stage.pinned:
+            if is_linear and id in self._stage.links:  # the engine wants that of the group's centre
+                value = add(value, sub(engine.velocity(owner), self._stage.velocities_of(id)[0]))
+            (engine.set_velocity if is_linear else engine.set_angular_velocity)(owner, value)
 
     def teleport(self, id: str, pose: Pose) -> None:
         """Puts any body or static collider at `pose`, with no sweep."""
         stage = self._stage
+        if id in stage.links and (root := stage.owners[id] or id) != id:
+            id, pose = root, pose.compose(stage.pose_of(id).relative(stage.pose_of(root)))
         kind = stage.bodies[id].type if id in stage.bodies else "static"
         if kind == "kinematic":
             self._kinematics.teleport(id, pose)
@@ -83,6 +93,8 @@ class Bodies(System):
         while waiting:
             node = stage.nodes[id := waiting.pop()]
             local = self._stated_frame(id)
+            if id in stage.links:
+                continue
             if id not in stage.bodies:
                 stage.set_bind_frame(id, stage.bind_frame_of(node.parent).compose(local))
                 if id in stage.colliders:
@@ -107,11 +119,37 @@ class Bodies(System):
     def reread_body(self, id: str | None) -> None:
         """Brings a body in line with its entity's fields and its colliders."""
         stage = self._stage
+        id = id and stage.owners[id]
         if id is None or stage.bodies[id].type == "static":
             return
         parts, carrier = stage.collision.colliders_of(id), stage.bodies[id].carrier
-        stage.update(read_body(stage.nodes[id], stage.frames[id], parts, carrier, self._metres))
-        self._rest.follow_mass(stage.bodies[id])
+
+        def read(link: str) -> Body:
+            own = [part for part in parts if part.written_owner == link]
+            return read_body(stage.nodes[link], stage.frames[link], own, carrier, self._metres)
+
+        body = read(id)
+        if id in stage.links:
+            others = [read(link) for link in stage.links if link != id and stage.owners[link] == id]
+            members = with_possible_inertias([body, *others], stage.collision.colliders)
+            stage.links.update((member.id, member) for member in members)
+            body = as_one(members, stage.model.gravity)
+        if not body.is_massless:  # which keeps its stand-in
+            stage.update(body)
+            self._rest.follow_mass(body)
+
+    def welds_on(self, ids: Collection[str]) -> list[str]:
+        """The welds that go when `ids` do. Raises if what stays of a merged body would be in pieces."""
+        stage = self._stage
+        gone = {id: weld for id, weld in stage.welds.items() if id in ids or weld.a in ids or weld.b in ids}
+        rest = joint_graph(weld for id, weld in stage.welds.items() if id not in gone)
+        for id, weld in gone.items():
+            root = stage.owners[weld.a or ""] or ""
+            held = () if root in ids else rest.connected(root)
+            if any(end not in ids and end not in held for end in (weld.a, weld.b)):
+                hint = 'state the removal in the scene, or give the joint a "breakForce"'
+                raise ActionError(f'the solver has merged the bodies of "{id}", and cannot part them', hint)
+        return list(gone)
 
     def _stated_frame(self, id: str) -> Frame:
         return local_frame(self._stage.nodes[id].components.get(TRANSFORM, {}), self._metres)
@@ -141,6 +179,7 @@ class Bodies(System):
         frame = Frame(stage.bind_frame_of(id).pose, stage.frames[id].stretch)
         is_static = stage.collision.type_of(old) == "static"
         if new := read_collider(stage.nodes[id], frame, old.body, is_static, stage.model.context):
+            new = new._replace(link=old.link)
             holder = stage.bind_frame_of(old.owner).pose
             local = IDENTITY if new.pose == holder else holder.relative(new.pose)
             if local != stage.collision.local_pose(id):
@@ -148,10 +187,13 @@ class Bodies(System):
             stage.engine.update_collider(new, local)
 
     def saved_fields(self) -> Iterator[SavedFields]:
-        for id, body in self._stage.bodies.items():
+        for id, body in self._stage.written_bodies().items():
             yield id, TRANSFORM, self._saved_transform(id)
-            if body.type in ("dynamic", "kinematic") and id not in self._stage.pinned:
+            if body.type in ("dynamic", "kinematic") and self._stage.owners[id] not in self._stage.pinned:
                 yield id, BODY, self._saved_velocities(id)
+            stated = body.stated.get("inertia")
+            if id in self._stage.links and stated and not body.is_point and impossibility(tuple(stated)):
+                yield id, BODY, {"inertia": list(scaled_inertia(body.inertia, self._metres**-2))}
 
     def _saved_transform(self, id: str) -> Fields:
         stage, stated = self._stage, self._stated_frame(id)
@@ -175,7 +217,7 @@ class Bodies(System):
             "velocity": saved_numbers(stage.model.unit.vector(linear)),
             "angularVelocityDegrees": saved_numbers(scaled(angular, 180 / math.pi)),
         }
-        if stage.bodies[id].type == "dynamic":
+        if id in stage.links or stage.bodies[id].type == "dynamic":
             return rates
         stated = stage.nodes[id].components[BODY]
         return {key: rate for key, rate in rates.items() if rate != saved_numbers(stated.get(key, ZERO))}

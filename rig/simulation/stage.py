@@ -1,21 +1,22 @@
 """The live state of a run: its clock, its entities and where they are, and the events of the step."""
 
 import hashlib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 from rig.document.entity import Fields
 from rig.engine.engines import EngineFactory, start_engine
 from rig.engine.protocol import EngineEvent
 from rig.findings import Finding
-from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
-from rig.geometry.vectors import IDENTITY, X_AXIS, Y_AXIS, Z_AXIS, ZERO, Pose, Vec3
+from rig.geometry.frames import ORIGIN, Frame
+from rig.geometry.vectors import ZERO, Pose, Vec3
 from rig.model.actions import ActionError
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
 from rig.model.graph import LiveTree
 from rig.model.joints import Actuator, Joint
+from rig.model.merging import merged
 from rig.model.model import Model
 from rig.model.nodes import Node
 from rig.model.state import read_state, removed_ids, with_saved_joints
@@ -23,6 +24,8 @@ from rig.rules.structure.not_simulated import left_out_components, not_simulated
 from rig.simulation.results import Event, JointState
 from rig.simulation.system import System
 from rig.text import suggestion
+
+_Part = TypeVar("_Part", Body, Joint)
 
 
 class Stage:
@@ -34,7 +37,7 @@ class Stage:
     def __init__(self, model: Model, step_seconds: float | None, engine: str | EngineFactory) -> None:
         #: The `x.rigsim.state` of a save that is being continued; else empty.
         self.restored_state = read_state(model)
-        self.model = model = with_saved_joints(model, self.restored_state.fields)
+        self.model = model = with_saved_joints(merged(model), self.restored_state.fields)
         self.step_seconds = step_seconds or model.step
         #: Times this close count as equal, which forgives a step that is written with few digits.
         self.slack = self.step_seconds * 1e-3
@@ -47,6 +50,9 @@ class Stage:
         self.colliders: dict[str, Collider] = {}  # as they appeared
         self.joints: dict[str, Joint] = {}
         self.actuators: dict[str, Actuator] = {}
+        #: Welded bodies and their joints, as written. `bodies` has one for each group, under its root's id.
+        self.links: dict[str, Body] = {}
+        self.welds: dict[str, Joint] = {}
         self.frames: dict[str, Frame] = {}  # where each entity was when it appeared
         self.owners: dict[str, str | None] = {}
         self.pinned: set[str] = set()
@@ -147,6 +153,16 @@ class Stage:
             raise ActionError(f'"{id}" is in a hidden template', "name a copy or a clone of it")
         raise ActionError(f'there is no entity "{id:.60}"', suggestion(id, self.nodes, "check the id"))
 
+    def written_bodies(self) -> Mapping[str, Body]:
+        """The bodies as the scene has them, with welded ones apart."""
+        return self._in_order(self.bodies | self.links) if self.links else self.bodies
+
+    def written_joints(self) -> Mapping[str, Joint]:
+        return self._in_order(self.joints | self.welds) if self.welds else self.joints
+
+    def _in_order(self, parts: Mapping[str, _Part]) -> dict[str, _Part]:
+        return {id: parts[id] for id in self.nodes if id in parts}
+
     def set_fields(self, id: str, component: str, fields: Fields | None) -> None:
         """Notes a component's new fields, or that it is gone. The engine is not told."""
         components = {**self.nodes[id].components, component: fields or {}}
@@ -165,6 +181,7 @@ class Stage:
         self.engine.update(part)
 
     def add(self, root: str, clone: Model) -> None:
+        clone = merged(clone)
         self.engine.add(clone)
         self._clones[root] = clone
         self._list_entities(clone)
@@ -189,7 +206,7 @@ class Stage:
             for id in self._clones.pop(root).nodes:
                 self.removed.pop(id, None)
         tables: list[dict[Any, Any]] = [self.nodes, self.bodies, self.colliders, self.frames, self.owners]
-        for table in (*tables, self._bind_frames, self._kinematic_velocities):
+        for table in (*tables, self.links, self.welds, self._bind_frames, self._kinematic_velocities):
             for id in ids:
                 table.pop(id, None)
         for names in (self.pinned, self.displaced, self._displacing):
@@ -202,6 +219,8 @@ class Stage:
         self.colliders.update(model.colliders)
         self.joints.update(model.joints)
         self.actuators.update(model.actuators)
+        self.links.update(model.links)
+        self.welds.update(model.welds)
         self.frames.update(model.frames)
         self.owners.update(model.owners)
         self.pinned.update(model.pinned)
@@ -235,18 +254,16 @@ class Stage:
 
     def local_frame_of(self, id: str, pose: Pose) -> Frame:
         """The transform that puts an entity at `pose`, in its present shape, under its parent as it is."""
-        parent = self.frame_of(self.nodes[id].parent)
-        local = pose if parent.pose == IDENTITY else parent.pose.relative(pose)
-        rigid = Frame(local, self._bind_frames[id].stretch)
-        if parent.stretch is UNSTRETCHED:
-            return rigid
-        x, y, z = map(parent.stretch.undo, (X_AXIS, Y_AXIS, Z_AXIS))
-        return Frame(IDENTITY, Stretch(x[0], y[1], z[2], y[0], z[0], z[1])).compose(rigid)
+        return self.frame_of(self.nodes[id].parent).relative(Frame(pose, self._bind_frames[id].stretch))
 
     def teleport(self, id: str, pose: Pose) -> None:
         """Puts one body or static collider there. `Bodies.teleport` also brings along what it carries."""
         self.engine.teleport(id, pose)
         self.mark_displaced(id)
+
+    def link_center(self, id: str) -> Vec3 | None:
+        """A welded body's own centre of mass, which is not that of its group. None for any other entity."""
+        return self.pose_of(id).apply(self.links[id].center_of_mass) if id in self.links else None
 
     def velocities_of(self, id: str) -> tuple[Vec3, Vec3]:
         """The velocity of a body's centre of mass, or of another entity's origin; and the angular one."""
@@ -255,7 +272,7 @@ class Stage:
             return ZERO, ZERO
         if id in self._kinematic_velocities:
             return self._kinematic_velocities[id]
-        point = None if owner == id else self.pose_of(id).position
+        point = self.link_center(id) or (None if owner == id else self.pose_of(id).position)
         return self.engine.velocity(owner, point), self.engine.angular_velocity(owner)
 
     def set_kinematic_velocities(self, id: str, velocity: Vec3, angular_velocity: Vec3) -> None:
@@ -263,6 +280,10 @@ class Stage:
         self._kinematic_velocities[id] = velocity, angular_velocity
 
     def joint_state(self, id: str) -> JointState:
+        if weld := self.welds.get(id):
+            return JointState(
+                0.0 if weld.kind == "fixed" else weld.position / weld.coordinate_unit, 0.0, 0.0, False
+            )
         position, velocity, effort, broken = self.engine.joint(id)
         unit, effort_unit = self.joints[id].coordinate_unit, self.joints[id].effort_unit
         return JointState(position / unit, velocity / unit, effort / effort_unit, broken)

@@ -2,7 +2,7 @@ import pytest
 
 from rig.formats.xml_tree import XmlError, parse_xml
 
-TEXT = '<?xml version="1.0"?>\n<!-- é😀 <a> -->\n<robot name="ü>">\n  <link b = \'x="1"\' x="2">hi</link>\n</robot>'
+TEXT = '<!-- é😀 <a> -->\n<robot name="ü>">\n  <link b = \'x="1"\' x="2">hi</link>\n</robot>'
 
 
 def fault(data: bytes):

@@ -19,7 +19,7 @@ UNPRINTABLE = {"complex-hull", "encoding", "invalid-package", "limit-exceeded", 
 def findings_of(name, example, write):
     if example.language == "ron":
         return rig.validate(write(example.text, "pack/data/physical-materials/shop.ron")).findings
-    path = write(example.text)
+    path = write(example.text, f"scene.{example.language}")
     return (rig.simulate(path) if own_rules()[name].during_run else rig.validate(path)).findings
 
 

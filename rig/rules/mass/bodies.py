@@ -39,7 +39,8 @@ def body_without_collider(context: LintContext) -> Iterator[Problem]:
     awaiting = _awaiting_parts(context.model)
     for number in np.flatnonzero(~has_solid[:-1]).tolist():
         body = arrays.bodies[number]
-        if body.type == "dynamic" and body.id not in awaiting:
+        is_part = body.is_massless or body.id in context.model.weld_roots
+        if body.type == "dynamic" and body.id not in awaiting and not is_part:
             has = "only sensors" if body.colliders else "no collider"
             message = f'dynamic body "{body.id}" has {has}, so nothing can stop it'
             hint = 'add a solid collider to it or to a child, or set "bodyType": "kinematic"'
@@ -74,7 +75,7 @@ def implausible_size(context: LintContext) -> Iterator[Problem]:
     odd = (sizes > 0) & ((sizes < _SMALLEST * (1 - _ROUNDING)) | (sizes > _LARGEST * (1 + _ROUNDING)))
     for number in np.flatnonzero(odd).tolist():
         body, size = arrays.bodies[number], float(sizes[number])
-        if body.type != "static":
+        if body.type != "static" and not (size < 1 and body.id in context.model.weld_roots):
             how = f"under {unit.length_text(_SMALLEST)}" if size < 1 else f"over {unit.length_text(_LARGEST)}"
             message = f'{body.type} body "{body.id}" is {unit.length_text(size)} across, {how}'
             variant = f"{'small' if size < 1 else 'large'} {body.type}"

@@ -1,6 +1,6 @@
 """Mass, density and inertia."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -8,18 +8,19 @@ from rig.analysis.arrays import ColliderArrays
 from rig.analysis.context import LintContext
 from rig.analysis.joints import intact_joints
 from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
-from rig.geometry.inertia import Inertia, principal_axes
+from rig.geometry.inertia import impossibility, principal_axes
 from rig.geometry.vectors import dot, normalized, scaled
 from rig.model.bodies import Body, body_type, mass_properties
 from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
+from rig.model.merging import STAND_IN_FRACTION, can_turn, groups_of
 from rig.model.model import Model
 from rig.model.units import Unit
+from rig.model.welds import is_unbreakable
 from rig.rules.rule import Problem, about, about_part, removal, rule
 from rig.text import listed, number_text
 
 _THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
-_INERTIA_SLACK = 1.01
 _CENTRE_SLACK = 0.001  # of the body's width
 _MOST_INERTIA_RATIO = 10
 _MOST_MASS_RATIO = 100
@@ -70,7 +71,7 @@ def implausible_density(context: LintContext) -> Iterator[Problem]:
         yield from _stated_densities(context.model)
     for body, solids in _stating(context, "mass"):
         volume = sum([solid.volume for collider in solids if (solid := collider.shape.solid)])
-        if volume and (how := _odd_density(body.mass / volume)):
+        if volume and not body.is_massless and (how := _odd_density(body.mass / volume)):
             message = (
                 f'"{body.id}" has {number_text(body.mass)} kg in {number_text(volume / unit.metres**3)} '
                 f"{unit.name}³, which is {number_text(body.mass / volume)} kg/m³, {how}"
@@ -91,11 +92,53 @@ def _stated_densities(model: Model) -> Iterator[Problem]:
             yield about(collider.node, (COLLIDER, "density"), message, hint, variant=f"density {how}")
 
 
-def _impossibility(inertia: Inertia) -> str | None:
-    least, middle, most = sorted(principal_axes(inertia)[0])
-    if not least > 0:
-        return "each must be above 0"
-    return "none can exceed the sum of the other two" if most > _INERTIA_SLACK * (least + middle) else None
+def _fastened_points(context: LintContext) -> set[str]:
+    """The point masses that need no inertia of their own, and massless links, which have another rule."""
+    model = context.model
+    groups = groups_of(model)
+    fixed = {end for joint in model.joints.values() if is_unbreakable(joint) for end in (joint.a, joint.b)}
+    sound: set[str] = set()
+    for root, members in groups.items():
+        is_carried = can_turn(members) or root in context.arrays.held or (len(members) == 1 and root in fixed)
+        points = [each for each in members if each.is_massless or (is_carried and each.id in fixed)]
+        sound.update(each.node.entity.id for each in points if each.is_point)
+    return sound
+
+
+def _is_in_doubt(id: str, context: LintContext) -> bool:
+    """Whether another fault hides what a body is fastened to."""
+    model = context.model
+    return id in model.unresolved or model.weld_roots.get(id, id) in context.shared(_doubtful_roots)
+
+
+def _doubtful_roots(context: LintContext) -> set[str]:
+    return {context.model.weld_roots.get(id, id) for id in context.arrays.doubtful}
+
+
+@rule("massless-link", "warning")
+def massless_link(context: LintContext) -> Iterator[Problem]:
+    """A link that can move has no mass, and neither has anything welded to it.
+
+    In a URDF, that is a link without `<inertial>` or with a mass of 0. In Rig, its `mass` is 1e-9 and its
+    `inertia` 0. Some simulators refuse such a link, and others drop it with all that hangs from it. rig
+    runs it with no weight, and with 1% of the mass and inertia of the nearest real link.
+
+    Bad:
+        arm: body: {mass: 1e-9, inertia: [0, 0, 0, 0, 0, 0]}
+        elbow: joint: {kind: hinge, a: arm, b: null}
+
+    Good:
+        arm: body: {}, collider: {kind: sphere, radius: 0.1}
+        tip: body: {mass: 1e-9, inertia: [0, 0, 0, 0, 0, 0]}
+        weld: joint: {kind: fixed, a: tip, b: arm}
+    """
+    if "inertia" not in context.stated_fields(BODY):
+        return
+    for root, members in groups_of(context.model).items():
+        can_move = root not in context.arrays.held and not _is_in_doubt(root, context)
+        if can_move and all(each.is_massless for each in members):
+            hint = f"state its mass and inertia; a run gives it {STAND_IN_FRACTION:.0%} of the next link's"
+            yield about_part(members[0], "mass", f'"{root}" can move, but has no mass', hint)
 
 
 @rule("impossible-inertia", "error")
@@ -104,7 +147,8 @@ def impossible_inertia(context: LintContext) -> Iterator[Problem]:
 
     Each principal moment is above 0, and none exceeds the sum of the other two by over 1%. The moments
     come from the whole tensor, so the fault may be off the diagonal. Such a body gains energy as it
-    tumbles. The unsafe fix removes the field, so that the inertia comes from the colliders.
+    tumbles. A point mass, whose inertia is all 0, is sound if an unbreakable fixed joint fastens it to
+    something larger. The unsafe fix removes the field, so that the inertia comes from the colliders.
 
     Bad:
         ball: body: {inertia: [0.1, 0.1, 0.3, 0, 0, 0]}, collider: {kind: sphere, radius: 0.5}
@@ -118,7 +162,11 @@ def impossible_inertia(context: LintContext) -> Iterator[Problem]:
             node.entity is entity and not entity.is_damaged(BODY, "bodyType") and body_type(node) == "dynamic"
         )
         inertia = tuple(entity.components[BODY]["inertia"])
-        if is_dynamic and (law := _impossibility(inertia)):
+        if not any(inertia) and (
+            entity.id in context.shared(_fastened_points) or _is_in_doubt(entity.id, context)
+        ):
+            continue
+        if is_dynamic and (law := impossibility(inertia)):
             moments = listed(map(number_text, sorted(principal_axes(inertia)[0])))
             message = (
                 f'the inertia of "{entity.id}" is impossible: its principal moments are {moments}, but {law}'
@@ -143,7 +191,7 @@ def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
     """
     unit = context.unit
     for body, solids in _stating(context, "inertia"):
-        if not solids or body.lock_rotation or _impossibility(body.inertia):
+        if not solids or body.lock_rotation or impossibility(body.inertia):
             continue
         expected = mass_properties(body.pose, solids, body.mass)[2]
         stated, of_shape = max(principal_axes(body.inertia)[0]), max(principal_axes(expected)[0])
@@ -180,7 +228,11 @@ def center_of_mass_outside(context: LintContext) -> Iterator[Problem]:
             collider: {kind: box, halfExtents: [0.5, 0.5, 0.5]}
     """
     unit = context.unit
-    stating = [(body, solids) for body, solids in _stating(context, "centerOfMass") if solids]
+    stating = [
+        (body, solids)
+        for body, solids in _stating(context, "centerOfMass")
+        if solids and not body.is_massless
+    ]
     distances = _distances_outside(stating, context.arrays) if stating else []
     for (body, _), distance in zip(stating, distances, strict=True):
         if distance:
@@ -212,7 +264,7 @@ def mass_ratio(context: LintContext) -> Iterator[Problem]:
     """A body is 100 or more times as heavy as one that it is joined to, or that it rests on.
 
     Iterative solvers then leave the joint stretched, or let the heavy body sink through the light one.
-    Light on heavy is fine, and so is a joint to something that cannot move.
+    Light on heavy is fine, and so is a joint to something that cannot move. Welded links count as one body.
 
     Bad:
         box: position: [0, 0.2, 0], body: {mass: 1}, collider: {kind: box, halfExtents: [0.2, 0.2, 0.2]}
@@ -224,18 +276,21 @@ def mass_ratio(context: LintContext) -> Iterator[Problem]:
     """
     arrays = context.arrays
     model = arrays.model
+    groups = groups_of(model) if model.joints else {}
+    moving = {
+        root: members[0]._replace(mass=sum(each.mass for each in members))
+        for root, members in groups.items()
+        if root not in arrays.held and not all(each.is_massless for each in members)
+    }
     for joint in intact_joints(context):
-        ends = [
-            model.bodies[id]
-            for id in (joint.a, joint.b)
-            if id and id in model.bodies and id not in arrays.held
-        ]
-        if len(ends) == 2 and all(body.type == "dynamic" for body in ends):
+        roots = dict.fromkeys(model.weld_roots.get(id or "", id) for id in (joint.a, joint.b))
+        ends = [moving[id] for id in roots if id in moving]
+        if len(ends) == 2:
             light, heavy = sorted(ends, key=lambda body: body.mass)
             if heavy.mass * _ROUNDING >= _MOST_MASS_RATIO * light.mass:
                 message = f'joint "{joint.id}" links {_weighed(heavy)} to {_weighed(light)}'
                 yield _uneven_pair("joint", message, heavy, light, joint.id, joint.pointer())
-    for heavy, light in _heavy_on_light(arrays, model):
+    for heavy, light in _heavy_on_light(arrays, model, moving):
         message = f"{_weighed(heavy)} rests on {_weighed(light)}"
         yield _uneven_pair("resting", message, heavy, light, heavy.id, heavy.pointer("mass"))
 
@@ -256,9 +311,13 @@ def _uneven_pair(variant: str, message: str, heavy: Body, light: Body, entity: s
     )
 
 
-def _heavy_on_light(arrays: ColliderArrays, model: Model) -> list[tuple[Body, Body]]:
+def _heavy_on_light(
+    arrays: ColliderArrays, model: Model, moving: Mapping[str, Body]
+) -> list[tuple[Body, Body]]:
     free = arrays.of_type("dynamic") & ~arrays.on_bodies(arrays.held)
-    masses = arrays.per_collider([body.mass for body in arrays.bodies])
+    masses = arrays.per_collider(
+        [moving.get(model.weld_roots.get(body.id, ""), body).mass for body in arrays.bodies]
+    )
     ratio = _MOST_MASS_RATIO / _ROUNDING
     heavies = free & (masses >= ratio * masses[free].min(initial=np.inf))
     if not heavies.any():
@@ -273,7 +332,9 @@ def _heavy_on_light(arrays: ColliderArrays, model: Model) -> list[tuple[Body, Bo
     shapes, found = shapes_for(arrays, a[kept], b[kept]), {}
     for row, other_row in zip(a[kept].tolist(), b[kept].tolist(), strict=True):
         upper, lower = arrays.colliders[row], arrays.colliders[other_row]
-        heavy, light = model.bodies[upper.owner], model.bodies[lower.owner]
+        heavy, light = (
+            moving.get(model.weld_roots.get(id, ""), model.bodies[id]) for id in (upper.owner, lower.owner)
+        )
         if light.id in found or model.barrier(upper, lower):
             continue
         contact = shapes.penetration(upper, lower, RESTING_GAP)

@@ -69,7 +69,7 @@ class CheckState:
     def is_present(self) -> bool:
         id, stage = self.check.node.id, self._stage
         needs_joint = self.check.is_about_joint or self.check.condition == "broken"
-        return id in (stage.joints if needs_joint else stage.nodes)
+        return (id in stage.joints or id in stage.welds) if needs_joint else id in stage.nodes
 
     def after_step(self, step: Step) -> None:
         """The entity must be present."""

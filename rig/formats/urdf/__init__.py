@@ -1,0 +1,1 @@
+"""URDF robots, with their SRDF, meshes and xacro macros."""

@@ -1,0 +1,113 @@
+"""The rules that only a URDF can break, and the list in which the reader collects its findings."""
+
+from typing import Any
+
+from rig.document.source import Span, placed
+from rig.findings import Finding, Rule
+from rig.formats.faults import INVALID_FILE
+
+IGNORED_XML = Rule(
+    "ignored-xml",
+    "warning",
+    """A part of a URDF or SRDF has no effect, although it looks as if it should.
+
+    URDF parsers skip what they do not know, so a misspelt `<colision>` or a second `<origin>` goes unnoticed.
+    Friction for Gazebo or PyBullet, and names in an SRDF that the robot lacks, get only a note.
+
+    Bad:
+        ```urdf
+        <robot name="r"><link name="base"><colision/></link></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r"><link name="base"><drake:note/></link></robot>
+        ```
+    """,
+)
+
+IMPLAUSIBLE_LIMIT = Rule(
+    "implausible-limit",
+    "warning",
+    """A URDF joint's `<limit>` locks it, leaves it without a drive, or looks like degrees.
+
+    `lower` and `upper` are in radians and default to 0, and CAD exporters write 0 for every limit that was
+    not filled in. A joint with an `effort` of 0 has no drive, which may be meant, so that is only a note.
+
+    Bad:
+        ```urdf
+        <robot name="r"><link name="base"/><link name="arm"/>
+          <joint name="elbow" type="revolute"><parent link="base"/><child link="arm"/>
+            <limit lower="-90" upper="90" effort="10" velocity="2"/></joint></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r"><link name="base"/><link name="arm"/>
+          <joint name="elbow" type="revolute"><parent link="base"/><child link="arm"/>
+            <limit lower="-1.57" upper="1.57" effort="10" velocity="2"/></joint></robot>
+        ```
+    """,
+)
+
+STARTS_AT_LIMIT = Rule(
+    "starts-at-limit",
+    "note",
+    """The limits of a URDF joint leave out 0, so it starts at the nearer of them.
+
+    A scenario's `pose` chooses another start.
+
+    Bad:
+        ```urdf
+        <robot name="r"><link name="base"/><link name="shin"/>
+          <joint name="knee" type="revolute"><parent link="base"/><child link="shin"/>
+            <limit lower="-2.7" upper="-0.9" effort="10" velocity="2"/></joint></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r"><link name="base"/><link name="shin"/>
+          <joint name="knee" type="revolute"><parent link="base"/><child link="shin"/>
+            <limit lower="-2.7" upper="0" effort="10" velocity="2"/></joint></robot>
+        ```
+    """,
+)
+
+MISSING_VISUAL = Rule(
+    "missing-visual",
+    "note",
+    """The mesh file of a URDF `<visual>` cannot be found.
+
+    rig draws and collides only `<collision>` shapes, so no result changes. RViz needs the file.
+
+    Bad:
+        ```urdf
+        <robot name="r"><link name="base">
+          <visual><geometry><mesh filename="package://r/base.dae"/></geometry></visual></link></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r"><link name="base">
+          <visual><geometry><sphere radius="0.1"/></geometry></visual></link></robot>
+        ```
+    """,
+)
+
+
+class Faults:
+    def __init__(self) -> None:
+        self._findings: list[Finding] = []
+        self._spans: list[Span] = []
+        self.is_damaged = False  # no scene can be made of the file
+
+    def add(self, rule: Rule, span: Span, message: str, hint: str, **details: Any) -> None:
+        self._findings.append(rule.finding(message, hint=hint, **details))
+        self._spans.append(span)
+
+    def damage(self, span: Span, message: str, hint: str) -> None:
+        self.add(INVALID_FILE, span, message, hint)
+        self.is_damaged = True
+
+    def located(self) -> tuple[Finding, ...]:
+        return tuple(placed(self._findings, self._spans))
