@@ -9,7 +9,7 @@ from rig.document.document import Document
 from rig.document.linked_files import is_url
 from rig.document.package import asset_paths
 from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX
-from rig.document.saving import GLTF_SUFFIXES, write_scene
+from rig.document.saving import GLTF_SUFFIXES, check_not_read, write_scene
 from rig.errors import RigError
 from rig.formats.gltf.exporting import gltf_of
 from rig.formats.losses import Losses
@@ -48,6 +48,7 @@ def export_with(
         raise RigError(f"cannot tell the format of {output}: end its name in {', '.join(_SUFFIXES)}")
     check_writable(output, None if force else "pass --force to replace it")
     linted, losses = Linter(settings).lint(as_document(source, settings.read_options)), Losses()
+    check_not_read(output, linted.document)
     write = _write_gltf if target.suffix.lower() in GLTF_SUFFIXES else _write_scene
     ids = write(linted, target, force, losses)
     return Conversion(os.fspath(output), tuple(ids), tuple(losses))
@@ -76,7 +77,9 @@ def _write_scene(linted: LintedScene, target: Path, force: bool, losses: Losses)
     else:
         _note_left_assets(document, target, losses)
         edits = plain_edits(model, linted.entities, linted.header, losses)
-    for path in write_scene(target, document, edits, overwrite=force, keep_form=False).missing_assets:
+    for path in write_scene(
+        target, document, edits, overwrite=force, force=force, keep_form=False
+    ).missing_assets:
         losses.add(path, "the asset is not packed: it is neither beside the scene nor under data/")
     return [entity.id for entity in linted.entities]
 

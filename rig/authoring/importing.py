@@ -58,7 +58,7 @@ def import_model(
     """
     _check_arguments(shape, body, at, scale, up)
     if_exists = None if into or force else "pass --into to add to it, or --force to replace it"
-    check_scene_target(output, needs_suffix=True, if_exists=if_exists)
+    check_scene_target(output, needs_suffix=True, if_exists=if_exists, force=force or into)
     scene = load(output) if into else Scene()
     linter = Linter()
     before = linter.lint(scene.to_document(), errors_only=True).model
@@ -80,7 +80,7 @@ def import_model(
         raise RigError(f"cannot import {model}: {error}") from error
     except MemoryError as error:
         raise RigError(f"cannot import {model}: there is not enough memory") from error
-    scene.save(output)
+    scene.save(output, force=force)
     return Conversion(os.fspath(output), tuple(entities), tuple(losses))
 
 

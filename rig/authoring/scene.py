@@ -116,17 +116,20 @@ class Scene:
         """The scene in the form that rig's own functions read. Its type is private."""
         return self._draft.document()
 
-    def save(self, path: str | os.PathLike[str] | None = None) -> None:
+    def save(self, path: str | os.PathLike[str] | None = None, *, force: bool = False) -> None:
         """Writes the scene, by default to its own file. Text that was not edited stays as it was.
 
-        Raises rather than replace a file that has changed since this scene read or wrote it.
+        Raises rather than replace a file that has changed since this scene read or wrote it, or, without
+        `force`, one that is no scene.
         """
         if path is None and self._path is None:
             raise RigError('this scene has no file yet: name one, as in scene.save("level.json")')
         target = self._own_file() if path is None else os.fspath(path)
         real = os.path.realpath(target)
         base, last_seen = self._draft.base, self._on_disk.get(real)
-        data, _ = write_scene(target, base, self._draft.edits(), needs_assets=True, last_seen=last_seen)
+        data, _ = write_scene(
+            target, base, self._draft.edits(), force=force, needs_assets=True, last_seen=last_seen
+        )
         self._on_disk[real] = data
         self._path, self._real_path = self._path if path is None else target, real
         saved = parse_document(data, self._path or target)

@@ -32,6 +32,7 @@ _package = click.option(
     "--package", multiple=True, metavar="NAME=DIR", help="The folder that package://NAME/ stands for."
 )
 _xacro = click.option("--xacro", is_flag=True, help="Expand xacro files, which runs the expressions in them.")
+force = click.option("--force", is_flag=True, help="Replace a FILE that is not of the kind to be written.")
 fail_on = click.option(
     "--fail-on", type=click.Choice(FAIL_ON), help="The least severity that fails.  [default: error]"
 )

@@ -36,6 +36,7 @@ from rig.report.findings import render_findings
 )
 @click.option("--token-file", metavar="FILE", help="A file with the secret that clients must give.")
 @click.option("--save", metavar="FILE", help="Write the state to this scene when the server is stopped.")
+@options.force
 @options.quality
 @options.reading
 def command(
@@ -44,6 +45,7 @@ def command(
     port: int,
     token_file: str | None,
     save: str | None,
+    force: bool,
     quality: Quality | None,
     **flags: Any,
 ) -> None:
@@ -54,7 +56,7 @@ def command(
     token = None if token_file is None else read_token(token_file)
     check_address(bind, token)
     linter = Linter(options.settings_from(**flags))
-    served = ServedScene(linter, linter.read(scene), bind, port, token, save, quality)
+    served = ServedScene(linter, linter.read(scene), bind, port, token, save, quality, force)
     early = served.findings
 
     def announce() -> None:

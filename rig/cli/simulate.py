@@ -44,6 +44,7 @@ _MOST_RUNS = 1_000_000
 @click.option("--preview", multiple=True, metavar="FILE", help="Picture the run: .png, .gif, .glb or .html.")
 @click.option("--trace", metavar="FILE", help="Write every step's poses: .csv or .npz.")
 @click.option("--save", metavar="FILE", help="Write the scene as it is at the end, to go on from there.")
+@options.force
 @options.ignore
 @options.reading
 @options.formats
@@ -63,6 +64,7 @@ def command(
     preview: tuple[str, ...],
     trace: str | None,
     save: str | None,
+    force: bool,
     skip_non_scenes: bool,
     with_dependents: bool,
     **setting_flags: Any,
@@ -87,7 +89,7 @@ def command(
         Clock(seconds, step, quality),
         [name for name in HOSTS if host in (name, "all")],
         seeds,
-        Outputs(preview, trace, save),
+        Outputs(preview, trace, save, force),
         jobs or 1,
         scheduler,
         is_brief=len(seeds) > 1 and output_format != "json",

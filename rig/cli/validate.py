@@ -26,6 +26,7 @@ from rig.text import counted
 @click.option("--diff", is_flag=True, help="Show the edits, and change no file.")
 @click.option("--baseline", metavar="FILE", help="Hide the findings that this file records.")
 @click.option("--write-baseline", metavar="FILE", help="Record today's findings in this file.")
+@options.force
 @options.reading
 @options.formats
 @options.skip_non_scenes
@@ -37,6 +38,7 @@ def command(
     unsafe_fixes: bool,
     diff: bool,
     write_baseline: str | None,
+    force: bool,
     skip_non_scenes: bool,
     with_dependents: bool,
     **flags: Any,
@@ -52,6 +54,8 @@ def command(
         raise click.UsageError("--fix and --write-baseline need files, not standard input; --diff takes both")
     if diff and output_format not in ("text", "json"):
         raise click.UsageError("--diff works with --format text or json")
+    if force and not write_baseline:
+        raise click.UsageError("--force works with --write-baseline")
     if fixing and write_baseline:
         raise click.UsageError("fix first, and then run --write-baseline on its own")
     settings = options.settings_from(**flags)
@@ -62,7 +66,7 @@ def command(
         for path in selection.other_ron_files:
             show(f"skipped {printable(path)}: material files lie under data/physical-materials/", err=True)
     if write_baseline:
-        count = batch.write_baseline(selection, settings, write_baseline)
+        count = batch.write_baseline(selection, settings, write_baseline, force=force)
         show(f"recorded {counted(count, 'finding')} in {printable(write_baseline)}", err=True)
         settings = replace(settings, baseline=write_baseline)
     results = batch.lint_files(selection, settings, fixing, every_place=output_format in options.MARKS_LINES)

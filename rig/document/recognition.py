@@ -22,6 +22,17 @@ SCHEMA = Rule(
     """,
 )
 
+EMPTY_FILE = Rule(
+    "empty-file",
+    "warning",
+    """A `.json` file in a folder, or in a commit that a hook checks, is empty.
+
+    Folders and hooks pass over JSON that is no scene, and an empty file does not show whether it was one.
+    A crash, a failed export or a `>` in the shell can empty a scene, whose checks then stop running.
+    Restore the file, remove it, or add it to the `exclude` setting.
+    """,
+)
+
 #: The version of the Rig format whose schemas rig holds, and which new scenes name.
 FORMAT_VERSION = "1.10.0"
 
@@ -30,6 +41,7 @@ PACKAGE_SUFFIX = ".rigz"
 SCENE_SUFFIXES = (*JSON_SUFFIXES, PACKAGE_SUFFIX)
 
 _SCENE_KEY = r"""(?<![\w-])["'“]?(?:rig["'”]?\s*:\s*["'“]|entities["'”]?\s*:\s*\[|rigsim["'”]?\s*:\s*\d)"""
+_VERSION = r"""[{,\s]["'“](?:rig["'”]\s*:\s*["'“]|rigsim["'”]\s*:\s*)\d"""
 _TOKEN = rf'(?P<key>{_SCENE_KEY})|"(?:[^"\\\n]|\\.)*+"?|//.*|(?P<open>[\[{{])|(?P<close>[\]}}])'
 
 
@@ -43,6 +55,16 @@ def is_scene(value: Any) -> bool:
     return isinstance(value, dict) and (
         isinstance(value.get("rig"), str) or isinstance(value.get("entities"), list)
     )
+
+
+def is_surely_scene(value: Any) -> bool:
+    """Other programs' JSON has one of the two keys now and then, and hardly ever both."""
+    return isinstance(value, dict) and "rig" in value and isinstance(value.get("entities"), list)
+
+
+def states_version(data: bytes) -> bool:
+    """The same test for a file that does not parse: it has the version of a scene or a scenario."""
+    return re.search(_VERSION, data.replace(b"\0", b"").decode(errors="replace")) is not None
 
 
 def looks_like_scene(text: str, path: str) -> bool:

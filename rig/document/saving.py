@@ -9,10 +9,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from rig.document.atomic_writing import check_writable, write_file
+from rig.document.atomic_writing import check_replaceable, check_writable, write_file
 from rig.document.document import Document, file_identity
 from rig.document.editing import apply_edits, edit_value, format_json
-from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, SCENE_SUFFIXES
+from rig.document.limits import MAX_JSON_BYTES
+from rig.document.parsing import parse_json
+from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX, SCENE_SUFFIXES, is_surely_scene
 from rig.document.source import SourceFile
 from rig.document.values import shown
 from rig.errors import RigError
@@ -33,6 +35,7 @@ def check_scene_target(
     *,
     needs_suffix: bool = False,
     if_exists: str | None = None,
+    force: bool = False,
 ) -> None:
     """Raises if `document` cannot be written to `path`. Call it before work that would then be lost.
 
@@ -40,18 +43,31 @@ def check_scene_target(
     """
     check_scene_allowed(path, document, needs_suffix=needs_suffix)
     check_writable(path, if_exists)
+    check_scene_replaceable(path, force=force)
+
+
+def check_scene_replaceable(path: str | os.PathLike[str], *, force: bool) -> None:
+    check_replaceable(path, "a scene", _holds_scene, force=force)
+
+
+def _holds_scene(path: Path) -> bool:
+    with path.open("rb") as file:
+        is_package = file.read(2) == b"PK"
+    if is_package:
+        from rig.document.package import parse_package
+
+        return is_surely_scene(parse_package(path.read_bytes(), str(path)).value)
+    is_readable = path.stat().st_size <= MAX_JSON_BYTES
+    return is_readable and is_surely_scene(parse_json(path.read_bytes(), str(path)).value)
 
 
 def check_scene_allowed(
     path: str | os.PathLike[str], document: Document | None, *, needs_suffix: bool
 ) -> None:
-    """The same, without asking whether the disk will take the file.
-
-    With `needs_suffix`, the name must end as a scene's does.
-    """
+    """What the name alone decides. With `needs_suffix`, it must end as a scene's does."""
     if needs_suffix and _suffix(path) not in SCENE_SUFFIXES:
         raise RigError(f"{path} is no name for a scene: end it in {listed(SCENE_SUFFIXES, 'or')}")
-    _check_replaceable(path, document)
+    _check_name(path, document)
     if _suffix(path) == PACKAGE_SUFFIX and document and document.assets is None:
         from rig.document.package import asset_paths, gather_assets
 
@@ -64,6 +80,7 @@ def write_scene(
     edits: Sequence[Edit] = (),
     *,
     overwrite: bool = True,
+    force: bool = False,
     keep_form: bool = True,
     needs_assets: bool = False,
     last_seen: bytes | None = None,
@@ -72,9 +89,10 @@ def write_scene(
 
     `keep_form` keeps the encoding of the scene's file, and the other entries of its package.
     `needs_assets` makes a missing asset an error. `last_seen` is what `path` held when it was last read
-    or written: a file that holds something else is not replaced.
+    or written: a file that holds something else is not replaced. Nor is one that is no scene, unless
+    `force` is set.
     """
-    _check_replaceable(path, document)
+    _check_name(path, document)
     written = _content(_suffix(path), document, edits, keep_form)
     if needs_assets and written.missing_assets:
         raise RigError(f"cannot pack {path}: the asset {shown(written.missing_assets[0])} was not found")
@@ -84,6 +102,7 @@ def write_scene(
             f"{path} has changed on disk since it was read: load it again, or save under another name"
         )
     if current != written.data:
+        check_scene_replaceable(path, force=force or current is not None)
         write_file(path, written.data, overwrite=overwrite)
     return written
 
@@ -100,12 +119,18 @@ def _suffix(path: str | os.PathLike[str]) -> str:
     return name[name.rfind(".") :] if "." in name else ""
 
 
-def _check_replaceable(path: str | os.PathLike[str], document: Document | None) -> None:
-    if document is not None and file_identity(path) in document.read_only:
+def check_not_read(path: str | os.PathLike[str], document: Document) -> None:
+    """Raises if `path` is one of the files that `document` is made of, other than a plain scene's own."""
+    if file_identity(path) in document.read_only:
         raise RigError(
             f"writing {path} would overwrite a scenario, the scene beneath one, or a file of another"
             " format that is read: save under a new name"
         )
+
+
+def _check_name(path: str | os.PathLike[str], document: Document | None) -> None:
+    if document is not None:
+        check_not_read(path, document)
     if _suffix(path) in GLTF_SUFFIXES:
         raise RigError(f"{path} is the name of a model: rig.export writes those")
 
@@ -166,6 +191,16 @@ def fixed_bytes(document: Document, fixes: Sequence[Fix]) -> bytes | None:
     text = source.text if source.repeated_keys else apply_edits(source.text, edits)
     reencode = not source.is_plain_utf8 and any(fix.reencode for fix in fixes)
     return _file_bytes(source, text, reencode=reencode) if reencode or text != source.text else None
+
+
+def can_apply(document: Document, fix: Fix) -> bool:
+    """Whether `fixed_bytes` makes this fix, in this pass or a later one."""
+    source = document.sources[0]
+    if source.text is None or not source.is_json:
+        return False
+    if fix.reencode:
+        return not source.is_plain_utf8
+    return not source.repeated_keys and bool(_own_edits(document, [fix]))
 
 
 def _own_edits(document: Document, fixes: Sequence[Fix]) -> list[Edit]:

@@ -9,6 +9,9 @@ from typing import Any
 
 from rig.document.document import Document, Files, Overlay, Patch, file_identity
 from rig.document.limits import LIMIT_EXCEEDED, MAX_SCENARIO_CHAIN
+from rig.document.parsing import INVALID_JSON
+from rig.document.recognition import is_surely_scene, states_version
+from rig.document.source import SourceFile
 from rig.document.values import is_number, shown
 from rig.errors import RigError
 from rig.findings import Finding, Rule, pointer_to
@@ -44,7 +47,8 @@ def apply_scenario(scenario: Document, files: Files) -> Document:
     scene = _read_scene(scenario, files)
     if isinstance(scene, Finding):
         misspelt = ["scene"] in _misspelt_keys(stated).values()  # which is reported already
-        return replace(scenario, value=None).with_findings([] if misspelt else [scene])
+        refused = replace(scenario, value=None, included=_named_file(scenario))
+        return refused.with_findings([] if misspelt else [scene])
     value, patches = (None, {}) if scene.value is None else _merge(scene.value, _sound_changes(stated))
     return replace(
         scene,
@@ -124,7 +128,7 @@ def _read_scene(scenario: Document, files: Files) -> Document | Finding:
     relative = "the path is relative to the scenario's folder"
     if "scene" not in scenario.value:
         return _fault("the scenario names no scene", f'add "scene": "level.json"; {relative}')
-    if not isinstance(name, str) or not name or "\0" in name:
+    if not _is_path(name):
         return _fault(f'"scene" must be the path of a scene, not {shown(name)}', relative, "scene")
     path = _beside(scenario.path, name)
     if file_identity(path) in files.chain:
@@ -138,13 +142,36 @@ def _read_scene(scenario: Document, files: Files) -> Document | Finding:
         return _fault(f"the scene {shown(name)} is missing: there is no file {path}", relative, "scene")
     try:
         scene = files.read_document(path)
+        if _may_be_shown(scene, files):
+            return scene
     except RigError as error:
         return _fault(str(error), relative, "scene")
-    if scene.value is not None and not scene.is_scene:
-        return _fault(
-            f"{shown(name)} is not a Rig scene", 'a scene has "rig" and "entities" at its top', "scene"
-        )
-    return scene
+    hint = 'a scene has "rig" and "entities" at its top'
+    if scene.value is None:
+        hint = "it cannot be read as one; `rig validate` on that file says why"
+    return _fault(f"{shown(name)} is not a Rig scene", hint, "scene")
+
+
+def _may_be_shown(scene: Document, files: Files) -> bool:
+    """A stranger's scenario can name any file on the machine, and findings quote the file they are about."""
+    if not scene.is_scene:
+        return False
+    if scene.assets is not None or scene.overlays:  # a package, or a scenario that has passed this test
+        return True
+    if scene.value is not None:
+        return is_surely_scene(scene.value)
+    is_broken_json = any(found.rule == INVALID_JSON.name for found in scene.findings)
+    return not is_broken_json or states_version(files.read_bytes(scene.path))
+
+
+def _named_file(scenario: Document) -> tuple[SourceFile, ...]:
+    """Without its text. Hooks must know that the scenario depends on it."""
+    name = scenario.value.get("scene")
+    return (SourceFile(_beside(scenario.path, name)),) if _is_path(name) else ()
+
+
+def _is_path(name: Any) -> bool:
+    return isinstance(name, str) and bool(name) and "\0" not in name
 
 
 def _beside(scenario_path: str, name: str) -> str:

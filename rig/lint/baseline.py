@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from rig.document.atomic_writing import write_file
+from rig.document.limits import MAX_JSON_BYTES
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.lint.settings import relative_path
@@ -49,6 +50,12 @@ class Baseline:
 
     def _name(self, file: str) -> str:
         return relative_path(file, Path(self.path).parent)
+
+
+def is_baseline(path: Path) -> bool:
+    """Whether the file is meant as one. It may still be damaged, or too new to read."""
+    with path.open("rb") as file:
+        return f'"{_MARK}"'.encode() in file.read(MAX_JSON_BYTES).replace(b"\0", b"")
 
 
 def read_baseline(path: str) -> Baseline:

@@ -6,12 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
+from rig.document.atomic_writing import check_replaceable, check_writable
 from rig.document.document import Document, file_identity
 from rig.document.source import SourceFile
 from rig.document.values import without_gc
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
-from rig.lint.baseline import Baseline, Fault, fault_of, read_baseline
+from rig.formats.reading import STDIN_NAME
+from rig.lint.baseline import Baseline, fault_of, is_baseline, read_baseline
 from rig.lint.linter import LintedScene, Linter
 from rig.lint.selection import Selection, Unreadable, select_files
 from rig.lint.settings import Settings
@@ -31,6 +33,7 @@ class FileResult:
     error: str | None = None  # why the file could not be checked or written
     fixed: bool = False
     preview: tuple[SourceFile, SourceFile] | None = None  # the file as it is, and as fixes would leave it
+    fixable: tuple[Finding, ...] = ()  # those of `findings` whose fix can be made in this file
 
 
 def exit_status(results: Iterable[FileResult], fail_on: Severity) -> int:
@@ -43,6 +46,9 @@ def lint_files(
     """Material files come first, since a fault in one affects every scene."""
     linter = Linter(settings, silences_errors=True)
     yield from _material_results(selection.material_files, linter)
+    yield from (
+        FileResult(file, found) for file in selection.empty_files if (found := linter.lint_empty(file))
+    )
     scenes = (
         _scenarios_last(selection, settings) if fixing and fixing.action == "write" else selection.scenes()
     )
@@ -61,15 +67,19 @@ def _scenarios_last(selection: Selection, settings: Settings) -> Iterator[Docume
     yield from select_files(scenarios, settings).scenes()
 
 
-def write_baseline(selection: Selection, settings: Settings, path: str) -> int:
+def write_baseline(selection: Selection, settings: Settings, path: str, *, force: bool = False) -> int:
     """Records and counts the faults of the selected scenes. Those of other files stay on record."""
-    stored = read_baseline(path) if os.path.isfile(path) and Path(path).stat().st_size else Baseline(path)  # noqa: PTH113
+    check_replaceable(path, "a baseline", is_baseline, force=force)
+    stored = read_baseline(path) if os.path.isfile(path) and is_baseline(Path(path)) else Baseline(path)  # noqa: PTH113
     linter = Linter(replace(settings, baseline=None), silences_errors=True)
-    faults: dict[str, set[Fault]] = {}
+    faults = {file: set(map(fault_of, linter.lint_empty(file))) for file in selection.empty_files}
     for scene in selection.scenes():
+        if isinstance(scene, Document) and file_identity(path) in map(file_identity, scene.files):
+            raise RigError(f"writing {path} would overwrite a file that is read: choose another name")
         if isinstance(scene, Document) and scene.value is not None:
             linted = linter.lint(scene)
             faults[scene.path] = set(map(fault_of, [*linted.schema_faults, *linted.rule_faults]))
+    faults = {file: own for file, own in faults.items() if file_identity(file) != file_identity(path)}
     stored.updated(faults).write()
     return sum(map(len, faults.values()))
 
@@ -109,11 +119,23 @@ def _next_result(
                 linted, result = _fix(linted, linter, fixing)
             # Material files have results of their own.
             findings = replace(linted, pack_errors=()).report(every_place=every_place)
-            return replace(result, findings=findings)
+            return replace(result, findings=findings, fixable=_fixable(linted.document, findings))
         except RigError as error:
             return FileResult(scene.path, error=str(error))
         except MemoryError:
             return FileResult(scene.path, error=f"cannot check {scene.path}: there is not enough memory")
+
+
+def _fixable(document: Document, findings: tuple[Finding, ...]) -> tuple[Finding, ...]:
+    if document.path == STDIN_NAME or not any(found.fix for found in findings):
+        return ()
+    from rig.document.saving import can_apply
+
+    try:
+        check_writable(document.path)
+    except RigError:
+        return ()
+    return tuple(found for found in findings if found.fix and can_apply(document, found.fix))
 
 
 def _fix(before: LintedScene, linter: Linter, fixing: Fixing) -> tuple[LintedScene, FileResult]:

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 
 from rig.document.document import DEFAULT_OPTIONS, Dialect, Document, ReadOptions
 from rig.document.entity import AuthoredEntity, Fields
-from rig.document.recognition import not_a_scene
+from rig.document.recognition import EMPTY_FILE, not_a_scene
 from rig.document.values import without_gc
 from rig.errors import InvalidSceneError
 from rig.findings import Finding, errors_in, fails
@@ -176,6 +176,13 @@ class Linter:
                 schema_faults=policy.kept(schema_faults, model),
                 rule_faults=policy.kept(rule_faults, model),
             )
+
+    def lint_empty(self, path: str) -> tuple[Finding, ...]:
+        """The finding for an empty file that is passed over, unless it is silenced."""
+        hint = "if it was a scene, restore it; otherwise remove it, or add it to the exclude setting"
+        found = EMPTY_FILE.finding("the file is empty, so nothing in it is checked", hint=hint, path=path)
+        policy = Policy(self.settings, [path], self._baseline)
+        return tuple(map(policy.graded, policy.kept([found])))
 
     def lint_pack(self, pack: str) -> tuple[Finding, ...]:
         """The findings of the material files when `pack` loads after the configured packs."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from rig.document.atomic_writing import is_empty
 from rig.document.document import Document, ReadOptions, file_identity
 from rig.errors import RigError
 from rig.formats.reading import files_in, format_of, read_document, scene_suffixes, starts_scene
@@ -40,6 +41,7 @@ class Selection:
     targets: Sequence[_Target]
     options: ReadOptions
     passed_over: Sequence[str]  # scenes in formats that were not asked for
+    empty_files: Sequence[str]  # passed over, though they may have been scenes
 
     def scenes(self) -> Iterator[Document | Unreadable]:
         """Reads one file at a time, each once. A bad one never stops the others."""
@@ -97,14 +99,28 @@ def select_files(
             unasked.append(path)
         else:
             targets.append(_Target(path, [path], must_be_a_scene=not skip_non_scenes))
+    empty_files = _empty_files(targets)
     if with_dependents:
         changed = {file_identity(path) for path in paths if not settings.excludes(path)}
         targets.append(_Target(".", _dependents(None if materials else changed, settings)))
     named = {file_identity(target.path) for target in targets}
     passed_over = [file for file in dict.fromkeys(unasked) if file_identity(file) not in named]
     return Selection(
-        materials, others, targets, settings.read_options, list(filter(starts_scene, passed_over))
+        materials,
+        others,
+        targets,
+        settings.read_options,
+        list(filter(starts_scene, passed_over)),
+        empty_files,
     )
+
+
+def _empty_files(targets: Sequence[_Target]) -> list[str]:
+    """Leaves out those that are named outright, which get an error."""
+    named = {file_identity(target.path) for target in targets if target.must_be_a_scene}
+    files = (file for target in targets for file in target.files if isinstance(file, str))
+    empty = {file_identity(file): file for file in files if file.lower().endswith(".json") and is_empty(file)}
+    return [file for identity, file in empty.items() if identity not in named]
 
 
 def _is_asked_for(file: str, settings: Settings) -> bool:

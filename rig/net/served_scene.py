@@ -30,12 +30,13 @@ class ServedScene:
         token: str | None,
         save_to: str | None,
         quality: Quality | None = None,
+        force: bool = False,
     ) -> None:
-        self._access, self._save_to = AccessPolicy(linter.table, token), save_to
+        self._access, self._save_to, self._force = AccessPolicy(linter.table, token), save_to, force
         self._linted = linter.lint(document)
         model = self._linted.valid_model().at_quality(quality, linter.settings.quality)
         if save_to is not None:
-            check_scene_target(save_to, document)  # before the run, not after it
+            check_scene_target(save_to, document, force=force)  # before the run, not after it
         self._loop = StepLoop(model)
         self.stage = self._loop.stage
         self._listener = listen(host, port, token)
@@ -59,7 +60,7 @@ class ServedScene:
 
     def _save(self) -> None:
         if self._save_to is not None:
-            self._loop.save(self._linted.document, self._save_to)
+            self._loop.save(self._linted.document, self._save_to, force=self._force)
 
     def _rescue(self) -> str:
         """Saves what a solver that has given up still holds, and says how that went."""

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from rig.findings import Finding, Severity
 from rig.lint.folding import fault_place, finding_key
 from rig.report.console import json_lines, printable, show, wants_colour
-from rig.report.findings import render_finding, render_findings, tally
+from rig.report.findings import finding_json, render_finding, render_findings, tally
 from rig.report.github import annotation, error_annotation
 from rig.report.run_data import run_json
 from rig.report.run_text import as_finding, check_label, draws_text, run_summary, title
@@ -68,7 +68,9 @@ class RunReport:
 
     def _text(self, result: SceneResult) -> str:
         if not result.runs:
-            return ""
+            return "".join(
+                f"{render_finding(found, colour=wants_colour())}\n" for found in self._faults(result)
+            )
         colour, first = wants_colour(), result.runs[0]
         if result.comparison:
             summary = comparison_text(result, result.comparison)
@@ -112,7 +114,11 @@ class RunReport:
 
     def _summary(self) -> str:
         runs = [run for result in self._results for run in result.runs]
-        failed = sum(not passes(run, self._fail_on) for run in runs)
+        failed = sum(
+            number in result.unwritten or not passes(run, self._fail_on)
+            for result in self._results
+            for number, run in enumerate(result.runs)
+        )
         parts = [
             counted(len(runs), "run") + (f", {failed:,} failed" if failed else " passed" if runs else "")
         ]
@@ -122,7 +128,9 @@ class RunReport:
         if verdicts["unjudged"]:
             parts[-1] += f", {verdicts['unjudged']:,} unjudged"
         parts.append(tally(list(self._findings.values())))
-        if broken := sum(bool(result.errors) for result in self._results):
+        if unwritten := sum(len(result.unwritten) for result in self._results):
+            parts.append(f"the output of {counted(unwritten, 'run')} was not written")
+        if broken := sum(bool(result.errors) and not result.unwritten for result in self._results):
             parts.append(f"{counted(broken, 'path')} failed")
         return "; ".join(filter(None, [*parts, self._note]))
 
@@ -138,6 +146,9 @@ class RunReport:
                 "comparisons": [
                     comparison_json(each, each.comparison) for each in results if each.comparison
                 ],
+                "findings": [
+                    finding_json(found) for each in results if not each.runs for found in each.findings
+                ],
                 "errors": [
                     {"path": each.path, "message": error} for each in results for error in each.errors
                 ],
@@ -145,12 +156,14 @@ class RunReport:
         )
 
     def _junit(self) -> str:
-        from rig.report.junit import Case, junit_xml
+        from rig.report.junit import Case, finding_cases, junit_xml
 
         suites: dict[str, list[Case]] = {}
         for result in self._results:
             for run in result.runs:
                 suites[title(run)] = self._cases(run)
+            if result.findings and not result.runs:
+                suites[result.path] = finding_cases(result.findings, self._fail_on)
             for error in result.errors:
                 suites.setdefault(result.path, []).append(Case("files", "error", error, path=result.path))
         return junit_xml("rig simulate", suites)

@@ -68,7 +68,7 @@ def _summary(results: Sequence[FileResult]) -> str:
     parts = [f"{counted(len(results) - failed, 'file')} checked: {tally(findings)}"]
     if failed:
         parts.append(f"{counted(failed, 'path')} failed")
-    fixes = [found.fix for found in findings if found.fix]
+    fixes = [found.fix for result in results for found in result.fixable if found.fix]
     safe = sum(fix.safe for fix in fixes)
     if safe:
         parts.append(f"--fix mends {safe:,}")

@@ -7,10 +7,13 @@ from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
+from rig.document.atomic_writing import check_replaceable
 from rig.document.document import Document, file_identity
-from rig.document.saving import check_scene_allowed
+from rig.document.saving import check_scene_allowed, check_scene_replaceable
+from rig.document.values import dig
 from rig.errors import RigError
 from rig.lint.linter import host_of
+from rig.model.components import JOINT
 from rig.simulation.loop import Observer
 
 _PLACEHOLDER = re.compile(r"\{(\w*)\}")
@@ -24,6 +27,7 @@ class Outputs:
     previews: tuple[str, ...] = ()
     trace: str | None = None
     save: str | None = None
+    force: bool = False  # files of another kind may be replaced
 
     @property
     def names(self) -> list[str]:
@@ -31,7 +35,7 @@ class Outputs:
 
     def renamed(self, rename: Callable[[str], str]) -> "Outputs":
         trace, save = (name and rename(name) for name in (self.trace, self.save))
-        return Outputs(tuple(map(rename, self.previews)), trace, save)
+        return Outputs(tuple(map(rename, self.previews)), trace, save, self.force)
 
     def of_run(self, scene: str, host: str, seed: int | None) -> "Outputs":
         stem = "scene" if scene == "-" or scene.startswith("<") else Path(scene).stem
@@ -73,6 +77,16 @@ class Outputs:
                 is_own_scene = name == own.save and inputs.get(identity) is document
                 if identity in inputs and not (is_own_scene and len(hosts) <= 1 and len(seeds) == 1):
                     raise RigError(f"writing {name} would overwrite a file that is read: choose another name")
+                own._check_kind(name, document)
+
+    def _check_kind(self, name: str, document: Document) -> None:
+        if name == self.save:
+            check_scene_replaceable(name, force=self.force)
+        elif name in self.names or (os.path.lexists(name) and _has_joints(document)):
+            from rig.preview.recognition import is_preview_or_trace
+
+            kind = "a preview of rig's" if name in self.previews else "a trace of rig's"
+            check_replaceable(name, kind, is_preview_or_trace, force=self.force)
 
     def _check_names(self, has_seed: bool) -> None:
         for name in self.names:
@@ -92,6 +106,12 @@ class Outputs:
             from rig.preview.traces import joints_path
 
             yield str(joints_path(self.trace))
+
+
+def _has_joints(document: Document) -> bool:
+    """Only then does a CSV trace have a second file."""
+    entries = dig(document.value, ["entities"])
+    return isinstance(entries, list) and any(dig(entry, ["components", JOINT]) for entry in entries)
 
 
 def _collision(name: str, first: tuple[str, str, int | None], second: tuple[str, str, int | None]) -> str:

@@ -11,6 +11,7 @@ from contextlib import closing, suppress
 from functools import partial
 from multiprocessing.connection import Connection
 
+from rig.document.temporary_files import abandon_temporary_files
 from rig.lint.linter import Linter
 from rig.runner.jobs import Outcome, perform
 from rig.runner.simulating import Job
@@ -66,6 +67,7 @@ def _serve_while(lifeline: Connection) -> None:
     def wait() -> None:
         with suppress(EOFError, OSError):
             lifeline.recv()
+        abandon_temporary_files()
         os._exit(0)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -81,6 +81,7 @@ def simulate(
     preview: Paths = (),
     trace: str | os.PathLike[str] | None = None,
     save: str | os.PathLike[str] | None = None,
+    force: bool = False,
     schemas: Paths = (),
     materials: Paths = (),
     packages: Packages | None = None,
@@ -89,11 +90,13 @@ def simulate(
     """Runs a scene, given as a path, a dict or a `Scene`. One with errors is not run: see `Run.findings`.
 
     `seed` draws the scene's `rig.sim.domain` ranges. `preview`, `trace` and `save` name files to write.
+    A file of another kind in the place of one is an error, unless `force` is set.
     """
     if seed is not None and (not isinstance(seed, Integral) or isinstance(seed, bool)):
         raise RigError(f"seed must be a whole number, not {seed!r}")
     seed = None if seed is None else int(seed)
-    outputs = Outputs(path_names(preview), *(None if p is None else os.fspath(p) for p in (trace, save)))
+    trace, save = (None if path is None else os.fspath(path) for path in (trace, save))
+    outputs = Outputs(path_names(preview), trace, save, force)
     linter = Linter(settings_for(schemas, materials, packages, xacro))
     document = linter.read(source)
     profile = host_of(document) if host is None else host_named(host)
@@ -136,7 +139,7 @@ def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Ob
         observer.finish(loop.stage, run)
     if job.outputs.save and not loop.early_end:
         # Written as changes to the authored document, so it takes in the drawn values.
-        loop.save(job.document, job.outputs.save)
+        loop.save(job.document, job.outputs.save, force=job.outputs.force)
     return run
 
 

@@ -95,9 +95,9 @@ class Simulation:
                 raise RigError(f'the state of "{stage.exploded[0]}" stopped being finite at {stage.time:g} s')
         return events
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes a scene from which the run can be continued."""
-        self._loop.save(self._scene.document, path)
+    def save(self, path: str | os.PathLike[str], *, force: bool = False) -> None:
+        """Writes a scene from which the run can be continued. `force` replaces a file that is no scene."""
+        self._loop.save(self._scene.document, path, force=force)
 
     def state(self) -> State:
         stage, metres = self._stage, self._unit.metres

@@ -50,6 +50,7 @@ class SceneResult:
     findings: Sequence[Finding] = ()  # of validation, under any of the hosts; each run has them too
     errors: Sequence[str] = ()  # why it could not be read, or a file not written
     comparison: "Comparison | None" = None
+    unwritten: frozenset[int] = frozenset()  # the places in `runs` of those whose files were not written
 
 
 class Progress(Observer, Protocol):
@@ -71,10 +72,13 @@ def passes(run: Run, fail_on: Severity) -> bool:
 
 
 def exit_status(results: Iterable[SceneResult], fail_on: Severity) -> int:
-    statuses = (
-        2 if each.errors else int(not all(passes(run, fail_on) for run in each.runs)) for each in results
-    )
-    return max(statuses, default=0)
+    return max((_status(result, fail_on) for result in results), default=0)
+
+
+def _status(result: SceneResult, fail_on: Severity) -> int:
+    if result.errors:
+        return 2
+    return int(fails(result.findings, fail_on) or not all(passes(run, fail_on) for run in result.runs))
 
 
 def simulate_files(
@@ -88,6 +92,8 @@ def simulate_files(
         plan.outputs.check([each for each in scenes if isinstance(each, Document)], plan.hosts, plan.seeds)
     workers = _workers(linter, plan)
     with closing(workers) if workers else nullcontext():
+        for file in selection.empty_files:
+            yield SceneResult(file, findings=linter.lint_empty(file))
         yield from _results(scenes, linter, plan, workers, progress)
 
 
@@ -149,7 +155,8 @@ class _Batch:
             pairs = {pair for outcome in self.outcomes for pair in outcome.pairs}
             comparison = compare(self._linter, self.scenes, runs, sorted(pairs), self._plan.clock)
         errors = dict.fromkeys(each.error for each in self.outcomes if each.error)
-        return SceneResult(self.path, runs, findings, list(errors), comparison)
+        unwritten = frozenset(number for number, outcome in enumerate(self.outcomes) if outcome.error)
+        return SceneResult(self.path, runs, findings, list(errors), comparison, unwritten)
 
     def _lost_run(self, job: Job, crash: str | None) -> Run:
         """Stands for a run that sent nothing back. Its drawn values are what may explain that."""

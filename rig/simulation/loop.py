@@ -176,8 +176,8 @@ class StepLoop:
             engine=stage.engine.info,
         )
 
-    def save(self, document: Document, path: str | os.PathLike[str]) -> None:
+    def save(self, document: Document, path: str | os.PathLike[str], *, force: bool = False) -> None:
         """Writes `document`, the scene as it was authored, with the changes that continue this run."""
         from rig.simulation.saving import save  # most runs save nothing
 
-        save(self.stage, self._save_order, self.spawners.prototypes(), document, path)
+        save(self.stage, self._save_order, self.spawners.prototypes(), document, path, force)

@@ -57,13 +57,14 @@ def save(
     prototypes: Mapping[str, Node],
     document: Document,
     path: str | os.PathLike[str],
+    force: bool,
 ) -> None:
     """Writes a package if the name ends in `.rigz`, and plain JSON otherwise."""
     if stage.exploded:
         raise RigError(f'cannot save: the state of "{stage.exploded[0]}" is no longer finite')
     stage.engine.finish_teleports()
     entities = _entities(stage, systems, prototypes)
-    write_scene(path, document, entity_edits(document.value, entities, whole=(STATE,)))
+    write_scene(path, document, entity_edits(document.value, entities, whole=(STATE,)), force=force)
 
 
 def _entities(stage: Stage, systems: Sequence[System], prototypes: Mapping[str, Node]) -> Entities:

@@ -10,7 +10,6 @@ from typing import NamedTuple, TypeVar
 
 from rig.authoring.scene import Checkpoint, Scene, checkpoint, load, roll_back
 from rig.document.document import Document
-from rig.document.scenario import INVALID_SCENARIO
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.formats.reading import STDIN, read_document
@@ -62,7 +61,7 @@ class Workspace:
 
     def poll(self) -> bool:
         """Reads the files again if they have changed, and tells whether it did."""
-        if not (self._watcher.has_changed() or self._has_found_scene()):
+        if not self._watcher.has_changed():
             return False
         self._reload()
         return True
@@ -128,15 +127,6 @@ class Workspace:
         if scene.to_document().sources != self._read.sources:
             raise RigError(f"{self.path} has just changed on disk: make the edit again once it is shown")
         return scene
-
-    def _has_found_scene(self) -> bool:
-        """A scenario whose scene is missing does not tell which file to watch."""
-        if self.fault or not any(found.rule == INVALID_SCENARIO.name for found in self._read.findings):
-            return False
-        try:
-            return self._linter.read(self.path).files != self._read.files
-        except RigError:
-            return False
 
     def _reload(self, is_forced: bool = False) -> None:
         try:

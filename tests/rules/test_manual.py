@@ -13,7 +13,7 @@ from tests.rules.judging import check, fixed
 
 PARTS = {name: parse_page(rule.page) for name, rule in own_rules().items()}
 #: Their files cannot be printed; each has tests of its own.
-UNPRINTABLE = {"complex-hull", "encoding", "invalid-package", "limit-exceeded", "missing-asset"}
+UNPRINTABLE = {"complex-hull", "empty-file", "encoding", "invalid-package", "limit-exceeded", "missing-asset"}
 
 
 def findings_of(name, example, write):
