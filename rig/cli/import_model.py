@@ -5,9 +5,12 @@ from typing import Any, get_args
 import click
 
 from rig.authoring.importing import UP_AXES, import_model
+from rig.cli import options
+from rig.errors import InvalidSceneError, RigError
 from rig.formats.shape_choice import BodyChoice, ShapeChoice
 from rig.report.console import show
 from rig.report.conversion import conversion_text
+from rig.report.findings import render_errors
 
 
 @click.command("import")
@@ -32,6 +35,13 @@ from rig.report.conversion import conversion_text
     "--up", type=click.Choice(list(UP_AXES)), default="y", show_default=True, help="The model's up axis."
 )
 @click.option("--force", is_flag=True, help="Replace SCENE if it exists.")
-def command(model: str, output: str, **choices: Any) -> None:
-    """Turn a glTF, GLB, OBJ, STL or PLY model into a scene."""
-    show(conversion_text(import_model(model, output, **choices), into=choices["into"]))
+@options.locating
+def command(model: str, output: str, package: tuple[str, ...], xacro: bool, **choices: Any) -> None:
+    """Turn a glTF or mesh model, or a Godot, URDF or MJCF file, into a Rig scene."""
+    settings = options.settings_from(package=package, xacro=xacro)
+    try:
+        done = import_model(model, output, packages=settings.packages, xacro=settings.xacro, **choices)
+    except InvalidSceneError as error:
+        show(render_errors(error.findings), err=True)
+        raise RigError(f"cannot import {model}: it has errors, so nothing was written") from None
+    show(conversion_text(done, into=choices["into"]))

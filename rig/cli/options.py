@@ -52,9 +52,14 @@ with_dependents = click.option(
 )
 
 
+def locating(command: Command) -> Command:
+    """The flags that say how the parts of a file are found."""
+    return _package(_xacro(command))
+
+
 def reading(command: Command) -> Command:
     """The flags of every command that reads a scene."""
-    return schemas(materials(_package(_xacro(command))))
+    return schemas(materials(locating(command)))
 
 
 def output_format(*choices: str) -> Callable[[Command], Command]:

@@ -1,36 +1,43 @@
-"""Writes a model's bodies, colliders and joints as Rig entities."""
+"""Writes a model's bodies, colliders, joints, named nodes and animations as Rig entities."""
 
 from collections import Counter, defaultdict
 from typing import Any
 
 from rig.document.entity import Ids
+from rig.findings import pointer_to
 from rig.formats.fields import cylinder_components, mesh_fields, rounded_vector, transform_fields
 from rig.formats.imported_model import (
     ImportedBody,
+    ImportedClip,
     ImportedCollider,
     ImportedJoint,
     ImportedJointEnd,
+    ImportedMarker,
     ImportedModel,
+    Places,
 )
 from rig.formats.losses import Losses
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, MeshShape, Sphere
 from rig.geometry.vectors import IDENTITY, ZERO, Pose, add, conjugate, length, rotate, scaled
 from rig.model import components as keys
+from rig.model.shape_reading import is_too_short
 from rig.text import rounded
 
 Entities = dict[str, dict[str, Any]]
+_Posed = ImportedBody | ImportedCollider | ImportedMarker
 
 #: A centre of mass this close to a body's origin, as a fraction of the body's size, is at it.
 _CENTRED = 0.01
 
 
-def entities_of(imported: ImportedModel, ids: Ids, losses: Losses) -> Entities:
-    """The components of each entity, by id, in the order of the model's nodes."""
-    return _EntityBuilder(imported, ids, losses).entities
+class EntityBuilder:
+    """`entities` holds the components of each entity by id, in the order of the model's nodes.
 
+    `places` holds, for each id, the model's JSON Pointer for each pointer into its components. One that
+    ends in "/" was copied whole, so that what is inside it has the same pointers in both.
+    """
 
-class _EntityBuilder:
     def __init__(self, imported: ImportedModel, ids: Ids, losses: Losses) -> None:
         self._ids, self._losses = ids, losses
         shapes = [collider.shape for collider in imported.colliders]
@@ -45,52 +52,65 @@ class _EntityBuilder:
         apart = [collider for collider in imported.colliders if collider not in on_bodies]
         things: list[ImportedBody | ImportedCollider] = [*imported.bodies, *apart]
         things.sort(key=lambda thing: thing.order)
-        named: list[ImportedBody | ImportedCollider | ImportedJoint] = [*things, *imported.joints]
+        named: list[_Posed | ImportedJoint] = [*things, *imported.joints]
         self._id_of = dict(zip(named, ids.claim_all([thing.name for thing in named]), strict=True))
         self.entities: Entities = {id: {} for id in self._id_of.values()}
+        self.places: dict[str, Places] = {id: {"": thing.node} for thing, id in self._id_of.items()}
         for body in imported.bodies:
             self._write_body(body, colliders_of[body])
         for collider in imported.colliders:
             self._write_collider(collider, on_bodies.get(collider))
         for joint in imported.joints:
             self._write_joint(joint)
+        self._write_markers(imported.markers, named)
+        for clip in imported.clips:
+            self._write_clip(clip)
+        if imported.world:
+            self._put(self._add("world", {}), keys.WORLD, imported.world, imported.world_places)
+        self._write_unread(imported)
 
-    def _add(self, name: str, components: dict[str, Any]) -> str:
+    def _add(self, name: str, components: dict[str, Any], place: str = "") -> str:
         id = self._ids.claim(name)
-        self.entities[id] = components
+        self.entities[id], self.places[id] = components, {"": place}
         return id
 
-    def _placed(self, thing: ImportedBody | ImportedCollider, parent: ImportedBody | None) -> dict[str, Any]:
+    def _put(self, id: str, component: str, fields: dict[str, Any], places: Places) -> None:
+        self.entities[id][component] = fields
+        for name, place in places.items():
+            self.places[id][pointer_to(component, name) if name else pointer_to(component)] = place
+
+    def _place(self, thing: _Posed, parent: _Posed | None) -> None:
         components = self.entities[self._id_of[thing]]
         if transform := transform_fields(parent.pose.relative(thing.pose) if parent else thing.pose):
             components[keys.TRANSFORM] = transform
         if parent:
             components[keys.RELATIONSHIP] = {"parent": self._id_of[parent]}
-        return components
 
     def _write_body(self, body: ImportedBody, colliders: list[ImportedCollider]) -> None:
-        components = self._placed(body, body.carrier)
-        components[keys.BODY] = body.fields
+        id = self._id_of[body]
+        self._place(body, body.carrier)
+        self._put(id, keys.BODY, body.fields, body.places)
         if body.articulation is not None:
-            components[keys.ARTICULATION] = body.articulation
+            self.entities[id][keys.ARTICULATION] = body.articulation
         is_unstated = "mass" in body.fields and "centerOfMass" not in body.fields
-        if is_unstated and _is_off_centre(body, colliders):
+        if body.centres_on_origin and is_unstated and _is_off_centre(body, colliders):
             message = "with no centerOfMass, it is taken from the shapes; some hosts take the body's origin"
-            self._losses.add(body.name, message)
+            self._losses.add(body.name, message, body.places[""])
 
     def _write_collider(self, collider: ImportedCollider, on_body: ImportedBody | None) -> None:
         offset = {}
         if on_body:
             self._id_of[collider] = self._id_of[on_body]
-            components = self.entities[self._id_of[collider]]
             if position := transform_fields(on_body.pose.relative(collider.pose)).get("position"):
                 offset = {"offset": position}
         else:
-            components = self._placed(collider, collider.body)
-        shape, geometry = self._shape(collider)
+            self._place(collider, collider.body)
+        id, (shape, geometry) = self._id_of[collider], self._shape(collider)
         sensor = {"sensor": True} if collider.sensor else {}
-        components[keys.COLLIDER] = shape | offset | sensor | collider.fields
-        components |= geometry
+        self._put(id, keys.COLLIDER, shape | offset | sensor | collider.fields, collider.places)
+        for component in {**geometry, **collider.components}:
+            fields = geometry.get(component, {}) | collider.components.get(component, {})
+            self._put(id, component, fields, collider.places)
 
     def _shape(self, collider: ImportedCollider) -> tuple[dict[str, Any], dict[str, Any]]:
         """The collider's own fields, and the other components that its shape needs."""
@@ -100,20 +120,25 @@ class _EntityBuilder:
             case Box(half_extents):
                 return {"kind": "box", "halfExtents": [rounded(half) for half in half_extents]}, {}
             case Capsule(radius, height):
-                sizes = {"radius": rounded(radius), "height": max(rounded(height), 2 * rounded(radius))}
-                return {"kind": "capsule", **sizes}, {}
+                if not is_too_short(radius, height):  # nor must rounding make it so
+                    height = max(rounded(height), 2 * rounded(radius))
+                return {"kind": "capsule", "radius": rounded(radius), "height": rounded(height)}, {}
             case Cylinder(radius, height):
                 return {"kind": "mesh"}, cylinder_components(rounded(radius), rounded(height))
         mesh = collider.shape.mesh
         is_static = collider.body is None or collider.body.type == "static"
         by_default = Concave if is_static and not collider.sensor else Convex
         is_implied = isinstance(collider.shape, by_default) or (by_default is Convex and mesh.hull is None)
-        choice = {} if is_implied else {keys.SHAPE: {"type": collider.shape.kind}}
+        choice = (
+            {} if is_implied else {keys.SHAPE: {"type": collider.shape.kind.replace("compound", "decompose")}}
+        )
         if self._uses[mesh] == 1:
             return {"kind": "mesh"}, {**choice, keys.MESH: mesh_fields(mesh)}
         if mesh not in self._shared:
             geometry = {keys.VISIBILITY: {"visible": False}, keys.MESH: mesh_fields(mesh)}
-            self._shared[mesh] = self._add(f"{collider.name}_mesh", geometry)
+            self._shared[mesh] = self._add(
+                f"{collider.name}_mesh", geometry, collider.places.get("", collider.node)
+            )
         return {"kind": "mesh", "mesh": self._shared[mesh]}, choice
 
     def _write_joint(self, joint: ImportedJoint) -> None:
@@ -128,13 +153,67 @@ class _EntityBuilder:
             fields["axis"] = rounded_vector(rotate(conjugate(_pose_of(joint.a).rotation), joint.axis))
         if joint.leader:
             fields["mimic"] = self._id_of[joint.leader]
-        self.entities[id][keys.JOINT] = fields | joint.fields
-        for name, actuator in joint.actuators:
-            component = {keys.ACTUATOR: {"joint": id, **actuator}}
-            if name == joint.name and keys.ACTUATOR not in self.entities[id]:
-                self.entities[id] |= component
+        self._put(id, keys.JOINT, fields | joint.fields, joint.places)
+        for name, actuator, places in joint.actuators:
+            is_own = name == joint.name and keys.ACTUATOR not in self.entities[id]
+            holder = id if is_own else self._add(name, {}, places[""])
+            self._put(holder, keys.ACTUATOR, {"joint": id, **actuator}, places)
+
+    def _write_markers(self, markers: list[ImportedMarker], things: list[_Posed | ImportedJoint]) -> None:
+        """A node that has lent its name to a mesh, a joint or the whole model is no entity beside them."""
+        by_node = {thing.node: thing for thing in reversed(things)}
+        by_name = {thing.name: thing for thing in reversed(things)}
+        apart = []
+        for marker in markers:
+            twin = by_node.get(marker.node)
+            if twin is None and not marker.is_animated and marker.name in by_name:
+                is_same = not marker.components or isinstance(by_name[marker.name], ImportedJoint)
+                twin = by_name[marker.name] if is_same else None
+            if twin:
+                self._id_of[marker] = self._id_of[twin]
             else:
-                self._add(name, component)
+                apart.append(marker)
+        for marker, id in zip(apart, self._ids.claim_all([each.name for each in apart]), strict=True):
+            self._id_of[marker], self.entities[id], self.places[id] = id, {}, {"": marker.node}
+            self._place(marker, marker.parent)
+        for marker in markers:
+            self._merge_components(self._id_of[marker], marker)
+
+    def _merge_components(self, id: str, marker: ImportedMarker) -> None:
+        components, places = self.entities[id], self.places[id]
+        for key, fields in marker.components.items():
+            place = marker.places.get(key, marker.node)
+            if key in components and isinstance(fields, dict):
+                components[key] = components[key] | fields
+                for name in fields:
+                    places[pointer_to(key, name)] = (
+                        f"{place[:-1]}{pointer_to(name)}/" if place.endswith("/") else place
+                    )
+            else:
+                components[key], places[pointer_to(key)] = fields, place
+
+    def _write_clip(self, clip: ImportedClip) -> None:
+        waiting = {} if clip.plays else {keys.ACTIONS: {"actions": [{"stop": True}]}}
+        id = self._add(clip.name, {keys.CLIP: clip.fields, **waiting}, clip.place)
+        for target, fields, place in clip.tracks:
+            track = {"clip": id, "target": self._id_of[target], **fields}
+            self._add(f"{id}_{track['target']}_{track['propertyKey']}", {keys.TRACK: track}, place)
+
+    def _write_unread(self, imported: ImportedModel) -> None:
+        others: dict[str | None, str] = {}
+        for name, what, hint, place, holders in imported.unread:
+            ids = [self._id_of[holder] for holder in holders if holder in self._id_of]
+            if not holders:
+                if name not in self.entities and name not in others:
+                    others[name] = self._add(name or imported.name, {}, place)
+                ids = [others.get(name) or name or ""]
+            for id in ids:
+                stated = self.entities[id].get(keys.UNREAD)
+                parts = stated.get("parts") if isinstance(stated, dict) else None
+                parts = parts if isinstance(parts, list) else []
+                self.places[id][pointer_to(keys.UNREAD, "parts", len(parts))] = place
+                parts.append({"what": what, "affects": "body" if holders else "world", "hint": hint})
+                self.entities[id][keys.UNREAD] = {"parts": parts}
 
 
 def _own_collider(body: ImportedBody, colliders: list[ImportedCollider]) -> ImportedCollider | None:

@@ -1,12 +1,19 @@
 """What a model file holds, already placed in the scene's world and in the scene's unit."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, NamedTuple
 
+from rig.formats.fields import rounded_vector
 from rig.geometry.frames import UNSTRETCHED, Frame, Stretch
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Shape
-from rig.geometry.vectors import NO_ROTATION, Pose, Quat, Vec3
+from rig.geometry.vectors import NO_ROTATION, Pose, Quat, Vec3, rotate, scaled
+
+
+def model_name(path: str | Path) -> str:
+    """The file's name as an id."""
+    return Path(path).stem.encode(errors="replace").decode()
 
 
 class ImportTransform(NamedTuple):
@@ -22,18 +29,20 @@ class ImportTransform(NamedTuple):
         stretch = UNSTRETCHED if self.length == 1 else Stretch(self.length, self.length, self.length)
         return Frame(Pose(self.position, self.rotation), stretch)
 
+    def acceleration(self, vector: Vec3) -> list[float]:
+        """One of the model's, in m/s², as a field of the scene."""
+        return rounded_vector(rotate(self.rotation, scaled(vector, self.metre)))
 
-class VisualMesh(NamedTuple):
-    name: str
-    mesh: Mesh
-    frame: Frame
-    is_covered: bool = False  # whether there is physics on its node, above it, or beside it
+
+#: JSON Pointers into the model, by the field that was read there. "" stands for the whole.
+Places = dict[str, str]
 
 
 class CollisionFilter(NamedTuple):
     systems: frozenset[str]
     only: frozenset[str]  # empty: every system
     never: frozenset[str]
+    meets_unlisted: bool = False  # whether `only` also lets in what is in no system
 
 
 @dataclass(eq=False)
@@ -44,10 +53,22 @@ class ImportedBody:
     carrier: "ImportedBody | None" = None
     articulation: dict[str, bool] | None = None
     order: int = -1  # its node's number
+    node: str = ""  # its node's JSON Pointer
+    places: Places = field(default_factory=dict)
+    centres_on_origin: bool = False  # whether its format puts an unstated centre of mass at its origin
 
     @property
     def type(self) -> str:
         return str(self.fields["bodyType"])
+
+
+class VisualMesh(NamedTuple):
+    name: str
+    mesh: Mesh
+    frame: Frame
+    is_covered: bool = False  # whether there is physics on its node, above it, or beside it
+    body: ImportedBody | None = None  # that moves it
+    node: str = ""
 
 
 @dataclass(eq=False)
@@ -60,11 +81,22 @@ class ImportedCollider:
     fields: dict[str, Any] = field(default_factory=dict)  # of `rig.sim.collider`: its surface and layers
     filter: CollisionFilter | None = None
     order: int = 0
+    node: str = ""
+    places: Places = field(default_factory=dict)
+    #: Its combine modes by field, where the model ranks them its own way.
+    modes: dict[str, str] = field(default_factory=dict)
+    components: dict[str, Any] = field(default_factory=dict)  # others that belong on its entity
 
 
 class ImportedJointEnd(NamedTuple):
     holder: ImportedBody | ImportedCollider | None  # None: the world
     anchor: Vec3
+
+
+class ImportedActuator(NamedTuple):
+    name: str
+    fields: dict[str, Any]
+    places: Places
 
 
 @dataclass(eq=False)
@@ -75,8 +107,47 @@ class ImportedJoint:
     b: ImportedJointEnd
     axis: Vec3 | None
     fields: dict[str, Any]  # the rest of `rig.sim.joint`
-    actuators: list[tuple[str, dict[str, Any]]] = field(default_factory=list)  # by name
+    actuators: list[ImportedActuator] = field(default_factory=list)
     leader: "ImportedJoint | None" = None
+    node: str = ""
+    places: Places = field(default_factory=dict)
+
+
+@dataclass(eq=False)
+class ImportedMarker:
+    """A node that is kept for its name or its components. Physics on the same node takes them over."""
+
+    name: str
+    pose: Pose
+    parent: "ImportedBody | ImportedMarker | None"
+    node: str
+    components: dict[str, Any] = field(default_factory=dict)
+    places: Places = field(default_factory=dict)  # by component
+    is_animated: bool = False
+
+
+class ImportedTrack(NamedTuple):
+    target: ImportedBody | ImportedMarker
+    fields: dict[str, Any]  # the rest of `rig.anim.track`
+    place: str
+
+
+class ImportedClip(NamedTuple):
+    name: str
+    fields: dict[str, Any]  # of `rig.anim.clip`
+    tracks: list[ImportedTrack]
+    plays: bool  # from the start
+    place: str
+
+
+class UnreadPart(NamedTuple):
+    """Something that matters to physics, and that a scene cannot hold."""
+
+    name: str | None
+    what: str
+    hint: str
+    place: str
+    holders: tuple[ImportedBody | ImportedCollider, ...] = ()  # none: it may affect anything
 
 
 @dataclass
@@ -89,3 +160,8 @@ class ImportedModel:
     #: A static body for each compound trigger, and the nodes that it lists.
     compounds: dict[ImportedBody, set[int]] = field(default_factory=dict)
     world: dict[str, Any] = field(default_factory=dict)  # of `rig.sim.world`
+    world_places: Places = field(default_factory=dict)
+    markers: list[ImportedMarker] = field(default_factory=list)
+    clips: list[ImportedClip] = field(default_factory=list)
+    unread: list[UnreadPart] = field(default_factory=list)
+    marks_collision: bool = False  # otherwise its visible meshes are all that can collide

@@ -81,11 +81,18 @@ def _read_urdf(data: bytes, path: str, files: Files) -> Document:
     return read_urdf(data, path, files)
 
 
+def _read_gltf(data: bytes, path: str, files: Files) -> Document:
+    from rig.formats.gltf.reading import read_gltf_scene
+
+    return read_gltf_scene(data, path, files)
+
+
 #: The first also takes standard input, and any file that no other claims.
 READERS = [
     Reader("JSON", JSON_SUFFIXES, _read_json, is_scene=_starts_json_scene),
     Reader("package", (PACKAGE_SUFFIX,), _read_package, magic=b"PK\x03\x04", is_compressed=True),
     Reader("URDF", (".urdf", ".xacro"), _read_urdf, format="urdf"),
+    Reader("glTF", (".glb", ".gltf"), _read_gltf, magic=b"glTF", format="gltf"),
 ]
 
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 from typing import Literal
 
 from rig.document.linked_files import FileFaultError
-from rig.formats.fields import hulls_of, welded
+from rig.formats.fields import hulls_of
 from rig.formats.imported_model import ImportedBody, ImportedCollider, ImportedModel, VisualMesh
 from rig.formats.losses import Losses
 from rig.formats.meshes.arrays import require_few_triangles
+from rig.formats.repairs import cleaned, repair
 from rig.geometry.frames import Frame, Stretch
 from rig.geometry.meshes import Mesh, coarsened, joined, without_slivers
 from rig.geometry.shapes import Concave, Convex, MeshShape
@@ -20,6 +21,7 @@ BodyChoice = Literal["static", "dynamic", "kinematic", "trigger"]
 
 #: A hull that is larger than its mesh by more than this fraction has filled a hollow.
 _SAME_VOLUME = 0.01
+_OTHER_PHYSICS = "KHR's physics or collision names, and it has none: try --shape auto"
 _KEPT_FIELDS = {"static": (), "kinematic": ("velocity", "angularVelocityDegrees")}
 
 
@@ -27,6 +29,7 @@ def shaped(
     model: ImportedModel, shape: ShapeChoice, body: BodyChoice | None, origin: Pose, losses: Losses
 ) -> ImportedModel:
     """`model` with the bodies, colliders and joints that the scene gets. `origin` is the model's own."""
+    repair(model, losses)
     if not (model.visuals or model.colliders or model.bodies):
         reasons = "".join(f"; {loss}" for loss in losses)
         raise FileFaultError(f"it has no triangles and no physics shapes{reasons}")
@@ -34,17 +37,19 @@ def shaped(
     if shape == "auto":
         shape = _best_shape(model, wanted)
     if shape == "bodies":
+        if model.clips and not model.marks_collision:
+            make_meshes_solid(model, losses)
         if not model.bodies and not model.colliders:
-            raise FileFaultError("--shape bodies needs OMI_physics_body, and it has none: try --shape auto")
+            raise FileFaultError(f"--shape bodies needs OMI_physics_body, {_OTHER_PHYSICS}")
         if body:
             _retype_all(model, body, origin, losses)
-        _join_compounds(model)
+        join_compounds(model)
     else:
         if shape == "model" and not model.colliders:
-            raise FileFaultError("--shape model needs OMI_physics_shape, and it uses none: try --shape auto")
+            raise FileFaultError(f"--shape model needs OMI_physics_shape, {_OTHER_PHYSICS}")
         root = _one_body(model, wanted, origin, losses)
         if shape != "model":
-            model.colliders = _mesh_colliders(model, shape, wanted, root, losses)
+            model.colliders, model.unread = _mesh_colliders(model, shape, wanted, root, losses), []
         _gather(model, root, wanted, body is not None, losses)
     if shape in ("model", "bodies"):
         for visual in model.visuals:
@@ -54,6 +59,13 @@ def shaped(
     if not model.colliders and shape != "bodies":
         raise FileFaultError("it is flat, so it has no volume to give a dynamic body: import it as static")
     return model
+
+
+def make_meshes_solid(model: ImportedModel, losses: Losses) -> None:
+    """Gives every visible mesh a collider of its triangles, on the body that moves it."""
+    require_few_triangles(sum(len(visual.mesh.triangles) for visual in model.visuals))
+    model.colliders += _separate_colliders(model.visuals, losses)
+    model.visuals = []
 
 
 def _stated_type(model: ImportedModel) -> str:
@@ -66,7 +78,12 @@ def _stated_type(model: ImportedModel) -> str:
 
 def _best_shape(model: ImportedModel, wanted: str) -> ShapeChoice:
     count = len(model.bodies) + any(collider.body is None for collider in model.colliders)
-    if count > 1 or model.joints or (model.bodies and not model.colliders and not model.visuals):
+    if (
+        count > 1
+        or model.joints
+        or model.clips
+        or (model.bodies and not model.colliders and not model.visuals)
+    ):
         return "bodies"
     if any(wanted == "static" or not isinstance(collider.shape, Concave) for collider in model.colliders):
         return "model"
@@ -75,7 +92,7 @@ def _best_shape(model: ImportedModel, wanted: str) -> ShapeChoice:
     return "concave" if wanted == "static" else "convex"
 
 
-def _join_compounds(model: ImportedModel) -> None:
+def join_compounds(model: ImportedModel) -> None:
     """Puts the loose shapes of each compound trigger on one body, so that a check can name the whole."""
     loose = {each.order: each for each in model.colliders if each.sensor and each.body is None}
     for group, nodes in model.compounds.items():
@@ -104,6 +121,8 @@ def _gather(model: ImportedModel, root: ImportedBody, wanted: str, is_forced: bo
     model.bodies = [root] if is_needed else []
     for collider in model.colliders:
         collider.body = root if is_needed else None
+    for marker in model.markers:
+        marker.parent = root if is_needed else None
     if is_forced:
         _retype(root, model.colliders, wanted, losses)
 
@@ -167,12 +186,15 @@ def _mesh_colliders(
         colliders = list(_separate_colliders(visuals, losses))
     else:
         name = root.name if len(visuals) > 1 or root in model.bodies else visuals[0].name
-        mesh = _cleaned(joined([_seen_from(root.pose, visual) for visual in visuals]), name, losses)
+        mesh = cleaned(joined([_seen_from(root.pose, visual) for visual in visuals]), name, losses)
         shapes = _shapes(mesh, shape, name, losses) if len(mesh.triangles) else []
         if len(shapes) > 1:
             root.name = name
         names = [name] if len(shapes) == 1 else [f"{name}_hull{n + 1}" for n in range(len(shapes))]
-        colliders = [ImportedCollider(id, each, root.pose) for id, each in zip(names, shapes, strict=True)]
+        node = visuals[0].node if len(visuals) == len(shapes) == 1 else ""
+        colliders = [
+            ImportedCollider(id, each, root.pose, node=node) for id, each in zip(names, shapes, strict=True)
+        ]
     if not colliders:
         raise FileFaultError("none of its triangles has an area")
     return [replace(collider, sensor=wanted == "trigger") for collider in colliders]
@@ -180,11 +202,11 @@ def _mesh_colliders(
 
 def _separate_colliders(visuals: list[VisualMesh], losses: Losses) -> Iterator[ImportedCollider]:
     shapes: dict[tuple[Mesh, Stretch], Concave] = {}
-    for name, mesh, (pose, stretch), _ in visuals:
+    for name, mesh, (pose, stretch), _, body, node in visuals:
         if (mesh, stretch) not in shapes:
-            shapes[mesh, stretch] = Concave(_cleaned(mesh.stretched(stretch), name, losses))
+            shapes[mesh, stretch] = Concave(cleaned(mesh.stretched(stretch), name, losses))
         if len(shapes[mesh, stretch].mesh.triangles):
-            yield ImportedCollider(name, shapes[mesh, stretch], pose)
+            yield ImportedCollider(name, shapes[mesh, stretch], pose, body, node=node)
 
 
 def _shapes(mesh: Mesh, shape: str, name: str, losses: Losses) -> list[Concave | Convex]:
@@ -207,13 +229,6 @@ def _shapes(mesh: Mesh, shape: str, name: str, losses: Losses) -> list[Concave |
 
 def _seen_from(pose: Pose, visual: VisualMesh) -> Mesh:
     return visual.mesh.stretched(visual.frame.stretch).moved(pose.relative(visual.frame.pose))
-
-
-def _cleaned(mesh: Mesh, name: str, losses: Losses) -> Mesh:
-    clean = welded(mesh)
-    if len(clean.triangles) < len(mesh.triangles):
-        losses.add(name, "triangles without area are dropped")
-    return clean
 
 
 def _fitted(collider: ImportedCollider, losses: Losses) -> ImportedCollider | None:

@@ -35,6 +35,7 @@ _REPORTERS = (
     "rig.schema.screening",
     "rig.formats.faults",
     "rig.formats.urdf.faults",
+    "rig.formats.gltf.faults",
     "rig.document.package",
     "rig.materials.ron",
     "rig.materials.records",

@@ -246,10 +246,10 @@ def test_into_keeps_the_text_the_unit_and_unique_ids(cli, write):
 
 def test_what_is_left_out_is_printed_as_text(cli, write):
     model = gltf([physics("a", collider={"shape": 0}), {"name": "\x1b[2Jprop", "mesh": 0}], [BALL], CUBE_MESH)
-    model |= {"extensionsUsed": ["KHR_physics_rigid_bodies"], "animations": [{"name": "wave"}]}
+    model |= {"extensionsUsed": ["ACME_physics_cloth"]}
     output = cli("import", write(model, "m.gltf"), "-o", "out.json").stdout
-    assert output.count("warning: ") == 3 and "\x1b" not in output
-    assert all(name in output for name in ("prop", "KHR_physics_rigid_bodies", "wave"))
+    assert output.count("warning: ") == 2 and "\x1b" not in output
+    assert all(name in output for name in ("prop", "ACME_physics_cloth"))
 
 
 def test_a_concave_obj_polygon_keeps_its_notch(imported):

@@ -49,6 +49,12 @@ class Accessors:
             values = self._with_sparse(values, accessor.record("sparse"))
         return self.checked(owner, key, kind, values, count)
 
+    def finite(self, owner: GltfObject, key: str, kind: str, count: int | None = None) -> NDArray[np.float64]:
+        values = self.read(owner, key, kind, count)
+        if not np.isfinite(values).all():
+            raise owner.fault(key, "an accessor of finite numbers")
+        return values.astype(np.float64)
+
     def checked(
         self, owner: GltfObject, key: str, kind: str, values: NDArray[Any], count: int | None
     ) -> NDArray[Any]:

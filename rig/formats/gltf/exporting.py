@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 from rig.formats.fields import hulls_of, rounded_vector
-from rig.formats.gltf import omi
+from rig.formats.gltf import extensions as omi
 from rig.formats.gltf.writer import GltfWriter
 from rig.formats.losses import Losses
 from rig.geometry.inertia import principal_axes
@@ -88,7 +88,7 @@ class _Exporter:
     def _add_body(self, id: str, carrier: str | None) -> None:
         model, body = self._model, self._model.bodies[id]
         self._nodes[id] = node = self._add_node(id, body.pose, carrier)
-        self.writer.extension(omi.BODY, self.writer.node(node))["motion"] = _motion_of(body, model)
+        self.writer.extension(omi.OMI_BODY, self.writer.node(node))["motion"] = _motion_of(body, model)
         extras = _body_extras(body, self._articulations.get(id))
         self._add_extras(id, node, extras, lost=extras)
         if body.type == "character":
@@ -116,12 +116,14 @@ class _Exporter:
         fields = {"shape": shape}
         if not collider.sensor:
             fields["physicsMaterial"] = self._table_index(
-                omi.BODY, "physicsMaterials", _material_of(collider)
+                omi.OMI_BODY, "physicsMaterials", _material_of(collider)
             )
         if self._has_filters:
-            fields["collisionFilter"] = self._table_index(omi.BODY, "collisionFilters", _filter_of(collider))
+            fields["collisionFilter"] = self._table_index(
+                omi.OMI_BODY, "collisionFilters", _filter_of(collider)
+            )
         role = "trigger" if collider.sensor else "collider"
-        self.writer.extension(omi.BODY, self.writer.node(node))[role] = fields
+        self.writer.extension(omi.OMI_BODY, self.writer.node(node))[role] = fields
         if (threshold := collider.surface.bounce_threshold) is not None:
             extras = {"restitutionThreshold": threshold}
             self._add_extras(collider.id, node, extras, lost=extras)
@@ -137,7 +139,7 @@ class _Exporter:
                 [Convex(hull) for hull in hulls_of(shape.mesh)] if isinstance(shape, Decomposed) else [shape]
             )
             self._shapes[shape] = [
-                self._table_index(omi.SHAPE, "shapes", self._shape(part)) for part in parts
+                self._table_index(omi.OMI_SHAPE, "shapes", self._shape(part)) for part in parts
             ]
         if isinstance(shape, Decomposed):
             self._losses.add(collider.id, "the decomposed mesh became one collider for each of its hulls")
@@ -172,8 +174,8 @@ class _Exporter:
                 (joint.id, joint.frame_b, joint.b),
             )
         )
-        settings = self._table_index(omi.JOINT, "physicsJoints", _joint_settings(joint, actuators))
-        fields = self.writer.extension(omi.JOINT, self.writer.node(node))
+        settings = self._table_index(omi.OMI_JOINT, "physicsJoints", _joint_settings(joint, actuators))
+        fields = self.writer.extension(omi.OMI_JOINT, self.writer.node(node))
         fields |= {"joint": settings, "connectedNode": connected}
         if joint.collide_connected:
             fields["enableCollision"] = True
@@ -182,7 +184,7 @@ class _Exporter:
     def _add_world(self) -> None:
         model = self._model
         if model.gravity != (0, -REFERENCE.gravity, 0):
-            gravity = self.writer.extension(omi.GRAVITY)
+            gravity = self.writer.extension(omi.OMI_GRAVITY)
             gravity["gravity"] = length(model.gravity)
             gravity |= {"direction": normalized(model.gravity)} if any(model.gravity) else {}
         step = {} if model.stated_step is None else {"stepSeconds": model.stated_step}

@@ -39,6 +39,10 @@ class GltfObject:
         """Of the value at `key`, or of this object if it has none."""
         return self.place + pointer_to(key) if key in self else self.place
 
+    def places(self, keys: Mapping[str, str]) -> dict[str, str]:
+        """For each name, the pointer of the value at its key, if that is stated."""
+        return {name: self.pointer_to(key) for name, key in keys.items() if key in self}
+
     def fault(self, key: str, wanted: str) -> GltfError:
         found = f"is {shown(self.fields[key])}" if key in self else "is missing"
         return damage(f"{self.place}{pointer_to(key)} {found}, but must be {wanted}", self.pointer_to(key))

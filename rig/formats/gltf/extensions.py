@@ -1,0 +1,58 @@
+"""The names that reading and writing glTF physics share."""
+
+import json
+
+from rig.formats.gltf.objects import GltfObject
+
+OMI_BODY = "OMI_physics_body"
+OMI_SHAPE = "OMI_physics_shape"
+OMI_JOINT = "OMI_physics_joint"
+OMI_GRAVITY = "OMI_physics_gravity"
+OMI_COLLIDER = "OMI_collider"
+KHR_BODY = "KHR_physics_rigid_bodies"
+KHR_SHAPE = "KHR_implicit_shapes"
+KHR_DRAFT_SHAPE = "KHR_collision_shapes"
+INSTANCING = "EXT_mesh_gpu_instancing"
+
+#: Those that give a node physics.
+NODE_PHYSICS = (KHR_BODY, OMI_BODY, OMI_SHAPE, OMI_COLLIDER, OMI_JOINT)
+
+#: What the extensions have no field for is kept under this key of `extras`, in SI units and radians.
+EXTRAS = "rigsim"
+#: Stated in the extras of the glTF scene.
+EXTRAS_VERSION = 1
+#: Its keys on a node that are no component: of bodies, of colliders and of joints.
+EXTRAS_FIELDS = {
+    *("drag", "angularDrag", "gravity", "lockRotation", "canSleep", "continuous", "articulation"),
+    *("isStatic", "isWorld", "restitutionThreshold", "frictionCombine", "restitutionCombine"),
+    *("kind", "min", "max", "swing", "zero", "velocity", "stiffness", "damping", "breakForce"),
+    *("mimic", "actuators", "isReversed"),
+}
+
+#: Rig's layers as collision systems.
+LAYER_PREFIX = "layer"
+#: An empty list means every system, so a mask without layers names one that nothing is in.
+NO_SYSTEM = "nothing"
+
+
+def physics_of(node: GltfObject) -> tuple[GltfObject, bool]:
+    """A node's motion, collider and trigger, and whether they are KHR's. Of the two, KHR's count."""
+    khr = node.extension(KHR_BODY)
+    return (khr, True) if khr.fields else (node.extension(OMI_BODY), False)
+
+
+def has_physics(node: GltfObject) -> bool:
+    return any(node.extension(name).fields for name in NODE_PHYSICS if name in node.record("extensions"))
+
+
+def extras_of(owner: GltfObject) -> GltfObject:
+    """Other tools may put anything in `extras`. A custom property that is typed in Blender is text."""
+    if not isinstance(owner.fields.get("extras"), dict):
+        return GltfObject()
+    extras = owner.record("extras")
+    if not isinstance(text := extras.fields.get(EXTRAS), str):
+        return extras.record(EXTRAS)
+    try:
+        return GltfObject({EXTRAS: json.loads(text)}, extras.place).record(EXTRAS)
+    except (ValueError, RecursionError) as error:
+        raise extras.fault(EXTRAS, f"an object, or the JSON text of one ({error})") from error
