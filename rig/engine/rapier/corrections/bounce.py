@@ -13,66 +13,66 @@ from rig.model.surfaces import contact_between
 _LEAST_IMPACT = 0.1
 #: An impact is square if it is within this fraction of being so.
 _SQUARE = 0.01
-_HOOK = rp.ActiveHooks.MODIFY_SOLVER_CONTACTS
 
 
 class Bounces:
     """Corrects contacts in a solver hook.
 
-    The hook is exact but slow, so only colliders that could meet both a bounce and a threshold keep it. With
-    `merges_faces`, those that could land flat have it too, until they first tumble or settle.
+    The hook is exact but slow, so only colliders that could meet a threshold keep it. With `merges_faces`,
+    those that could land flat have it too, until they first tumble or settle. The solver reuses no contact of
+    a hooked collider, so only a collider's own settings may decide whether it is hooked.
     """
 
     def __init__(self, colliders: ColliderIndex, host: Host, *, merges_faces: bool) -> None:
         self._colliders = colliders
         self._host = host
         self._merges_faces = merges_faces
-        self._any_bounce = self._any_threshold = False
-        self._flat: set[LiveCollider] = set()  # hooked for that alone
-        self._landed: set[LiveCollider] = set()
-        self.is_needed = False
+        # Each by handle index.
+        self._thresholds: set[int] = set()
+        self._flat: set[int] = set()
+        self._landed: set[int] = set()
+
+    @property
+    def is_needed(self) -> bool:
+        return bool(self._thresholds or self._flat)
 
     def watch(self, colliders: Collection[LiveCollider]) -> None:
         """Takes in new or changed colliders."""
-        if not self._any_bounce and any(collider.model.surface.restitution for collider in colliders):
-            self._any_bounce = True
-            colliders = self._colliders.values()
-        if not self._any_bounce:
-            return
         for collider in colliders:
-            surface, is_dynamic = collider.model.surface, collider.body.model.type == "dynamic"
-            if surface.bounce_threshold or (surface.restitution and self._host.bounce_threshold):
-                self._any_threshold = True
-                self._flat.discard(collider)
-            elif self._merges_faces and is_dynamic and not isinstance(collider.model.shape, Sphere):
-                self._flat.add(collider)
-            else:
+            surface, shape = collider.model.surface, collider.model.shape
+            if collider.model.sensor:
                 continue
-            collider.raw.active_hooks |= _HOOK
-            self.is_needed = True
+            if surface.bounce_threshold or (surface.restitution and self._host.bounce_threshold):
+                self._thresholds.add(collider.handle.index)
+            elif self._merges_faces and collider.body.raw.is_dynamic and not isinstance(shape, Sphere):
+                self._flat.add(collider.handle.index)
 
     def forget(self, collider: LiveCollider) -> None:
-        self._flat.discard(collider)
+        self._thresholds.discard(collider.handle.index)
+        self._flat.discard(collider.handle.index)
 
-    def after_step(self) -> None:
-        while self._landed:
-            collider = self._landed.pop()
-            self._flat.remove(collider)
-            collider.raw.active_hooks = rp.ActiveHooks(collider.raw.active_hooks.bits & ~_HOOK.bits)
+    def hooks(self, index: int) -> bool:
+        return index in self._thresholds or index in self._flat
+
+    def after_step(self) -> set[int]:
+        """Returns the colliders that have landed, and so may no longer need the hook."""
+        landed, self._landed = self._landed, set()
+        self._flat -= landed
+        return landed
 
     def modify_solver_contacts(self, context: rp.ContactModificationContext) -> None:
-        if not (context.restitution or self._flat):
+        indices = context.collider1.index, context.collider2.index
+        flat = self._flat.intersection(indices)
+        if not (flat or (context.restitution and not self._thresholds.isdisjoint(indices))):
             return
-        a, b = self._colliders[context.collider1.index], self._colliders[context.collider2.index]
-        flat = self._flat.intersection((a, b))
-        if not (flat or (self._any_threshold and context.restitution)):
+        contacts = context.solver_contacts
+        if not contacts:
             return
-        bodies, normal, contacts = context.bodies, context.normal, context.solver_contacts
+        a, b = self._colliders[indices[0]], self._colliders[indices[1]]
+        bodies, normal = context.bodies, context.normal
         first, second = bodies[a.body.handle], bodies[b.body.handle]
         motions = [first.velocity_at_point(c.point) - second.velocity_at_point(c.point2) for c in contacts]
         speeds = [motion.dot(normal) for motion in motions]
-        if not speeds:
-            return
         threshold = contact_between(a.model.surface, b.model.surface, self._host).bounce_threshold
         if threshold and max(speeds) < threshold:
             context.restitution = 0.0

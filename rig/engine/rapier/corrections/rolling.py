@@ -1,13 +1,14 @@
-"""Keeps the contact points of rolling capsules and cylinders fresh."""
+"""Keeps the contact points of rolling capsules fresh."""
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import chain
 
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody
 from rig.engine.collision.conversions import to_isometry
-from rig.geometry.shapes import Capsule, Cylinder
+from rig.geometry.shapes import Capsule
 from rig.geometry.vectors import Y_AXIS, ZERO, Pose, dot, from_rotation_vector, length, rotate
 
 _TWIST = Pose(ZERO, from_rotation_vector((0.0, 0.06, 0.0)))
@@ -24,34 +25,34 @@ _Twists = tuple[rp.Collider, rp.Isometry3, rp.Isometry3]
 class Rolling:
     """The solver reuses a contact until its shapes have rotated by 1°.
 
-    Under a round shape that point trails behind the true one, so a barrel on a level floor would roll ever
+    Under a round shape that point trails behind the true one, so a log on a level floor would roll ever
     faster. Twisting the shape to and fro about its own axis changes nothing, but has the contact found anew.
     """
 
     def __init__(self, dt: float) -> None:
         self._most_spin = _FRESH_ANGLE / dt
         self._round: dict[LiveBody, list[_Twists]] = {}
-        self._rolling: list[_Twists] | None = None
+        self._rolling: dict[LiveBody, list[_Twists]] = {}
         self._steps = 0
 
     def watch(self, body: LiveBody) -> None:
         """Takes in a new or changed body, or one that has lost a collider."""
-        self._rolling = None
+        self._rolling.pop(body, None)
         self._round.pop(body, None)
         if body.model.type != "dynamic":
             return
         for each in body.solids:
-            if isinstance(each.model.shape, Capsule | Cylinder):
+            if isinstance(each.model.shape, Capsule):
                 twists = to_isometry(each.local), to_isometry(each.local.compose(_TWIST))
                 self._round.setdefault(body, []).append((each.raw, *twists))
+        if body in self._round:
+            self._rolling[body] = list(self._rolling_on(body))
 
     def before_step(self, awake: Sequence[LiveBody]) -> None:
-        if not self._round:
-            return
         self._steps += 1
-        if self._rolling is None or self._steps % _UPDATE_EVERY == 0:
-            self._rolling = [each for body in awake if body in self._round for each in self._rolling_on(body)]
-        for raw, straight, twisted in self._rolling:
+        if self._round and self._steps % _UPDATE_EVERY == 0:
+            self._rolling = {body: list(self._rolling_on(body)) for body in awake if body in self._round}
+        for raw, straight, twisted in chain.from_iterable(self._rolling.values()):
             raw.position_wrt_parent = twisted if self._steps % 2 else straight
 
     def _rolling_on(self, body: LiveBody) -> Iterator[_Twists]:

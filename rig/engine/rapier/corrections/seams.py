@@ -1,19 +1,19 @@
 """Lets bodies slide and roll from one tile of a floor onto the next, and off the rim of a mesh."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import numpy as np
 import rapier3d as rp
 
-from rig.engine.collision.bodies import ColliderIndex, LiveCollider
+from rig.engine.collision.bodies import LiveCollider
 from rig.engine.collision.proximity import Probe
+from rig.engine.collision.world import CollisionWorld
 from rig.geometry.meshes import Mesh
-from rig.geometry.shapes import Box, Concave, MeshShape
+from rig.geometry.shapes import Box, Capsule, Concave, MeshShape, Sphere
 from rig.geometry.vectors import Y_AXIS, Vec3, conjugate, rotate
 from rig.model.colliders import heeds
-from rig.model.hosts import Host
 
 #: Surfaces this close in height (m) are level with each other.
 _FLUSH = 2e-4
@@ -23,6 +23,8 @@ _AHEAD = 0.002
 _UPRIGHT = 0.01
 #: A contact whose normal points this much upwards may be all that carries its body.
 _CARRYING = 0.9
+
+_UP = rp.Vec3(0, 1, 0)
 
 
 class _Tile:
@@ -39,7 +41,7 @@ class _Tile:
 
     def adjoins(self, other: "_Tile") -> bool:
         gaps = (max(self.low[axis] - other.high[axis], other.low[axis] - self.high[axis]) for axis in (0, 2))
-        return max(gaps) <= _AHEAD
+        return abs(self.level - other.level) <= 1 and max(gaps) <= _AHEAD
 
     def way_from(self, point: rp.Vec3) -> rp.Vec3:
         """To the tile's nearest point."""
@@ -53,73 +55,80 @@ class Seams:
     Static shapes that can have such edges get a hook, which smooths them over where the floor goes on.
     """
 
-    def __init__(self, colliders: ColliderIndex, host: Host) -> None:
-        self._colliders = colliders
-        self._host = host
+    def __init__(self, collision: CollisionWorld) -> None:
+        self._collision = collision
+        self._colliders = collision.collider_at
+        self._host = collision.host
         self._tiles: dict[int, _Tile] = {}  # by handle index
-        self._levels: dict[int, dict[int, _Tile]] = defaultdict(dict)  # by the height of their tops
-        self._floors: dict[_Tile, list[_Tile]] = {}  # each with its neighbours, found when first needed
-        self._unhooked: set[int] = set()
-        self.is_needed = False
+        self._levels: Counter[int] = Counter()  # how many tops are at each height
+        #: For each hooked tile, itself and its neighbours.
+        self.floors: dict[int, dict[int, _Tile]] = {}
 
-    def watch(self, colliders: Iterable[LiveCollider]) -> None:
-        """Takes in new, changed or moved colliders."""
+    def watch(self, colliders: Iterable[LiveCollider]) -> set[int]:
+        """Takes in new, changed or moved colliders. Returns the other tiles that now need the hook."""
+        fresh = {}
         for collider in colliders:
             shape, index = collider.model.shape, collider.handle.index
-            if collider.body.model.type != "static" or collider.model.sensor:
-                continue
-            if isinstance(shape, Box | MeshShape):
+            is_ground = collider.body.model.type == "static" and not collider.model.sensor
+            if is_ground and isinstance(shape, Box | MeshShape):
                 self.forget(collider)
-                tile = self._tiles[index] = _Tile(collider)
-                self._levels[tile.level][index] = tile
-                self._unhooked.add(index)
-                groups = self._level_with(tile)
-                if sum(map(len, groups)) > 1:
-                    self._hook([other for group in groups for other in self._unhooked & group.keys()])
-                elif isinstance(shape, Concave) and _has_rims(shape.mesh, _local_up(collider)):
-                    self._hook([index])
+                tile = fresh[index] = self._tiles[index] = _Tile(collider)
+                self._levels[tile.level] += 1
+                if isinstance(shape, Concave) and _has_rims(shape.mesh, _local_up(collider)):
+                    self.floors[index] = {index: tile}
+        joined = set()
+        for index, tile in fresh.items():
+            for other in self._neighbours(index, tile):
+                self.floors.setdefault(index, {index: tile})[other] = self._tiles[other]
+                self.floors.setdefault(other, {other: self._tiles[other]})[index] = tile
+                joined.add(other)
+        return joined
 
     def forget(self, collider: LiveCollider) -> None:
         index = collider.handle.index
-        self._floors.clear()
         if tile := self._tiles.pop(index, None):
-            self._unhooked.discard(index)
-            del self._levels[tile.level][index]
-            if not self._levels[tile.level]:
-                del self._levels[tile.level]
+            self._levels[tile.level] -= 1
+            for other in self.floors.pop(index, {}).keys() - {index}:
+                del self.floors[other][index]
 
     def modify_solver_contacts(self, context: rp.ContactModificationContext) -> None:
         x, y, z = context.normal.to_tuple()
         if x * x + z * z < _UPRIGHT**2:
             return
         first, second = context.collider1.index, context.collider2.index
-        index, mover, sign = (first, second, 1) if first in self._tiles else (second, first, -1)
-        if index not in self._tiles or index in self._unhooked or sign * y < -_UPRIGHT:
+        index, other, sign = (first, second, 1) if first in self._tiles else (second, first, -1)
+        if index not in self.floors or sign * y < -_UPRIGHT or not (contacts := context.solver_contacts):
             return
-        floor = self._floor_under(self._colliders[mover], self._tiles[index])
+        mover = self._colliders[other]
+        floor = [
+            each for each in self.floors[index].values() if heeds(mover.model, each.model, self._host)
+        ]
         ahead = rp.Vec3(x, 0, z).normalize() * (sign * _AHEAD)
-        points = (each.point if sign > 0 else each.point2 for each in context.solver_contacts)
-        if floor and all(_is_on(floor, point.coords + ahead) for point in points):
-            if sign * y > _CARRYING:
-                context.normal = rp.Vec3(0, sign, 0)
-            else:
-                context.clear_solver_contacts()
+        points = (each.point if sign > 0 else each.point2 for each in contacts)
+        if not (floor and all(_is_on(floor, point.coords + ahead) for point in points)):
+            return
+        if sign * y <= _CARRYING:
+            context.clear_solver_contacts()
+            return
+        context.normal = rp.Vec3(0, sign, 0)
+        if isinstance(mover.model.shape, Sphere | Capsule):
+            # A push at the edge would brake the spin, so the point moves round to the bottom of the shape.
+            shift = (rp.Vec3(x, y, z) * sign - _UP) * mover.model.shape.radius
+            for number, each in enumerate(contacts):
+                edge, own = (each.point, each.point2) if sign > 0 else (each.point2, each.point)
+                bottom = own.coords + shift
+                gap = bottom.y - edge.y
+                ends = (bottom - _UP * gap, bottom) if sign > 0 else (bottom, bottom - _UP * gap)
+                context.set_solver_contact(number, point=ends[0], point2=ends[1], dist=gap)
 
-    def _floor_under(self, mover: LiveCollider, tile: _Tile) -> list[_Tile]:
-        if tile not in self._floors:
-            peers = (other for group in self._level_with(tile) for other in group.values())
-            self._floors[tile] = list(filter(tile.adjoins, peers))
-        return [each for each in self._floors[tile] if heeds(mover.model, each.model, self._host)]
-
-    def _level_with(self, tile: _Tile) -> list[dict[int, _Tile]]:
-        levels = range(tile.level - 1, tile.level + 2)
-        return [self._levels[level] for level in levels if level in self._levels]
-
-    def _hook(self, indices: list[int]) -> None:
-        self._unhooked.difference_update(indices)
-        for index in indices:
-            self._colliders[index].raw.active_hooks |= rp.ActiveHooks.MODIFY_SOLVER_CONTACTS
-        self.is_needed = True
+    def _neighbours(self, index: int, tile: _Tile) -> list[int]:
+        """The tiles that adjoin this one, and are level with it."""
+        if sum(self._levels[tile.level + offset] for offset in (-1, 0, 1)) < 2:
+            return []
+        (x, _, z), (far_x, top, far_z) = tile.low, tile.high
+        rim = rp.Aabb((x - _AHEAD, top - _AHEAD, z - _AHEAD), (far_x + _AHEAD, top + _AHEAD, far_z + _AHEAD))
+        near = (other for other in self._collision.near(rim) if other != index and other in self._tiles)
+        return [other for other in near if tile.adjoins(self._tiles[other])]
 
 
 def _is_on(floor: list[_Tile], point: rp.Vec3) -> bool:

@@ -33,7 +33,7 @@ class Tuning(NamedTuple):
     stabilizations: int  # with few, a box that lands flat skids aside
     #: In Hz. Stiff contacts keep small shapes from sinking, but topple stacks unless the substeps are short.
     contact_frequency: float
-    #: Whether seams and flat landings get the contact hook, which is slow.
+    #: Whether seams, flat landings and chains of balls are corrected, which is slow.
     smooths_contacts: bool
 
 
