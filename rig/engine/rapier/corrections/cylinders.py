@@ -78,7 +78,10 @@ class Cylinders:
         ends = {number: centre + axis * places[number] for number in (order[0], order[-1])}
         if face and face.is_under_both and len(ends) == 2 and abs(axis.dot(up)) * shape.height < PREDICTION:
             ends = dict(zip(ends, rims, strict=True))
-        if self._swaps_ends and context.bodies[self._colliders[own.index].body.handle].angvel.norm() > self._fast_spin:
+        if (
+            self._swaps_ends
+            and context.bodies[self._colliders[own.index].body.handle].angvel.norm() > self._fast_spin
+        ):
             ends = dict(zip(ends, reversed(ends.values()), strict=True))
         context.normal = -up if is_first else up
         for number in reversed(range(len(contacts))):
@@ -97,7 +100,9 @@ class _Face(NamedTuple):
     is_under_both: bool
 
 
-def _face_under(rims: Sequence[rp.Vec3], up: rp.Vec3, other: LiveCollider, pose: rp.Isometry3) -> _Face | None:
+def _face_under(
+    rims: Sequence[rp.Vec3], up: rp.Vec3, other: LiveCollider, pose: rp.Isometry3
+) -> _Face | None:
     """The flat face that lies under the centres of both rims, or else that looks along `up`."""
     shape = other.model.shape
     if isinstance(shape, Box | Convex):
@@ -124,7 +129,9 @@ def _face_of_mesh(rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Concave, pose: rp
     return _Face(normals[1], pose.transform_point(rp.Vec3(*corner.tolist())).coords, is_under_both=True)
 
 
-def _face_of_hull(rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Box | Convex, pose: rp.Isometry3) -> _Face | None:
+def _face_of_hull(
+    rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Box | Convex, pose: rp.Isometry3
+) -> _Face | None:
     planes, inverse = _planes(shape), pose.inverse()
     ends = np.array([(*inverse.transform_point(rim).to_tuple(), 1.0) for rim in rims])
     heights = ends @ planes.T

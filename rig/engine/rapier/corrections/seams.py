@@ -100,9 +100,7 @@ class Seams:
         if index not in self.floors or sign * y < -_UPRIGHT or not (contacts := context.solver_contacts):
             return
         mover = self._colliders[other]
-        floor = [
-            each for each in self.floors[index].values() if heeds(mover.model, each.model, self._host)
-        ]
+        floor = [each for each in self.floors[index].values() if heeds(mover.model, each.model, self._host)]
         ahead = rp.Vec3(x, 0, z).normalize() * (sign * _AHEAD)
         points = (each.point if sign > 0 else each.point2 for each in contacts)
         if not (floor and all(_is_on(floor, point.coords + ahead) for point in points)):
