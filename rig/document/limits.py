@@ -15,6 +15,7 @@ LIMIT_EXCEEDED = Rule(
     | entities, with the copies that instances make | 1,000,000 |
     | scenarios that build on each other | 50 |
     | steps in a run | 10,000,000 |
+    | pairs of solids whose bounds overlap during a run | 100,000, and 20 more for each collider |
     """,
 )
 
@@ -23,6 +24,7 @@ MAX_PACKAGE_ENTRIES = 10_000
 MAX_NESTING = 200
 MAX_ENTITIES = 1_000_000
 MAX_STEPS = 10_000_000
+MAX_CONTACTS, CONTACTS_PER_COLLIDER = 100_000, 20
 MAX_SCENARIO_CHAIN = 50
 
 

@@ -23,6 +23,15 @@ class SolverError(RigError):
     """The solver gave up."""
 
 
+class TooManyContactsError(SolverError):
+    """`crowded` is a collider in the thick of them, if one is known."""
+
+    def __init__(self, limit: int, crowded: str | None) -> None:
+        where = f', many of them at "{crowded}"' if crowded else ""
+        super().__init__(f"more than {limit:,} pairs of colliders overlap{where}")
+        self.crowded = crowded
+
+
 @dataclass(frozen=True, slots=True)
 class EngineInfo:
     """What decides a result, besides the scene, its host and its step."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from rig.geometry.meshes import Mesh, coarsened, hull_of
+from rig.geometry.meshes import Mesh, coarsened
 from rig.geometry.tessellation import frustum_mesh
 from rig.geometry.vectors import NO_ROTATION, ZERO, Pose
 from rig.model.components import CAD_CYLINDER, MESH
@@ -54,7 +54,7 @@ def hulls_of(mesh: Mesh) -> list[Mesh]:
     """A few hulls that together fill `mesh`, which is not flat, and leave its hollows open."""
     from rig.engine.collision.conversions import convex_parts
 
-    hulls = [hull for points in convex_parts(mesh) if (hull := hull_of(points))]
+    hulls = convex_parts(mesh)
     return [coarsened(hull) for hull in hulls or [mesh.hull or mesh]]
 
 

@@ -112,7 +112,7 @@ class _Flattener:
         """Replaces the choice of shape by meshes that are that shape already."""
         entity, shape, model = collider.node.entity, collider.shape, self._authored
         keeps_triangles = model.type_of(collider) == "static" and not collider.sensor
-        if isinstance(shape, Concave) and not keeps_triangles and shape.mesh.hull:
+        if isinstance(shape, Concave) and (shape.one_sided or (not keeps_triangles and shape.mesh.hull)):
             self._losses.add(entity.id, _ONLY_RIG.format(keys.SHAPE))
             return
         self.edits.append(Edit(entity.pointer(keys.SHAPE), REMOVE))

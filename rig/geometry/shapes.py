@@ -112,9 +112,10 @@ class Convex(MeshShape):
 
 @dataclass(frozen=True)
 class Concave(MeshShape):
-    """The triangles themselves: hollow, and solid from both sides."""
+    """The triangles themselves: hollow, and solid from both sides unless `one_sided`."""
 
     kind: ClassVar[str] = "concave"
+    one_sided: bool = False  # blocks from the side on which a triangle's corners run anticlockwise
 
 
 @dataclass(frozen=True)

@@ -88,8 +88,11 @@ class ShapeReader:
         mesh = self.mesh_of(geometry)
         if mesh is None:
             return None
-        wanted = node.components.get(SHAPE, {}).get("type", "auto")
-        key = (mesh, stretch, ("concave" if keeps_triangles else "convex") if wanted == "auto" else wanted)
+        choice = node.components.get(SHAPE, {})
+        wanted = choice.get("type", "auto")
+        if wanted == "auto":
+            wanted = "concave" if keeps_triangles else "convex"
+        key = (mesh, stretch, wanted, choice.get("oneSided", False))
         if key not in self._built:
             self._built[key] = Placed(_mesh_shape(*key), IDENTITY)
         return self._built[key]
@@ -127,17 +130,17 @@ def _primitive(kind: str, sizes: list[float], stretch: Stretch) -> Placed:
     return Placed(Capsule(radius, max(height, 2 * radius)), pose)
 
 
-def _mesh_shape(mesh: Mesh, stretch: Stretch, wanted: str) -> Shape:
+def _mesh_shape(mesh: Mesh, stretch: Stretch, wanted: str, one_sided: bool) -> Shape:
     def fitted(source: Mesh) -> Mesh:
         return source if stretch is UNSTRETCHED else source.stretched(stretch)
 
     reach = max(abs(value) for corner in mesh.extremes for value in corner)
     _in_range(max(reach * max(stretch.magnitudes), SMALLEST_SIZE))
     if wanted == "concave" or mesh.hull is None:
-        return Concave(fitted(mesh))
+        return Concave(fitted(mesh), one_sided)
     hull = fitted(mesh.hull)
     if hull.is_flat:  # squashed by its scale
-        return Concave(fitted(mesh))
+        return Concave(fitted(mesh), one_sided)
     return Convex(hull) if wanted == "convex" else Decomposed(fitted(mesh))
 
 

@@ -18,7 +18,7 @@ from rig.simulation.checks.suite import STEP_SLACK, Checks
 from rig.simulation.checks.unread import UnreadInfluence
 from rig.simulation.joints import JointSystem
 from rig.simulation.kinematics import Kinematics
-from rig.simulation.monitors.failures import run_failure
+from rig.simulation.monitors.failures import solver_failure
 from rig.simulation.monitors.suite import Monitors
 from rig.simulation.rest import Rest
 from rig.simulation.results import Event, Run
@@ -147,7 +147,7 @@ class StepLoop:
                 if self.stage.exploded:
                     break
         except SolverError as error:
-            self._failure = run_failure(str(error), self.stage.time)
+            self._failure = solver_failure(error, self.stage)
 
     def findings(self) -> list[Finding]:
         """Those of the run so far. They have pointers, but no locations."""

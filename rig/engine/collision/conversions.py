@@ -9,7 +9,7 @@ import numpy as np
 import rapier3d as rp
 
 from rig.engine.protocol import SolverError
-from rig.geometry.meshes import Mesh, Points
+from rig.geometry.meshes import Mesh, hull_of
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Shape, Sphere
 from rig.geometry.vectors import Pose
 from rig.model.colliders import Collider
@@ -17,6 +17,8 @@ from rig.model.hosts import Host
 
 #: A cylinder's rims are rounded by this fraction of its size. A sharp one's noisy normals brake rolling.
 _CYLINDER_RIM = 0.002
+#: A mesh is decomposed at no less than this thickness, as a fraction of its size.
+_THINNEST = 1 / 16
 
 
 @contextmanager
@@ -60,12 +62,26 @@ def to_shape(shape: Shape) -> rp.SharedShape:
     return built
 
 
-def convex_parts(mesh: Mesh) -> list[Points]:
-    """The corners of a few hulls that together fill `mesh` and leave its hollows open."""
+def is_from_behind(shape: Shape, hit: rp.RayIntersection) -> bool:
+    """Whether a ray has met the back of a one-sided mesh. Rapier numbers the backs after the fronts."""
+    return isinstance(shape, Concave) and shape.one_sided and hit.feature.id >= len(shape.mesh.triangles)
+
+
+def convex_parts(mesh: Mesh) -> list[Mesh]:
+    """A few hulls that together fill `mesh` and leave its hollows open.
+
+    Rapier finds none in a thin or tiny mesh, so it gets a stretched one. That leaves convex parts convex.
+    """
+    centre = mesh.used_vertices.mean(axis=0)
+    axes = np.linalg.svd(mesh.used_vertices - centre, full_matrices=False)[2].T
+    extents = np.ptp(mesh.used_vertices @ axes, axis=0) / mesh.size
+    stretch = (axes * np.maximum(_THINNEST / extents.clip(1e-12), 1.0)) @ axes.T / mesh.size
+    stretched = Mesh((mesh.vertices - centre) @ stretch, mesh.triangles)
     with guarded():
-        compound = rp.SharedShape.convex_decomposition(*_buffers(mesh)).as_compound()
-    hulls = [part.as_convex_polyhedron() for _, part in compound.shapes()] if compound else []
-    return [hull.points.astype(np.float64) for hull in hulls if hull]
+        compound = rp.SharedShape.convex_decomposition(*_buffers(stretched)).as_compound()
+    parts = [part.as_convex_polyhedron() for _, part in compound.shapes()] if compound else []
+    hulls = (hull_of(part.points @ np.linalg.inv(stretch) + centre) for part in parts if part)
+    return [hull for hull in hulls if hull]
 
 
 def _build(shape: Shape) -> rp.SharedShape:
@@ -83,9 +99,12 @@ def _build(shape: Shape) -> rp.SharedShape:
             return rp.SharedShape.round_cylinder(shape.height / 2 - rim, shape.radius - rim, rim)
         case Convex():  # its own hull routine fails on thin needles
             return rp.SharedShape.convex_mesh(*_buffers(shape.mesh))
+        case Concave(one_sided=True):
+            return rp.SharedShape.trimesh(*_buffers(shape.mesh), rp.TriMeshFlags.FIX_INTERNAL_EDGES)
         case Concave():  # without the flag, a box that slides over a triangle floor trips on the inner edges
             return rp.SharedShape.trimesh(*_buffers(shape.mesh), rp.TriMeshFlags.FIX_INTERNAL_EDGES_TWO_SIDED)
-    return rp.SharedShape.convex_decomposition(*_buffers(shape.mesh))
+    hulls = convex_parts(shape.mesh) or [shape.mesh.hull or shape.mesh]
+    return rp.SharedShape.compound([(rp.Isometry3.identity(), _build(Convex(hull))) for hull in hulls])
 
 
 def _buffers(mesh: Mesh) -> tuple[np.ndarray, np.ndarray]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
-from rig.engine.collision.conversions import guarded, query_groups, to_shape
+from rig.engine.collision.conversions import guarded, is_from_behind, query_groups, to_shape
 from rig.engine.collision.proximity import Probe
 from rig.engine.collision.world import CollisionWorld
 from rig.geometry.shapes import Convex, Decomposed, Shape
@@ -104,6 +104,8 @@ class CrossingTracker:
             return None
         hit = self._probe(solid).queries.cast_ray_and_get_normal(rp.Ray(start, move), 1.0, True)
         if hit is None or not hit[1].time_of_impact:
+            return None
+        if is_from_behind(solid.model.shape, hit[1]):
             return None
         normal = -hit[1].normal if hit[1].normal.dot(move) > 0 else hit[1].normal
         return _Entry(start + move * hit[1].time_of_impact, normal, move.norm() / self._world.step_seconds)

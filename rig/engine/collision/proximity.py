@@ -17,14 +17,20 @@ _MOST_SAMPLES = 64
 _PROJECTIONS = 40
 
 
+def queries_on(bodies: rp.RigidBodySet, colliders: rp.ColliderSet) -> rp.QueryPipeline:
+    """For colliders that are in no world."""
+    queries = rp.QueryPipeline(rp.BroadPhaseBvh(), rp.NarrowPhase(), bodies, colliders)
+    queries.update(bodies, colliders)
+    return queries
+
+
 class Probe:
     """One shape at the origin, ready for queries."""
 
     def __init__(self, shape: rp.SharedShape) -> None:
         bodies, colliders = rp.RigidBodySet(), rp.ColliderSet()
         colliders.insert(rp.Collider.new(shape).density(0.0))
-        self.queries = rp.QueryPipeline(rp.BroadPhaseBvh(), rp.NarrowPhase(), bodies, colliders)
-        self.queries.update(bodies, colliders)
+        self.queries = queries_on(bodies, colliders)
 
     def nearest(self, point: rp.Vec3) -> rp.Vec3:
         """The shape's nearest point; from inside a solid, `point` itself."""

@@ -13,7 +13,7 @@ import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveCollider
 from rig.engine.collision.conversions import to_isometry, to_shape
-from rig.engine.collision.proximity import part_of_box
+from rig.engine.collision.proximity import part_of_box, queries_on
 from rig.engine.collision.world import CollisionWorld
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.meshes import Mesh, Points
@@ -32,12 +32,14 @@ class Surroundings:
         self._blocks = blocks
         self._body_reach = bounding_radius(shape) + shape.half_size
         self._longest = _LONGEST_FEATURE * max(shape.half_size, bounding_radius(shape) / 10)
-        self._raw = rp.PhysicsWorld()
-        self._raw.set_num_threads(1)
+        # No `PhysicsWorld`: each of those has a thread of its own.
+        self._bodies, self._colliders = rp.RigidBodySet(), rp.ColliderSet()
+        self._queries = queries_on(self._bodies, self._colliders)
         self._centre: Vec3 = (math.inf, 0.0, 0.0)
         self._radius = 0.0
         self._is_stale = True
         self._copies: dict[LiveCollider, tuple[Pose, list[rp.ColliderHandle]]] = {}
+        self._one_sided: dict[LiveCollider, _OneSided] = {}
         self._originals: dict[int, LiveCollider] = {}  # by the handle index of a copy
 
     def expire(self) -> None:
@@ -53,34 +55,88 @@ class Surroundings:
         has_left = math.dist(position, self._centre) + needed > self._radius
         if has_left:
             self._centre, self._radius = position, needed + self._body_reach
-        if has_left or self._is_stale:
-            self._update(keeps_copies=not has_left)
-        return self._raw.query_pipeline
+        has_changed = (has_left or self._is_stale) and self._update(keeps_copies=not has_left)
+        for collider, triangles in self._one_sided.items():
+            pose = self._copies[collider][0]
+            if triangles.face(pose.local(position)):
+                self._drop(collider)
+                self._copy(collider, pose, triangles.pieces())
+                has_changed = True
+        if has_changed:
+            self._queries = queries_on(self._bodies, self._colliders)
+        return self._queries
 
-    def _update(self, *, keeps_copies: bool) -> None:
+    def _update(self, *, keeps_copies: bool) -> bool:
+        """Returns whether anything has changed."""
         self._is_stale = False
         poses = {collider: collider.pose for collider in self._near()}
         old = [c for c, (pose, _) in self._copies.items() if not keeps_copies or poses.get(c) != pose]
         for collider in old:
-            for handle in self._copies.pop(collider)[1]:
-                del self._originals[handle.index]
-                self._raw.remove_collider(handle)
+            self._drop(collider)
+            self._one_sided.pop(collider, None)
         new = [collider for collider in poses if collider not in self._copies]
         for collider in new:
-            pose = poses[collider]
-            pieces = _cut(collider.model.shape, pose.local(self._centre), self._radius, self._longest)
-            placed = (rp.Collider.new(shape).position(to_isometry(pose.compose(at))) for shape, at in pieces)
-            handles = [self._raw.add_collider(builder) for builder in placed]
-            self._copies[collider] = pose, handles
-            self._originals.update((handle.index, collider) for handle in handles)
-        if old or new:
-            self._raw.step()  # nothing in it moves; this files the changes
+            shape, pose = collider.model.shape, poses[collider]
+            window = pose.local(self._centre), self._radius, self._longest
+            if isinstance(shape, Concave) and shape.one_sided:
+                self._one_sided[collider] = _OneSided(shape.mesh, *window)
+                self._copy(collider, pose, [])
+            else:
+                self._copy(collider, pose, _cut(shape, *window))
+        return bool(old or new)
+
+    def _copy(self, collider: LiveCollider, pose: Pose, pieces: list[Piece]) -> None:
+        placed = (rp.Collider.new(shape).position(to_isometry(pose.compose(at))) for shape, at in pieces)
+        handles = [self._colliders.insert(builder.density(0.0)) for builder in placed]
+        self._copies[collider] = pose, handles
+        self._originals.update((handle.index, collider) for handle in handles)
+
+    def _drop(self, collider: LiveCollider) -> None:
+        for handle in self._copies.pop(collider)[1]:
+            del self._originals[handle.index]
+            self._colliders.remove(handle, rp.IslandManager(), self._bodies)
 
     def _near(self) -> list[LiveCollider]:
         corner = (self._radius, self._radius, self._radius)
         window = rp.Aabb(sub(self._centre, corner), add(self._centre, corner))
         colliders = (self._world.collider_at.get(index) for index in sorted(self._world.near(window)))
         return [collider for collider in colliders if collider and self._blocks(collider)]
+
+
+class _OneSided:
+    """The triangles of a one-sided mesh near a local point. Only those that face the moving shape count."""
+
+    def __init__(self, mesh: Mesh, centre: Vec3, radius: float, longest: float) -> None:
+        corners, lows, highs = _triangles_of(mesh)
+        is_near = ((lows <= np.add(centre, radius)) & (highs >= np.subtract(centre, radius))).all(axis=1)
+        self._centre = centre
+        self._corners = near = _subdivided_near(corners[is_near] - centre, radius, longest)
+        self._normals = np.cross(near[:, 1] - near[:, 0], near[:, 2] - near[:, 0])
+        self._offsets = np.einsum("ij,ij->i", self._normals, near[:, 0])
+        self._facing = np.zeros(len(near), bool)
+
+    def face(self, point: Vec3) -> bool:
+        """Picks the triangles that face a local point, and returns whether they differ from before."""
+        before, self._facing = self._facing, self._normals @ sub(point, self._centre) > self._offsets
+        return not np.array_equal(before, self._facing)
+
+    def pieces(self) -> list[Piece]:
+        return _as_pieces(self._corners[self._facing], self._centre)
+
+
+@lru_cache(maxsize=256)
+def _triangles_of(mesh: Mesh) -> tuple[Points, Points, Points]:
+    """The corners of each, and its lowest and highest coordinates."""
+    corners = mesh.vertices[mesh.triangles]
+    return corners, corners.min(axis=1), corners.max(axis=1)
+
+
+def _as_pieces(corners: Points, centre: Vec3) -> list[Piece]:
+    """`corners` are those of triangles, relative to `centre`."""
+    if not len(corners):
+        return []
+    triangles = np.arange(3 * len(corners), dtype=np.uint32).reshape(-1, 3)
+    return [(rp.SharedShape.trimesh(corners.reshape(-1, 3).astype(np.float32), triangles), Pose(centre))]
 
 
 def _cut(shape: Shape, centre: Vec3, radius: float, longest: float) -> list[Piece]:
@@ -91,11 +147,7 @@ def _cut(shape: Shape, centre: Vec3, radius: float, longest: float) -> list[Piec
     if isinstance(shape, Concave | Convex) and (parts := _by_size(shape.mesh, longest)):
         small, large = parts
         pieces = [(to_shape(small), IDENTITY)] if len(small.mesh.triangles) else []
-        near = _subdivided_near(large - centre, radius, longest).reshape(-1, 3).astype(np.float32)
-        if len(near):
-            triangles = np.arange(len(near), dtype=np.uint32).reshape(-1, 3)
-            pieces.append((rp.SharedShape.trimesh(near, triangles), Pose(centre)))
-        return pieces
+        return pieces + _as_pieces(_subdivided_near(large - centre, radius, longest), centre)
     return [(to_shape(shape), IDENTITY)]
 
 
@@ -111,7 +163,7 @@ def _by_size(mesh: Mesh, longest: float) -> tuple[Concave, Points] | None:
 
 def _subdivided_near(corners: Points, radius: float, longest: float) -> Points:
     """Halves the longest edges of (n, 3, 3) triangles, and keeps the parts within `radius` of the origin."""
-    done = []
+    done = [corners[:0]]
     while len(corners):
         corners = corners[((corners.min(axis=1) <= radius) & (corners.max(axis=1) >= -radius)).all(axis=1)]
         edges = np.linalg.norm(corners - np.roll(corners, -1, axis=1), axis=2)

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider, found_by
-from rig.engine.collision.conversions import guarded, to_isometry, to_shape
+from rig.engine.collision.conversions import guarded, is_from_behind, to_isometry, to_shape
 from rig.engine.collision.sensors import Sensors
 from rig.engine.protocol import EngineEvent
 from rig.geometry.shapes import Shape
-from rig.geometry.vectors import Pose, Vec3, add, dot, scaled
+from rig.geometry.vectors import Pose, Vec3, add, dot, length, scaled
 from rig.model.bodies import Body, BodyType
 from rig.model.colliders import Collider
 from rig.model.model import Model
@@ -18,6 +18,8 @@ from rig.model.model import Model
 Accept = Callable[[Collider], bool]
 
 _FAR = 1e30
+#: A ray goes on this far past a surface that it ignores, as a fraction of the numbers that were rounded.
+_PAST = 1e-6
 
 
 class RayHit(NamedTuple):
@@ -78,14 +80,24 @@ class CollisionWorld:
         return self.live_colliders[id].local
 
     def cast_ray(self, origin: Vec3, direction: Vec3, accept: Accept, reach: float = _FAR) -> RayHit | None:
-        """The nearest accepted surface along a unit `direction`; from inside a shape, the way out."""
-        with guarded():
-            ray, queries = rp.Ray(origin, direction), self.queries()
-            hit = queries.cast_ray_and_get_normal(ray, min(reach, _FAR), False, self._filter(accept))
-        if hit is None:
-            return None
-        id = self.collider_at[hit[0].index].id
-        distance, normal = hit[1].time_of_impact, hit[1].normal.to_tuple()
+        """The nearest accepted surface along a unit `direction`; from inside a shape, the way out.
+
+        The ray passes through the back of a one-sided mesh.
+        """
+        distance, wanted = 0.0, self._filter(accept)
+        while True:
+            start = add(origin, scaled(direction, distance))
+            with guarded():
+                ray, rest = rp.Ray(start, direction), min(reach - distance, _FAR)
+                hit = self.queries().cast_ray_and_get_normal(ray, rest, False, wanted) if rest >= 0 else None
+            if hit is None:
+                return None
+            collider = self.collider_at[hit[0].index]
+            distance += hit[1].time_of_impact
+            if not is_from_behind(collider.model.shape, hit[1]):
+                break
+            distance += _PAST * (1 + distance + length(start))
+        id, normal = collider.id, hit[1].normal.to_tuple()
         facing = scaled(normal, -1.0) if dot(normal, direction) > 0 else normal
         return RayHit(id, distance, add(origin, scaled(direction, distance)), facing)
 

@@ -16,6 +16,7 @@ from rig.engine.collision.world import CollisionWorld
 from rig.engine.protocol import ContactPair, EngineEvent, EngineInfo, JointReading, bodies_of
 from rig.engine.rapier.awake import AwakeBodies
 from rig.engine.rapier.bodies import RapierBody, apply_surface
+from rig.engine.rapier.contact_limit import ContactLimit
 from rig.engine.rapier.corrections.suite import Corrections
 from rig.engine.rapier.filters import PairFilter
 from rig.engine.rapier.impacts import Impacts
@@ -42,7 +43,9 @@ class RapierEngine:
         self._collision = collision
         self._raw = collision.raw
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
-        self._raw.set_num_threads(threads or 1)
+        self._threads = threads or 1
+        self._raw.set_num_threads(self._threads)
+        self._limit = ContactLimit(collision)
         self._corrections = Corrections(collision, model)
         self.info = EngineInfo("reference", rp.__version__, model.quality, self._corrections.settings)
         self._dt = collision.step_seconds / self._corrections.solver_steps
@@ -70,6 +73,7 @@ class RapierEngine:
 
     def _solver_step(self) -> list[EngineEvent]:
         self.finish_teleports()
+        self._limit.check()
         self._joints.before_step(self._dt, self._dirty)
         awake = self._awake
         awake.update()
@@ -81,6 +85,8 @@ class RapierEngine:
         lost, self._overweight = awake.too_fast() + self._overweight, []
         self._raw.step()
         self._corrections.after_step()
+        if self._threads > 1:
+            self._fit_threads()
         awake.is_stale, self._collision.is_dirty = True, False
         sensed = self._collision.after_move()
         lost += [awake.body_at[h.index].id for h in self._raw.quarantine.bodies if h.index in awake.body_at]
@@ -130,6 +136,7 @@ class RapierEngine:
                 self._collision.remove_collider(collider)
                 self._corrections.forget(collider)
                 self._filter.forget(collider)
+                self._limit.forget(collider)
                 if collider.body.id not in ids:
                     self._watch_motion(collider.body)
             for body in bodies:
@@ -297,9 +304,9 @@ class RapierEngine:
     def _watch_surfaces(self, colliders: list[LiveCollider]) -> None:
         self._corrections.watch(colliders)
         self._filter.watch(colliders)
-        needs_hook = self._corrections.needs_hook or self._joints.self_collision or self._filter.is_needed
-        if needs_hook and self._raw.physics_hooks is None:
-            self._raw.set_num_threads(1)  # threads would only queue for the interpreter
+        self._limit.watch(colliders)
+        if self._needs_hook and self._raw.physics_hooks is None:
+            self._fit_threads()
             # The garbage collector cannot see into the solver, so a strong reference would never be freed.
             corrections, links = weakref.proxy(self._corrections), weakref.proxy(self._joints.self_collision)
             pairs = weakref.proxy(self._filter)
@@ -309,6 +316,15 @@ class RapierEngine:
                     links.filter_contact_pair(context) if pairs.allows(context) else None
                 ),
             )
+
+    @property
+    def _needs_hook(self) -> bool:
+        return self._corrections.needs_hook or bool(self._joints.self_collision) or self._filter.is_needed
+
+    def _fit_threads(self) -> None:
+        threads = 1 if self._needs_hook else self._threads  # with hooks, they would only queue for Python
+        if threads != self._raw.num_threads:
+            self._raw.set_num_threads(threads)
 
     def _wake_neighbours(self, body: LiveBody) -> None:
         for collider in body.colliders:

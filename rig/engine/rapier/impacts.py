@@ -57,6 +57,7 @@ class Impacts:
         world.event_handler = self._collector  # type: ignore[assignment]  # the stub leaves this class out
         self._lowest_speed = math.inf
         self._balls: set[int] = set()  # by handle index
+        self._hollows: set[int] = set()
         self._mobility: dict[str, float] = {}  # the most speed² that a point can have per joule
         self._levers: dict[str, float] = {}
         self._awake: Sequence[LiveBody] = ()
@@ -64,7 +65,7 @@ class Impacts:
         self._raws: list[rp.RigidBody] = []
         self._mobilities = self._row_levers = np.empty(0)
         self._levels = np.empty(0, np.int8)
-        self._is_any_fast = self._has_hollows = False
+        self._is_any_fast = False
         self._velocities: list[rp.Vec3] = []
         self._spins: list[rp.Vec3] = []
         self._motions: dict[LiveBody, _Motion] = {}
@@ -76,7 +77,8 @@ class Impacts:
         solids = body.solids
         for collider in solids:
             self._lowest_speed = min(self._lowest_speed, collider.model.surface.min_event_speed)
-            self._has_hollows |= isinstance(collider.model.shape, Concave | Decomposed)
+            is_hollow = isinstance(collider.model.shape, Concave | Decomposed)
+            (self._hollows.add if is_hollow else self._hollows.discard)(collider.handle.index)
             is_ball = isinstance(collider.model.shape, Sphere)
             (self._balls.add if is_ball else self._balls.discard)(collider.handle.index)
         model = body.model
@@ -104,7 +106,7 @@ class Impacts:
         if self._is_any_fast:
             self._velocities, self._spins = list(map(_linvel, self._raws)), list(map(_angvel, self._raws))
             swings = np.fromiter(map(rp.Vec3.norm, self._spins), np.float64) * self._row_levers
-            levels <<= (swings >= self._lowest_speed / 2) | self._has_hollows
+            levels <<= (swings >= self._lowest_speed / 2) | bool(self._hollows)
         for row in np.flatnonzero(levels != self._levels).tolist():
             self._report(awake[row], levels[row])
         self._levels = levels
@@ -113,9 +115,9 @@ class Impacts:
         collector = self._collector
         pairs = set(map(_pair, filter(_started, collector.drain_collision_events())))
         pushed = map(_pair, collector.drain_contact_force_events())
-        # A ball meets a convex shape at one point, so it cannot strike one that it already touches.
-        pairs.update(pushed if self._has_hollows else filter(self._balls.isdisjoint, pushed))
         self._motions.clear()
+        if self._is_any_fast:
+            pairs.update(filter(self._can_strike_again, pushed))
         self._time += self._dt
         if self._recent:
             since = self._time - max(_ONE_IMPACT, 1.5 * self._dt)
@@ -132,6 +134,16 @@ class Impacts:
                     impacts.append(_impact(a, b, speed))
                 self._recent[pair] = self._time
         return impacts
+
+    def _can_strike_again(self, pair: tuple[int, int]) -> bool:
+        """For shapes that already touch. The reports cover more pairs, depending on the rest of the scene."""
+        if not self._hollows.isdisjoint(pair):
+            return True
+        if not self._balls.isdisjoint(pair):  # it meets a convex shape at one point
+            return False
+        a, b = self._colliders[pair[0]], self._colliders[pair[1]]
+        lowest = min(a.model.surface.min_event_speed, b.model.surface.min_event_speed)
+        return max(self._motion(a.body).swing, self._motion(b.body).swing) >= lowest / 2
 
     def _follow(self, awake: Sequence[LiveBody]) -> None:
         fast = {self._awake[row]: self._levels[row] for row in np.flatnonzero(self._levels).tolist()}

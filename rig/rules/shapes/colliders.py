@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
 from rig.document.entity import AuthoredEntity
+from rig.geometry.shapes import Convex, Decomposed
 from rig.materials.material import UNKNOWN_MATERIAL
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
 from rig.model.components import (
@@ -118,6 +119,12 @@ def unused_shape_field(context: LintContext) -> Iterator[Problem]:
             hint = "it applies to a mesh collider on the same entity: move it there, or remove it"
             fix = removal(entity, (SHAPE,)) if COLLIDER in entity.components else None
             yield about(entity, (SHAPE,), message, hint, at_key=True, fix=fix, variant=why)
+        elif entity.components[SHAPE].get("oneSided"):
+            collider = context.model.colliders.get(entity.id)
+            if collider and isinstance(collider.shape, Convex | Decomposed):
+                message = f'oneSided has no effect on "{entity.id}", whose mesh is used as a solid'
+                hint = "only a concave shape has a front and a back: remove it, or make the shape concave"
+                yield about(entity, (SHAPE, "oneSided"), message, hint, at_key=True, variant="oneSided")
 
 
 def _why_shapeless(entity: AuthoredEntity, context: LintContext) -> str | None:

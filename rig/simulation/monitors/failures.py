@@ -2,7 +2,10 @@
 
 from collections.abc import Iterator
 
+from rig.document.limits import LIMIT_EXCEEDED
+from rig.engine.protocol import SolverError, TooManyContactsError
 from rig.findings import Finding, Rule
+from rig.model.components import COLLIDER
 from rig.simulation.monitors.bodies import about_body
 from rig.simulation.stage import Stage
 from rig.text import number_text
@@ -46,6 +49,19 @@ def explosions(stage: Stage) -> Iterator[Finding]:
                 hint = f'"{joints[0]}" may be too stiff for its mass: soften it, or try a shorter step'
             what = "no longer has a finite position or velocity, which ends the run"
             yield about_body(EXPLODED, body, stage.time, what, hint, related=tuple(joints[:1]))
+
+
+def solver_failure(error: SolverError, stage: Stage) -> Finding:
+    if not isinstance(error, TooManyContactsError):
+        return run_failure(str(error), stage.time)
+    node = stage.nodes.get(error.crowded or "")
+    return LIMIT_EXCEEDED.finding(
+        str(error),
+        hint="spread the bodies out, or give them masks that keep them from colliding with each other",
+        entity=error.crowded,
+        pointer=node.pointer(COLLIDER) if node else "",
+        time=stage.time,
+    )
 
 
 def run_failure(reason: str, time: float | None = None) -> Finding:

@@ -118,14 +118,15 @@ def _face_of_mesh(rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Concave, pose: rp
         found = _probe(shape).queries.project_point_and_get_feature(local)
         if found is None or not found[2].is_face:
             return None
-        normal = rp.Vec3(*mesh.area_normals[found[2].id % len(mesh.triangles)].tolist()).normalize()
+        row = found[2].id % len(mesh.triangles)  # the backs of the triangles are numbered on
+        normal = rp.Vec3(*mesh.area_normals[row].tolist()).normalize()
         way = local - found[1].point.coords
         if not abs(way.dot(normal)) > _ON_FACE * way.norm():
             return None
         normals.append(pose.transform_vector(normal * math.copysign(1, way.dot(normal))))
     if (normals[0] - normals[1]).norm() > _COPLANAR or normals[0].dot(up) < _SAME_FACE:
         return None
-    corner = mesh.vertices[mesh.triangles[found[2].id % len(mesh.triangles), 0]]
+    corner = mesh.vertices[mesh.triangles[row, 0]]
     return _Face(normals[1], pose.transform_point(rp.Vec3(*corner.tolist())).coords, is_under_both=True)
 
 
