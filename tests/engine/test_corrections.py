@@ -143,6 +143,20 @@ def test_rolling_a_barrel_speeds_up_on_a_level_floor():
     assert barrel_gain(rp.SharedShape.capsule_y(0.4, 0.3)) > 0.02
 
 
+def test_cylinders_a_small_one_loses_its_speed_on_a_wide_floor(world):
+    add_floor(world)
+    collider = rp.Collider.round_cylinder(0.01, 0.01, 2e-5).position(rp.Isometry3.from_rotation(ALONG_Z))
+    body = after(5, world, add(world, collider, (0, 0.01, 0), (0.1, 0, 0), (0, 0, -10)))
+    assert body.linvel.x != approx(0.1, rel=0.05)
+
+
+def test_chains_a_row_of_balls_takes_a_blow_as_one_lump(space):
+    ball = rp.Collider.ball(0.1).restitution(1)
+    add(space, ball, (-0.5, 0, 0), (1, 0, 0))
+    row = [add(space, ball, (0.2 * n, 0, 0)) for n in range(4)]
+    assert after(1, space, row[-1]).linvel.x < 0.9
+
+
 def test_bounce_a_box_that_lands_flat_spins(space):
     add_floor(space, restitution=0.8)
     handle = add(space, rp.Collider.cuboid(0.5, 0.5, 0.5).restitution(0.8), (0, 1, 0), (0, -4, 0))

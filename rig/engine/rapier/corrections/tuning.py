@@ -33,15 +33,13 @@ class Tuning(NamedTuple):
     stabilizations: int  # with few, a box that lands flat skids aside
     #: In Hz. Stiff contacts keep small shapes from sinking, but topple stacks unless the substeps are short.
     contact_frequency: float
-    #: A contact is reused until its shapes have moved this far (m). A rolling ball sinks in meanwhile.
-    reuse_distance: float
     #: Whether seams, flat landings and chains of balls are corrected, which is slow.
     smooths_contacts: bool
 
 
 TUNINGS: dict[Quality, Tuning] = {
-    "accurate": Tuning(1 / 240, 4, 4, 300.0, 0.002, smooths_contacts=True),
-    "fast": Tuning(1 / 60, 1, 1, 30.0, 0.05, smooths_contacts=False),
+    "accurate": Tuning(1 / 240, 4, 4, 300.0, smooths_contacts=True),
+    "fast": Tuning(1 / 60, 1, 1, 30.0, smooths_contacts=False),
 }
 
 
@@ -62,7 +60,6 @@ def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int
     frequency = tuning.contact_frequency * min(tuning.longest_step * _MOST_SOLVER_STEPS / step, 1.0)
     parameters.contact_softness = rp.SpringCoefficients(frequency, 10.0)
     parameters.static_contact_softness = rp.SpringCoefficients(2 * frequency, 10.0)
-    parameters.normalized_contact_recycle_distance = tuning.reuse_distance
     parameters.normalized_max_linear_velocity = 1e15  # the default silently caps speeds at 400 m/s
     parameters.normalized_prediction_distance = PREDICTION
     parameters.normalized_allowed_linear_error = 0.0005  # how deep a swept body is let into a wall
