@@ -25,7 +25,7 @@ class Bench:
         model = resolve(
             [AuthoredEntity(each["id"], row, each["components"]) for row, each in enumerate(listed)], {}
         )
-        self.model, self.step_seconds = edit(model), step
+        self.model, self.step_seconds = edit(model).at_quality(None), step
         self.engine, self.collision = start_engine(self.model, step)
         self.broken = []
 

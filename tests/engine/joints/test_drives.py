@@ -172,7 +172,8 @@ def car(drive):
 
 def test_a_car_drives_at_the_speed_of_its_wheels():
     bench = Bench(*car({"mode": "velocity", "target": 360, "effort": 100})).run(2)
-    assert bench.engine.velocity("car") == approx((0.3 * math.tau, 0, 0), abs=0.01)
+    start, end = bench.place("car"), bench.run(1).place("car")
+    assert math.dist(end, (start[0] + 0.3 * math.tau, *start[1:])) < 0.01
 
 
 def test_a_car_accelerates_by_the_torque_of_its_wheels():
