@@ -16,6 +16,9 @@ LIMIT_EXCEEDED = Rule(
     | scenarios that build on each other | 50 |
     | steps in a run | 10,000,000 |
     | pairs of solids whose bounds overlap during a run | 100,000, and 20 more for each collider |
+    | the length of a step | 1 hour |
+    | clones that spawners have alive | 100,000 |
+    | those of prototypes that spawn themselves | 1,000 |
     """,
 )
 
@@ -25,6 +28,8 @@ MAX_NESTING = 200
 MAX_ENTITIES = 1_000_000
 MAX_STEPS = 10_000_000
 MAX_CONTACTS, CONTACTS_PER_COLLIDER = 100_000, 20
+MAX_CLONES = 100_000
+MAX_SELF_SPAWNED = 1_000
 MAX_SCENARIO_CHAIN = 50
 
 

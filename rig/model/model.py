@@ -1,7 +1,7 @@
 """The resolved scene."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from types import MappingProxyType
@@ -147,29 +147,28 @@ class Model:
 
     @cached_property
     def excluded(self) -> Mapping[str, frozenset[str]]:
-        """For each owner, those it never collides with: by `x.rigsim.exclude`, or as one carries the other.
+        """For each `Collider.written_owner`, those that `x.rigsim.exclude` keeps it from colliding with.
 
         In the model of a clone, what lies outside the clone goes by the name that the scene gives it.
         """
-        pairs = [(id, carrier) for id in self.bodies if (carrier := self.pushable_carrier(id))]
-        others = defaultdict(set)
-        for a, b in (*pairs, *self._stated_exclusions()):
-            others[a].add(b)
-            others[b].add(a)
-        return MappingProxyType({id: frozenset(names) for id, names in others.items()})
 
-    def _stated_exclusions(self) -> Iterator[tuple[str, str]]:
+        def owner(id: str) -> str:
+            return self.colliders[id].written_owner if id in self.colliders else id
+
+        others = defaultdict(set)
         for node in self.having(EXCLUDE):
-            if node.id in self.bodies or node.id in self.colliders:
-                for named in filter(None, node.components[EXCLUDE].get("bodies", ())):
-                    yield self.owners.get(node.id) or node.id, self.owners.get(named) or named
+            for named in filter(None, node.components[EXCLUDE].get("bodies", ())):
+                others[owner(node.id)].add(owner(named))
+                others[owner(named)].add(owner(node.id))
+        return MappingProxyType({id: frozenset(names) for id, names in others.items()})
 
     def pushable_carrier(self, id: str) -> str | None:
         """The dynamic body or character that carries a kinematic body, directly or through others."""
         body = self.bodies.get(id)
         while body and body.type == "kinematic":
             body = self.bodies.get(body.carrier or "")
-        return body.id if body and body.id != id and body.type != "static" else None
+        is_carried = body is not None and body.id != id and body.type != "static"
+        return self.weld_roots.get(body.id, body.id) if body and is_carried else None
 
     def masks_agree(self, a: Collider, b: Collider) -> bool:
         """Whether the masks let the two act on each other, at least one way."""
@@ -201,11 +200,10 @@ class Model:
             return "neither is dynamic"
         if root_b in self.kept_apart.get(root_a, ()):
             return "joint"
-        if b.owner in self.excluded.get(a.owner, ()):
-            is_carried = (
-                self.pushable_carrier(a.owner) == b.owner or self.pushable_carrier(b.owner) == a.owner
-            )
-            return "carried" if is_carried else "excluded"
+        if b.written_owner in self.excluded.get(a.written_owner, ()):
+            return "excluded"
+        if self.pushable_carrier(a.owner) == root_b or self.pushable_carrier(b.owner) == root_a:
+            return "carried"
         groups = self.no_self_collision
         if a.owner in groups and groups[a.owner] == groups.get(b.owner):
             return "articulation"

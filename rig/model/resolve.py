@@ -122,6 +122,15 @@ def clone(model: Model, prototype: str, name: str, pose: Pose, spawner: Node | N
     return _model(context, nodes, frames, scene=model)
 
 
+def with_nodes(model: Model, changed: Mapping[str, Node], scene: Model | None = None) -> Model:
+    """`model`, built again with other values on some of its entities. For a clone, `scene` is its scene."""
+    nodes = {**model.nodes, **changed}
+    templates = {id: model.hierarchy.nodes[id] for id in model.frames if id not in nodes}
+    frames: dict[str, Frame] = {}
+    add_world_frames(templates | nodes, model.unit.metres, frames)
+    return _model(model.context, nodes, frames, scene=scene)
+
+
 def model_holding(model: Model, id: str) -> Model | None:
     """`model` if `id` takes part in it, or else the clone with that id that one of its spawners can make."""
     if id in model.nodes:

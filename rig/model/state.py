@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from rig.document.entity import Fields
 from rig.errors import RigError
-from rig.geometry.vectors import Pose, Vec3, as_vec3, unit_quat
+from rig.geometry.vectors import Pose, Quat, Vec3, as_vec3, unit_quat
 from rig.model.components import INSTANCE, STATE
 from rig.model.hierarchy import Hierarchy
 from rig.model.joints import Joint
@@ -31,6 +31,8 @@ class SavedState(NamedTuple):
     slow_since: Mapping[str, float]
     flight: Mapping[str, Vec3]
     unread: Mapping[str, str]
+    start_rotations: Mapping[str, Quat]
+    seed: int | None  # from which later clones draw
     removed_group: str | None
     checks: Any  # the schema does not vouch for these
 
@@ -53,6 +55,8 @@ def read_state(model: Model) -> SavedState:
         slow_since=fields.get("slowSince", {}),
         flight={id: as_vec3(velocity) for id, velocity in fields.get("flight", {}).items()},
         unread=fields.get("unread", {}),
+        start_rotations={id: unit_quat(each) for id, each in fields.get("startRotations", {}).items()},
+        seed=int(fields["domains"]["seed"]) if "domains" in fields else None,
         removed_group=fields.get("removed"),
         checks=fields.get("checks"),
     )

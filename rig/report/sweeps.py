@@ -91,12 +91,21 @@ def _failures(failures: Sequence[Run], fail_on: Severity, shows_host: bool) -> l
 def _ranges(runs: Sequence[Run], fail_on: Severity) -> list[str]:
     """For each domain, between which values the runs passed, and between which they failed."""
 
-    def span(number: int, verdict: bool) -> str:
-        values = [run.draws[number].value for run in runs if run.draws and passes(run, fail_on) == verdict]
-        return f"{number_text(min(values))} to {number_text(max(values))}" if values else "never"
+    # Runs may make different clones, so their draws need not line up.
+    values: dict[tuple[str, str, str], dict[bool, list[float]]] = {}
+    for run in runs:
+        verdict = passes(run, fail_on)
+        for draw in run.draws:
+            by_verdict = values.setdefault((draw.domain, draw.target, draw.property), {True: [], False: []})
+            by_verdict[verdict].append(draw.value)
 
-    draws = enumerate(runs[0].draws[:MAX_ROWS])
-    rows = [[f"{draw.target}.{draw.property}", span(n, True), span(n, False)] for n, draw in draws]
+    def span(drawn: list[float]) -> str:
+        return f"{number_text(min(drawn))} to {number_text(max(drawn))}" if drawn else "never"
+
+    rows = [
+        [f"{target}.{property}", span(drawn[True]), span(drawn[False])]
+        for (_, target, property), drawn in list(values.items())[:MAX_ROWS]
+    ]
     return table([["drawn", "passed at", "failed at"], *rows]) if rows else []
 
 

@@ -28,8 +28,8 @@ from rig.model.hosts import REFERENCE, Host, host_named
 from rig.model.model import Model
 from rig.model.quality import QUALITIES, Quality
 from rig.runner.outputs import Outputs
-from rig.simulation.domains import draw
-from rig.simulation.loop import DEFAULT_SECONDS, Observer, StepLoop, steps_in
+from rig.simulation.domains import Domains, Drawn
+from rig.simulation.loop import DEFAULT_SECONDS, Observer, StepLoop, steps_in, without_numpy_warnings
 from rig.simulation.monitors.failures import run_failure
 from rig.simulation.results import CheckResult, Draw, Run
 from rig.text import number_text
@@ -113,6 +113,7 @@ def simulate(
     return run_job(linter, job, scene)
 
 
+@without_numpy_warnings
 def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Observer] = ()) -> Run:
     """`scene` is the job's document, linted under its host. The job's files are written."""
 
@@ -120,15 +121,15 @@ def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Ob
         own = scene.report_run(run.findings, every_place=job.every_place)
         return replace(run, findings=(*job.findings, *own), checks=_located(run.checks, job.document))
 
-    run, drawn = Run(job.document.path, job.host.name, job.seed), scene
-    if scene.runnable and job.seed is not None:
-        drawn, run = _drawn(linter, scene, job.host, run, job.seed)
-    if drawn.model is None or not drawn.runnable:
+    run, model = Run(job.document.path, job.host.name, job.seed), scene.model if scene.runnable else None
+    if model and job.seed is not None:
+        model, run = drawn_model(linter, scene, run, job.seed)
+    if model is None:
         return reported(run)
-    run = replace(run, unit=drawn.model.unit.name)
+    run = replace(run, unit=model.unit.name)
     seconds = job.document.seconds if job.clock.seconds is None else job.clock.seconds
-    model = drawn.model.at_quality(job.clock.quality, linter.settings.quality)
-    prepared = _prepared(model, seconds, job.clock.step)
+    model = model.at_quality(job.clock.quality, linter.settings.quality)
+    prepared = _prepared(model, seconds, job.clock.step, job.seed)
     if isinstance(prepared, Finding):
         return reported(_with(run, prepared))
     loop, steps = prepared
@@ -140,17 +141,26 @@ def run_job(linter: Linter, job: Job, scene: LintedScene, observers: Sequence[Ob
     if job.outputs.save and not loop.early_end:
         # Written as changes to the authored document, so it takes in the drawn values.
         loop.save(job.document, job.outputs.save, force=job.outputs.force)
+        run = _with(run, *scene.report_run(loop.save_findings, every_place=job.every_place))
     return run
 
 
-def _prepared(model: Model, seconds: float | None, step: float | None) -> tuple[StepLoop, int] | Finding:
+def _prepared(
+    model: Model, seconds: float | None, step: float | None, seed: int | None
+) -> tuple[StepLoop, int] | Finding:
     """A loop and the number of steps to take, or why the scene cannot be run."""
     step = float(step or model.step)
+    if step > _LONGEST_STEP:
+        message = f"a step of {step:g} s is longer than {_LONGEST_STEP:g} s"
+        hint = "stepSeconds is the length of one step, such as 0.0166667 for 60 steps a second"
+        return LIMIT_EXCEEDED.finding(
+            message, hint=hint, pointer=model.having(WORLD)[0].pointer(WORLD, "stepSeconds")
+        )
     least = DEFAULT_SECONDS if seconds is None else seconds
     if steps_in(least, step) > MAX_STEPS:
         return _too_long(model, least, step)
     try:
-        loop = StepLoop(model, step, checks=True, monitors=True, keep_events=True)
+        loop = StepLoop(model, step, checks=True, monitors=True, keep_events=True, seed=seed)
     except SolverError as error:
         return run_failure(str(error))
     seconds = loop.default_seconds if seconds is None else seconds
@@ -158,18 +168,36 @@ def _prepared(model: Model, seconds: float | None, step: float | None) -> tuple[
     return _too_long(model, seconds, step) if steps > MAX_STEPS else (loop, steps)
 
 
-def _drawn(linter: Linter, scene: LintedScene, host: Host, run: Run, seed: int) -> tuple[LintedScene, Run]:
-    model = scene.valid_model()
-    document, draws, findings = draw(scene.document, model, linter.schemas, seed)
-    run = replace(_with(run, *findings), draws=draws)
-    if not draws:
-        return scene, run
-    drawn = linter.lint(document, host, errors_only=True)
-    errors = [found for found in drawn.findings if found.severity == "error"]
-    return drawn, _with(run, *(_at_domain(error, draws, model) for error in errors))
+def drawn_model(linter: Linter, scene: LintedScene, run: Run, seed: int) -> tuple[Model | None, Run]:
+    """The scene's model with its domains drawn, unless that has errors; and `run` with the values."""
+    authored = scene.valid_model()
+
+    def checked(drawn: Drawn, verb: str) -> tuple[Model | None, list[Finding]]:
+        linted = linter.lint(drawn.document, authored.host, errors_only=True) if drawn.draws else scene
+        if linted.runnable:
+            return linted.model, []
+        errors = (found for found in linted.findings if found.severity == "error")
+        return None, [_at_domain(error, drawn.draws, authored, verb) for error in errors]
+
+    domains = Domains(authored, seed)
+    drawn = domains.draw(scene.document)
+    model, errors = checked(drawn, "drew")
+    run = replace(_with(run, *drawn.findings, *errors), draws=drawn.draws)
+    if model is None or not domains.varies_copies:
+        return model, run
+    # Rules see only what is written, so they try the ends of a range in place of each copy's value.
+    for extreme in domains.extremes(scene.document):
+        if errors := checked(extreme, "can draw")[1]:
+            return None, _with(run, *errors)
+    model, draws = domains.draw_copies(model)
+    run = replace(run, draws=(*run.draws, *draws))
+    if unbuilt := sorted(model.unresolved):
+        failure = run_failure(f'"{unbuilt[0]}" cannot be built with the values that were drawn for it')
+        return None, _with(run, _at_domain(replace(failure, entity=unbuilt[0]), draws, authored, "drew"))
+    return model, run
 
 
-def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
+def _at_domain(error: Finding, draws: Sequence[Draw], model: Model, verb: str) -> Finding:
     """The faulty value is in no file, so the range that gave it takes the blame."""
     involved = (error.entity, *error.related)
 
@@ -181,7 +209,7 @@ def _at_domain(error: Finding, draws: Sequence[Draw], model: Model) -> Finding:
         error.rule,
         "error",
         error.message,
-        hint=f'"{draw.domain}" drew {number_text(draw.value)} for {draw.property}: narrow its min and max',
+        hint=f'"{draw.domain}" {verb} {number_text(draw.value)} for {draw.property}: narrow its min and max',
         entity=error.entity,
         related=(draw.domain,),
         pointer=model.hierarchy.nodes[draw.domain].pointer(DOMAIN),

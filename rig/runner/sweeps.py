@@ -18,8 +18,7 @@ from rig.lint.settings import Settings
 from rig.model.hosts import HOSTS
 from rig.runner.jobs import Outcome, perform
 from rig.runner.outputs import Outputs
-from rig.runner.simulating import Clock, Job
-from rig.simulation.domains import draw
+from rig.runner.simulating import Clock, Job, drawn_model
 from rig.simulation.loop import Observer
 from rig.simulation.monitors.failures import run_failure
 from rig.simulation.results import Run
@@ -164,9 +163,7 @@ class _Batch:
         failure = scene.report_run([run_failure(crash)] if crash else [])
         run = Run(self.path, job.host.name, job.seed, findings=(*job.findings, *failure))
         if scene.runnable and job.seed is not None:
-            return replace(
-                run, draws=draw(job.document, scene.valid_model(), self._linter.schemas, job.seed).draws
-            )
+            return replace(run, draws=drawn_model(self._linter, scene, run, job.seed)[1].draws)
         return run
 
 

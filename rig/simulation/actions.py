@@ -50,11 +50,9 @@ class Actions(System):
         self._loads: dict[tuple[str, str, Vec3 | None, float], Action] = {}
         self._walks: dict[str, Action] = {}
         self._loaded: dict[str, tuple[Vec3, Vec3]] = {}  # the force and torque that the engine has
-        self._has_applied = False
         #: The scene's actions up to this time have been applied.
         self._done_up_to = stage.restored_state.actions_up_to
         self.latest_time = 0.0  # that any of the scene's actions names
-        self.did_work = False  # in the last step
 
     def add(self, model: Model) -> None:
         for node in model.having(ACTIONS):
@@ -106,7 +104,6 @@ class Actions(System):
             self._apply(waiting.id, waiting.action)
         if self._loads or self._loaded:
             self._apply_loads()
-        self.did_work, self._has_applied = self._has_applied or bool(self._loads), False
 
     def after_step(self, now: float) -> None:
         soon = now + self._stage.slack
@@ -140,7 +137,7 @@ class Actions(System):
 
     def _apply(self, id: str, action: Action) -> None:
         stage, vector = self._stage, action.vector
-        self._has_applied = True
+        stage.mark_driven(id)
         match action.verb:
             case "force" | "torque":
                 key = (id, action.verb, action.point, action.until)
@@ -183,6 +180,7 @@ class Actions(System):
             sums[id] = (add(sums[id][0], force), add(sums[id][1], torque))
         for id in dict.fromkeys((*self._loaded, *sums)):
             if (wanted := sums.get(id, (ZERO, ZERO))) != self._loaded.get(id) or wanted != (ZERO, ZERO):
+                stage.mark_driven(id)
                 stage.engine.set_load(id, *wanted)  # every step, which keeps a slowly pushed body awake
         self._loaded = dict(sums)
 
@@ -197,6 +195,7 @@ class Actions(System):
         )
         stage.remove(root, ids)
         for body in lightened:
-            if body not in ids:
+            if body is not None and body not in ids:
+                stage.mark_driven(body)
                 self._bodies.reread_body(body)
         stage.emit("remove", root)

@@ -13,7 +13,7 @@ from rig.geometry.vectors import IDENTITY, ZERO, Pose, Vec3, add, scaled, sub
 from rig.model.actions import ActionError
 from rig.model.bodies import Body, read_body
 from rig.model.colliders import read_collider
-from rig.model.components import BODY, TRANSFORM
+from rig.model.components import BODY, EXPECT, TRANSFORM
 from rig.model.joints import joint_graph
 from rig.model.merging import as_one, with_possible_inertias
 from rig.model.transforms import local_frame
@@ -194,6 +194,17 @@ class Bodies(System):
             stated = body.stated.get("inertia")
             if id in self._stage.links and stated and not body.is_point and impossibility(tuple(stated)):
                 yield id, BODY, {"inertia": list(scaled_inertia(body.inertia, self._metres**-2))}
+
+    def saved_state(self) -> Fields:
+        """Tilt is measured from the start, also by a check that is added to the save."""
+        stage, rotations = self._stage, {}
+        for id, node in stage.nodes.items():
+            if id in stage.bodies or id in stage.colliders or EXPECT in node.components:
+                start = stage.start_rotation(id)
+                is_part = stage.owners[id] not in (None, id) and EXPECT not in node.components
+                if not is_part and not is_same_rotation(Pose(ZERO, start), stage.pose_of(id)):
+                    rotations[id] = [round(number, 7) for number in start]
+        return {"startRotations": rotations}
 
     def _saved_transform(self, id: str) -> Fields:
         stage, stated = self._stage, self._stated_frame(id)

@@ -87,6 +87,12 @@ class Characters(System):
         for live in self._live.values():
             live.advance(dt)
 
+    def squeezes(self) -> Iterator[tuple[str, str, str]]:
+        """Each character that had no room in the latest step, and the two colliders that it was between."""
+        for id, live in self._live.items():
+            if sides := live.controller.squeeze:
+                yield id, *sides
+
     def saved_fields(self) -> Iterator[SavedFields]:
         """The velocity is the character's own, without that of a platform that it rides."""
         for id, live in self._live.items():
@@ -147,6 +153,7 @@ class _LiveCharacter:
         self.wants_jump = self.is_tracked = False
         if pose != start:
             self.pose = Pose(sub(pose.position, rotate(pose.rotation, center)), pose.rotation)
+            self._stage.mark_driven(self._character.id)
             self._stage.engine.move_to(self._character.id, self.pose)
 
     def _is_blocked_by(self, other: Collider) -> bool:
@@ -154,7 +161,7 @@ class _LiveCharacter:
         body = collision.bodies[other.owner]
         if other.sensor or body.id == id or body.id in self._joined:
             return False
-        if collision.excludes(id, body.id):
+        if any(collision.excludes(own, other) for own in collision.colliders_of(id)):
             return False
         solids = (part for part in collision.colliders_of(id) if not part.sensor)
         own = collision.colliders.get(id) or next(solids, None)
@@ -220,6 +227,7 @@ class _LiveCharacter:
                 away = away if self._character.floating else normalized(reject(away, self._character.up))
                 away = normalized(self.walk_velocity) if is_head_on(self.walk_velocity, away) else away
                 if (lag := dot(sub(own, stage.engine.velocity(body.id)), away)) > 0:
+                    stage.mark_driven(body.id)
                     stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))
 
     def _can_push(self, hit: CharacterHit) -> bool:

@@ -53,7 +53,6 @@ class Kinematics(System):
         self._stage = stage
         self._bodies: dict[str, _KinematicBody] = {}  # parents first
         self._has_guessed = False
-        self.did_work = False  # in the last step
 
     def add(self, model: Model) -> None:
         for id in model.frames:
@@ -107,7 +106,7 @@ class Kinematics(System):
 
     def before_step(self, dt: float) -> None:
         stage = self._stage
-        self.did_work = self._has_guessed = False
+        self._has_guessed = False
         for id, body in self._bodies.items():
             start, pose = body.pose, self._next_pose(body, dt)
             if pose == start:
@@ -117,7 +116,8 @@ class Kinematics(System):
             shift = sub(pose.apply(centre), start.apply(centre))
             rotation = rotation_vector_between(start.rotation, pose.rotation)
             stage.set_kinematic_velocities(id, scaled(shift, 1 / dt), scaled(rotation, 1 / dt))
-            body.pose, self.did_work = pose, True
+            body.pose = pose
+            stage.mark_driven(id)
             stage.engine.move_to(id, pose)
 
     def after_step(self) -> None:

@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Protocol
 
+import numpy as np
+
 from rig.document.document import Document
 from rig.engine.engines import DEFAULT_ENGINE, EngineFactory
 from rig.engine.protocol import SolverError
@@ -14,7 +16,7 @@ from rig.model.model import Model
 from rig.simulation.actions import Actions
 from rig.simulation.bodies import Bodies
 from rig.simulation.characters import Characters
-from rig.simulation.checks.suite import STEP_SLACK, Checks
+from rig.simulation.checks.suite import Checks, time_slack
 from rig.simulation.checks.unread import UnreadInfluence
 from rig.simulation.joints import JointSystem
 from rig.simulation.kinematics import Kinematics
@@ -28,6 +30,9 @@ from rig.simulation.stage import Stage
 from rig.simulation.tracks import Tracks
 
 DEFAULT_SECONDS = 5.0
+
+#: Extreme scenes overflow. `exploded` reports that, so NumPy need not.
+without_numpy_warnings = np.errstate(all="ignore")
 
 
 class Observer(Protocol):
@@ -44,12 +49,13 @@ class Observer(Protocol):
 
 def steps_in(seconds: float, step: float) -> int:
     """Enough whole steps to cover `seconds`."""
-    return max(math.ceil(min(seconds / step, 1e18) - STEP_SLACK), 0)
+    return max(math.ceil(min((seconds - time_slack(step)) / step, 1e18)), 1 if seconds > 0 else 0)
 
 
 class StepLoop:
     """Runs a model without errors. Between steps it can be saved, or steered through its public systems."""
 
+    @without_numpy_warnings
     def __init__(
         self,
         model: Model,
@@ -59,13 +65,14 @@ class StepLoop:
         checks: bool = False,
         monitors: bool = False,
         keep_events: bool = False,
+        seed: int | None = None,
     ) -> None:
         self.stage = stage = Stage(model, step_seconds, engine)
         # Each system is handed those that it uses, so they can form no circle.
         self.rest = rest = Rest(stage)
         self.sensors = sensors = SensorSystem(stage)
         self.joints = joints = JointSystem(stage)
-        self.spawners = spawners = Spawners(stage)
+        self.spawners = spawners = Spawners(stage, seed)
         self._kinematics = kinematics = Kinematics(stage)
         self._characters = characters = Characters(stage, kinematics)
         self.bodies = bodies = Bodies(stage, rest, kinematics, characters)
@@ -91,9 +98,10 @@ class StepLoop:
             bodies,
             unread,
         )
-        self._monitors = Monitors(stage) if monitors else None
+        self._monitors = Monitors(stage, characters) if monitors else None
         self._events: list[Event] | None = [] if keep_events else None
         self._failure: Finding | None = None
+        self.save_findings: list[Finding] = []  # about the latest save
 
     @property
     def default_seconds(self) -> float:
@@ -106,8 +114,11 @@ class StepLoop:
         """Why the run cannot go on, if it cannot."""
         if self.stage.exploded:
             return f'"{self.stage.exploded[0]}" exploded'
+        if self.spawners.has_hit_limit:
+            return "the run reached the limit on clones"
         return "the run failed" if self._failure else None
 
+    @without_numpy_warnings
     def step(self) -> list[Event]:
         """Advances by one step, and returns what happened in it."""
         events = self._step_systems()
@@ -117,8 +128,7 @@ class StepLoop:
             self._unread.after_step()
             self._checks.after_step()
             if self._monitors:
-                did_work = self.actions.did_work or self._tracks.did_work or self._kinematics.did_work
-                self._monitors.after_step(did_work)
+                self._monitors.after_step()
         return events
 
     def _step_systems(self) -> list[Event]:
@@ -144,15 +154,16 @@ class StepLoop:
                 events = self.step()
                 for observer in observers:
                     observer.after_step(self.stage, events)
-                if self.stage.exploded:
+                if self.early_end:
                     break
         except SolverError as error:
             self._failure = solver_failure(error, self.stage)
 
+    @without_numpy_warnings
     def findings(self) -> list[Finding]:
         """Those of the run so far. They have pointers, but no locations."""
         found = [self._failure] if self._failure else []
-        found += [*self.joints.findings(), *self.stage.findings]
+        found += [*self.joints.findings(), *self.stage.findings, *self.save_findings]
         if self._monitors:
             found += self._monitors.findings()
         return found
@@ -164,6 +175,7 @@ class StepLoop:
             run,
             findings=(*run.findings, *self.findings()),
             checks=tuple(self._checks.results(self.early_end)),
+            draws=(*run.draws, *self.spawners.draws),
             unit=stage.model.unit.name,
             seconds=round(stage.steps * stage.step_seconds, 9),
             steps=stage.steps,
@@ -180,4 +192,6 @@ class StepLoop:
         """Writes `document`, the scene as it was authored, with the changes that continue this run."""
         from rig.simulation.saving import save  # most runs save nothing
 
-        save(self.stage, self._save_order, self.spawners.prototypes(), document, path, force)
+        self.save_findings = save(
+            self.stage, self._save_order, self.spawners.prototypes(), document, path, force
+        )

@@ -14,8 +14,10 @@ from rig.document.entity import Fields, Ids
 from rig.document.saving import write_scene
 from rig.document.values import numbers_beyond
 from rig.errors import RigError
+from rig.findings import Finding
 from rig.model.components import (
     ACTUATOR,
+    ASSET,
     DOMAIN,
     EXPECT,
     GROUP,
@@ -38,6 +40,7 @@ from rig.model.nodes import Node
 from rig.model.properties import find_property
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.state import VERSION
+from rig.rules.structure.entities import missing_asset
 from rig.simulation.stage import Stage
 from rig.simulation.system import System
 
@@ -58,13 +61,23 @@ def save(
     document: Document,
     path: str | os.PathLike[str],
     force: bool,
-) -> None:
-    """Writes a package if the name ends in `.rigz`, and plain JSON otherwise."""
+) -> list[Finding]:
+    """Writes a package if the name ends in `.rigz`, and plain JSON otherwise. Returns what it lacks."""
     if stage.exploded:
         raise RigError(f'cannot save: the state of "{stage.exploded[0]}" is no longer finite')
     stage.engine.finish_teleports()
     entities = _entities(stage, systems, prototypes)
-    write_scene(path, document, entity_edits(document.value, entities, whole=(STATE,)), force=force)
+    written = write_scene(path, document, entity_edits(document.value, entities, whole=(STATE,)), force=force)
+    return list(_missing_assets(stage, set(written.missing_assets), os.fspath(path)))
+
+
+def _missing_assets(stage: Stage, missing: Collection[str], path: str) -> Iterator[Finding]:
+    for node in stage.model.hierarchy.nodes.values():
+        if (asset := node.components.get(ASSET, {}).get("path")) in missing:
+            message = f'{path} was saved without "{asset}", which "{node.id}" names and which was not found'
+            hint = "put the file beside the scene, or under data/ there, and save again"
+            pointer = node.pointer(ASSET, "path")
+            yield missing_asset.finding(message, hint=hint, entity=node.id, pointer=pointer, variant="saved")
 
 
 def _entities(stage: Stage, systems: Sequence[System], prototypes: Mapping[str, Node]) -> Entities:
@@ -124,7 +137,7 @@ def _expand_instances(stage: Stage, now: Entities, entities: Entities) -> set[st
         if id in hierarchy.dormant:
             continue
         copies = list(hierarchy.instance_copies(hierarchy.nodes[id]))
-        if any(has_changed(copy.id) or has_changed(copy.entity.id) for copy in copies):
+        if any(now.get(copy.id) != copy.components or has_changed(copy.entity.id) for copy in copies):
             entities[id] = _without(entities[id], INSTANCE)
         else:
             still_instanced.update(copy.id for copy in copies)

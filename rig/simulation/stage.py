@@ -10,7 +10,7 @@ from rig.engine.engines import EngineFactory, start_engine
 from rig.engine.protocol import EngineEvent
 from rig.findings import Finding
 from rig.geometry.frames import ORIGIN, Frame
-from rig.geometry.vectors import ZERO, Pose, Vec3
+from rig.geometry.vectors import ZERO, Pose, Quat, Vec3, conjugate, multiply
 from rig.model.actions import ActionError
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
@@ -40,7 +40,7 @@ class Stage:
         self.model = model = with_saved_joints(merged(model), self.restored_state.fields)
         self.step_seconds = step_seconds or model.step
         #: Times this close count as equal, which forgives a step that is written with few digits.
-        self.slack = self.step_seconds * 1e-3
+        self.slack = min(self.step_seconds, 1.0) * 1e-3
         self.start_time = self.restored_state.time
         self.steps = 0
         self.time = self.time_after(0)
@@ -63,6 +63,8 @@ class Stage:
         self.revision = 0
         #: The bodies and colliders that were put elsewhere, not by the solver, for the latest step.
         self.displaced: set[str] = set()
+        #: The entities that an action, a track or a motion of their own has worked on in the latest step.
+        self.driven: set[str] = set()
         self.findings: list[Finding] = []
         self.exploded: list[str] = []  # bodies whose state stopped being finite
         self.engine, self.collision = start_engine(model, self.step_seconds, engine)
@@ -74,6 +76,7 @@ class Stage:
         # These belong to the step under way; between steps, to the coming one.
         self._events: list[Event] = []
         self._displacing: set[str] = set()
+        self._driving: set[str] = set()
         self._step_end = self.time_after(1)
         self._list_entities(model)
 
@@ -88,7 +91,7 @@ class Stage:
 
     def begin_step(self) -> float:
         """Returns the time at which the step will end."""
-        self.displaced = self._displacing
+        self.displaced, self.driven = self._displacing, self._driving
         return self._step_end
 
     def solve(self) -> None:
@@ -98,6 +101,7 @@ class Stage:
 
     def end_step(self) -> list[Event]:
         events, self._events, self._displacing = self._events, [], set()
+        self._driving = set()
         self._step_end = self.time_after(self.steps + 1)
         return events
 
@@ -117,6 +121,9 @@ class Stage:
 
     def mark_displaced(self, id: str) -> None:
         self._displacing.add(id)
+
+    def mark_driven(self, id: str) -> None:
+        self._driving.add(id)
 
     @property
     def jumped(self) -> Collection[str]:
@@ -248,6 +255,15 @@ class Stage:
             if owner == id
             else pose.compose(self._bind_frames[owner].pose.relative(self._bind_frames[id].pose))
         )
+
+    def start_rotation(self, id: str) -> Quat:
+        """How an entity was turned when it appeared, which may have been before a save."""
+        saved, rotation = self.restored_state.start_rotations, self.frames[id].pose.rotation
+        if id in saved:
+            return saved[id]
+        if (owner := self.owners[id]) and owner in saved:
+            return multiply(saved[owner], multiply(conjugate(self.frames[owner].pose.rotation), rotation))
+        return rotation
 
     def frame_of(self, id: str | None) -> Frame:
         return ORIGIN if id is None else Frame(self.pose_of(id), self._bind_frames[id].stretch)

@@ -68,7 +68,6 @@ class Tracks(System):
         self._players: list[_Player] = []
         self._clip_starts: dict[str, float | None] = {}  # None while a clip waits or is stopped
         self._tween_starts: dict[str, float] = {}
-        self.did_work = False  # in the last step
 
     def add(self, model: Model) -> None:
         now = self._stage.time
@@ -137,7 +136,7 @@ class Tracks(System):
         if jumps:
             self._apply(jumps)
             self._kinematics.settle()
-        self.did_work = self._apply(samples)
+        self._apply(samples)
 
     def _add_player(self, channel: Channel) -> None:
         if isinstance(channel.curve, Tween):
@@ -162,13 +161,14 @@ class Tracks(System):
         component = channel.property.component
         return component == TRANSFORM or component in self._stage.nodes[channel.target].components
 
-    def _apply(self, samples: Iterable[tuple[Channel, float]]) -> bool:
+    def _apply(self, samples: Iterable[tuple[Channel, float]]) -> None:
         values: dict[tuple[str, str], list[tuple[Property, Sequence[float]]]] = defaultdict(list)
         for channel, time in samples:
             property = channel.property
             values[channel.target, property.component].append((property, channel.value_at(time)))
-        changed = [self._set(id, settings) for (id, _), settings in values.items()]
-        return any(changed)
+        for (id, _), settings in values.items():
+            if self._set(id, settings):
+                self._stage.mark_driven(id)
 
     def _set(self, id: str, values: Sequence[tuple[Property, Sequence[float]]]) -> bool:
         """Sets properties of one component, in the scene's unit. Returns whether that may have done work."""
@@ -213,3 +213,5 @@ class Tracks(System):
         stage = self._stage
         if id == next((node.id for node in stage.model.having(WORLD)), None):
             stage.engine.set_gravity(read_gravity(stage.nodes[id], stage.model.context))
+            for body in stage.bodies:
+                stage.mark_driven(body)

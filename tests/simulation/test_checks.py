@@ -1,8 +1,10 @@
+import json
 import math
 
 import pytest
 from pytest import approx
 
+import rig
 from tests.scenes import (
     CUBE_MESH,
     CUP_MESH,
@@ -272,3 +274,26 @@ def test_a_save_keeps_the_start_that_tilt_is_measured_from(tmp_path):
     it = entity("it", body={"angularVelocityDegrees": [40, 0, 0]}, collider=sphere(), checks=checks)
     run_of(scene(it, gravity=WEIGHTLESS), 0.5, save=tmp_path / "saved.json")
     assert verdicts(tmp_path / "saved.json", 0.5) == [True]
+
+
+@pytest.mark.parametrize(
+    ("gravity", "spin", "tilt"),
+    [([0, 0, -1], [0, 30, 0], 30), ([0, 0, -1], [0, 0, 30], 0), ([0, -1, 0], [0, 30, 0], 0)],
+)
+@pytest.mark.parametrize("rotation", [turn("x", 0), turn("x", 90), turn("z", 40)])
+def test_tilt_is_of_the_axis_that_started_against_gravity(gravity, spin, tilt, rotation):
+    checks = [{"property": "tiltDegrees", "equals": tilt, "tolerance": 0.1}]
+    top = entity("top", rotation=rotation, body={"angularVelocityDegrees": spin}, checks=checks)
+    assert rig.simulate(scene(top, gravity=gravity), seconds=1).checks[0].passed
+
+
+def test_tilt_counts_from_the_start_in_a_scripted_save_and_for_a_clone_in_it(tmp_path):
+    checks = [{"property": "tiltDegrees", "equals": 60, "tolerance": 0.1}]
+    top = entity("top", body={"angularVelocityDegrees": [0, 30, 0]}, checks=checks)
+    simulation = rig.Simulation(scene(top, entity("tip", parent="top"), gravity=[0, 0, -1]))
+    clone = simulation.spawn("top", [9, 0, 0])
+    simulation.step(60)
+    simulation.save(tmp_path / "save.json")
+    added = {id: {"x.rigsim.expect": {"checks": checks}} for id in (clone, f"{clone}/tip")}
+    (tmp_path / "test.json").write_text(json.dumps({"rigsim": 1, "scene": "save.json", "entities": added}))
+    assert [check.passed for check in rig.simulate(tmp_path / "test.json", seconds=1).checks] == [True] * 3

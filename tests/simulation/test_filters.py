@@ -190,3 +190,22 @@ def test_on_godot_a_blind_sensor_and_a_lost_floor_are_still_faults():
     coins = [entity(f"coin{n}", [3 * n, 3, 0], collider=sphere(sensor=True, mask=1)) for n in (1, 2)]
     assert set(rules(floor(), player, *coins, host="godot")) == {"silent-sensor"}
     assert "one-sided-mask" in rules(floor(), ball(position=[0, 1, 0], collider=sphere(mask=2)), host="godot")
+
+
+@pytest.mark.parametrize(("excluded", "lands"), [("ball", False), ("cap", True)])
+def test_an_exclusion_holds_for_one_link_of_a_weld(excluded, lands):
+    simulation = start(
+        entity("floor", [0, -1, 0], collider=box(5, 1, 5), exclude=[excluded]),
+        ball(position=[0, 0.5, 0]),
+        ball("cap", [0, 1.5, 0]),
+        entity("weld", joint={"kind": "fixed", "a": "cap", "b": "ball"}, extra={"x.rigsim.weld": {}}),
+    )
+    assert rests(simulation) == lands
+    assert simulation.body("cap").position[1] > 0
+
+
+def test_on_godot_a_push_one_way_is_no_gain_of_energy():
+    plough = ball("plough", body={"velocity": [4, 0, 0]}, collider=sphere(mask=1))
+    debris = ball("debris", [2, 0, 0], body={"mass": 50}, collider=sphere(layer=1, mask=1))
+    content = scene(plough, debris, ball("crate", [0, 9, 0]), gravity=WEIGHTLESS)
+    assert not rig.simulate(content, seconds=2, host="godot").findings

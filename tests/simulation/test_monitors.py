@@ -255,3 +255,87 @@ def test_a_solver_that_gives_up_is_a_finding(monkeypatch):
     run = run_of(drop({"never": True, "touches": "floor"}), 1)
     assert ([found.rule for found in run.findings], run.steps) == (["run-failed"], 10)
     assert not run.checks[0].passed
+
+
+def mover(position, velocity, shape=None):
+    return entity("mover", position, body={**KINEMATIC, "velocity": velocity}, collider=shape or box())
+
+
+def crate(id, position, **parts):
+    return entity(id, position, body={}, collider=box(), **parts)
+
+
+HERO = {"radius": 0.3, "height": 1.8}
+FAR_WORK = {
+    "kinematic body": [mover([20, 5, 0], [1, 0, 0])],
+    "pushed crate": [mover([19, 0.6, 0], [1, 0, 0]), crate("far", [20, 0.5, 0])],
+    "forces on both sides": [
+        crate(f"far{x}", [x, 0.5, 0], actions=[{"force": [0, 0, 7]}]) for x in (-20, 20)
+    ],
+    "character": [entity("hero", [20, 0.9, 0], character=HERO, actions=[{"walk": [1, 0, 0]}])],
+    "spawner": [
+        crate("far", [20, 0.5, 0]),
+        entity("gun", [30, 1, 0], spawner={"prototype": "far", "period": 0.05}),
+    ],
+    "track": [
+        crate("far", [20, 0.5, 0]),
+        entity("fade", tween={"target": "far", "propertyKey": "mass", "from": 1, "to": 9, "duration": 9}),
+    ],
+}
+
+
+@pytest.mark.parametrize("work", FAR_WORK)
+def test_work_elsewhere_excuses_no_gain(work):
+    assert not of_run(scene(floor(), *FAR_WORK[work]), 1)
+    found = only("energy-gain", scene(floor(), crate("it", [0, 0.1, 0]), *FAR_WORK[work]), 1)
+    assert found.entity == "it"
+
+
+@pytest.mark.parametrize("speed", [0.4, 3, 12])
+def test_what_a_kinematic_body_sets_going_is_excused(speed):
+    balls = [entity(f"b{n}", [1.2 + 2 * n, 0, 0], body={}, collider=sphere(restitution=1)) for n in range(3)]
+    assert not of_run(
+        scene(mover([0, 0, 0], [speed, 0, 0], box(restitution=1)), *balls, gravity=WEIGHTLESS), 2
+    )
+
+
+def test_what_hangs_from_a_kinematic_body_is_excused():
+    rope = joint(kind="distance", b="mover")
+    assert not of_run(scene(mover([0, 9, 0], [2, 2, 0]), ball([0, 0, 0]), rope))
+
+
+WALL = entity("wall", [2, 1.5, 0], collider=box(0.05, 1.5, 5))
+VICTIMS = {
+    "character": [entity("it", [0, 0.9, 0], character=HERO)],
+    "crate": [crate("it", [0, 0.5, 0])],
+    "ball": [ball([0, 0.5, 0])],
+    "row": [crate("it", [0, 0.5, 0]), crate("next", [1.1, 0.5, 0])],
+}
+
+
+@pytest.mark.parametrize("quality", ["accurate", "fast"])
+@pytest.mark.parametrize("speed", [1, 8])
+@pytest.mark.parametrize("victim", VICTIMS)
+def test_a_squeeze_names_both_sides(victim, speed, quality):
+    content = scene(floor(), WALL, mover([-1, 1, 0], [speed, 0, 0], box(0.4, 1, 2)), *VICTIMS[victim])
+    findings = of_run(content, 2.6 / speed, quality=quality)
+    (found,) = [each for each in findings if each.rule == "squeezed"]
+    assert (found.entity, found.related) == ("it", ("mover", "wall"))
+    assert "sinking" not in [each.rule for each in findings]
+
+
+@pytest.mark.parametrize("speed", [1, 8])
+@pytest.mark.parametrize("victim", VICTIMS)
+def test_a_push_with_a_way_out_is_no_squeeze(victim, speed):
+    slanted = entity("wall", [3, 1.5, 0], rotation=turn("y", 60), collider=box(0.05, 1.5, 2, friction=0))
+    content = scene(
+        floor(), slanted, mover([-1, 1, 0], [speed, 0, 0], box(0.4, 1, 9, friction=0)), *VICTIMS[victim]
+    )
+    assert "squeezed" not in [each.rule for each in of_run(content, 5 / speed)]
+
+
+def test_a_lift_squeezes_its_rider_against_the_roof():
+    roof = entity("roof", [0, 3, 0], collider=box(3, 0.1, 3))
+    lift = mover([0, -0.5, 0], [0, 1, 0], box(2, 0.5, 2))
+    found = only("squeezed", scene(lift, roof, *VICTIMS["character"]), 1.5)
+    assert (found.related, found.time) == (("mover", "roof"), approx(2.9 - 1.8 + 0.03, abs=0.05))

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import rig
 from rig.document.package import build_package
 from rig.errors import InvalidSceneError
 from rig.runner.stepping import Simulation
@@ -336,3 +337,18 @@ def test_any_word_in_a_component_of_another_vendor_keeps_a_removed_entity(tmp_pa
     sim.save(tmp_path / "save.json")
     saved = {each["id"]: each for each in json.loads((tmp_path / "save.json").read_text())["entities"]}
     assert saved["ball"]["components"]["rig.spatial.relationship"] == {"parent": "rigsim-removed"}
+
+
+def test_a_package_that_lacks_an_asset_is_warned_of(write, tmp_path):
+    sounds = [
+        entity(id, extra={"rig.media.asset_ref": {"kind": "audio", "path": f"{id}.wav"}})
+        for id in ("here", "lost")
+    ]
+    path, package = write(scene(*sounds)), tmp_path / "save.rigz"
+    (tmp_path / "here.wav").write_bytes(b"RIFF")
+    simulation = rig.Simulation(path)
+    simulation.save(package)
+    for findings in (simulation.findings, rig.simulate(path, seconds=0.1, save=package).findings):
+        assert [(found.rule, found.entity) for found in findings] == [("missing-asset", "lost")]
+    simulation.save(tmp_path / "save.json")
+    assert not simulation.findings

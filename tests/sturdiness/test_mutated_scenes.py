@@ -11,6 +11,8 @@ from tests.sturdiness.mutations import ONE_OF_EACH, mutated
 
 ROUNDS = int(os.environ.get("RIG_FUZZ_ROUNDS", 300))
 
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")  # which is what NumPy gives
+
 
 def test_the_scene_that_is_mutated_most_is_sound():
     run = rig.simulate(ONE_OF_EACH, seconds=0.1)

@@ -52,7 +52,7 @@ def _block_of(
     def is_solid(other: LiveCollider) -> bool:
         if other.model.sensor or other.body is own.body or other.body.id in passed:
             return False
-        return heeds(own.model, other.model, world.host) and not world.excludes(own.body.id, other.body.id)
+        return heeds(own.model, other.model, world.host) and not world.excludes(own.model, other.model)
 
     shape, pose, direction = own.model.shape, start.compose(own.local), normalized(motion)
     caster = _Caster(Surroundings(world, shape, is_solid), shape, pose, direction)

@@ -35,6 +35,8 @@ from rig.model.colliders import Collider
 #: The gap kept from every surface: at most this (m), and at most this fraction of the radius.
 _SKIN, _SKIN_FRACTION = 0.004, 0.02
 _MOST_SLIDES = 4
+#: A character that cannot get out of a solid by this fraction of its radius is squeezed.
+_SQUEEZE_FRACTION = 0.1
 #: On the edge of a step, the contact's normal must point at least this much upwards.
 _LEAST_FOOTING = 0.2
 #: Casts give normals to about this many radians.
@@ -70,7 +72,9 @@ class CharacterController:
         self._shape = to_shape(character.capsule)
         self._upright = rotation_between(Y_AXIS, character.up)
         self._surroundings = Surroundings(world, character.capsule, lambda other: blocks(other.model))
-        self._passed: set[str] = set()  # the bodies that casts go through for now
+        self._passed: set[str] = set()  # the bodies and colliders that casts go through for now
+        #: The two colliders that left it no room at the latest `escape`.
+        self.squeeze: tuple[str, str] | None = None
         self.skin = min(_SKIN, _SKIN_FRACTION * character.capsule.radius)
 
     def refresh(self) -> None:
@@ -86,6 +90,7 @@ class CharacterController:
 
     def escape(self, position: Vec3) -> Vec3:
         """`position`, moved out of whatever has come too close. A loose body can only lift it."""
+        self.squeeze = None
         for _ in range(_MOST_SLIDES):
             found = self._cast(position, self._up, 0.0, margin=self.skin / 2)
             if found is None:
@@ -96,9 +101,25 @@ class CharacterController:
                 self._passed.add(hit.body)
                 continue
             gap = dot(sub(position, hit.point), hit.normal) - self._extent_along(hit.normal)
+            self.squeeze = self.squeeze or self._squeeze(position, hit, -gap)
             position = add(position, scaled(hit.normal, max(self.skin - gap, 0.0)))
         self._passed.clear()
         return position
+
+    def _squeeze(self, position: Vec3, hit: CharacterHit, depth: float) -> tuple[str, str] | None:
+        """What it is `depth` inside of, and what bars the way out. A dynamic body would give way."""
+        allowed = _SQUEEZE_FRACTION * self._character.capsule.radius
+        if depth <= allowed or self._bodies[hit.body].type == "dynamic":
+            return None
+        # The push is longer than the depth, because a slope lets it out by a longer way.
+        self._passed.add(hit.collider)
+        end, hits = self.slide(position, scaled(hit.normal, _MOST_SLIDES * depth))
+        self._passed.remove(hit.collider)
+        if dot(sub(end, position), hit.normal) >= depth - allowed or not hits:
+            return None
+        if any(self._bodies[each.body].type == "dynamic" for each in hits):
+            return None
+        return hit.collider, min(hits, key=lambda each: dot(each.normal, hit.normal)).collider
 
     def slide(self, position: Vec3, motion: Vec3, *, lands: bool = False) -> CharacterMove:
         """Moves freely, sliding along what it meets. With `lands`, a floor ends the move."""
@@ -228,8 +249,12 @@ class CharacterController:
 
     def _not_passed(self) -> rp.QueryFilter:
         """Never kept: the garbage collector cannot see a cycle through the solver's objects."""
-        original_of = self._surroundings.original_of
-        return rp.QueryFilter(predicate=lambda handle, _: original_of(handle).body.id not in self._passed)
+
+        def counts(handle: rp.ColliderHandle, _: rp.Collider) -> bool:
+            collider = self._surroundings.original_of(handle)
+            return self._passed.isdisjoint((collider.id, collider.body.id))
+
+        return rp.QueryFilter(predicate=counts)
 
     def _cast(
         self, position: Vec3, direction: Vec3, distance: float, margin: float | None = None

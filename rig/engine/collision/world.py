@@ -50,8 +50,9 @@ class CollisionWorld:
         self.live_bodies: dict[str, LiveBody] = {}
         self.live_colliders: dict[str, LiveCollider] = {}
         self.collider_at: dict[int, LiveCollider] = {}  # by handle index
-        self.excluded: dict[str, set[str]] = {}  # for each body, those that it never collides with
-        self.kept_apart: dict[str, frozenset[str]] = {}  # the same, for the ends of joints
+        self.excluded: dict[str, set[str]] = {}  # as `Model.excluded`, with the clones
+        self.carriers: dict[str, str] = {}  # see `Model.pushable_carrier`
+        self.kept_apart: dict[str, frozenset[str]] = {}  # as `Model.kept_apart`
         self.sensors = Sensors(self.raw, self.collider_at, model.host)
         self.is_dirty = True  # whether something has changed that the queries do not know of
         #: The pairs that struck each other in the last step of an engine whose contacts are not in `raw`.
@@ -65,9 +66,11 @@ class CollisionWorld:
     def type_of(self, collider: Collider) -> BodyType:
         return self.bodies[collider.owner].type
 
-    def excludes(self, a: str, b: str) -> bool:
-        """Whether two bodies never collide: see `Model.excluded`."""
-        return b in self.excluded.get(a, ())
+    def excludes(self, a: Collider, b: Collider) -> bool:
+        """Whether two solids never collide: by `x.rigsim.exclude`, or as one carries the other."""
+        if b.written_owner in self.excluded.get(a.written_owner, ()):
+            return True
+        return self.carriers.get(a.owner) == b.owner or self.carriers.get(b.owner) == a.owner
 
     def center_of_mass(self, body: str) -> Vec3:
         return self.live_bodies[body].center_of_mass
@@ -162,10 +165,13 @@ class CollisionWorld:
             body.colliders.append(collider)
         if body.id in model.kept_apart:
             self.kept_apart[body.id] = model.kept_apart[body.id]
-        for named in model.excluded.get(body.id, ()):
-            other = self.colliders[named].owner if named in self.colliders else named
-            self.excluded.setdefault(body.id, set()).add(other)
-            self.excluded.setdefault(other, set()).add(body.id)
+        if carrier := model.pushable_carrier(body.id):
+            self.carriers[body.id] = carrier
+        for owner in {collider.model.written_owner for collider in body.colliders}:
+            for named in model.excluded.get(owner, ()):
+                other = self.colliders[named].written_owner if named in self.colliders else named
+                self.excluded.setdefault(owner, set()).add(other)
+                self.excluded.setdefault(other, set()).add(owner)
         self.sensors.watch(body.colliders)
         self.is_dirty = True
 
@@ -192,6 +198,7 @@ class CollisionWorld:
         del self.bodies[body.id], self.live_bodies[body.id]
         self.teleported.discard(body.id)
         self.kept_apart.pop(body.id, None)
+        self.carriers.pop(body.id, None)
         for other in self.excluded.pop(body.id, set()) - {body.id}:
             self.excluded[other].discard(body.id)
         self.raw.remove_body(body.handle)

@@ -62,14 +62,12 @@ class PairFilter:
 
     def watch(self, colliders: Collection[LiveCollider]) -> None:
         """Takes in new or changed colliders."""
-        collision = self._collision
-        for body in dict.fromkeys(each.body for each in colliders if each.body.id in collision.excluded):
-            for other in filter(None, map(collision.live_bodies.get, collision.excluded[body.id])):
-                self._exclude(body, other)
-        if collision.host.one_sided_masks:
-            for collider in colliders:
-                if collider.body.model.type == "dynamic" and not collider.model.sensor:
-                    self._watch_masks(collider)
+        for collider in (each for each in colliders if not each.model.sensor):
+            if self._has_exclusions(collider):
+                collider.raw.active_hooks |= _HOOK
+                self.is_needed = True
+            if self._collision.host.one_sided_masks and collider.body.model.type == "dynamic":
+                self._watch_masks(collider)
 
     def forget(self, collider: LiveCollider) -> None:
         for ids in self._dynamic.values():
@@ -85,7 +83,7 @@ class PairFilter:
     def allows(self, context: rp.PairFilterContext) -> bool:
         collision = self._collision
         a, b = collision.collider_at[context.collider1.index], collision.collider_at[context.collider2.index]
-        if a.body is b.body or collision.excludes(a.body.id, b.body.id):
+        if a.body is b.body or collision.excludes(a.model, b.model):
             return False
         if not self._proxies or a.body.model.type != "dynamic" or b.body.model.type != "dynamic":
             return True
@@ -98,12 +96,12 @@ class PairFilter:
         """Rapier keeps joined bodies apart by itself, but no joint holds a proxy."""
         return b.id in self._collision.kept_apart.get(a.id, ())
 
-    def _exclude(self, a: LiveBody, b: LiveBody) -> None:
-        """One side needs the hook. Rapier finds no contacts unless one is dynamic."""
-        if a.solids and b.solids and "dynamic" in (a.model.type, b.model.type):
-            self.is_needed = True
-            for collider in min(a, b, key=lambda each: (each.model.type == "static", each.id)).solids:
-                collider.raw.active_hooks |= _HOOK
+    def _has_exclusions(self, collider: LiveCollider) -> bool:
+        """One side of a pair needs the hook, so a floor is spared it, unless it comes after its partners."""
+        collision, model = self._collision, collider.model
+        if collider.body.model.type == "static" and not any(each.is_clone for each in model.node.origins()):
+            return False
+        return model.written_owner in collision.excluded or model.owner in collision.carriers
 
     def _watch_masks(self, collider: LiveCollider) -> None:
         self.forget(collider)

@@ -190,10 +190,11 @@ def collides_with_nothing(context: LintContext) -> Iterator[Problem]:
     exists, meets = filters.partnered(ColliderGroup.pushes)
     alone = exists & arrays.of_type("dynamic", "character") & (arrays.mask > 0)
     alone &= ~np.isin(arrays.body, arrays.body[meets])
+    verb = "is stopped by" if arrays.model.host.one_sided_masks else "collides with"
     _, firsts = np.unique(arrays.body[alone], return_index=True)
     for collider in (arrays.colliders[row] for row in np.flatnonzero(alone)[firsts].tolist()):
         if not filters.may_meet_unbuilt(collider):
-            problem = _unmet(collider, f'"{collider.owner}" collides with no other solid', arrays.model)
+            problem = _unmet(collider, f'"{collider.owner}" {verb} no other solid', arrays.model)
             related = () if collider.id == collider.owner else (collider.id,)
             yield replace(problem, entity=collider.owner, related=related)
 

@@ -4,10 +4,13 @@ import posixpath
 from collections.abc import Iterator
 from urllib.parse import unquote
 
+from rig.analysis.animation import varied_fields
 from rig.analysis.context import LintContext
-from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, SOLVER, WORLD
+from rig.model.components import ASSET, IGNORE, INSTANCE, PHYSICAL, RELATIONSHIP, SOLVER, SPAWNER, WORLD
 from rig.model.graph import Ancestry, cycles
+from rig.model.hierarchy import read_spawner
 from rig.model.nodes import Node
+from rig.model.spawner_cycles import spawner_cycles
 from rig.rules.catalogue import all_rules, find_rule
 from rig.rules.rule import Problem, about, cycle_text, rule
 from rig.text import suggestion
@@ -68,6 +71,48 @@ def _instance_cycles(context: LintContext) -> Iterator[Problem]:
         related = tuple(dict.fromkeys(id for id in (source, *ids) if id != first))
         node, variant = hierarchy.nodes[first], f"{len(ids)} instances"
         yield about(node, (INSTANCE, "source"), message, hint, related=related, variant=variant)
+
+
+@rule("spawner-cycle", "warning")
+def spawner_cycle(context: LintContext) -> Iterator[Problem]:
+    """A prototype holds its own spawner, directly or through other spawners and instances.
+
+    Every clone then makes clones too. `maxAlive` counts for each spawner alone, so their number grows
+    without end, and a run stops with `limit-exceeded` when 1,000 of them are alive. A spawner that is never
+    active is not reported.
+
+    Bad:
+        slime: body: {}, collider: {kind: sphere, radius: 0.5}, spawner: {prototype: slime, period: 1}
+
+    Good:
+        slime: body: {}, collider: {kind: sphere, radius: 0.5}
+        nest: position: [0, 3, 0], spawner: {prototype: slime, period: 1}
+    """
+    hierarchy = context.at_load.hierarchy
+    spawners = [
+        read_spawner(hierarchy.nodes[entity.id])
+        for entity in context.authored(SPAWNER)
+        if hierarchy.nodes[entity.id].entity is entity
+    ]
+    active = [
+        each.id for each in spawners if each.active or (each.id, "active") in context.shared(varied_fields)
+    ]
+    if not active:
+        return
+    for ids in spawner_cycles(hierarchy, active):
+        spawner = read_spawner(hierarchy.nodes[ids[0]])
+        message = f'spawner "{spawner.id}" clones "{spawner.prototype}", and so itself without end'
+        if len(ids) > 1:
+            message += f": {cycle_text(ids)}"
+        hint = "move the spawner out of its prototype, or give it another prototype"
+        yield about(
+            spawner.node,
+            (SPAWNER, "prototype"),
+            message,
+            hint,
+            related=tuple(ids[1:]),
+            variant=f"{len(ids)} makers",
+        )
 
 
 @rule("missing-component", "error")
@@ -145,7 +190,7 @@ def missing_asset(context: LintContext) -> Iterator[Problem]:
     """A scene in a `.rigz` package names a file that the package does not hold.
 
     The `path` of a `rig.media.asset_ref` starts at the package's `data/` folder, and letter case counts.
-    Scenes outside a package are not checked, nor are URLs.
+    Scenes outside a package are checked only when a run is saved as one. URLs are never checked.
     """
     assets = context.document.assets
     if assets is None:

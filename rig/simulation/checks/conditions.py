@@ -7,9 +7,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from rig.engine.collision.touches import Approach, TouchSpan, TouchTracker
-from rig.geometry.vectors import Vec3, length
+from rig.geometry.vectors import length
 from rig.model.checks import Check, Parts, target_text
 from rig.simulation.checks.quantities import Value, blend, critical_fractions, quantity_for
+from rig.simulation.checks.tilt import Upright
 from rig.simulation.rest import REST_SECONDS, Rest
 from rig.simulation.stage import Stage
 from rig.text import number_text
@@ -75,9 +76,9 @@ class Condition:
 class ValueCondition(Condition):
     """`property` and `distanceTo`. Between two readings a value moves in a straight line, or jumps."""
 
-    def __init__(self, check: Check, stage: Stage, start_up: Vec3) -> None:
+    def __init__(self, check: Check, stage: Stage, upright: Upright) -> None:
         super().__init__(check, stage)
-        self._quantity = quantity_for(check, stage, start_up)
+        self._quantity = quantity_for(check, stage, upright)
         self.subject, self.ask = f"{self._quantity.name} of {self.subject}", f"be {self._quantity.wanted}"
         self._ids = [self._id]
         if isinstance(check.target, str):
@@ -277,7 +278,7 @@ class TouchCondition(Condition):
         return "layers and masks keep the sensor from seeing it" if is_masked else ""
 
 
-def condition_for(check: Check, stage: Stage, rest: Rest, start_up: Vec3) -> Condition:
+def condition_for(check: Check, stage: Stage, rest: Rest, upright: Upright) -> Condition:
     match check.condition:
         case "resting":
             return RestCondition(check, stage, rest)
@@ -285,4 +286,4 @@ def condition_for(check: Check, stage: Stage, rest: Rest, start_up: Vec3) -> Con
             return BreakCondition(check, stage)
         case "touches" | "overlaps":
             return TouchCondition(check, stage)
-    return ValueCondition(check, stage, start_up)
+    return ValueCondition(check, stage, upright)

@@ -6,23 +6,18 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from rig.geometry.vectors import (
-    Y_AXIS,
     ZERO,
-    Quat,
     Vec3,
-    angle_between,
     from_rotation_vector,
     multiply,
-    rotate,
-    rotation_between,
     rotation_vector_between,
     scaled,
     sub,
-    to_rotation_vector,
     unit_quat,
 )
 from rig.model.checks import POSE_PROPERTIES, Bound, Check
 from rig.model.joints import ANGULAR_KINDS
+from rig.simulation.checks.tilt import Upright
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
@@ -105,8 +100,7 @@ class Quantity(NamedTuple):
     text: Callable[[Value], str]
 
 
-def quantity_for(check: Check, stage: Stage, start_up: Vec3) -> Quantity:
-    """`start_up` is where the entity's +Y pointed at the start."""
+def quantity_for(check: Check, stage: Stage, upright: Upright) -> Quantity:
     id, unit = check.node.id, stage.model.unit
     if isinstance(other := check.target, str):
 
@@ -124,7 +118,7 @@ def quantity_for(check: Check, stage: Stage, start_up: Vec3) -> Quantity:
         "position": lambda: unit.vector(stage.pose_of(id).position),
         "velocity": lambda: unit.vector(stage.velocities_of(id)[0]),
         "angularVelocityDegrees": lambda: scaled(stage.velocities_of(id)[1], _DEGREES),
-        "tiltDegrees": lambda: _tilt(start_up, stage.pose_of(id).rotation),
+        "tiltDegrees": lambda: upright.tilt(stage.pose_of(id).rotation),
     }
     read, measure = reads["velocity" if name == "speed" else whole], POSE_PROPERTIES[name][1]
     suffixes = {"length": f" {unit.name}", "speed": f" {unit.name}/s", "angle": "°", "spin": "°/s"}
@@ -222,13 +216,6 @@ def _as_value(bound: Bound | None) -> Value:
     if bound is None:
         return ()
     return bound if isinstance(bound, tuple) else (bound,)
-
-
-def _tilt(start_up: Vec3, rotation: Quat) -> Vec3:
-    up = rotate(rotation, Y_AXIS)
-    if angle_between(start_up, up) < 1e-6:
-        return ZERO
-    return scaled(to_rotation_vector(rotation_between(start_up, up)), _DEGREES)
 
 
 def _near(value: Value, *bounds: float) -> str:

@@ -7,10 +7,11 @@ from dataclasses import replace
 from typing import Any
 
 from rig.document.entity import Fields
-from rig.geometry.vectors import Y_AXIS, as_vec3, normalized, rotate
+from rig.geometry.vectors import Y_AXIS, as_vec3, normalized
 from rig.model.checks import Check, Parts, checks_of
 from rig.model.components import EXPECT
 from rig.simulation.checks.conditions import Sample, Step, condition_for, time_text
+from rig.simulation.checks.tilt import Upright, upright_of
 from rig.simulation.checks.unread import UnreadInfluence
 from rig.simulation.rest import Rest
 from rig.simulation.results import CheckResult
@@ -18,9 +19,14 @@ from rig.simulation.stage import Stage
 from rig.simulation.system import System
 
 #: A time counts as reached this fraction of a step early, which forgives a step written with few digits.
-STEP_SLACK = 1e-2
+_STEP_SLACK = 1e-2
 
 SavedCheck = Mapping[str, Any]
+
+
+def time_slack(step: float) -> float:
+    """In seconds. It stops growing at steps of one second, or a huge step would skip whole checks."""
+    return min(step, 1.0) * _STEP_SLACK
 
 
 class CheckState:
@@ -31,13 +37,12 @@ class CheckState:
     ) -> None:
         self.check, self._stage, self._unread = check, stage, unread
         self._timing, self._opens, self._closes = check.timing, check.start, check.end
-        self._slack = stage.step_seconds * STEP_SLACK
-        self._start_up = Y_AXIS
-        if up := _numbers(saved.get("up"), 3):
-            self._start_up = normalized(as_vec3(up))
-        elif check.node.id in stage.nodes:
-            self._start_up = rotate(stage.pose_of(check.node.id).rotation, Y_AXIS)
-        self.condition = condition_for(check, stage, rest, self._start_up)
+        self._slack = time_slack(stage.step_seconds)
+        self._upright = upright_of(check.node.id, stage)
+        if up := _numbers(saved.get("up"), 3):  # gravity may have changed since the start
+            axis = _numbers(saved.get("axis"), 3) or Y_AXIS
+            self._upright = Upright(normalized(as_vec3(axis)), normalized(as_vec3(up)))
+        self.condition = condition_for(check, stage, rest, self._upright)
         self.result: CheckResult | None = None  # once nothing can change it
         self._was_evaluated = saved.get("evaluated") is True
         self._nearest: Sample | None = None
@@ -60,7 +65,7 @@ class CheckState:
             return record | {"passed": result.passed, "message": result.message, "time": result.time}
         record["evaluated"] = self._was_evaluated
         if self.check.property_name == "tiltDegrees":
-            record["up"] = list(self._start_up)
+            record |= {"up": list(self._upright.up), "axis": list(self._upright.axis)}
         if (near := self._nearest) and _numbers(seen := [near.time, near.miss, *near.value], 3, 5):
             record["nearest"] = seen
         return record

@@ -5,11 +5,11 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.engine.protocol import ContactPair
 from rig.findings import Finding, Rule
-from rig.geometry.bounds import bounding_radius
-from rig.geometry.vectors import ZERO, length, sub
 from rig.model.bodies import Body
-from rig.simulation.monitors.bodies import BodyTable, about_body, joined_groups
+from rig.simulation.monitors.bodies import BodyTable, about_body
+from rig.simulation.monitors.work import ExternalWork
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
@@ -21,6 +21,9 @@ ENERGY_GAIN = Rule(
     The usual causes are bodies that start inside each other, and joints whose anchors start apart. A gain
     counts when it exceeds a quarter of the most kinetic energy so far, plus what would lift the gaining
     bodies by 2 cm and move them at 0.5 m/s. It is reported once a run, for the body that gained most.
+
+    A drive, an action, a track or a moving kinematic body explains the energy of the bodies that it works on
+    or touches, and of those that are joined to them or within their reach. All other bodies still count.
 
     Bad:
         floor: position: [0, -1, 0], collider: {kind: box, halfExtents: [5, 1, 5]}
@@ -41,50 +44,55 @@ _SPEED, _LIFT = 0.5, 0.02
 
 
 class EnergyGain:
-    """Compares the bodies' energy with what they had when something last did work on them. Reports once."""
+    """Adds up the changes in the energy of each body, while nothing works on it. Reports once."""
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
         self._stage, self._table = stage, table
-        self._work = _ExternalWork(stage, table)
+        self._work = ExternalWork(stage, table)
         self.findings: list[Finding] = []
-        self._is_settling = False
-        self._total = self._peak = 0.0
+        self._rows = table.rows
+        self._kinetic, self._springs = table.kinetic, stage.engine.spring_energy()
+        self._gains = np.zeros(len(table.ids))
+        self._was_excused = np.zeros(len(table.ids), bool)
+        self._gain = self._peak = 0.0
         self._suspicion: Finding | None = None
-        self._rebase(~self._work.take_excused())
 
-    def after_step(self, did_work: bool) -> None:
-        self._work.after_step(did_work)
+    def after_step(self, pushes: list[ContactPair]) -> None:
+        if not self.findings:
+            self._work.after_step(pushes)
 
     def sample(self) -> None:
-        """A gain or a new baseline must show in two samples in a row: one may fall inside a bounce."""
+        """A gain must show in two samples in a row: one may fall inside a bounce."""
         if self.findings:
             return
-        passive = ~self._work.take_excused()
-        if not passive.any() or not np.array_equal(passive, self._passive):
-            self._is_settling, self._suspicion = True, None
-            self._rebase(passive)
-            return
-        each = self._energies()
-        gain = each.sum() + self._stage.engine.spring_energy() - self._total
-        self._peak = max(self._peak, float(self._table.kinetic @ passive))
-        if self._is_settling:
-            self._total, self._is_settling = self._total + max(gain, 0.0), False
-        elif not gain > self._allowance(each > self._each):
+        table = self._table
+        self._follow_rows()
+        excused, springs = self._work.take_excused(), self._stage.engine.spring_energy()
+        fallen = np.einsum("ij,ij->i", table.gravities, table.centres - table.earlier)
+        changes = np.where(excused, 0.0, table.kinetic - self._kinetic - table.masses * fallen)
+        change = changes.sum() + (0.0 if (excused & self._work.sprung).any() else springs - self._springs)
+        # The last work on a body may have ended inside a bounce too, and comes out only now.
+        change -= np.clip(changes[self._was_excused].sum(), 0.0, max(change, 0.0))
+        self._gain += change
+        self._gains += changes
+        self._peak = max(self._peak, float(self._kinetic @ ~excused), float(table.kinetic @ ~excused))
+        self._kinetic, self._springs, self._was_excused = table.kinetic, springs, excused
+        if not self._gain > self._allowance(self._gains > 0):
             self._suspicion = None
         elif self._suspicion:
             self.findings.append(self._suspicion)
-        else:
-            self._suspicion = self._finding(int(np.argmax(each - self._each)), gain)
+        elif table.ids:
+            self._suspicion = self._finding(int(np.argmax(self._gains)), self._gain)
 
-    def _rebase(self, passive: NDArray[np.bool_]) -> None:
-        self._passive, self._origins = passive, self._table.centres
-        self._each, self._peak = self._energies(), float(self._table.kinetic @ passive)
-        self._total = self._each.sum() + self._stage.engine.spring_energy()
-
-    def _energies(self) -> NDArray[np.float64]:
+    def _follow_rows(self) -> None:
         table = self._table
-        fallen = np.einsum("ij,ij->i", table.gravities, table.centres - self._origins)
-        return np.where(self._passive, table.kinetic - table.masses * fallen, 0.0)
+        if self._rows is not table.rows:
+            earlier = [self._rows.get(id, -1) for id in table.ids]  # a new body takes the appended 0
+            self._kinetic, self._gains, self._was_excused = (
+                np.append(column, False)[earlier]
+                for column in (self._kinetic, self._gains, self._was_excused)
+            )
+            self._rows = table.rows
 
     def _allowance(self, gainers: NDArray[np.bool_]) -> float:
         table = self._table
@@ -96,78 +104,6 @@ class EnergyGain:
         what = f"leads a gain of {number_text(gain)} J that no drive, action or kinematic body explains"
         hint, related = _cause(self._stage, body)
         return about_body(ENERGY_GAIN, body, self._stage.time, what, hint, related=related)
-
-
-class _ExternalWork:
-    """What may have done work on the bodies, so that a gain of energy is no fault.
-
-    An action, a track, a character or a kinematic body excuses the whole scene while it is at work.
-    Actuators and mimic joints are always at work, so they excuse only the bodies that they can reach.
-    """
-
-    def __init__(self, stage: Stage, table: BodyTable) -> None:
-        self._stage, self._table = stage, table
-        self._has_worked = False
-        self._time = stage.time
-        self._list_bodies()
-
-    def after_step(self, did_work: bool) -> None:
-        stage = self._stage
-        if did_work or self._revision != stage.revision or stage.displaced:
-            self._has_worked = True
-        elif not self._has_worked:
-            self._has_worked = any(stage.engine.velocity(id) != ZERO for id in self._characters)
-
-    def take_excused(self) -> NDArray[np.bool_]:
-        """The rows of the table that may have been worked on since the last call."""
-        seconds, self._time = self._stage.time - self._time, self._stage.time
-        has_worked, self._has_worked = self._has_worked, False
-        if self._table_revision != self._table.revision:
-            self._list_bodies()
-            has_worked = True
-        if has_worked or not self._driven.any():
-            return np.full_like(self._driven, has_worked)
-        excused = self._within_reach(seconds)
-        # A spring that a drive can wind up would hide in the scene's total.
-        return np.ones_like(excused) if (excused & self._sprung).any() else excused
-
-    def _list_bodies(self) -> None:
-        stage = self._stage
-        bodies = [stage.bodies[id] for id in self._table.ids]
-        self._table_revision, self._revision = self._table.revision, stage.revision
-        self._characters = [body.id for body in bodies if body.type == "character"]
-        actuated = {actuator.joint for actuator in stage.actuators.values()}
-        joints = stage.joints.values()
-        driven = {end for j in joints if j.id in actuated or j.mimic for end in (j.a, j.b)}
-        sprung = {end for j in joints if j.stiffness for end in (j.a, j.b)}
-        self._driven = np.array([body.id in driven for body in bodies], bool)
-        if driven:
-            groups = joined_groups(stage)
-            self._sprung = np.array([body.id in sprung for body in bodies], bool)
-            self._groups = np.array([id(groups.get(body.id, body)) for body in bodies])
-            self._radii = np.array(list(map(self._radius, bodies)))
-
-    def _within_reach(self, seconds: float) -> NDArray[np.bool_]:
-        """Grows a box round the driven bodies until it meets no more that they could push or pull."""
-        table, excused = self._table, self._driven
-        travel = np.linalg.norm(table.centres - table.earlier, axis=1)
-        margins = self._radii + travel + np.sqrt(2 * table.kinetic / table.masses) * seconds
-        lows, highs = table.centres - margins[:, None], table.centres + margins[:, None]
-        while True:
-            is_apart = (lows > highs[excused].max(axis=0)) | (highs < lows[excused].min(axis=0))
-            reached = np.isin(self._groups, self._groups[excused | ~is_apart.any(axis=1)])
-            if np.array_equal(reached, excused):
-                return excused
-            excused = reached
-
-    def _radius(self, body: Body) -> float:
-        collision = self._stage.collision
-        reaches = (
-            length(sub(collision.local_pose(part.id).position, body.center_of_mass))
-            + bounding_radius(part.shape)
-            for part in collision.colliders_of(body.id)
-        )
-        return max(reaches, default=0)
 
 
 def _cause(stage: Stage, body: Body) -> tuple[str, tuple[str, ...]]:

@@ -99,7 +99,7 @@ class OutOfBounds:
         if above and not any(heeds(own, collision.colliders[above.collider], host) for own in solids):
             remedy = "add that layer to its mask" if host.one_sided_masks else "make the two masks agree"
             return f'layers and masks let it through "{above.collider}": {remedy}'
-        if above and collision.excludes(id, collision.colliders[above.collider].owner):
+        if above and all(collision.excludes(own, collision.colliders[above.collider]) for own in solids):
             return f'x.rigsim.exclude lets it through "{above.collider}": take that pair out'
         return "it missed the ground or went over an edge: add a floor or a wall there"
 

@@ -17,7 +17,7 @@ SINKING = Rule(
     "warning",
     """A body stayed inside another shape for half a second, by over a tenth of the smaller one's half size.
 
-    A far heavier body presses on it, a kinematic body squeezes it, or it does not fit where it is. Bring the
+    A far heavier body presses on it, or it does not fit where it is. Bring the
     masses closer, give it room, or take a shorter step.
 
     Bad:
@@ -93,7 +93,7 @@ class Sinking:
     def _is_still_deep(self, overlap: _Overlap) -> bool:
         stage, (_, own, other) = self._stage, overlap
         is_there = own in stage.colliders and other in stage.colliders
-        return is_there and stage.engine.penetration(own, other) > self._limit(own, other)
+        return is_there and stage.engine.penetration(own, other) > depth_limit(self._stage, own, other)
 
     def _next_batch(self, awake: Sequence[str]) -> list[str]:
         if len(self._queue) < _BATCH:
@@ -124,14 +124,9 @@ class Sinking:
         for own, other, rough in engine.contacts(body.id):
             if not _gives_way(body, _body_of(other, self._stage)):
                 continue
-            limit = self._limit(own, other)
+            limit = depth_limit(self._stage, own, other)
             if (not is_crowd or rough > limit / 2) and (depth := engine.penetration(own, other)) > limit:
                 yield _Overlap(body.id, own, other), depth
-
-    def _limit(self, own: str, other: str) -> float:
-        colliders = self._stage.colliders
-        smaller = min(colliders[own].shape, colliders[other].shape, key=rank_by_size)
-        return max(_FRACTION * smaller.half_size, _LEAST_DEPTH)
 
     def _report(self, overlap: _Overlap, depth: float, since: float, is_crowd: bool) -> None:
         stage, (id, _, other) = self._stage, overlap
@@ -142,6 +137,12 @@ class Sinking:
             self._may_recover[id] = overlap
         hint = cause or "it is wedged in, or too small for its load: give it room, or take a shorter step"
         self._found[id] = about_body(SINKING, stage.bodies[id], since, what, hint, related=(other,))
+
+
+def depth_limit(stage: Stage, own: str, other: str) -> float:
+    """How deep two colliders may be in each other."""
+    smaller = min(stage.colliders[own].shape, stage.colliders[other].shape, key=rank_by_size)
+    return max(_FRACTION * smaller.half_size, _LEAST_DEPTH)
 
 
 def pressure_on(id: str, stage: Stage) -> str | None:

@@ -1,13 +1,16 @@
 """All the monitors of a stage. To cost little, each takes samples and examines only suspects closely."""
 
 from rig.findings import Finding
+from rig.simulation.characters import Characters
 from rig.simulation.monitors.bodies import BodyTable
 from rig.simulation.monitors.energy import EnergyGain
 from rig.simulation.monitors.failures import explosions
 from rig.simulation.monitors.joints import JointSeparation
 from rig.simulation.monitors.out_of_bounds import OutOfBounds
 from rig.simulation.monitors.sinking import Sinking
+from rig.simulation.monitors.squeezing import Squeezing
 from rig.simulation.monitors.tunnelling import Tunnelling
+from rig.simulation.monitors.work import Pushes
 from rig.simulation.stage import Stage
 
 _SAMPLE_SECONDS = 0.1
@@ -18,10 +21,12 @@ _LARGE_CROWD, _SAMPLES_PER_UPDATE = 200, 4
 class Monitors:
     """Make it before the first step, and call `after_step` after each. `findings` can be had at any time."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: Stage, characters: Characters) -> None:
         self._stage = stage
         self._period = max(round(_SAMPLE_SECONDS / stage.step_seconds), 1)
         self._table = BodyTable(stage)
+        self._pushes = Pushes(stage)
+        self._squeezing = Squeezing(stage, characters)
         self._energy = EnergyGain(stage, self._table)
         self._out_of_bounds = OutOfBounds(stage, self._table)
         self._sinking = Sinking(stage, self._table)
@@ -29,14 +34,15 @@ class Monitors:
         self._separation = JointSeparation(stage)
         self._jumped: set[str] = set()  # since the table's last update
 
-    def after_step(self, did_work: bool) -> None:
-        """`did_work` says whether an action, a track or a kinematic body may have added energy."""
+    def after_step(self) -> None:
         stage, jumped = self._stage, self._stage.jumped
         self._jumped.update(jumped)
-        self._energy.after_step(did_work)
+        pushes = self._pushes.take()
+        self._energy.after_step(pushes)
         self._tunnelling.after_step(jumped)
         self._separation.after_step()
         sample, remainder = divmod(stage.steps, self._period)
+        self._squeezing.after_step(pushes, is_sample=not remainder)
         if remainder:
             return
         self._sinking.sample()
@@ -52,7 +58,14 @@ class Monitors:
         through, gains = self._tunnelling.findings, self._energy.findings
         first_sample = self._stage.time_after(self._period)
         sunk = [each for each in self._sinking.findings() if not (gains and each.time == first_sample)]
-        found = [*explosions(self._stage), *gains, *through.values(), *self._separation.findings.values()]
+        sunk = [each for each in sunk if each.entity not in self._squeezing.involved]
+        found = [
+            *explosions(self._stage),
+            *gains,
+            *self._squeezing.findings.values(),
+            *through.values(),
+            *self._separation.findings.values(),
+        ]
         found += [
             each
             for each in (*sunk, *self._out_of_bounds.findings())

@@ -99,7 +99,7 @@ class Tunnelling:
             return (
                 is_static_solid(self._stage, other)
                 and heeds(part, other, self._stage.model.host)
-                and not collision.excludes(id, other.owner)
+                and not collision.excludes(part, other)
             )
 
         end = collision.center_of_mass(id)

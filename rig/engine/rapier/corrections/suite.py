@@ -38,7 +38,9 @@ class Corrections:
     def update(self, body: LiveBody) -> None:
         """For a body that has just been given its settings."""
         if body.model.type == "dynamic":
-            tune_body(body.raw, body.model, self._world.gravity.to_tuple())
+            tune_body(
+                body.raw, body.model, self._world.gravity.to_tuple(), self._world.integration_parameters.dt
+            )
         self._rolling.watch(body)
 
     def remove(self, body: LiveBody) -> None:

@@ -76,7 +76,7 @@ def settings_of(parameters: rp.IntegrationParameters, solver_steps: int) -> dict
     }
 
 
-def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3) -> None:
+def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3, dt: float) -> None:
     """Lets a dynamic body spin as fast as it is made to, and sleep only when it has really stopped."""
     raw.allow_fast_rotation = True  # the default silently caps spin at an eighth of a revolution a step
     if body.can_sleep:
@@ -84,4 +84,6 @@ def tune_body(raw: rp.RigidBody, body: Body, gravity: Vec3) -> None:
         activation = raw.activation  # a copy
         activation.linear_threshold = min(_SLEEP_SPEED, fall + 1e-9)
         activation.angular_threshold = activation.linear_threshold * _SLEEP_SPIN_PER_SPEED
+        # Within one very long step, it would fall asleep before it had begun to fall.
+        activation.time_until_sleep = max(activation.time_until_sleep, 2 * dt)
         raw.activation = activation
