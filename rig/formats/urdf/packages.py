@@ -11,7 +11,7 @@ from rig.document.linked_files import FileFaultError, is_url
 from rig.document.values import shown
 from rig.errors import RigError
 
-_PACKAGE_URL = re.compile(r"(?:package|model)://([^/]*)/*(.*)", re.DOTALL)
+_PACKAGE_URL = re.compile(r"(?:package|model)://+([^/]*)/*(.*)", re.DOTALL)
 _MANIFEST_NAME = re.compile(rb"<name>\s*([\w.-]+)\s*</name>")
 
 
@@ -32,7 +32,9 @@ class Packages:
         self._files = files
         self._is_relative = not Path(path).is_absolute()
         self.folder = Path(os.path.abspath(path)).parent  # noqa: PTH100 (links stay as they are)
-        self._above = [folder for folder in (self.folder, *self.folder.parents) if folder.name]
+        starts = (self.folder, Path(os.path.realpath(path)).parent)
+        above = (folder for start in starts for folder in (start, *start.parents) if folder.name)
+        self._above = list(dict.fromkeys(above))
         self._found: dict[str, list[Path]] = {}
 
     def folders_of(self, package: str) -> list[Path]:
