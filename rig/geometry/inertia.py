@@ -51,7 +51,7 @@ def principal_axes(inertia: Inertia) -> tuple[Vec3, Quat]:
 def impossibility(inertia: Inertia) -> str | None:
     """What no real object's principal moments do, if these do it. Rounding by 1% is forgiven."""
     least, middle, most = sorted(principal_axes(inertia)[0])
-    if not least > 0:
+    if not least > 1e-14 * most:  # any less is the rounding of a 0
         return "each must be above 0"
     return "none can exceed the sum of the other two" if most > 1.01 * (least + middle) else None
 

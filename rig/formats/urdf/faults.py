@@ -1,5 +1,7 @@
 """The rules that only a URDF can break, and the list in which the reader collects its findings."""
 
+from collections import defaultdict
+from dataclasses import replace
 from typing import Any
 
 from rig.document.source import Span, placed
@@ -94,6 +96,56 @@ MISSING_VISUAL = Rule(
     """,
 )
 
+NO_COLLISION = Rule(
+    "no-collision",
+    "note",
+    """A URDF link has a `<visual>`, but neither it nor a link welded to it has a `<collision>`.
+
+    It passes through everything, so a check that it never touches something cannot fail. That is often meant
+    for small parts inside a joint.
+
+    Bad:
+        ```urdf
+        <robot name="r"><link name="base">
+          <visual><geometry><sphere radius="0.1"/></geometry></visual></link></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r"><link name="base">
+          <collision><geometry><sphere radius="0.1"/></geometry></collision></link></robot>
+        ```
+    """,
+)
+
+DETACHED_LINK = Rule(
+    "detached-link",
+    "warning",
+    """A URDF link turns far from the link that holds it.
+
+    The gap between their shapes is over 10 cm, and over twice the size of either. The usual cause is an
+    `<origin>` in millimetres or centimetres.
+
+    Bad:
+        ```urdf
+        <robot name="r">
+          <link name="base"><collision><geometry><box size="1 1 1"/></geometry></collision></link>
+          <link name="lid"><collision><geometry><box size="1 1 0.1"/></geometry></collision></link>
+          <joint name="hinge" type="continuous"><parent link="base"/><child link="lid"/>
+            <origin xyz="0 0 55"/></joint></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r">
+          <link name="base"><collision><geometry><box size="1 1 1"/></geometry></collision></link>
+          <link name="lid"><collision><geometry><box size="1 1 0.1"/></geometry></collision></link>
+          <joint name="hinge" type="continuous"><parent link="base"/><child link="lid"/>
+            <origin xyz="0 0 0.55"/></joint></robot>
+        ```
+    """,
+)
+
 
 class Faults:
     def __init__(self) -> None:
@@ -110,4 +162,13 @@ class Faults:
         self.is_damaged = True
 
     def located(self) -> tuple[Finding, ...]:
-        return tuple(placed(self._findings, self._spans))
+        """Of the notes of one kind, the first stands for all."""
+        kinds: dict[object, list[Finding]] = defaultdict(list)
+        for number, found in enumerate(placed(self._findings, self._spans)):
+            kinds[(found.rule, found.variant) if found.severity == "note" else number].append(found)
+        return tuple(_first_of(same) for same in kinds.values())
+
+
+def _first_of(same: list[Finding]) -> Finding:
+    others = dict.fromkeys(each.entity for each in same if each.entity != same[0].entity)
+    return replace(same[0], count=len(same), related=tuple(filter(None, others)))

@@ -27,6 +27,7 @@ class MeshFiles:
     def __init__(self, packages: Packages, files: Files, faults: Faults) -> None:
         self._packages, self._files, self._faults = packages, files, faults
         self._read: dict[str, CollisionMesh] = {}  # by path
+        self.by_element: dict[Element, Mesh] = {}
 
     @property
     def sources(self) -> list[SourceFile]:
@@ -43,35 +44,34 @@ class MeshFiles:
             )
             return CollisionMesh("", None, what, _PROJECT_HINT)
         except MissingFileError as error:
-            return CollisionMesh("", None, what, f"{error}: {error.hint}")
+            lack = CollisionMesh("", None, what, f"{error}: {error.hint}")
+            return self._read.setdefault(error.path, lack) if error.path else lack
         if path not in self._read:
-            from rig.formats.meshes.reading import read_mesh
-
-            try:
-                self._read[path] = CollisionMesh(
-                    path, read_mesh(self._files.read_bytes(path), path).compacted()
-                )
-            except RigError as error:
-                self._read[path] = CollisionMesh(path, None, what, str(error))
+            self._read[path] = self._load(path, what)
+        if mesh := self._read[path].mesh:
+            self.by_element[element] = mesh
         return self._read[path]
 
+    def _load(self, path: str, what: str) -> CollisionMesh:
+        from rig.formats.meshes.reading import read_mesh
+
+        try:
+            mesh = read_mesh(self._files.read_bytes(path), path).compacted()
+        except RigError as error:
+            return CollisionMesh(path, None, what, str(error))
+        if not len(mesh.triangles) or mesh.is_flat:
+            return CollisionMesh(path, None, what, "it is flat, so it has no hull: use a thin <box>")
+        return CollisionMesh(path, mesh)
+
     def look_for_visuals(self, robot: Robot) -> None:
-        """One note stands for all that are missing."""
-        missing = []
         for link in robot.links.values():
             for shape in (visual.shape for visual in link.visuals if visual.shape.tag == "mesh"):
                 try:
                     self._packages.find(shape.attributes["filename"])
                 except (MissingFileError, OutsideProjectError) as error:
-                    missing.append((link.name, shape, error))
-        if missing:
-            name, shape, cause = missing[0]
-            self._faults.add(
-                MISSING_VISUAL,
-                shape.span_of("filename"),
-                f"a visual mesh of {shown(name)} is missing, which changes no result: {cause}",
-                cause.hint if isinstance(cause, MissingFileError) else _PROJECT_HINT,
-                entity=name,
-                related=tuple(dict.fromkeys(other for other, _, _ in missing if other != name)),
-                count=len(missing),
-            )
+                    message = f"a visual mesh of {shown(link.name)} is missing: {error}"
+                    hint = error.hint if isinstance(error, MissingFileError) else _PROJECT_HINT
+                    span = shape.span_of("filename")
+                    self._faults.add(
+                        MISSING_VISUAL, span, message, f"no result changes; {hint}", entity=link.name
+                    )

@@ -20,9 +20,10 @@ class OutsideProjectError(FileFaultError):
 
 
 class MissingFileError(FileFaultError):
-    def __init__(self, message: str, hint: str) -> None:
+    def __init__(self, message: str, hint: str, path: str | None = None) -> None:
         super().__init__(message)
         self.hint = hint
+        self.path = path  # where it should be, if that is known
 
 
 class Packages:
@@ -58,7 +59,9 @@ class Packages:
             )
         path = self.inside_project(self.folder / written, name)
         if not self._files.exists(path):
-            raise MissingFileError(f"there is no file {shown(name)}", "the path starts at the URDF's folder")
+            raise MissingFileError(
+                f"there is no file {shown(name)}", "the path starts at the URDF's folder", path
+            )
         return path
 
     def inside_project(self, path: Path, name: str) -> str:
@@ -85,7 +88,8 @@ class Packages:
             if self._files.exists(path := self.shown_path(folder / rest)):
                 return path
         hint = f"the package is at {self.shown_path(folders[0])}; --package {package}=DIR names another"
-        raise MissingFileError(f"the package {shown(package)} has no file {shown(Path(rest).name)}", hint)
+        message = f"the package {shown(package)} has no file {shown(Path(rest).name)}"
+        raise MissingFileError(message, hint, self.shown_path(folders[0] / rest))
 
     def _holds(self, folder: Path, path: Path) -> bool:
         """Links are followed, except in an installed package: `colcon --symlink-install` makes them."""

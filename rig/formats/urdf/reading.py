@@ -12,6 +12,7 @@ from rig.formats.urdf.faults import Faults
 from rig.formats.urdf.meshes import MeshFiles
 from rig.formats.urdf.mistakes import report_mistakes
 from rig.formats.urdf.packages import Packages
+from rig.formats.urdf.parts import measure_parts
 from rig.formats.urdf.robot import read_robot
 from rig.formats.urdf.srdf import read_srdf
 from rig.formats.xml_tree import Element, XmlError, parse_xml
@@ -53,12 +54,13 @@ def _translate(root: Element, packages: Packages, files: Files) -> Document:
     meshes = MeshFiles(packages, files, faults)
     scene = Translation(robot, srdf.may_touch if srdf else None, meshes, faults)
     meshes.look_for_visuals(robot)
+    parts = measure_parts(robot, meshes.by_element, faults)
     return Document(
         root.file,
         {"rig": FORMAT_VERSION, "entities": scene.entities},
         SpanTable(scene.spans),
         faults.located(),
         included=(*([srdf.file] if srdf else []), *meshes.sources),
-        dialect=UrdfDialect.of(robot, scene),
+        dialect=UrdfDialect(parts, scene.link_of, scene.made_up),
         poses=srdf.poses if srdf else {},
     )

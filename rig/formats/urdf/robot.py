@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rig.document.values import shown
+from rig.formats.faults import INVALID_FILE
 from rig.formats.urdf.faults import Faults
 from rig.formats.xml_tree import Element
 from rig.geometry.inertia import Inertia
@@ -268,7 +269,12 @@ def _check_names(links: dict[str, Link], joints: dict[str, UrdfJoint], faults: F
     for number, (joint, tag, kind, name) in enumerate(unknown):
         choices = (links if kind == "link" else joints) if number < _MOST_SUGGESTIONS else ()
         message = f"joint {shown(joint.name)} names the {kind} {shown(name)}, which the robot does not have"
-        faults.damage(joint.part(tag).span_of(kind), message, suggestion(name, choices, f"add that <{kind}>"))
+        span, hint = joint.part(tag).span_of(kind), suggestion(name, choices, f"add that <{kind}>")
+        if kind == "link":
+            faults.damage(span, message, hint)
+        else:  # the rest of the robot can still be checked
+            faults.add(INVALID_FILE, span, message, hint, entity=joint.name)
+            joints[joint.name] = replace(joint, leader=None)
 
 
 def _root_of(links: dict[str, Link], joints: dict[str, UrdfJoint], faults: Faults) -> str:

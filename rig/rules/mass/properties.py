@@ -1,5 +1,6 @@
 """Mass, density and inertia."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
@@ -8,8 +9,9 @@ from rig.analysis.arrays import ColliderArrays
 from rig.analysis.context import LintContext
 from rig.analysis.joints import intact_joints
 from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
+from rig.geometry.bounds import width_along
 from rig.geometry.inertia import impossibility, principal_axes
-from rig.geometry.vectors import dot, normalized, scaled
+from rig.geometry.vectors import Vec3, axes_of, dot, multiply, normalized, scaled
 from rig.model.bodies import Body, body_type, mass_properties
 from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
@@ -23,6 +25,8 @@ from rig.text import listed, number_text
 _THINNEST, _DENSEST = 0.5, 25_000.0  # kg/m³
 _CENTRE_SLACK = 0.001  # of the body's width
 _MOST_INERTIA_RATIO = 10
+_MOST_SPREAD = 1.5
+_NEGLIGIBLE_MASS = 0.002  # kg: a link that only marks a place
 _MOST_MASS_RATIO = 100
 _ROUNDING = 1 + 1e-9
 #: A contact whose normal is within 45° of the vertical carries weight.
@@ -167,7 +171,8 @@ def impossible_inertia(context: LintContext) -> Iterator[Problem]:
         ):
             continue
         if is_dynamic and (law := impossibility(inertia)):
-            moments = listed(map(number_text, sorted(principal_axes(inertia)[0])))
+            values = sorted(principal_axes(inertia)[0])
+            moments = listed(number_text(each if abs(each) > 1e-12 * values[2] else 0) for each in values)
             message = (
                 f'the inertia of "{entity.id}" is impossible: its principal moments are {moments}, but {law}'
             )
@@ -178,10 +183,12 @@ def impossible_inertia(context: LintContext) -> Iterator[Problem]:
 
 @rule("inertia-mismatch", "warning")
 def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
-    """A stated `inertia` is 10 times off that of the body's shape at its mass.
+    """A stated `inertia` is 10 times off that of the body's shape, or needs mass well outside that shape.
 
-    The largest principal moments are compared. The usual causes are a placeholder such as 1, 1, 1 and
-    another unit: inertia is in kg times the scene's unit squared. The unsafe fix removes the field.
+    For the ratio, the largest principal moments are compared at the body's mass. The mass is well outside if
+    it must spread 1.5 times as wide as the shape along a principal axis. A link without a shape is compared
+    with its whole articulation. The usual causes are a placeholder such as 1, 1, 1 and another unit: inertia
+    is in kg times the scene's unit squared. The unsafe fix removes the field.
 
     Bad:
         ball: body: {mass: 1, inertia: [1, 1, 1, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
@@ -189,27 +196,78 @@ def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
     Good:
         ball: body: {mass: 1, inertia: [0.007, 0.007, 0.007, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
     """
-    unit = context.unit
     for body, solids in _stating(context, "inertia"):
-        if not solids or body.lock_rotation or impossibility(body.inertia):
+        if body.lock_rotation or impossibility(body.inertia):
             continue
-        expected = mass_properties(body.pose, solids, body.mass)[2]
-        stated, of_shape = max(principal_axes(body.inertia)[0]), max(principal_axes(expected)[0])
-        if (
-            of_shape
-            and (ratio := max(stated / of_shape, of_shape / stated)) * _ROUNDING >= _MOST_INERTIA_RATIO
-        ):
-            how = "more" if stated > of_shape else "less"
-            message = (
-                f'the inertia of "{body.id}" is {number_text(ratio)} times '
-                f"{how} than its shape has at {number_text(body.mass)} kg"
-            )
-            entries = ", ".join(
-                number_text(round(value / of_shape, 9) * of_shape / unit.metres**2) for value in expected
-            )
-            hint = f"the shape has [{entries}] kg·{unit.name}²; leave inertia out to use that"
+        fault = _shape_mismatch(body, solids, context.unit) if solids else _reach_mismatch(body, context)
+        if fault:
+            variant, how, hint = fault
             fix = removal(body.node, (BODY, "inertia"), safe=False)
-            yield about_part(body, "inertia", message, hint, fix=fix, variant=how)
+            yield about_part(
+                body, "inertia", f'the inertia of "{body.id}" {how}', hint, fix=fix, variant=variant
+            )
+
+
+def _shape_mismatch(body: Body, solids: list[Collider], unit: Unit) -> tuple[str, str, str] | None:
+    """The variant, what is wrong, and the hint."""
+    expected = mass_properties(body.pose, solids, body.mass)[2]
+    stated, of_shape = max(principal_axes(body.inertia)[0]), max(principal_axes(expected)[0])
+    if not of_shape:
+        return None
+    if (ratio := max(stated / of_shape, of_shape / stated)) * _ROUNDING >= _MOST_INERTIA_RATIO:
+        variant = "more" if stated > of_shape else "less"
+        how = f"is {number_text(ratio)} times {variant} than its shape has at {number_text(body.mass)} kg"
+    elif ratio > 1.01 and (excess := _excess_spread(body, solids)):
+        variant, how = (
+            "outside",
+            f"needs its mass spread {number_text(round(excess, 1))} times as wide as its shape",
+        )
+    else:
+        return None
+    entries = (number_text(round(value / of_shape, 9) * of_shape / unit.metres**2) for value in expected)
+    return (
+        variant,
+        how,
+        f"the shape has [{', '.join(entries)}] kg·{unit.name}²; leave inertia out to use that",
+    )
+
+
+def _spreads(body: Body) -> list[tuple[float, Vec3]]:
+    """The least width that holds the body's mass along each principal axis: twice its standard deviation."""
+    moments, rotation = principal_axes(body.inertia)
+    axes = axes_of(multiply(body.pose.rotation, rotation))
+    variances = (max(sum(moments) / 2 - moment, 0) / body.mass for moment in moments)
+    return [(2 * math.sqrt(variance), axis) for variance, axis in zip(variances, axes, strict=True)]
+
+
+def _excess_spread(body: Body, solids: list[Collider]) -> float | None:
+    """A thin shape is given some slack, since its spread is a small difference of rounded moments."""
+    placed = [(collider.shape, collider.pose) for collider in solids]
+    pairs = [(spread, width_along(placed, axis)) for spread, axis in _spreads(body)]
+    least = max(width for _, width in pairs) / 4
+    excess = max(spread / max(width, least) for spread, width in pairs) if least else 0
+    return excess if excess > _MOST_SPREAD else None
+
+
+def _reach_mismatch(body: Body, context: LintContext) -> tuple[str, str, str] | None:
+    size, spread = context.shared(_articulation_sizes).get(body.id), max(_spreads(body))[0]
+    if not size or spread <= _MOST_SPREAD * size or body.mass < _NEGLIGIBLE_MASS:
+        return None
+    wide, whole = context.unit.length_text(spread), context.unit.length_text(size)
+    how = f"needs its mass spread over {wide}, but its whole articulation is {whole} across"
+    return "articulation", how, f"inertia is in kg·{context.unit.name}², about the centre of mass"
+
+
+def _articulation_sizes(context: LintContext) -> dict[str, float]:
+    """By link: the diagonal of the box round the articulation's shapes and the origins of its links."""
+    model, sizes = context.model, dict[str, float]()
+    for each in model.articulations.values():
+        links = [model.bodies[id] for id in each.links]
+        rows = [context.arrays.row_of[id] for link in links for id in link.colliders]
+        if rows:
+            points = np.concatenate([*model.bounds[rows], [link.pose.position for link in links]])
+            sizes |= dict.fromkeys(each.links, float(np.linalg.norm(np.ptp(points, axis=0))))
+    return sizes
 
 
 @rule("center-of-mass-outside", "warning")
@@ -335,7 +393,7 @@ def _heavy_on_light(
         heavy, light = (
             moving.get(model.weld_roots.get(id, ""), model.bodies[id]) for id in (upper.owner, lower.owner)
         )
-        if light.id in found or model.barrier(upper, lower):
+        if light.id in found or light.is_massless or model.barrier(upper, lower):
             continue
         contact = shapes.penetration(upper, lower, RESTING_GAP)
         if (
