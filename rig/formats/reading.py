@@ -87,12 +87,19 @@ def _read_gltf(data: bytes, path: str, files: Files) -> Document:
     return read_gltf_scene(data, path, files)
 
 
+def _read_godot(data: bytes, path: str, files: Files) -> Document:
+    from rig.formats.godot.reading import read_godot
+
+    return read_godot(data, path, files)
+
+
 #: The first also takes standard input, and any file that no other claims.
 READERS = [
     Reader("JSON", JSON_SUFFIXES, _read_json, is_scene=_starts_json_scene),
     Reader("package", (PACKAGE_SUFFIX,), _read_package, magic=b"PK\x03\x04", is_compressed=True),
     Reader("URDF", (".urdf", ".xacro"), _read_urdf, format="urdf"),
     Reader("glTF", (".glb", ".gltf"), _read_gltf, magic=b"glTF", format="gltf"),
+    Reader("Godot", (".tscn",), _read_godot, magic=b"[gd_", format="godot"),
 ]
 
 

@@ -95,7 +95,10 @@ class LintedScene:
         place_of = self.document.place_of
         schema_faults = self.schema_faults
         if self.document.is_foreign(""):  # an instanced file shows its faults again in each instance
-            schema_faults = fold(schema_faults, place_of, every_place=True)
+            errors = [found for found in schema_faults if found.severity == "error"]
+            others = [found for found in schema_faults if found.severity != "error"]
+            schema_faults = fold(errors, place_of, every_place=True)
+            schema_faults += fold(others, place_of, every_place=every_place)
         if not every_place:
             schema_faults = fold_floods(schema_faults, place_of)
         faults = [*schema_faults, *fold(self.rule_faults, place_of, every_place=every_place)]

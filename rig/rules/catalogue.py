@@ -36,6 +36,7 @@ _REPORTERS = (
     "rig.formats.faults",
     "rig.formats.urdf.faults",
     "rig.formats.gltf.faults",
+    "rig.formats.godot.mistakes",
     "rig.document.package",
     "rig.materials.ron",
     "rig.materials.records",

@@ -12,13 +12,13 @@ from rig.rules.rule import Problem, about, rule
 def not_read(context: LintContext) -> Iterator[Problem]:
     """Something that matters to physics could not be read from a Godot, glTF, URDF or MJCF file.
 
-    Examples are a missing instance or collision mesh, a GridMap and a tendon. The scene runs without it, and
+    Examples are a missing instance or collision mesh, a soft body and a tendon. The scene runs without it, and
     each check that depends on it is `unjudged`, which never counts as a pass. To have those checks judged
     all the same, ignore this rule with `x.rigsim.ignore` on the entity or on one above it. `--ignore` only
     hides the warning.
 
     Bad:
-        tiles: x.rigsim.unread: {parts: [{what: "the cells of a GridMap", affects: world}]}
+        tiles: x.rigsim.unread: {parts: [{what: "a missing file", affects: world}]}
 
     Good:
         tiles: position: [0, 0, 0]

@@ -1,0 +1,220 @@
+"""What an `AnimationPlayer` plays by itself, as tracks on the nodes that hold physics."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import count, pairwise
+from typing import Any, NamedTuple
+
+from rig.document.source import Span
+from rig.formats.godot.entities import Entities
+from rig.formats.godot.nodes import SceneNode
+from rig.formats.godot.project import Project, UnreadError
+from rig.formats.godot.sections import Properties, RefusalError, finite, numbers_in
+from rig.formats.godot.transforms import from_euler
+from rig.geometry.vectors import slerp, unit_quat
+from rig.model.components import CLIP, TRACK
+
+_WRAPS = {0: "once", 1: "loop", 2: "ping-pong"}
+_NEAREST, _LINEAR, _LINEAR_ANGLE, _DISCRETE = 0, 1, 3, 1
+#: The property that each kind of packed track drives, and the width of one value.
+_PACKED = {"position_3d": ("position", 3), "rotation_3d": ("quaternion", 4), "scale_3d": ("scale", 3)}
+_PLAYED = {"position": 3, "position:x": 1, "position:y": 1, "position:z": 1}
+_PLAYED |= {"quaternion": 4, "rotation": 3, "rotation_degrees": 3}
+_MOVING = ("position", "rotation", "quaternion", "transform", "basis", "global_", "progress")
+_PHYSICAL = (
+    *_MOVING,
+    "scale",
+    "disabled",
+    "shape",
+    "collision_",
+    "monitoring",
+    "freeze",
+    "constant_",
+    "motor/",
+)
+#: A curved stretch between two keys becomes this many straight ones.
+_PIECES = 32
+_INSTANT = 1e-6  # s
+
+
+class _Key(NamedTuple):
+    time: float
+    transition: float
+    value: Sequence[float]
+
+
+class AnimatedProperty(NamedTuple):
+    player: SceneNode
+    animation: Properties
+    track: str  # how the names of its properties start
+    target: SceneNode
+    name: str
+
+    @property
+    def span(self) -> Span:
+        return self.animation.span_of(self.track + "path")
+
+    @property
+    def moves(self) -> bool:
+        return self.name.startswith(_MOVING)
+
+
+def animated_properties(
+    player: SceneNode, project: Project, entities: Entities
+) -> Iterator[AnimatedProperty]:
+    """Those that bear on physics, in the `autoplay` animation. Raises `UnreadError`."""
+    base = player.find(player.text("root_node", ".."))
+    if not (player.text("autoplay") and player.flag("active", True) and base and base.holds_physics):
+        return
+    animation = _autoplayed(player, project)
+    for number in count():
+        track = f"tracks/{number}/"
+        if animation is None or track + "type" not in animation.properties:
+            return
+        entities.charge(1, player.span)
+        kind = animation.text(track + "type")
+        path, _, name = animation.text(track + "path").partition(":")
+        name = _PACKED[kind][0] if kind in _PACKED and not name else name
+        target = base.find(path or ".")
+        is_physical = target and target.holds_physics and name.startswith(_PHYSICAL)
+        if target and is_physical and animation.flag(track + "enabled", True) and target.type != "Skeleton3D":
+            yield AnimatedProperty(player, animation, track, target, name)
+
+
+def _autoplayed(player: SceneNode, project: Project) -> Properties | None:
+    library_name, _, name = player.text("autoplay").rpartition("/")
+    if (own := f"libraries/{library_name}") in player.properties:
+        library = project.resource_of(player, own)
+    else:
+        library = project.resource(
+            player.dictionary("libraries").get(library_name), player.span_of("libraries")
+        )
+    if library is None:
+        raise UnreadError(
+            "an animation of an imported model", "rig plays only those of .tscn and .tres files"
+        )
+    return project.resource(library.dictionary("_data").get(name), library.span_of("_data"))
+
+
+def put_track(animated: AnimatedProperty, entities: Entities) -> None:
+    player, animation, track, target, name = animated
+    speed, length = player.number("speed_scale", 1.0), animation.number("length", 1.0)
+    if why := _why_unplayable(animated, speed):
+        entities.of[target].unread(f"the animation of {name}", "world", why, animated.span)
+        return
+    keys = _keys(animated)
+    if not keys or length <= 0:
+        return
+    wrap = _WRAPS.get(animation.integer("loop_mode", 0), "once")
+    if wrap == "loop" and animation.flag(track + "loop_wrap", True):
+        keys = [key for key in keys if key.time <= length] or keys[:1]
+        keys = [
+            keys[-1]._replace(time=keys[-1].time - length),
+            *keys,
+            keys[0]._replace(time=keys[0].time + length),
+        ]
+    curve = _Curve(animated, keys)
+    times = sorted({0.0, length, *(time for time in curve.times() if 0 < time < length)})
+    entities.charge(len(times), animated.span)
+    clip = entities.add_node(player)
+    clip.put(CLIP, {"duration": length / speed, "wrap": wrap}, player.span_of("autoplay"))
+    key = name.replace(":", ".") if name.startswith("position") else "rotation"
+    values = [curve.value_at(time) for time in times]
+    fields = {"clip": clip.id, "target": target.id, "propertyKey": key, "stride": len(values[0])}
+    fields |= {
+        "times": [time / speed for time in times],
+        "values": [part for each in values for part in each],
+    }
+    entities.add(f"{player.id}:{track.rstrip('/')}", animated.span).put(TRACK, fields)
+
+
+def _why_unplayable(animated: AnimatedProperty, speed: float) -> str | None:
+    _, animation, track, target, name = animated
+    if name not in _PLAYED or animation.text(track + "type") not in ("value", *_PACKED):
+        return "rig plays only property and 3D tracks of position and rotation"
+    if animation.integer(track + "interp", _LINEAR) not in (_NEAREST, _LINEAR, _LINEAR_ANGLE):
+        return "rig plays only nearest and linear interpolation"
+    if target.motion == "dynamic":
+        return "the animation and the physics engine fight over a RigidBody3D: freeze it"
+    return None if speed > 0 else "rig plays animations only forwards"
+
+
+def _keys(animated: AnimatedProperty) -> list[_Key]:
+    name, width = animated.track + "keys", _PLAYED[animated.name]
+    animation, span = animated.animation, animated.animation.span_of(name)
+    if animation.text(animated.track + "type") in _PACKED:
+        numbers = animation.numbers(name)
+        rows = (numbers[at : at + width + 2] for at in range(0, len(numbers) - width - 1, width + 2))
+        return sorted(_Key(row[0], row[1], row[2:]) for row in rows)
+    stated = animation.dictionary(name)
+    if not stated:
+        return []
+    times = finite(numbers_in(stated.get("times"), span, "times"), span, name)
+    transitions = [1.0] * len(times)
+    if "transitions" in stated:
+        transitions = finite(numbers_in(stated["transitions"], span, "transitions", len(times)), span, name)
+    values = stated.get("values")
+    if not isinstance(values, list) or len(values) != len(times):
+        raise RefusalError(span, "this track needs one value for each of its times")
+    parts = (finite(_key_value(value, span, width), span, name) for value in values)
+    return sorted(map(_Key, times, transitions, parts))
+
+
+def _key_value(value: Any, span: Span, width: int) -> list[float]:
+    return (
+        [float(value)]
+        if width == 1 and isinstance(value, int | float)
+        else numbers_in(value, span, "a key", width)
+    )
+
+
+class _Curve:
+    """A track's value over time, as Godot works it out."""
+
+    def __init__(self, animated: AnimatedProperty, keys: list[_Key]) -> None:
+        self._keys, self._name = keys, animated.name
+        self._times = [key.time for key in keys]
+        interpolation = animated.animation.integer(animated.track + "interp", _LINEAR)
+        stated = animated.animation.get(animated.track + "keys")
+        self._jumps = interpolation == _NEAREST or (
+            isinstance(stated, dict) and stated.get("update") == _DISCRETE
+        )
+        self._takes_short_way = interpolation == _LINEAR_ANGLE
+
+    def times(self) -> Iterator[float]:
+        """Between two of these, the value changes evenly."""
+        yield from self._times
+        for key, following in pairwise(self._keys):
+            if self._jumps or not key.transition:
+                yield following.time - _INSTANT
+            elif key.value != following.value and (key.transition != 1 or self._name.startswith("rotation")):
+                yield from (key.time + (following.time - key.time) * at / _PIECES for at in range(1, _PIECES))
+
+    def value_at(self, time: float) -> Sequence[float]:
+        number = bisect_right(self._times, time)
+        key, following = self._keys[max(number - 1, 0)], self._keys[min(number, len(self._keys) - 1)]
+        fraction = 0.0
+        if following.time > key.time and not self._jumps:
+            fraction = _eased((time - key.time) / (following.time - key.time), key.transition)
+        if self._name == "quaternion":
+            return slerp(unit_quat(key.value), unit_quat(following.value), fraction)
+        changes = [end - start for start, end in zip(key.value, following.value, strict=True)]
+        if self._takes_short_way and self._name == "rotation":
+            changes = [math.remainder(change, math.tau) for change in changes]
+        value = [start + change * fraction for start, change in zip(key.value, changes, strict=True)]
+        if self._name.startswith("position"):
+            return value
+        return from_euler(value if self._name == "rotation" else list(map(math.radians, value)))
+
+
+def _eased(fraction: float, transition: float) -> float:
+    """Above 1 eases in, between 0 and 1 out, and below 0 both."""
+    if transition >= 1:
+        return math.pow(fraction, transition)
+    if transition > 0:
+        return 1 - math.pow(1 - fraction, 1 / transition)
+    if transition == 0:
+        return 0.0
+    half = math.pow(2 * min(fraction, 1 - fraction), -transition) / 2
+    return half if fraction < 0.5 else 1 - half

@@ -1,0 +1,141 @@
+"""Puts the findings of rig's rules into Godot's words, and drops what is normal in Godot."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from rig.document.values import index_of, tokens_of
+from rig.findings import Finding
+from rig.formats.godot.project import Project
+from rig.model.colliders import LAYER_COUNT
+from rig.model.components import BODY, COLLIDER, LAYERS
+from rig.text import listed, number_text
+
+#: Godot's angles are radians, and it takes any hull or triangle.
+_NORMAL = frozenset(
+    (
+        "limits-in-radians",
+        "several-worlds",
+        "degenerate-triangles",
+        "hull-fills-cavity",
+        "mirrored-mesh",
+        "body-without-collider",  # `missing-shape` says it
+    )
+)
+_SIZES = "check the sizes of its shapes and the scales above it: a unit is a metre"
+_HINTS = {
+    "capsule-too-short": "height runs end to end, caps included: make it at least twice the radius",
+    "center-of-mass-outside": "center_of_mass is measured from the body's origin",
+    "complex-hull": 'use a primitive shape, or create the shape again as "Simplified Convex"',
+    "far-from-origin": "keep what moves within 2 km of the origin",
+    "flat-hull": "give its points some thickness, or use a thin BoxShape3D",
+    "implausible-size": _SIZES,
+    "impossible-inertia": "set inertia to Vector3(0, 0, 0), and Godot takes it from the shapes",
+    "inertia-mismatch": "set inertia to Vector3(0, 0, 0), and Godot takes it from the shapes",
+    "inverted-mesh": "in Godot, front faces wind clockwise: flip the mesh's faces, or set backface_collision",
+    "non-finite-number": _SIZES,
+    "position-outside-limits": "Godot counts from the pose in the scene: let the limits include 0",
+    "uneven-scale": "Godot does not support uneven scale: keep it even, and change the size of the shape",
+}
+_WORDS = {
+    '"continuous": true': "continuous_cd",
+    "shorten the step": "raise physics_ticks_per_second",
+    "take a shorter step": "raise physics_ticks_per_second",
+    "try a shorter step": "raise physics_ticks_per_second",
+    ", or halve its halfExtents if they are full sizes": "",
+    ", the size and the unit": " and the size",
+    "so on one-sided hosts": "so",
+    "centerOfMass": "center_of_mass",
+    "floorSnap": "floor_snap_length",
+    "slopeLimitDegrees": "floor_max_angle",
+    "restitution": "bounce",
+    "angularDrag": "angular_damp",
+    "dynamic body": "RigidBody3D",
+    "kinematic body": "moving body",
+    "sensor": "area",
+}
+#: A quoted name is matched first, so that it stays as it is.
+_WORD = re.compile("|".join([*map(re.escape, _WORDS), '"[^"]*"']))
+
+
+def layer_names(project: Project) -> tuple[str, ...]:
+    return tuple(
+        project.settings.text(f"layer_names/3d_physics/layer_{bit + 1}") for bit in range(LAYER_COUNT)
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class GodotDialect:
+    layer_names: tuple[str, ...]
+    explained: frozenset[tuple[str, str]]  # see `Entities.explained`
+    has_ground: bool  # a scene without a static body is a part, which meets others where it is instanced
+    tolerated: frozenset[str] = frozenset()
+    _numbers: dict[str, int] = field(default_factory=dict)  # of the entities, once one is looked for
+
+    def reword(self, found: Finding, value: Any) -> Finding | None:
+        components = _components_at(found.pointer, value)
+        if found.rule in _NORMAL or self._is_explained(found) or _is_normal(found, components):
+            return None
+        if found.rule == "not-read":  # so that one kind of lack does not hide behind another
+            return replace(found, variant=found.message.rpartition('": ')[2])
+        if found.rule in ("collides-with-nothing", "silent-sensor") and COLLIDER in components:
+            return self._unmet(found, components[COLLIDER])
+        if found.rule == "one-sided-mask":
+            return self._falling(found, value)
+        if found.rule == "non-positive-value" and "/halfExtents" in found.pointer:
+            size = ", ".join(number_text(2 * half) for half in components[COLLIDER]["halfExtents"])
+            message = f'the size of "{found.entity}" is Vector3({size}), but each side must be above 0'
+            return replace(found, message=message, hint="even a flat floor needs some thickness")
+        hint = _HINTS.get(found.rule) or (found.hint and _in_godot_words(found.hint))
+        return replace(found, message=_in_godot_words(found.message), hint=hint)
+
+    def _is_explained(self, found: Finding) -> bool:
+        about = found.related[:1] if found.rule == "uneven-scale" and found.related else (found.entity,)
+        return any((found.rule, id) in self.explained for id in about)
+
+    def _unmet(self, found: Finding, fields: dict[str, Any]) -> Finding | None:
+        mask = [bit for bit in range(LAYER_COUNT) if int(fields.get("mask", 1)) >> bit & 1]
+        if not mask or not self.has_ground:
+            return None
+        holds = f"its collision_mask holds {self._layers(mask)}"
+        hint = "add the collision_layer of what it should meet to this mask"
+        if not fields.get("sensor"):
+            return replace(found, message=f'"{found.entity}" collides with nothing: {holds}', hint=hint)
+        # A mask that someone has chosen is most often for bodies that a script adds.
+        message = f'"{found.entity}" detects none of the moving bodies in this scene: {holds}'
+        return replace(found, message=message, hint=hint, severity=found.severity if mask == [0] else "note")
+
+    def _falling(self, found: Finding, value: Any) -> Finding:
+        if not self._numbers:
+            self._numbers.update({each["id"]: number for number, each in enumerate(value["entities"])})
+        number = self._numbers.get(found.related[0])
+        support = {} if number is None else value["entities"][number]["components"]
+        layers = support.get(LAYERS, {}).get("layers", [support.get(COLLIDER, {}).get("layer", 0)])
+        outcome = f'"{found.entity}" falls through "{found.related[0]}"'
+        message = f"{outcome}: its collision_mask leaves out {self._layers(list(map(int, layers)))}"
+        return replace(found, message=message, hint="add that layer to this mask")
+
+    def _layers(self, bits: list[int]) -> str:
+        """Godot numbers layers from 1."""
+        names = (
+            f'{bit + 1} ("{self.layer_names[bit]}")' if self.layer_names[bit] else str(bit + 1)
+            for bit in bits
+        )
+        return f"layer{'s' if len(bits) > 1 else ''} {listed(names, most=6)}"
+
+
+def _is_normal(found: Finding, components: dict[str, Any]) -> bool:
+    if found.rule == "implausible-density":  # Godot's default, whatever the size
+        return bool(components.get(BODY, {}).get("mass") == 1)
+    return False
+
+
+def _components_at(pointer: str, value: Any) -> dict[str, Any]:
+    tokens = tokens_of(pointer)
+    number = index_of(tokens[1]) if len(tokens) > 1 and tokens[0] == "entities" else None
+    components: dict[str, Any] = {} if number is None else value["entities"][number]["components"]
+    return components
+
+
+def _in_godot_words(text: str) -> str:
+    return _WORD.sub(lambda found: _WORDS.get(found[0], found[0]), text)

@@ -1,0 +1,99 @@
+"""The Rig entities that a scene becomes, with the place of each value, and the findings made on the way."""
+
+from collections.abc import Callable
+from typing import Any, Literal, NamedTuple
+
+from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
+from rig.document.source import Span, placed
+from rig.findings import Finding, Rule
+from rig.formats.godot.nodes import SceneNode
+from rig.formats.godot.sections import RefusalError
+from rig.formats.godot.transforms import transform_fields
+from rig.geometry.frames import ORIGIN, Frame
+from rig.geometry.meshes import Mesh
+from rig.model.components import MESH, RELATIONSHIP, TRANSFORM, UNREAD, VISIBILITY
+
+
+class GodotEntity(NamedTuple):
+    id: str
+    pointer: str
+    components: dict[str, Any]
+    spans: dict[str, Span]  # of the whole scene
+
+    def put(self, component: str, fields: Any, span: Span | None = None) -> None:
+        self.components[component] = fields
+        if span:
+            self.spans[f"{self.pointer}/components/{component}"] = span
+
+    def set(self, component: str, field: str, value: Any, span: Span) -> None:
+        self.components[component][field] = value
+        self.spans[f"{self.pointer}/components/{component}/{field}"] = span
+
+    def unread(self, what: str, affects: Literal["world", "body"], hint: str, span: Span) -> None:
+        parts = self.components.setdefault(UNREAD, {"parts": []})["parts"]
+        part = {"what": what, "affects": affects, "hint": hint}
+        if part not in parts:
+            self.spans[f"{self.pointer}/components/{UNREAD}/parts/{len(parts)}"] = span
+            parts.append(part)
+
+
+class Entities:
+    def __init__(self, scene: Span) -> None:
+        self.of: dict[SceneNode, GodotEntity] = {}
+        self._by_id: dict[str, GodotEntity] = {}
+        self.spans = {"": scene}
+        self._meshes: dict[Mesh, str] = {}
+        self._weight = 0
+        self._findings: list[Finding] = []
+        self._finding_spans: list[Span] = []
+        #: The rule and the entity of each finding that is void, or repeats one of those made here.
+        self.explained: set[tuple[str, str]] = set()
+
+    def add(self, id: str, span: Span, parent: str | None = None, frame: Frame = ORIGIN) -> GodotEntity:
+        self.charge(1, span)
+        while id in self._by_id:
+            id = f"{id} ({len(self._by_id)})"
+        entity = self._by_id[id] = GodotEntity(id, f"/entities/{len(self._by_id)}", {}, self.spans)
+        self.spans[entity.pointer] = span
+        if parent is not None:
+            entity.components[RELATIONSHIP] = {"parent": parent}
+        if frame is not ORIGIN:
+            entity.components[TRANSFORM] = transform_fields(frame)
+        return entity
+
+    def add_node(self, node: SceneNode, parent: str | None = None) -> GodotEntity:
+        """Its entity, which is made if it has none yet."""
+        if node not in self.of:
+            self.of[node] = self.add(node.id, node.span, parent)
+            node.id = self.of[node].id
+        return self.of[node]
+
+    def charge(self, count: int, span: Span) -> None:
+        """Counts what a short text can multiply, such as cells and keyframes, towards the limit."""
+        self._weight += count
+        if self._weight > MAX_ENTITIES:
+            message = f"this scene holds more than {MAX_ENTITIES:,} nodes, cells and keyframes"
+            raise RefusalError(span, message, "test its parts one at a time", LIMIT_EXCEEDED)
+
+    def mesh(self, mesh: Mesh, name: Callable[[], str], span: Span) -> str:
+        """The id of the entity that holds `mesh`, which is stored once however often it is used."""
+        if mesh not in self._meshes:
+            entity = self.add(name(), span)
+            positions, indices = mesh.vertices.ravel().tolist(), mesh.triangles.ravel().tolist()
+            entity.put(MESH, {"mode": "triangles", "positions": positions, "indices": indices})
+            entity.put(VISIBILITY, {"visible": False})
+            self._meshes[mesh] = entity.id
+        return self._meshes[mesh]
+
+    def report(
+        self, rule: Rule, node: SceneNode, message: str, hint: str, at: str = "", **details: Any
+    ) -> None:
+        """The finding stands at the property named `at`, or else at the node's heading."""
+        self._findings.append(rule.finding(message, hint=hint, entity=node.id, **details))
+        self._finding_spans.append(node.span_of(at))
+
+    def findings(self) -> tuple[Finding, ...]:
+        return tuple(placed(self._findings, self._finding_spans))
+
+    def value(self) -> list[dict[str, Any]]:
+        return [{"id": entity.id, "components": entity.components} for entity in self._by_id.values()]

@@ -1,0 +1,46 @@
+"""Reads a `.tscn` file as a Rig document."""
+
+import numpy as np
+
+from rig.document.document import Document, Files
+from rig.document.recognition import FORMAT_VERSION
+from rig.document.source import SourceFile, Span, SpanTable, placed
+from rig.document.values import without_gc
+from rig.formats.godot.dialect import GodotDialect, layer_names
+from rig.formats.godot.entities import Entities
+from rig.formats.godot.instancing import scene_tree
+from rig.formats.godot.project import Project
+from rig.formats.godot.sections import RefusalError
+from rig.formats.godot.translation import translate
+
+
+def read_godot(data: bytes, path: str, files: Files) -> Document:
+    project = Project(path, files)
+    try:
+        with without_gc(), np.errstate(all="ignore"):
+            return _read(data, path, project)
+    except RefusalError as error:
+        source, included = _sources(project, path)
+        findings = tuple(placed([error.finding], [error.span]))
+        return Document(source, None, SpanTable({"": Span(source)}), findings, included=included)
+
+
+def _read(data: bytes, path: str, project: Project) -> Document:
+    file = project.parse(data, path)
+    if file.heading.tag != "gd_scene":
+        raise RefusalError(
+            file.heading.span, "this is a Godot resource, and not a scene", "name a .tscn that uses it"
+        )
+    project.read_settings()
+    entities = Entities(file.heading.span)
+    translate(scene_tree(file, project), project, entities)
+    has_ground = any(node.motion == "static" and node.type != "Area3D" for node in entities.of)
+    dialect = GodotDialect(layer_names(project), frozenset(entities.explained), has_ground)
+    source, included = _sources(project, path)
+    value = {"rig": FORMAT_VERSION, "entities": entities.value()}
+    spans = SpanTable(entities.spans)
+    return Document(source, value, spans, entities.findings(), included=included, dialect=dialect)
+
+
+def _sources(project: Project, path: str) -> tuple[SourceFile, tuple[SourceFile, ...]]:
+    return project.sources[path], tuple(source for name, source in project.sources.items() if name != path)
