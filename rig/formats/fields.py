@@ -33,7 +33,7 @@ def transform_fields(pose: Pose) -> dict[str, list[float]]:
 
 def mesh_fields(mesh: Mesh) -> dict[str, Any]:
     """Each position has the fewest digits that give the same 32-bit float, which is what solvers hold."""
-    positions = _stored_vertices(mesh).ravel().astype(str).astype(np.float64)
+    positions = _as_written(_stored_vertices(mesh)).ravel()
     return {"mode": "triangles", "positions": positions.tolist(), "indices": mesh.triangles.ravel().tolist()}
 
 
@@ -47,7 +47,12 @@ def welded(mesh: Mesh) -> Mesh:
     """The triangles that have an area once stored, over one vertex for each place that they use."""
     if len(mesh.triangles):
         mesh = Mesh(_stored_vertices(mesh).astype(np.float64), mesh.triangles)
-    return mesh.compacted()
+    mesh = mesh.compacted()
+    if not len(mesh.triangles):
+        return mesh
+    # The rule `degenerate-triangles` will see the digits that are written.
+    thin = Mesh(_as_written(mesh.vertices.astype(np.float32)), mesh.triangles).degenerate
+    return Mesh(mesh.vertices, np.delete(mesh.triangles, thin, axis=0)).compacted() if len(thin) else mesh
 
 
 def hulls_of(mesh: Mesh) -> list[Mesh]:
@@ -60,3 +65,7 @@ def hulls_of(mesh: Mesh) -> list[Mesh]:
 
 def _stored_vertices(mesh: Mesh) -> NDArray[np.float32]:
     return np.where(np.abs(mesh.vertices) > _NOISE * mesh.size, mesh.vertices, 0).astype(np.float32)
+
+
+def _as_written(vertices: NDArray[np.float32]) -> NDArray[np.float64]:
+    return vertices.astype(str).astype(np.float64)

@@ -93,6 +93,18 @@ def _read_godot(data: bytes, path: str, files: Files) -> Document:
     return read_godot(data, path, files)
 
 
+def _read_mjcf(data: bytes, path: str, files: Files) -> Document:
+    from rig.formats.mjcf.reading import read_mjcf
+
+    return read_mjcf(data, path, files)
+
+
+def _starts_mjcf(head: bytes, path: str) -> bool:
+    from rig.formats.mjcf.recognition import starts_mjcf
+
+    return starts_mjcf(head)
+
+
 #: The first also takes standard input, and any file that no other claims.
 READERS = [
     Reader("JSON", JSON_SUFFIXES, _read_json, is_scene=_starts_json_scene),
@@ -100,6 +112,7 @@ READERS = [
     Reader("URDF", (".urdf", ".xacro"), _read_urdf, format="urdf"),
     Reader("glTF", (".glb", ".gltf"), _read_gltf, magic=b"glTF", format="gltf"),
     Reader("Godot", (".tscn",), _read_godot, magic=b"[gd_", format="godot"),
+    Reader("MJCF", (".xml",), _read_mjcf, is_scene=_starts_mjcf, format="mjcf"),
 ]
 
 

@@ -25,6 +25,8 @@ _CONVEXITY_TEST_SIZE = 200_000
 _BLOCK = 4096
 #: A hull's vertex that is within this fraction of an edge's length of that edge adds nothing to it.
 _ON_EDGE = 1e-5
+#: A triangle lower than this fraction of its longest edge has no normal in 32-bit floats.
+_SLIVER = 1e-7
 #: Some hosts take no more for one hull.
 MAX_HULL_VERTICES = 255
 
@@ -101,6 +103,15 @@ class Mesh:
             )
             normals[start : start + _BLOCK] = np.cross(b - a, c - a)
         return read_only(normals)
+
+    @cached_property
+    def degenerate(self) -> Indices:
+        """The numbers of the triangles that are too thin to have a normal."""
+        areas = np.einsum("ij,ij->i", self.area_normals, self.area_normals) ** 0.5
+        small = np.flatnonzero(areas <= 3 * _SLIVER * self.size**2)
+        corners = self.vertices[self.triangles[small]]
+        longest = ((corners - corners[:, [1, 2, 0]]) ** 2).sum(axis=2).max(axis=1, initial=0)
+        return read_only(small[areas[small] <= _SLIVER * longest])
 
     @cached_property
     def is_closed(self) -> bool:

@@ -76,6 +76,7 @@ class Joint:
     damping: float | None
     friction: float  # N·m or N
     armature: float  # kg·m² or kg
+    spring_rest: float | None  # the coordinate at which `stiffness` pulls nothing, if it is stated
     break_impulse: float | None  # N·s
     collide_connected: bool
     mimic: str | None
@@ -174,6 +175,7 @@ def _settings(node: Node, unit: float, metres: float) -> dict[str, Any]:
         "damping": optional(fields, "damping", gain_unit),
         "friction": drivetrain.get("friction", 0.0) * effort_unit,
         "armature": drivetrain.get("armature", 0.0) * gain_unit,
+        "spring_rest": optional(drivetrain, "springRest", unit),
         "break_impulse": optional(fields, "breakForce", metres),
         "collide_connected": fields.get("collideConnected", False),
         "mimic_multiplier": fields.get("mimicMultiplier", 1.0),

@@ -21,8 +21,6 @@ from rig.text import number_text
 
 _GEOMETRY = ("mode", "positions", "indices", "loops", "loopSizes")
 _MOST_HULL_GROWTH = 1.5
-#: A triangle lower than this fraction of its longest edge has no normal in 32-bit floats.
-_SLIVER = 1e-7
 #: A sheet faces down when its triangles do, on average, by this cosine.
 _DOWNWARD = 0.5
 _FLIP = "reverse the order of each triangle's corners: seen from outside they run counter-clockwise"
@@ -102,7 +100,8 @@ def degenerate_triangles(context: LintContext) -> Iterator[Problem]:
     """A collider's mesh has triangles without area.
 
     Such a triangle has no normal, so a contact with it may push in any direction, and some hosts refuse
-    the whole mesh. The unsafe fix takes them out of `indices`.
+    the whole mesh. The unsafe fix takes them out of `indices`. A mesh that collides only as its hull is not
+    checked, since its triangles are not used.
 
     Bad:
         floor: collider: {kind: mesh},
@@ -113,21 +112,19 @@ def degenerate_triangles(context: LintContext) -> Iterator[Problem]:
             mesh: {mode: triangles, positions: [0, 0, 0, 0, 0, 4, 4, 0, 0], indices: [0, 1, 2]}
     """
     for holder, mesh, colliders in context.shared(mesh_uses):
-        areas = np.einsum("ij,ij->i", mesh.area_normals, mesh.area_normals) ** 0.5
-        small = np.flatnonzero(areas <= 3 * _SLIVER * mesh.size**2)
-        corners = mesh.vertices[mesh.triangles[small]]
-        longest = ((corners - corners[:, [1, 2, 0]]) ** 2).sum(axis=2).max(axis=1, initial=0)
-        empty = small[areas[small] <= _SLIVER * longest]
+        if all(isinstance(collider.shape, Convex) for collider in colliders):
+            continue
+        empty, count = mesh.degenerate, len(mesh.triangles)
         if not len(empty):
             continue
         fields, fix = holder.components[MESH], None
         path: FieldPath = (MESH, "loops" if fields.get("loops") else "positions")
         if fields.get("indices"):
             path = (MESH, "indices", 3 * int(empty[0]))
-            if len(empty) < len(areas) and not (fields.get("faceColors") or fields.get("facePalette")):
+            if len(empty) < count and not (fields.get("faceColors") or fields.get("facePalette")):
                 kept = np.delete(mesh.triangles, empty, axis=0).ravel().tolist()
                 fix = setting(holder, path[:2], kept, "remove the triangles without area")
-        message = f'mesh "{holder.id}" has triangles without area: {len(empty):,} of {len(areas):,}'
+        message = f'mesh "{holder.id}" has triangles without area: {len(empty):,} of {count:,}'
         hint = "remove them, or merge the vertices that coincide"
         related = tuple(collider.id for collider in colliders if collider.id != holder.id)
         yield about(holder, path, message, hint, count=len(empty), related=related, fix=fix)
@@ -252,7 +249,8 @@ def inverted_mesh(context: LintContext) -> Iterator[Problem]:
 
     rig treats triangles as solid from both sides, but many hosts let bodies through from behind. A closed
     mesh may face inwards if it is a room round a moving body. An open one is reported only when a moving
-    body is above it, with nothing in between. The unsafe fix flips the triangles.
+    body is above it, with nothing in between. A mesh that collides as its hull may face either way. The
+    unsafe fix flips the triangles.
 
     Bad:
         floor: collider: {kind: mesh}, mesh: {mode: triangles, positions: [-5, 0, -5, 5, 0, -5, 0, 0, 5]}
@@ -265,7 +263,8 @@ def inverted_mesh(context: LintContext) -> Iterator[Problem]:
     for use in context.shared(mesh_uses):
         faults = list(_faults(use, context.arrays))
         # Flipping a mesh that is right for one of its colliders would only move the fault.
-        fix = _flip(use.holder, use.mesh) if len(faults) == len(use.colliders) else None
+        judged = sum(not isinstance(collider.shape, Convex) for collider in use.colliders)
+        fix = _flip(use.holder, use.mesh) if faults and len(faults) == judged else None
         path = next(
             (MESH, key) for key in ("indices", "loops", "positions") if use.holder.components[MESH].get(key)
         )
@@ -278,7 +277,8 @@ def _faults(use: MeshUse, arrays: ColliderArrays) -> Iterator[tuple[str, str, tu
     mesh, name = use.mesh, f'mesh "{use.holder.id}"'
     if mesh.is_closed and mesh.signed_volume < 0 and mesh.solid:
         for collider in use.colliders:
-            if not (isinstance(collider.shape, Concave) and _holds_mover(collider, arrays)):
+            is_room = isinstance(collider.shape, Concave) and _holds_mover(collider, arrays)
+            if not is_room and not isinstance(collider.shape, Convex):
                 yield "inside out", f"{name} is inside out: its triangles face inwards", (collider.id,)
         return
     up = normalized(scaled(arrays.model.gravity, -1))

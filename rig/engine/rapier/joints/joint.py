@@ -109,6 +109,8 @@ class LiveJoint:
     def rest(self) -> float:
         """The coordinate that a spring or a rod pulls towards."""
         joint = self.model
+        if joint.spring_rest is not None:
+            return joint.spring_rest
         if self.is_rod and joint.min is not None:
             return self._limits[0]
         if joint.kind == "slider":

@@ -1,0 +1,87 @@
+"""Runs MuJoCo's compiler, and puts its errors at their places."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Lock
+from typing import Any
+
+import mujoco
+
+from rig.formats.mjcf.faults import fault
+from rig.formats.mjcf.sources import Sources
+from rig.formats.xml_tree import Element, XmlError
+from rig.text import suggestion
+
+_HANDLER_LOCK = Lock()
+_PREFIXES = re.compile(r"^(?:(?:XML |Engine |mju_)?[Ee]rror:? *|Schema violation: )+")
+_HINTS = {
+    "bad format": "write numbers with decimal points, and only spaces between them",
+    "mass and inertia of moving bodies": "give the body a <geom> with a volume, or an <inertial>",
+    "unrecognized element": "check its spelling, and the element that it stands in",
+    "repeated name": "rename one of the two",
+}
+
+
+def compile_model(sources: Sources) -> tuple[Any, Any]:
+    """The `MjSpec` and the `MjModel`. Raises `XmlError`."""
+    _refuse_non_finite(sources.lines)
+    try:
+        with quietly():
+            spec = mujoco.MjSpec.from_string(sources.text, assets=sources.assets)
+            spec.compiler.usethread = False  # the warnings of other threads would be printed
+            return spec, spec.compile()
+    except (ValueError, RuntimeError, MemoryError, mujoco.FatalError, mujoco.UnexpectedError) as error:
+        raise _placed(str(error), sources) from error
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Without a handler, MuJoCo prints its warnings and writes them into MUJOCO_LOG.TXT."""
+    with _HANDLER_LOCK, warnings.catch_warnings(action="ignore"):
+        before = mujoco.get_mju_user_warning()
+        mujoco.set_mju_user_warning(lambda text: None)
+        try:
+            yield
+        finally:
+            mujoco.set_mju_user_warning(before)
+
+
+def _refuse_non_finite(elements: list[Element]) -> None:
+    """MuJoCo only warns of NaN, and then computes with it."""
+    for element in elements:
+        for key, value in element.attributes.items():
+            if (
+                " " in value
+                and re.search(r"(?i)(?<!\S)[-+]?nan(?!\S)", value)
+                and key not in ("name", "file")
+            ):
+                raise fault(element.span_of(key), f"{key} holds NaN, which is no number", "write a number")
+
+
+def _placed(text: str, sources: Sources) -> XmlError:
+    for element in sources.lines:
+        if name := sources.renamed.get(element):
+            if name in text and not sources.element_in(text):
+                text += f"\nElement, line {sources.lines.index(element) + 1}"
+            text = text.replace(name, element.attributes["file"])
+    element = sources.element_in(text) or sources.root
+    lines = [line for line in text.splitlines() if line.strip() and not line.startswith("Element")]
+    message = _PREFIXES.sub("", (lines or ["no reason is given"])[-1 if "model file" in text else 0].strip())
+    message = re.sub(r" (?:in geom \d+|for \w+ id = \d+|\(id = \d+\))$", "", message)
+    if message == "unrecognized element":
+        message += f" <{element.tag}>"
+    named = re.findall(r"'([^']*)'", message)
+    attributes = element.attributes
+    blamed = [key for key in attributes if key in named or attributes[key] in named]
+    blamed += [key for key in attributes if key in re.findall(r"\w+", message) and key != "name"]
+    hint = next(
+        (hint for start, hint in _HINTS.items() if message.startswith(start)), "MuJoCo cannot load it"
+    )
+    if blamed and re.search("unknown|not found", message):
+        known = {
+            each.attributes.get("class" if each.tag == "default" else "name", "") for each in sources.lines
+        }
+        hint = suggestion(attributes[blamed[0]], sorted(known - {attributes[blamed[0]]})[:2000], hint)
+    return fault(element.span_of(blamed[0] if blamed else ""), f"MuJoCo refuses this: {message:.300}", hint)

@@ -1,0 +1,64 @@
+"""From a compiled model to a document."""
+
+import numpy as np
+
+from rig.document.document import Document, NamedPose
+from rig.document.recognition import FORMAT_VERSION
+from rig.document.source import SpanTable
+from rig.formats.mjcf.actuators import add_actuators
+from rig.formats.mjcf.bodies import Bodies
+from rig.formats.mjcf.compiling import compile_model
+from rig.formats.mjcf.couplings import HINGE, SLIDE, Coupling, find_couplings, rig_units, start_positions
+from rig.formats.mjcf.dialect import MjcfDialect
+from rig.formats.mjcf.geoms import add_geoms
+from rig.formats.mjcf.parts import Parts
+from rig.formats.mjcf.sources import Sources
+from rig.formats.mjcf.unread import add_unread
+from rig.model.components import WORLD
+
+
+def translate(sources: Sources) -> Document:
+    """Raises `XmlError`."""
+    spec, model = compile_model(sources)
+    parts = Parts(spec, model, sources)
+    with np.errstate(all="ignore"):
+        couplings = find_couplings(parts)
+        positions = start_positions(parts, couplings)
+        bodies = Bodies(parts, couplings, positions)
+        decorated = add_geoms(parts)
+        add_actuators(parts, couplings, positions)
+        add_unread(parts, couplings)
+    gravity = model.opt.gravity.tolist() if parts.is_on("gravity") else [0, 0, 0]
+    places = {"gravity": parts.option_span("gravity"), "stepSeconds": parts.option_span("timestep")}
+    world = {"gravity": gravity, "stepSeconds": model.opt.timestep}
+    parts.table.put(parts.bodies[0].id, WORLD, world, sources.root.span, **places)
+    dialect = MjcfDialect(
+        parts.in_degrees,
+        made_up=frozenset(bodies.made_up),
+        decorated=frozenset(parts.bodies[body].id for body in decorated),
+        stating_inertia=frozenset(each.id for each in parts.bodies if each.element.find("inertial")),
+    )
+    return Document(
+        sources.root.file,
+        {"rig": FORMAT_VERSION, "entities": parts.table.entities},
+        SpanTable(parts.table.spans),
+        parts.faults.located(),
+        included=tuple(sources.included.values()),
+        dialect=dialect,
+        poses=_keyframes(parts, couplings),
+    )
+
+
+def _keyframes(parts: Parts, couplings: dict[int, Coupling]) -> dict[str, NamedPose]:
+    model = parts.model
+    joints = [
+        each for each in range(model.njnt) if model.jnt_type[each] in (HINGE, SLIDE) and each not in couplings
+    ]
+    poses = {}
+    for key in range(model.nkey):
+        if name := model.key(key).name:
+            stated = model.key_qpos[key, model.jnt_qposadr].tolist()
+            poses[name] = NamedPose(
+                {parts.joints[each].id: stated[each] * rig_units(model, each) for each in joints}, {}
+            )
+    return poses
