@@ -84,6 +84,7 @@ class Characters(System):
 
     def before_step(self, dt: float) -> None:
         """Call it after kinematic bodies have been told where to go."""
+        self._stage.collision.character_pushes.clear()
         for live in self._live.values():
             live.advance(dt)
 
@@ -228,6 +229,7 @@ class _LiveCharacter:
                 away = normalized(self.walk_velocity) if is_head_on(self.walk_velocity, away) else away
                 if (lag := dot(sub(own, stage.engine.velocity(body.id)), away)) > 0:
                     stage.mark_driven(body.id)
+                    stage.collision.character_pushes.add((self._character.id, hit.collider))
                     stage.engine.apply_impulse(body.id, scaled(away, lag * body.mass))
 
     def _can_push(self, hit: CharacterHit) -> bool:

@@ -297,3 +297,17 @@ def test_tilt_counts_from_the_start_in_a_scripted_save_and_for_a_clone_in_it(tmp
     added = {id: {"x.rigsim.expect": {"checks": checks}} for id in (clone, f"{clone}/tip")}
     (tmp_path / "test.json").write_text(json.dumps({"rigsim": 1, "scene": "save.json", "entities": added}))
     assert [check.passed for check in rig.simulate(tmp_path / "test.json", seconds=1).checks] == [True] * 3
+
+
+@pytest.mark.parametrize(("timing", "passes"), [({"by": 1}, True), ({"never": True}, False)])
+def test_a_character_touches_what_it_pushes_away(timing, passes):
+    hero = entity(
+        "hero",
+        [0, 0.9, 0],
+        character={"radius": 0.3, "height": 1.8},
+        actions=[{"walk": [5, 0, 0]}],
+        checks=[{"touches": "door", **timing}],
+    )
+    door = entity("door", [1.03, 1.1, 0], body={}, collider=box(0.05, 1, 1))
+    hinge = entity("hinge", joint={"kind": "hinge", "a": "door", "b": None, "anchorA": [0, 0, -1]})
+    assert rig.simulate(scene(floor(), hero, door, hinge), seconds=1).checks[0].passed == passes
