@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from textwrap import shorten
 from typing import Any
 from urllib.parse import quote
 
@@ -10,8 +11,11 @@ from rig.lint.settings import rule_named
 from rig.report.console import printable
 from rig.report.findings import headline
 from rig.report.github import repository_path
-from rig.rules.manual import page, summary
+from rig.rules.manual import introduction, page, summary
 from rig.version import __version__
+
+#: GitHub takes 1,024 characters. The rest is room for doubled braces.
+_LONGEST_DESCRIPTION = 500
 
 
 def sarif_json(findings: Sequence[Finding], errors: Sequence[str]) -> dict[str, Any]:
@@ -34,8 +38,9 @@ def _rule(name: str) -> dict[str, Any]:
     rule = rule_named(name)
     return {
         "id": rule.name,
-        "shortDescription": {"text": summary(rule)},
-        "help": {"text": page(rule), "markdown": page(rule)},
+        "shortDescription": _description(summary(rule) or name),
+        "fullDescription": _description(introduction(rule) or name),
+        "help": {"text": _literal(page(rule)), "markdown": _literal(page(rule))},
         "defaultConfiguration": {"level": rule.severity},
     }
 
@@ -61,4 +66,13 @@ def _result(found: Finding, rule_index: int) -> dict[str, Any]:
 
 def _message(*lines: str) -> dict[str, str]:
     """In SARIF, `[text](target)` is a link."""
-    return {"text": "\n".join(map(printable, lines)).replace("](", r"\](")}
+    return {"text": _literal("\n".join(map(printable, lines)).replace("](", r"\]("))}
+
+
+def _description(text: str) -> dict[str, str]:
+    return {"text": _literal(shorten(text, _LONGEST_DESCRIPTION, placeholder="..."))}
+
+
+def _literal(text: str) -> str:
+    """In every message string of SARIF, `{0}` is a placeholder, and a brace is written twice."""
+    return text.replace("{", "{{").replace("}", "}}")

@@ -57,6 +57,12 @@ def summary(rule: Rule) -> str:
     return _parts(rule).summary
 
 
+def introduction(rule: Rule) -> str:
+    """The summary of `rule`, and the paragraph after it."""
+    parts = _parts(rule)
+    return " ".join([parts.summary, parts.body.partition("\n\n")[0]]).strip()
+
+
 def page(rule: Rule, level: int = 1) -> str:
     """The Markdown page of `rule`, under a heading of `level`."""
     parts = _parts(rule)

@@ -11,6 +11,9 @@ from rig.report.console import printable
 from rig.report.findings import MAX_PER_RULE, render_finding, render_findings
 from rig.report.github import annotation
 from rig.report.junit import Case, junit_xml
+from rig.report.sarif import sarif_json
+from rig.rules.catalogue import own_rules
+from rig.rules.manual import page
 from tests.lint.samples import SOUND, misspelt, scenario, too_bouncy
 from tests.scenes import entity, floor, scene, sphere
 
@@ -97,6 +100,17 @@ def test_sarif(write, cli):
     assert place["artifactLocation"]["uri"] == "my%20levels/a.json"
     line = path.read_text().splitlines()[place["region"]["startLine"] - 1]
     assert line[place["region"]["startColumn"] - 1 : place["region"]["endColumn"] - 1] == "1.5"
+
+
+def test_sarif_doubles_braces_and_describes_every_rule(write, cli):
+    path = write(scene(too_bouncy("{0}")))
+    (run,) = json.loads(cli("validate", path, "--format", "sarif", status=1).stdout)["runs"]
+    assert '"{0}"' in run["results"][0]["message"]["text"].format()  # Python's escapes are SARIF's
+    findings = [rule.finding("a fault", path="a.json") for rule in own_rules().values()]
+    for rule in sarif_json(findings, [])["runs"][0]["tool"]["driver"]["rules"]:
+        assert rule["help"]["text"].format() == page(own_rules()[rule["id"]])
+        for key in ("shortDescription", "fullDescription"):
+            assert 0 < len(rule[key]["text"]) <= 1024  # GitHub's limit
 
 
 @pytest.mark.parametrize(("fail_on", "failures"), [("error", "1"), ("warning", "2")])
