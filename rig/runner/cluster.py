@@ -3,6 +3,7 @@
 import logging
 import pickle
 import tempfile
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -14,10 +15,12 @@ from rig.errors import RigError, require_extra
 from rig.lint.linter import Linter
 from rig.runner.jobs import Outcome, perform
 from rig.runner.simulating import Job
+from rig.text import listed
 from rig.version import __version__
 
 _SCHEDULER_TIMEOUT = 10  # s, for the scheduler to answer
 _WORKER_TIMEOUT = 60  # s, for a first worker to join
+_SAME_VERSIONS = "Install the same versions everywhere"
 
 
 class Cluster:
@@ -28,16 +31,45 @@ class Cluster:
         logging.getLogger("distributed").setLevel(logging.CRITICAL)  # failures are reported as findings
         self._linter = linter
         try:
-            self._client: Any = distributed.Client(address, timeout=_SCHEDULER_TIMEOUT, set_as_default=False)  # type: ignore[no-untyped-call]
-        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            with warnings.catch_warnings(action="ignore"):  # its table of versions: those that matter follow
+                self._client: Any = distributed.Client(  # type: ignore[no-untyped-call]
+                    address, timeout=_SCHEDULER_TIMEOUT, set_as_default=False
+                )
+        except TypeError as error:  # the scheduler does not know an argument of the first request
+            raise RigError(
+                f"cannot use the Dask cluster at {address}: the scheduler has another version of distributed"
+                f" than this machine's {distributed.__version__} ({error}). {_SAME_VERSIONS}"
+            ) from error
+        except (OSError, ValueError, RuntimeError) as error:
             reason = str(error).partition("\n")[0]
             raise RigError(f"cannot reach a Dask scheduler at {address}: {reason}") from error
         try:
+            self._check_versions(address)  # first, since a scheduler of another version may fail the wait
             self._client.wait_for_workers(1, timeout=_WORKER_TIMEOUT)
+            self._check_versions(address)
         except TimeoutError as error:
             self.close()
             raise RigError(f"the Dask scheduler at {address} has no workers: start some") from error
+        except RigError:
+            self.close()
+            raise
         self.width: int = sum(self._client.nthreads().values())  # type: ignore[no-untyped-call]
+
+    def _check_versions(self, address: str) -> None:
+        """Otherwise every run would fail by itself, with whatever the difference happens to break."""
+        versions = self._client.get_versions(packages=["rigsim"])
+        machines = [("the scheduler", versions["scheduler"])]
+        machines += [("a worker", worker) for worker in versions["workers"].values()]
+        here = _versions_in(versions["client"])
+        for machine, stated in machines:
+            there = _versions_in(stated)
+            if names := [name for name in here if here[name] and here[name] != there[name]]:
+                theirs = listed(f"{name} {there[name]}" if there[name] else f"no {name}" for name in names)
+                ours = listed(f"{name} {here[name]}" for name in names)
+                raise RigError(
+                    f"cannot use the Dask cluster at {address}: {machine} has {theirs}, and this machine has"
+                    f" {ours}. {_SAME_VERSIONS}"
+                )
 
     def submit(self, job: Job) -> Callable[[], Outcome]:
         # As bytes, since Dask would otherwise take the scene apart in search of futures.
@@ -49,6 +81,16 @@ class Cluster:
 
     def close(self) -> None:
         self._client.close()
+
+
+def _versions_in(report: dict[str, Any]) -> dict[str, str | None]:
+    packages = report["packages"]
+    return {
+        "Python": ".".join(packages["python"].split(".")[:2]),
+        "dask": packages.get("dask"),
+        "distributed": packages.get("distributed"),
+        "rig": packages.get("rigsim"),
+    }
 
 
 def _work(version: str, payload: bytes) -> tuple[Outcome, dict[str, bytes]]:

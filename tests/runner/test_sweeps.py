@@ -129,7 +129,8 @@ def test_a_cluster_needs_none_of_the_callers_files(report, write, tmp_path, tmp_
         client.run(os.chdir, elsewhere)
         assert not any(client.run(os.path.exists, "level.json").values())
         files = ("--trace", "far/{seed}.csv", "--save", "far/{seed}.json")
-        far = report("test.json", *SWEEP, "--scheduler", cluster.scheduler_address, *files, status=1)
+        for _ in ("new files", "over the same files"):
+            far = report("test.json", *SWEEP, "--scheduler", cluster.scheduler_address, *files, status=1)
     assert far == report(
         "test.json", *SWEEP, "--trace", "near/{seed}.csv", "--save", "near/{seed}.json", status=1
     )
@@ -138,6 +139,34 @@ def test_a_cluster_needs_none_of_the_callers_files(report, write, tmp_path, tmp_
     )
     assert far_files == near_files
     assert len(far_files) == 16
+
+
+def test_a_cluster_of_another_version_is_one_error(cli, write, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+
+    async def old_versions(self, packages=None):
+        versions = distributed.versions.get_versions(packages)
+        versions["packages"]["distributed"] = "2020.1.0"
+        return versions
+
+    monkeypatch.setattr(distributed.Worker, "versions", old_versions)
+    with distributed.LocalCluster(
+        n_workers=1,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path),
+    ) as cluster:
+        result = cli(
+            "simulate", write(puck(grip())), *SWEEP, "--scheduler", cluster.scheduler_address, status=2
+        )
+    (line,) = result.output.splitlines()
+    assert (
+        f"a worker has distributed 2020.1.0, and this machine has distributed {distributed.__version__}"
+        in line
+    )
 
 
 def test_a_worker_in_another_folder_hides_what_the_settings_hide_for_a_path(tmp_path, monkeypatch):
