@@ -42,6 +42,27 @@ INVALID_MATERIAL = Rule(
     """,
 )
 
+UNPORTABLE_RON = Rule(
+    "unportable-ron",
+    "warning",
+    """A material file is written in a way that rig reads and the `ron` crate rejects.
+
+    A Rust program that reads the file as one `PhysicalMaterial` fails on a list of records, on
+    `impact: Some(...)` and `impact: None`, on a number that ends in `f64`, and on an empty `#![enable()]`.
+    If only rig reads the file, this rule can be ignored.
+
+    Bad:
+        ```ron
+        (id: "shop:rubber", density: 1100f64, friction: 0.9, restitution: 0.8)
+        ```
+
+    Good:
+        ```ron
+        (id: "shop:rubber", density: 1100f32, friction: 0.9, restitution: 0.8)
+        ```
+    """,
+)
+
 REQUIRED = ("id", "density", "friction", "restitution")
 _FIELDS = {"PhysicalMaterial": (*REQUIRED, "impact"), "ImpactProfile": ("min_event_speed", "sound")}
 #: For each number: the test of its range, that range in words, and a hint.
@@ -101,6 +122,9 @@ class MaterialFile:
             raise RonError(f"the file is not valid {name}", at, hint=hint) from None
         if codec != "utf-8":
             self.report(ENCODING, f"the file is {name}, which other RON readers refuse", 0, 0, hint=hint)
+        elif mark_length:
+            message = "the file starts with a byte order mark, which the ron crate rejects"
+            self.report(ENCODING, message, 0, 0, hint="save it as UTF-8 without a BOM")
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -112,6 +136,10 @@ class MaterialFile:
     def report(self, rule: Rule, message: str, start: int, end: int, **details: Any) -> None:
         """Adds a finding about the text from `start` to `end`."""
         self.faults.append((rule.finding(message, **details), start, end))
+
+    def warn(self, what: str, start: int, end: int, hint: str, pointer: str = "") -> None:
+        message = f"the ron crate rejects {what}"
+        self.report(UNPORTABLE_RON, message, start, end, hint=hint, pointer=pointer)
 
     def located(self) -> list[Finding]:
         """The findings so far, in the order of the text."""
@@ -147,8 +175,12 @@ def read_records(file: MaterialFile, *, is_patch: bool) -> Iterator[MaterialReco
     if ron is None:
         return None
     reader = _RecordReader(file, is_patch, "explicit_struct_names" in ron.extensions)
+    for start, end in ron.empty_headers:
+        file.warn("a header that enables nothing", start, end, "remove it")
     if ron.value.kind != "list":
         return reader.records(ron.value, "")
+    start = ron.value.start
+    file.warn("a list in the place of a record", start, start + 1, "give each record a file of its own")
     return (record for n, node in enumerate(ron.value.value) for record in reader.records(node, f"/{n}"))
 
 
@@ -253,12 +285,21 @@ class _RecordReader:
         elif not holds(value := as_float32(float(node.value))):
             wanted = f"{bound} as a 32-bit float"
         else:
+            if self.file.text.endswith("f64", node.start, node.end):
+                self.file.warn(
+                    f"an f64 for {key}, an f32", node.start, node.end, "remove the suffix", pointer
+                )
             return value
         self.fault(node, pointer, f"{key} must be {wanted}, but is {self.spelling(node)}", hint)
         return None
 
     def impact(self, node: RonNode, pointer: str) -> dict[str, Any]:
         profile = _unwrapped(node)
+        if profile is not node:
+            defaults = f"(min_event_speed: {DEFAULT_MIN_EVENT_SPEED}, sound: None)"
+            hint = "remove Some( and its )" if profile else f"leave it out, or in a patch write {defaults}"
+            what = f"{'Some(...)' if profile else 'None'} for impact, which is no option"
+            self.file.warn(what, node.start, node.start + len("Some"), hint, pointer)
         if profile is None:
             return {"min_event_speed": DEFAULT_MIN_EVENT_SPEED, "sound": None}
         fields = self.fields(profile, pointer, "ImpactProfile")

@@ -181,6 +181,7 @@ def _meaning(escape: re.Match[str]) -> bytes:
 class Ron(NamedTuple):
     value: RonNode
     extensions: frozenset[str]
+    empty_headers: tuple[tuple[int, int], ...] = ()  # where each `enable()` starts and ends
 
 
 def parse_ron(text: str) -> Ron:
@@ -191,7 +192,7 @@ def parse_ron(text: str) -> Ron:
     if parser.peek():
         hint = "a file holds one value: put several records in a list, [(...), (...)]"
         raise parser.unexpected("the end of the file", hint)
-    return Ron(value, extensions)
+    return Ron(value, extensions, tuple(parser.empty_headers))
 
 
 class _Parser:
@@ -199,6 +200,7 @@ class _Parser:
         self.text = text
         self.at = 0
         self.depth = 0
+        self.empty_headers: list[tuple[int, int]] = []
 
     def peek(self) -> str:
         """Moves to the next character that matters and returns it, or "" at the end."""
@@ -233,7 +235,10 @@ class _Parser:
             attribute = self.name("enable, type or schema")
             if attribute.value == "enable":
                 self.expect("(")
-                yield from [self.extension() for _ in self.members(")")]
+                extensions = [self.extension() for _ in self.members(")")]
+                if not extensions:
+                    self.empty_headers.append((attribute.start, self.at))
+                yield from extensions
             elif attribute.value in ("type", "schema"):
                 self.expect("=")
                 if (label := self.value()).kind != "string":

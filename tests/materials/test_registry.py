@@ -67,7 +67,31 @@ def test_a_record_becomes_a_material(pack):
 def test_impact_spellings(pack, impact, speed, sound):
     table = load_materials([pack(m=rubber_with(f"impact: {impact}"))])
     rubber = table.materials["shop:rubber"]
-    assert (rubber.min_event_speed, rubber.sound, table.findings) == (speed, sound, ())
+    assert (rubber.min_event_speed, rubber.sound, table.ok) == (speed, sound, True)
+
+
+@pytest.mark.parametrize(
+    ("text", "blamed"),
+    [
+        (f"[{RUBBER}]", "["),
+        (rubber_with("impact: Some(())"), "Some"),
+        (rubber_with("impact: None"), "None"),
+        (rubber_with("impact: (min_event_speed: 1f64)"), "1f64"),
+        ("#![enable()] " + RUBBER, "enable()"),
+        ("\ufeff" + RUBBER, None),
+    ],
+)
+def test_what_the_ron_crate_rejects_is_read_with_a_warning(pack, text, blamed):
+    table = load_materials([pack(m=text)])
+    (found,) = table.findings
+    assert (found.rule, found.severity) == ("unportable-ron" if blamed else "encoding", "warning")
+    assert blamed in (None, underlined(found))
+    assert table.materials["shop:rubber"].density == 1100
+
+
+def test_what_the_ron_crate_accepts_gets_no_warning(pack):
+    text = "#![enable(implicit_some,)] " + rubber_with('impact: (min_event_speed: 1f32, sound: Some("a"))')
+    assert load_materials([pack(m=text)]).findings == ()
 
 
 def test_stage_then_pack_then_name(pack):
@@ -113,7 +137,7 @@ def test_patching_a_built_in_changes_only_that_table(pack):
         ({"m": '(id: "a:b", density: 1)'}, "invalid-material", '(id: "a:b", density: 1)', "no friction"),
         ({"m": "Material" + RUBBER}, "invalid-material", "Material" + RUBBER, "PhysicalMaterial"),
         ({"m": "#![enable(explicit_struct_names)]" + RUBBER}, "invalid-material", RUBBER, "no name"),
-        ({"m": '[{"id": 1}]'}, "invalid-material", '{"id": 1}', "expected a record"),
+        ({"m": '{"id": 1}'}, "invalid-material", '{"id": 1}', "expected a record"),
         ({"m": rubber_with("impact: (sound: 3)")}, "invalid-material", "3", "cue key"),
         ({"m": rubber_with('sound: "a"')}, "invalid-material", "sound", "into impact"),
         ({"m": rubber_with("density: 1")}, "invalid-ron", "density", "twice"),
@@ -242,5 +266,5 @@ def test_the_command_fails_on_an_error(cli, pack):
 
 
 def test_a_finding_about_a_record_ends_where_the_record_does(pack):
-    [found] = load_materials([pack(a='[\n  (id: "shop:tar",\n   density: 900),\n]')]).findings
+    [found] = load_materials([pack(a='\n  (id: "shop:tar",\n   density: 900)\n')]).findings
     assert (found.line, found.column, found.end_line, found.end_column) == (2, 3, 3, 17)
