@@ -28,6 +28,12 @@ class _Commands(click.Group):
         command: click.Command = import_module(f"rig.cli.{module}").command
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        return name, command, [f"./{word}" if _is_file_like_a_flag(word) else word for word in rest]
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
             return super().invoke(ctx)
@@ -42,6 +48,11 @@ class _Commands(click.Group):
             reason = str(error) if isinstance(error, RigError) else "out of memory"
             show(f"error: {printable(reason)}", err=True)
             ctx.exit(2)
+
+
+def _is_file_like_a_flag(word: str) -> bool:
+    """Pre-commit and the shell's `*` put no `--` before file names. No flag has a dot in its name."""
+    return word.startswith("-") and "." in word and os.path.lexists(word)
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

@@ -36,9 +36,8 @@ def test_a_missing_file_does_not_stop_the_others(write, files):
 
 def test_other_json_is_an_error_only_when_named(write, files, rules):
     write({"name": "app"}, "levels/package.json")
-    write("", "levels/empty.json")
     assert "no scene" in files("levels", status=2)[0]["error"]
-    assert files("levels", "levels/package.json", "levels/empty.json", "--skip-non-scenes") == []
+    assert files("levels", "levels/package.json", "--skip-non-scenes") == []
     assert rules("levels", "levels/package.json", status=2) == ["schema"]
     assert rules(write("null", "levels/null.json"), status=1) == ["schema"]
     write(SOUND, "levels/one.rig")

@@ -89,3 +89,12 @@ def test_only_fixes_that_would_be_made_are_promised(cli, write):
     assert promised(level) == 0
     assert "read-only" in cli("validate", level, "--unsafe-fixes", status=2).stderr
     assert level.read_bytes() == before
+
+
+@pytest.mark.parametrize("command", ["validate", "simulate"])
+def test_a_file_whose_name_starts_with_a_dash_is_no_flag(cli, write, command):
+    names = ["-old.json", "-levels/one.json", "--save=package.json"]
+    for name in names:
+        write(MENDABLE, name)
+    output = cli(command, "--skip-non-scenes", "--fail-on=warning", *names, status=1).stdout
+    assert all(f"{name}:" in output for name in names)
