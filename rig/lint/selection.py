@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -120,7 +121,14 @@ def _empty_files(targets: Sequence[_Target]) -> list[str]:
     named = {file_identity(target.path) for target in targets if target.must_be_a_scene}
     files = (file for target in targets for file in target.files if isinstance(file, str))
     empty = {file_identity(file): file for file in files if file.lower().endswith(".json") and is_empty(file)}
-    return [file for identity, file in empty.items() if identity not in named]
+    return [file for identity, file in empty.items() if identity not in named and not _is_own_output(file)]
+
+
+def _is_own_output(file: str) -> bool:
+    """The shell empties report.json before it starts `rig validate . > report.json`."""
+    with suppress(OSError):
+        return any(os.path.samestat(Path(file).stat(), os.fstat(stream)) for stream in (1, 2))
+    return False
 
 
 def _is_asked_for(file: str, settings: Settings) -> bool:

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -38,7 +39,7 @@ class Cluster:
         except TypeError as error:  # the scheduler does not know an argument of the first request
             raise RigError(
                 f"cannot use the Dask cluster at {address}: the scheduler has another version of distributed"
-                f" than this machine's {distributed.__version__} ({error}). {_SAME_VERSIONS}"
+                f" than this machine's {version('distributed')} ({error}). {_SAME_VERSIONS}"
             ) from error
         except (OSError, ValueError, RuntimeError) as error:
             reason = str(error).partition("\n")[0]
@@ -93,10 +94,10 @@ def _versions_in(report: dict[str, Any]) -> dict[str, str | None]:
     }
 
 
-def _work(version: str, payload: bytes) -> tuple[Outcome, dict[str, bytes]]:
+def _work(sent_by: str, payload: bytes) -> tuple[Outcome, dict[str, bytes]]:
     """Runs on a worker. The files that the job writes go back with its outcome, by their names."""
-    if version != __version__:
-        raise RigError(f"a worker has rig {__version__}, and this machine has {version}")
+    if sent_by != __version__:
+        raise RigError(f"a worker has rig {__version__}, and this machine has {sent_by}")
     linter, job = pickle.loads(payload)
     with tempfile.TemporaryDirectory() as top:
         folders = {name: Path(top, str(number)) for number, name in enumerate(job.outputs.names)}

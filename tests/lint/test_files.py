@@ -2,6 +2,8 @@
 
 import json
 import re
+import subprocess
+import sys
 
 import pytest
 
@@ -62,6 +64,13 @@ def test_an_emptied_file_gets_a_warning(cli, write, command, content):
     cli(command, "--skip-non-scenes", "levels/two.json", "--fail-on", "warning", status=1)
     assert "two.json" not in cli(command, "levels", "--ignore", "empty-file").output
     assert "empty-file" not in cli(command, "levels", "levels/two.json", status=1).output
+
+
+def test_the_file_that_takes_the_report_gets_no_warning(write, tmp_path):
+    write(scene(), "one.json")
+    with (tmp_path / "report.json").open("w") as report:
+        command = [sys.executable, "-m", "rig", "validate", ".", "--format", "json", "--fail-on", "warning"]
+        assert subprocess.run(command, cwd=tmp_path, stdout=report).returncode == 0
 
 
 def test_a_baseline_records_an_empty_file(cli, write):
