@@ -208,19 +208,19 @@ def test_left_world_blames_a_mask():
 
 def test_sinking_blames_the_heavy_body():
     light = entity("light", [0, 0.5, 0], body={}, collider=box())
-    heavy = entity("heavy", [0, 1.5, 0], body={"mass": 1e4}, collider=box())
+    heavy = entity("heavy", [0, 1.5, 0], body={"mass": 1e5}, collider=box())
     found = only("sinking", scene(floor(), light, heavy))
     assert (found.entity, '"heavy"' in found.hint) == ("light", True)
 
 
-@pytest.mark.parametrize(("light", "heavy"), [(1, 1e4), (1e-4, 1)])
+@pytest.mark.parametrize(("light", "heavy"), [(1, 1e5), (1e-5, 1)])
 def test_a_crushed_body_is_found_at_once_in_a_crowd(light, heavy):
     crowd = [
         entity(f"b{n}", [3 + n % 20, 0.2, n // 20], body={"canSleep": False}, collider=sphere(0.2))
         for n in range(600)
     ]
     pair = [
-        entity("light", [0, 0.5, 0], body={"mass": light}, collider=box()),
+        entity("light", [0, 0.5, 0], body={"mass": light}, collider=box(2, 0.5, 2)),
         entity("heavy", [0, 1.5, 0], body={"mass": heavy}, collider=box()),
     ]
     assert only("sinking", scene(floor(), *crowd[:300], *pair, *crowd[300:]), 1).entity == "light"

@@ -64,7 +64,8 @@ class Sinking:
         self._queue: dict[str, None] = {}
         self._since: dict[_Overlap, float] = {}
         self._found: dict[str, Finding] = {}
-        self._may_recover: dict[str, _Overlap] = {}
+        self._reported: dict[str | None, _Overlap] = {}
+        self._may_recover: set[str] = set()
 
     @property
     def suspects(self) -> list[str]:
@@ -87,11 +88,14 @@ class Sinking:
 
     def findings(self) -> Iterator[Finding]:
         for id, found in self._found.items():
-            if id not in self._may_recover or self._is_still_deep(self._may_recover[id]):
+            if id not in self._may_recover or self.is_still_deep(id):
                 yield found
 
-    def _is_still_deep(self, overlap: _Overlap) -> bool:
-        stage, (_, own, other) = self._stage, overlap
+    def is_still_deep(self, id: str | None) -> bool:
+        """Whether a body was reported, and has not come free since."""
+        if id not in self._reported:
+            return False
+        stage, (_, own, other) = self._stage, self._reported[id]
         is_there = own in stage.colliders and other in stage.colliders
         return is_there and stage.engine.penetration(own, other) > depth_limit(self._stage, own, other)
 
@@ -133,8 +137,9 @@ class Sinking:
         deep = stage.model.unit.length_text(depth)
         what = f'sinks into "{other}", and {_SECONDS} s later is {deep} deep in it'
         cause = pressure_on(id, stage)
+        self._reported[id] = overlap
         if is_crowd and not cause:
-            self._may_recover[id] = overlap
+            self._may_recover.add(id)
         hint = cause or "it is wedged in, or too small for its load: give it room, or take a shorter step"
         self._found[id] = about_body(SINKING, stage.bodies[id], since, what, hint, related=(other,))
 

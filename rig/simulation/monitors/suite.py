@@ -55,10 +55,12 @@ class Monitors:
 
     def findings(self) -> list[Finding]:
         """In the order of time. One fault is reported once, and not again for what comes of it."""
-        through, gains = self._tunnelling.findings, self._energy.findings
+        through, is_stuck = self._tunnelling.findings, self._sinking.is_still_deep
+        gains = [each for each in self._energy.findings if not is_stuck(each.entity)]
         first_sample = self._stage.time_after(self._period)
-        sunk = [each for each in self._sinking.findings() if not (gains and each.time == first_sample)]
-        sunk = [each for each in sunk if each.entity not in self._squeezing.involved]
+        sunk = [each for each in self._sinking.findings() if each.entity not in self._squeezing.involved]
+        if gains:  # an overlap that has burst apart is told by its energy
+            sunk = [each for each in sunk if each.time != first_sample or is_stuck(each.entity)]
         found = [
             *explosions(self._stage),
             *gains,
