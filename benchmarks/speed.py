@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 from benchmarks import workloads
+from benchmarks.formats_godot import godot_pile
 
 PROGRAMS = Path(sys.executable).parent
 RIG = PROGRAMS / "rig"
@@ -46,6 +47,20 @@ class Commands:
 
     def simulate(self, count, seconds):
         return [RIG, "simulate", self.file("pile", count), "--seconds", seconds, "--quality", "fast"]
+
+    def godot(self, count):
+        path = self.folder / f"pile-{count}.tscn"
+        if not path.exists():
+            subprocess.run([sys.executable, "-m", __spec__.name, "--write", path], check=True)
+        return [RIG, "validate", path]
+
+    def godot_as_json(self, count):
+        path = self.folder / f"godot-{count}.json"
+        if not path.exists():
+            subprocess.run(
+                [RIG, "import", self.godot(count)[-1], "-o", path], capture_output=True, check=True
+            )
+        return [RIG, "validate", path]
 
     def check_jsonschema(self, *workload):
         schema = self.folder / "schema.json"
@@ -92,6 +107,15 @@ ROWS = [
         ("simulate", 200, 100),
         ("simulate", 200, 10),
     ),
+    ("validate a .tscn of 100 bodies", "the same as JSON", 2, ("godot", 100), ("godot_as_json", 100)),
+    (
+        "validate a .tscn of 10,000 bodies",
+        "the same as JSON",
+        2,
+        ("godot", 10_000),
+        ("godot_as_json", 10_000),
+    ),
+    ("validate 10 times the Godot nodes", "1,000 bodies", 12, ("godot", 10_000), ("godot", 1000)),
 ]
 
 
@@ -139,6 +163,9 @@ def main(words):
 def write(path):
     """Writes the workload that `path` is named after."""
     name, *arguments = path.stem.split("-")
+    if path.suffix == ".tscn":
+        path.write_text(godot_pile(*map(int, arguments)))
+        return
     document = getattr(workloads, name)(*map(int, arguments))
     path.write_text(json.dumps(document, indent=2 if name == "pile" else None))
 

@@ -99,13 +99,9 @@ def command(
     selection = select_files(
         paths, settings, skip_non_scenes=skip_non_scenes, with_dependents=with_dependents
     )
-    replay_flags = list(
-        _replay_flags({"seconds": seconds, "step": step, "quality": quality, **setting_flags})
-    )
-    report, progress = (
-        RunReport(output_format, settings.fail_on, replay_flags, selection.note),
-        ProgressLine(),
-    )
+    flags = {"host": host, "seconds": seconds, "step": step, "quality": quality, **setting_flags}
+    report = RunReport(output_format, settings.fail_on, list(_replay_flags(flags)), selection.note)
+    progress = ProgressLine()
     results = simulate_files(
         selection, settings, plan, progress if sys.stderr and sys.stderr.isatty() else None
     )
@@ -126,10 +122,20 @@ def command(
 
 
 def _replay_flags(flags: Mapping[str, Any]) -> Iterator[str]:
-    if flags["xacro"]:
-        yield "--xacro"
-    for name in ("seconds", "step", "quality", "fail_on", "ignore", "schemas", "materials", "package"):
+    for name in (
+        "host",
+        "seconds",
+        "step",
+        "quality",
+        "fail_on",
+        "ignore",
+        "schemas",
+        "materials",
+        "package",
+    ):
         for value in flags[name] if isinstance(flags[name], tuple) else [flags[name]]:
             if value is not None:
                 yield f"--{name.replace('_', '-')}"
                 yield str(value).removesuffix(".0") if isinstance(value, float) else value
+    if flags["xacro"]:
+        yield "--xacro"

@@ -3,6 +3,7 @@
 import math
 import shlex
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rig.findings import Severity, fails
@@ -43,11 +44,11 @@ def _checks_in(runs: Sequence[Run]) -> Sequence[CheckResult]:
 
 
 def replay_command(run: Run, flags: Sequence[str]) -> str:
-    """`flags` are those of the command that bear on a run."""
+    """`flags` are those of the command that bear on a run. Of `--host all`, the run's own host is named."""
     path = f"./{run.path}" if run.path.startswith("-") and run.path != "-" else run.path
-    host = [] if run.host == "reference" else ["--host", run.host]
+    own = [run.host if before == "--host" else word for before, word in pairwise(["", *flags])]
     seed = [] if run.seed is None else ["--seed", str(run.seed)]
-    return shlex.join(["rig", "simulate", "-" if path == "<stdin>" else path, *seed, *host, *flags])
+    return shlex.join(["rig", "simulate", "-" if path == "<stdin>" else path, *seed, *own])
 
 
 def sweep_text(result: SceneResult, fail_on: Severity, flags: Sequence[str]) -> str:

@@ -56,16 +56,13 @@ class Outputs:
         self._check_names(seeds[0] is not None)
         for document in documents:
             # A save that the disk refuses is reported after the run, whose results are still wanted.
-            if (
-                save := self.of_run(
-                    document.path, hosts[0] if hosts else host_of(document).name, seeds[0]
-                ).save
-            ) is not None:
-                check_scene_allowed(save, document, needs_suffix=True)
+            first = self.of_run(document.path, hosts_for(document, hosts)[0], seeds[0])
+            if first.save is not None:
+                check_scene_allowed(first.save, document, needs_suffix=True)
         inputs = {file_identity(file): document for document in documents for file in document.files}
         writers: dict[str, tuple[str, str, int | None]] = {}
-        for document, asked, seed in product(documents, hosts or [""], seeds):
-            host = asked or host_of(document).name
+        runs = ((each, *run) for each in documents for run in product(hosts_for(each, hosts), seeds))
+        for document, host, seed in runs:
             run, own = (document.path, host, seed), self.of_run(document.path, host, seed)
             for name in own._files():
                 identity = file_identity(name)
@@ -112,6 +109,11 @@ def _has_joints(document: Document) -> bool:
     """Only then does a CSV trace have a second file."""
     entries = dig(document.value, ["entities"])
     return isinstance(entries, list) and any(dig(entry, ["components", JOINT]) for entry in entries)
+
+
+def hosts_for(document: Document, asked: Sequence[str]) -> Sequence[str]:
+    """Those that were asked for, or else the one that the scene names."""
+    return asked or [host_of(document).name]
 
 
 def _collision(name: str, first: tuple[str, str, int | None], second: tuple[str, str, int | None]) -> str:

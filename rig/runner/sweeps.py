@@ -12,12 +12,12 @@ from rig.document.document import Document
 from rig.errors import RigError
 from rig.findings import Finding, Severity, fails
 from rig.lint.folding import fault_place
-from rig.lint.linter import Linter, host_of
+from rig.lint.linter import Linter
 from rig.lint.selection import Selection, Unreadable
 from rig.lint.settings import Settings
 from rig.model.hosts import HOSTS
 from rig.runner.jobs import Outcome, perform
-from rig.runner.outputs import Outputs
+from rig.runner.outputs import Outputs, hosts_for
 from rig.runner.simulating import Clock, Job, drawn_model
 from rig.simulation.loop import Observer
 from rig.simulation.monitors.failures import run_failure
@@ -113,7 +113,7 @@ class _Batch:
 
     def __init__(self, document: Document, linter: Linter, plan: Plan) -> None:
         self.path, self._linter, self._plan = document.path, linter, plan
-        hosts = plan.hosts or [host_of(document).name]
+        hosts = hosts_for(document, plan.hosts)
         self.scenes = {name: linter.lint(document, HOSTS[name]) for name in hosts}
         self._findings = {
             name: each.report(every_place=plan.every_place) for name, each in self.scenes.items()

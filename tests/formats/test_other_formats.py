@@ -107,3 +107,11 @@ def test_packages_come_from_the_flag_the_setting_and_the_keyword(write, cli):
     assert "NAME=DIR" in cli("inspect", "a.toy", "--package", "elsewhere", status=2).stderr
     write('packages = { parts = "elsewhere" }', "rig.toml")
     assert checked(cli, "a.toy") == ["a.toy"]
+
+
+def test_a_replay_names_the_host_that_was_asked_for(write, cli):
+    write("ball it 500", "a.toy")
+    checks = {"it": {"x.rigsim.expect": {"checks": [{"property": "position.y", "min": 1}]}}}
+    write({"rigsim": 1, "scene": "a.toy", "seconds": 0.1, "entities": checks}, "test.json")
+    text = cli("simulate", "test.json", "--runs", 2, "--host", "reference", status=1).stdout
+    assert "replay: rig simulate test.json --seed 0 --host reference" in text
