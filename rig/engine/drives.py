@@ -1,4 +1,4 @@
-"""The control laws of actuators and mimic joints, for any engine whose motors take a `MotorCommand`."""
+"""The control laws of actuators and dry friction, for any engine whose motors take a `MotorCommand`."""
 
 import math
 from collections.abc import Sequence
@@ -19,13 +19,11 @@ _LEAST_ACCELERATION = 5.0
 #: A servo plans to brake with this fraction of its effort, and keeps the rest for its load.
 _BRAKING_FRACTION = 0.6
 _SETTLED = 1e-3
-#: How hard a mimic joint that starts out of place catches up (rad/s² or m/s²).
-_CATCH_UP = 500.0
-_SPARE_ACCELERATION = 20.0
-_EFFORT_GROWTH = 1.5
-#: After it was held back, it catches up at only a fraction of its speed for this long (s).
-_CAUTION_SECONDS = 0.2
-_CAUTION_FRACTION = 0.2
+#: A servo that yields stops its heavier side at this rate (1/s), and sags this far in the end (rad or m).
+_YIELDING_RESPONSE = 120.0
+_MOST_SAG = 1e-4
+#: The fraction of a new load that it learns in each solver step.
+_LEARNING = 0.1
 #: In effort mode, a speed that is never reached.
 _UNREACHABLE_SPEED = 1e9
 #: A drive at its top speed counts as being this fraction short of it.
@@ -50,6 +48,8 @@ class DriveState(NamedTuple):
     high: float
     inertia: float
     dt: float
+    #: For a joint in a mechanism that nothing holds: the inertia of its heavier side.
+    bulk: float | None = None
 
     def within_limits(self, speed: float) -> float:
         """A motor that does not give way must stop short of a limit, or the two would fight."""
@@ -62,43 +62,21 @@ def _clamp(value: float, bound: float) -> float:
     return min(max(value, -bound), bound)
 
 
-def _approach(error: float, braking: float, dt: float) -> float:
+def approach(error: float, braking: float, dt: float) -> float:
     """The fastest speed towards a goal from which `braking` still stops on it."""
     return math.copysign(min(abs(error) * _CLOSING / dt, math.sqrt(2 * braking * abs(error))), error)
 
 
-class MimicController:
-    """Keeps a mimic joint in step with its leader, which feels nothing of it.
-
-    A follower that pushes on its leader, as in a gripper, must not knock it away. So its effort takes a few
-    solver steps to build up, and once something has held it back it stops first and catches up gently.
-    """
+class DryFriction:
+    """A motor that tries to keep a joint where it last stopped, with no more than its friction."""
 
     def __init__(self) -> None:
-        self._last_rate: float | None = None
-        self._last_cap = math.inf
-        self._caution_left = 0.0
+        self._anchor: float | None = None
 
-    def command(self, goal: float, rate: float, now: DriveState) -> MotorCommand:
-        before, self._last_rate = rate if self._last_rate is None else self._last_rate, rate
-        is_held_back = abs(now.effort) > SATURATED * self._last_cap
-        self._caution_left = _CAUTION_SECONDS if is_held_back else self._caution_left - now.dt
-        catching_up = _approach(goal - now.position, _CATCH_UP, now.dt)
-        if self._caution_left > 0:
-            rate = _clamp(rate, abs(before)) if rate * before > 0 else 0.0
-            catching_up *= _CAUTION_FRACTION
-        else:
-            rate = (rate + before) / 2
-        speed = now.within_limits(rate + catching_up)
-        if is_held_back and now.rate * now.effort < 0 < speed * now.effort:
-            command = MotorCommand(speed=0.0)
-        else:
-            acceleration = 2 * abs(speed - now.rate) / now.dt + _SPARE_ACCELERATION
-            command = MotorCommand(
-                speed=speed, cap=_EFFORT_GROWTH * abs(now.effort) + now.inertia * acceleration
-            )
-        self._last_cap = command.cap
-        return command
+    def command(self, friction: float, now: DriveState) -> MotorCommand:
+        if self._anchor is None or abs(now.effort) >= SATURATED * friction:
+            self._anchor = now.position
+        return MotorCommand(speed=(self._anchor - now.position) * _CLOSING / now.dt, cap=friction)
 
 
 class Drive:
@@ -113,6 +91,7 @@ class Drive:
         self._trend = self._last_change = 0.0
         self._acceleration = _LEAST_ACCELERATION
         self._speed: float | None = None
+        self._load = 0.0
 
     @property
     def target(self) -> float:
@@ -124,8 +103,12 @@ class Drive:
     def is_servo(self) -> bool:
         return self.actuator.mode == "position" and self.actuator.stiffness is None
 
+    @property
+    def has_plan(self) -> bool:
+        return self.is_servo or self._last_change != 0
+
     def plan(self) -> list[float]:
-        """What a servo remembers of the move that it is making."""
+        """What it remembers of the move that it is making."""
         kept = (self._sampled, self._last_change, self._acceleration, self._speed or 0.0)
         return [_clamp(value, RIGID) for value in kept]
 
@@ -145,31 +128,50 @@ class Drive:
         return critical if actuator.damping is None else max(actuator.damping, 0.0)
 
     def command(self, now: DriveState) -> MotorCommand:
-        actuator, target = self.actuator, self.target
+        actuator = self.actuator
         cap = math.inf if actuator.effort is None else max(actuator.effort, 0.0)
         top = math.inf if actuator.max_speed is None else max(actuator.max_speed, 0.0)
         damping = self.damping(now.inertia)
+        self._follow_target(now.dt)
         if actuator.mode == "effort":
+            target = self._target_at(self._age - now.dt / 2)
             return MotorCommand(
                 speed=math.copysign(min(top, _UNREACHABLE_SPEED), target), cap=min(abs(target), cap)
             )
         if actuator.mode == "velocity":
-            return MotorCommand(speed=now.within_limits(_clamp(target, top)), damping=damping, cap=cap)
+            speed = _clamp(self._target_at(self._age), top)
+            return MotorCommand(speed=now.within_limits(speed), damping=damping, cap=cap)
         if actuator.stiffness is None:
-            return MotorCommand(speed=now.within_limits(self._servo(now, cap, top)), cap=cap)
-        return _with_top_speed(
-            MotorCommand(target, max(actuator.stiffness, 0.0), 0.0, damping, cap), top, now
-        )
+            return self._yielding(
+                MotorCommand(speed=now.within_limits(self._servo(now, cap, top)), cap=cap), now
+            )
+        goal = self._target_at(self._age - now.dt / 2)
+        return _with_top_speed(MotorCommand(goal, max(actuator.stiffness, 0.0), 0.0, damping, cap), top, now)
+
+    def _yielding(self, command: MotorCommand, now: DriveState) -> MotorCommand:
+        """Rigid legs on the ground would fight each other with whatever effort rounding errors give them.
+
+        So a servo that may be a leg is a stiff spring, which learns its load until it sags very little.
+        """
+        if now.bulk is None:
+            return command
+        damping = _YIELDING_RESPONSE * now.bulk
+        unlearnt = now.effort - self._load
+        self._load += _LEARNING * (unlearnt - _clamp(unlearnt, _MOST_SAG * damping * _CLOSING / now.dt))
+        return command._replace(speed=command.speed + self._load / damping, damping=damping)
+
+    def _target_at(self, age: float) -> float:
+        """A track gives the target for the end of a step. This is where it is, `age` seconds into it."""
+        return self._sampled - self._trend * (self._step - age)
 
     def _servo(self, now: DriveState, cap: float, top: float) -> float:
         """The speed of a drive without gains: up to speed, then braking so as to stop on the target."""
-        self._follow_target(now.dt)
-        goal = self._sampled - self._trend * (self._step - self._age + now.dt)
+        goal = self._target_at(self._age - now.dt)
         error = min(max(goal, now.low), now.high) - now.position
         needed = 4 * abs(error) / _MOVE_SECONDS**2
         self._acceleration = max(needed, self._acceleration if abs(error) > _SETTLED else _LEAST_ACCELERATION)
         braking = min(self._acceleration, _BRAKING_FRACTION * cap / now.inertia)
-        speed = _approach(error, braking, now.dt)
+        speed = approach(error, braking, now.dt)
         if top == math.inf:
             last = now.rate if self._speed is None else self._speed
             fastest = max(last * math.copysign(1, speed), 0.0) + self._acceleration * now.dt

@@ -62,7 +62,7 @@ class ContactPair(NamedTuple):
 class JointReading(NamedTuple):
     position: float
     velocity: float
-    effort: float
+    effort: float  # the mean over the last step
     broken: bool
 
 
@@ -152,6 +152,9 @@ class Engine(Protocol):
 
     def joint(self, id: str) -> JointReading: ...
 
+    def is_broken(self, id: str) -> bool:
+        """Costs less than a whole reading."""
+
     def joint_gap(self, id: str) -> float:
         """How far the anchors are from where the joint allows them."""
 
@@ -171,7 +174,7 @@ class Engine(Protocol):
         """The stated target, or the one that the drive holds for lack of it."""
 
     def servo_plans(self) -> dict[str, list[float]]:
-        """For a save: what each position drive without gains remembers of the move that it is making."""
+        """For a save: what each drive remembers of the move that it is making."""
 
     def resume_servos(self, plans: Mapping[str, Sequence[float]]) -> None:
         """Takes up saved plans, and skips those of actuators that are gone."""

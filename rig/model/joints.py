@@ -107,12 +107,6 @@ def joint_graph(joints: Iterable[Joint]) -> JointGraph[Joint, str | None]:
     return JointGraph((joint, joint.a, joint.b) for joint in joints)
 
 
-def break_impulses(nodes: Iterable[Node], metres: float) -> list[float | None]:
-    """The `break_impulse` of each joint among `nodes`. They need no place, so templates may be among them."""
-    joints = (node.components[JOINT] for node in nodes if JOINT in node.components)
-    return [optional(fields, "breakForce", metres) for fields in joints]
-
-
 def optional(fields: Fields, key: str, unit: float) -> float | None:
     """A field that has no default, in SI units."""
     return fields[key] * unit if key in fields else None

@@ -104,6 +104,12 @@ class Model:
     def having(self, component: str) -> Sequence[Node]:
         return self.by_component.get(component, ())
 
+    @property
+    def shared_iterations(self) -> int | None:
+        """As the scene pins them, if it does."""
+        stated = (node.components[SOLVER].get("sharedIterations") for node in self.having(SOLVER))
+        return None if (pinned := next(stated, None)) is None else int(pinned)
+
     def at_quality(self, asked: Quality | None, default: Quality | None = None) -> "Model":
         """For a run. What the caller asks for wins over the scene's own choice, and that over `default`."""
         stated = next((node.components[SOLVER].get("quality") for node in self.having(SOLVER)), None)

@@ -177,7 +177,7 @@ class Recorder:
 
     def _update_joints(self) -> None:
         stage = self._stage
-        holding = {id: joint for id, joint in stage.joints.items() if not stage.engine.joint(id).broken}
+        holding = {id: joint for id, joint in stage.joints.items() if not stage.engine.is_broken(id)}
         for id in self._live_joints.keys() - holding.keys():
             self._live_joints.pop(id).life.last = stage.steps - 1
         for id, joint in holding.items():

@@ -101,7 +101,7 @@ class JointSystem(System):
 
     def saved_state(self) -> Fields:
         stage, engine, plans = self._stage, self._stage.engine, self._stage.engine.servo_plans()
-        joints = {id: joint_entry(joint, engine.joint(id).broken) for id, joint in stage.joints.items()}
+        joints = {id: joint_entry(joint, engine.is_broken(id)) for id, joint in stage.joints.items()}
         return {"joints": joints, "servos": {id: plans[id] for id in stage.actuators if id in plans}}
 
     def restore(self, state: SavedState) -> None:

@@ -175,8 +175,12 @@ def _put_state(stage: Stage, entities: Entities, state: Fields) -> None:
     stating = [id for id, held in entities.items() if SOLVER in held]
     if stage.nodes.keys().isdisjoint(stating):
         stating.append(holder)
+    solver: dict[str, object] = {"quality": stage.model.quality}
+    shared = stage.engine.info.settings.get("sharedIterations", 0)
+    if shared or stage.model.shared_iterations is not None:
+        solver["sharedIterations"] = shared
     for id in stating:
-        entities[id] = {**entities[id], SOLVER: {"quality": stage.model.quality}}
+        entities[id] = {**entities[id], SOLVER: solver}
 
 
 def _free_id(wanted: str, *taken: Iterable[str]) -> str:

@@ -108,6 +108,9 @@ class FreeFall:
     def joint(self, id):
         return JointReading(0.0, 0.0, 0.0, False)
 
+    def is_broken(self, id):
+        return False
+
     def is_jointed(self, id):
         return False
 

@@ -195,6 +195,44 @@ def test_multibodies_a_motor_sags_under_a_load_far_from_its_axis(world):
     assert -after(3, world, handle).translation.y > 2 * G / 500
 
 
+def hinge_as_multibody(world, parent, child, anchor):
+    data = rp.GenericJoint(rp.JointAxesMask.LOCKED_REVOLUTE_AXES)
+    data.local_frame2 = rp.Isometry3(anchor)
+    multibody = world.multibody_joints[world.multibody_joints.insert(parent, child, data)].multibody
+    multibody.set_damping([0.0] * multibody.ndofs)
+    return multibody
+
+
+def test_scheduler_a_multibody_gives_its_substeps_to_every_body(world):
+    far = add(world, rp.Collider.ball(0.5), (100, 0, 0))
+    link = add(world, rp.Collider.ball(0.5), (0, 0, 1))
+    hinge_as_multibody(world, world.add_body(rp.RigidBody.fixed()), link, (0, 0, -1))
+    world.rigid_bodies[link].additional_solver_iterations = 4
+    assert -after(2, world, far).translation.y - 2 * G == approx(G * STEP / 8, rel=0.05)
+
+
+def test_flight_a_multibody_does_not_keep_its_momentum(space):
+    hull, link = add(space, rp.Collider.ball(0.2)), add(space, rp.Collider.ball(0.2), (0, 0, 1))
+    hinge_as_multibody(space, hull, link, (0, 0, -1)).set_generalized_velocity([0.0] * 6 + [10.0])
+    before = after(STEP, space, link).linvel + space.rigid_bodies[hull].linvel
+    assert (after(1, space, link).linvel + space.rigid_bodies[hull].linvel - before).norm() > 0.01
+
+
+def test_tyres_a_light_wheel_takes_none_of_the_weight_from_a_skid(world):
+    add_floor(world)
+    wheel, cart = (
+        add(world, rp.Collider.ball(0.25), (0, 0.25, 0)),
+        add(world, rp.Collider.cuboid(*CUBE), (0, 0.25, 0)),
+    )
+    world.rigid_bodies[cart].set_additional_mass(99)
+    axle = rp.GenericJoint(rp.JointAxesMask.LOCKED_REVOLUTE_AXES)
+    axle.contacts_enabled = False
+    world.impulse_joints.insert(cart, wheel, axle)
+    (tyre,) = after(1, world, wheel).colliders
+    load = sum(pair.total_impulse_magnitude() for pair in world.narrow_phase.contact_pairs_with(tyre)) / STEP
+    assert 0 < load < 2 * G
+
+
 def test_constraints_a_least_distance_is_ignored(space):
     handle = add(space, rp.Collider.ball(0.05), (1, 0, 0), (-1, 0, 0))
     rod = tie(space, handle, rp.JointAxesMask.empty()).data

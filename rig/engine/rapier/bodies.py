@@ -64,6 +64,12 @@ class RapierBody(LiveBody):
         self.raw.add_torque(torque)
         self.wake()
 
+    @property
+    def is_loaded(self) -> bool:
+        """Whether a force or a torque acts on it, other than its weight."""
+        force = self.raw.user_force - rp.Vec3(*self._own_weight)
+        return force.norm() + self.raw.user_torque.norm() > 0
+
     def wake(self) -> None:
         self.raw.wake_up()
         self._dirty.add(self.id)

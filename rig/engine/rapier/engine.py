@@ -47,7 +47,7 @@ class RapierEngine:
         self._raw.set_num_threads(self._threads)
         self._limit = ContactLimit(collision)
         self._corrections = Corrections(collision, model)
-        self.info = EngineInfo("reference", rp.__version__, model.quality, self._corrections.settings)
+        self._quality = model.quality
         self._dt = collision.step_seconds / self._corrections.solver_steps
         self._bodies: dict[str, RapierBody] = {}
         self._dirty: set[str] = set()  # the bodies that something was done to since the last solver step
@@ -55,14 +55,20 @@ class RapierEngine:
         self._overweight: list[str] = []  # bodies whose speed will overflow within the next step
         self._awake = AwakeBodies(self._raw, self._bodies, self._dirty)
         self._impacts = Impacts(self._raw, collision.collider_at, self._dt)
-        self._joints = JointSet(collision, self._bodies, model.stated_step)
+        self._joints = JointSet(collision, self._bodies, model)
         self._filter = PairFilter(collision)
         self.add(model)
+
+    @property
+    def info(self) -> EngineInfo:
+        settings = {**self._corrections.settings, "sharedIterations": self._joints.shared_iterations}
+        return EngineInfo("reference", rp.__version__, self._quality, settings)
 
     def step(self) -> list[EngineEvent]:
         events: list[EngineEvent] = []
         paths = [(body.raw, body.raw.position, goal) for body, goal in self._goals.items()]
         self._goals.clear()
+        self._joints.begin_scene_step()
         count = self._corrections.solver_steps
         with guarded():
             for number in range(1, count + 1):
@@ -266,7 +272,10 @@ class RapierEngine:
         return np.fromiter(chain.from_iterable(centres), np.float64, 3 * len(ids)).reshape(-1, 3)
 
     def joint(self, id: str) -> JointReading:
-        return self._joints.by_id[id].state()
+        return self._joints.reading(id)
+
+    def is_broken(self, id: str) -> bool:
+        return self._joints.by_id[id].broken
 
     def joint_gap(self, id: str) -> float:
         return self._joints.by_id[id].separation()
@@ -288,7 +297,7 @@ class RapierEngine:
         return self._joints.drives[actuator].target
 
     def servo_plans(self) -> dict[str, list[float]]:
-        return {id: drive.plan() for id, drive in self._joints.drives.items() if drive.is_servo}
+        return {id: drive.plan() for id, drive in self._joints.drives.items() if drive.has_plan}
 
     def resume_servos(self, plans: Mapping[str, Sequence[float]]) -> None:
         for id, drive in self._joints.drives.items():

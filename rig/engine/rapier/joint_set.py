@@ -8,9 +8,10 @@ import rapier3d as rp
 from rig.engine.collision.conversions import to_isometry
 from rig.engine.collision.world import CollisionWorld
 from rig.engine.drives import Drive
+from rig.engine.gears import command_gears
+from rig.engine.protocol import JointReading
 from rig.engine.rapier.bodies import RapierBody
-from rig.engine.rapier.corrections.mechanisms import SubstepScheduler
-from rig.engine.rapier.joints.breaking import ImpulseMeter
+from rig.engine.rapier.corrections.scheduler import SubstepScheduler
 from rig.engine.rapier.joints.constraints import End, Ends, locking_kind
 from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.linkage import linkage_of, side_of, start_moving
@@ -26,25 +27,31 @@ _USUAL_STEP = 1 / 60
 class JointSet:
     """Work that need not be done in every solver step is done once a round, at least 60 times a second."""
 
-    def __init__(
-        self, collision: CollisionWorld, bodies: Mapping[str, RapierBody], stated_step: float | None
-    ) -> None:
+    def __init__(self, collision: CollisionWorld, bodies: Mapping[str, RapierBody], model: Model) -> None:
         self._world = collision.raw
         self._bodies = bodies
         self._step = collision.step_seconds
-        self._break_window = stated_step or _USUAL_STEP
+        self._break_window = model.stated_step or _USUAL_STEP
         self._ground = collision.raw.add_body(rp.RigidBody.fixed())  # what an end in the world holds on to
         self.by_id: dict[str, LiveJoint] = {}
         self.drives: dict[str, Drive] = {}  # by actuator
         self.too_soft: list[Joint] = []
         self._on_body: dict[str | None, list[LiveJoint]] = {}  # those that are not broken
-        self._meters: dict[LiveJoint, ImpulseMeter] = {}
         self._steered: list[LiveJoint] | None = None
-        self._scheduler = SubstepScheduler(collision.raw)
+        self._scheduler = SubstepScheduler(collision, model.shared_iterations)
         self._jumps: dict[RapierBody, Pose] = {}  # where bodies were before a teleport
         self._round = self._step / max(math.ceil(self._step / _USUAL_STEP - 1e-2), 1)
         self._elapsed = 0.0
         self.self_collision = SelfCollisionFilter(collision.collider_at)
+
+    @property
+    def shared_iterations(self) -> int:
+        return self._scheduler.shared_iterations
+
+    def reading(self, id: str) -> JointReading:
+        joint = self.by_id[id]
+        mechanism = self._scheduler.mechanism_of(joint) if joint.is_driven or joint.is_rod else None
+        return joint.state(mechanism.meter.effort(joint) if mechanism and mechanism.meter else None)
 
     def holds(self, body: str) -> bool:
         return bool(self._on_body.get(body))
@@ -95,7 +102,6 @@ class JointSet:
         self._scheduler.release(joint)
         joint.dismantle()
         joint.broken = True
-        self._meters.pop(joint, None)
         self._steered = None
         for owner in (joint.model.a, joint.model.b):
             self._on_body[owner].remove(joint)
@@ -128,31 +134,45 @@ class JointSet:
                 self._jumps.setdefault(body, was_at)
                 self._steered = None
 
+    def begin_scene_step(self) -> None:
+        for mechanism in self._scheduler.mechanisms:
+            if mechanism.meter:
+                mechanism.meter.begin_scene_step()
+        for joint in self.by_id.values():
+            joint.efforts.clear()
+
     def before_step(self, dt: float, dirty: Collection[str]) -> None:
         if not self.by_id:
             return
-        self._scheduler.before_step(dirty)
+        self._scheduler.before_step()
+        for mechanism in self._scheduler.mechanisms:
+            mechanism.before_step(dirty)
         if self._steered is None:
             self._steered = sorted((j for j in self.by_id.values() if j.needs_steering), key=_depth)
         for joint in self._steered:
+            joint.prepare(dt)
+        command_gears(joint.gear for joint in self._steered if joint.gear)
+        for joint in self._steered:
             joint.steer(dt)
-        for meter in self._meters.values():
-            meter.before_step()
+        for mechanism in self._scheduler.mechanisms:
+            if mechanism.meter:
+                mechanism.meter.before_step()
 
     def after_step(self, dt: float) -> list[str]:
         """Returns the joints that broke."""
         if not self.by_id:
             return []
-        for meter in self._meters.values():
-            meter.after_step()
         for joint in self.by_id.values():
             joint.pass_time(dt)
+        for mechanism in self._scheduler.mechanisms:
+            mechanism.after_step(dt)
         self._elapsed += dt
         if self._elapsed < self._round - dt / 2:
             return []
         self._scheduler.after_round(self._elapsed)
         self._elapsed = 0.0
-        broken = [j.id for j, meter in self._meters.items() if meter.peak(dt) > (j.model.break_impulse or 0)]
+        meters = [mechanism.meter for mechanism in self._scheduler.mechanisms if mechanism.meter]
+        broken = [joint.id for meter in meters for joint in meter.overloaded(self._break_window)]
         for id in broken:
             self.break_joint(id)
         return broken
@@ -174,9 +194,10 @@ class JointSet:
         joint.leader = leader if can_follow else None
         joint.build()
         self._steered = None
-        self._meters.pop(joint, None)
-        if joint.model.break_impulse is not None and joint.ends.dynamic_bodies:
-            self._meters[joint] = ImpulseMeter(joint, self._break_window)
+        if joint.leader and not joint.leader.leads:
+            joint.leader.leads = True
+            if joint.leader.is_built:
+                self._rebuild(joint.leader)
 
     def carry_along(self, teleport: Callable[[str, Pose], None]) -> None:
         """What is joined to a teleported body goes with it, unless something that stayed holds it.
@@ -206,6 +227,8 @@ def _outline(joint: Joint) -> tuple[object, ...]:
     return (
         *(value is None for value in stated),
         joint.min == joint.max,
+        joint.friction > 0,
+        joint.armature,
         has_gains,
         locking_kind(joint),
         joint.collide_connected,

@@ -62,7 +62,7 @@ class BodyTable:
 
 def joined_groups(stage: Stage) -> dict[str | None, JoinedGroup]:
     """For each dynamic body on an unbroken joint. Two that merely hang from the same wall are not joined."""
-    graph = joint_graph(joint for id, joint in stage.joints.items() if not stage.engine.joint(id).broken)
+    graph = joint_graph(joint for id, joint in stage.joints.items() if not stage.engine.is_broken(id))
     groups: dict[str | None, JoinedGroup] = {}
     for bodies in graph.components(lambda end: is_dynamic(stage, end)):
         group = {*bodies, *(end for body in bodies for end in graph.neighbours(body))}

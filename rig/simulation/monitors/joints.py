@@ -65,7 +65,7 @@ class JointSeparation:
         gap = self._stage.engine.joint_gap(joint.id)
         if joint.id not in self._limits:
             self._limits[joint.id] = _FRACTION * self._size(joint)
-        if not gap > self._limits[joint.id] or self._stage.engine.joint(joint.id).broken:
+        if not gap > self._limits[joint.id] or self._stage.engine.is_broken(joint.id):
             return
         self._open[joint.id] = since
         is_authored = joint.apart and length(sub(joint.anchor_a, joint.anchor_b)) > self._limits[joint.id]

@@ -1,4 +1,4 @@
-"""What is done to jointed bodies during a run. Only a driven lever is a multibody in Rapier."""
+"""What is done to jointed bodies during a run. A driven lever with a tiny bob is a multibody in Rapier."""
 
 import math
 
@@ -25,6 +25,8 @@ def has_joint(bench, id):
 @pytest.fixture(params=[None, IDLE], ids=["free", "multibody"])
 def lever(request):
     def build(**body):
+        if request.param:
+            body["inertia"] = [5e-4] * 3 + [0] * 3
         bench = Bench(bob(**body), joint(LEVER, drive=request.param), gravity=WEIGHTLESS)
         assert len(list(bench.engine._raw.multibody_joints)) == (request.param is not None)
         return bench

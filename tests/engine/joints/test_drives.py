@@ -193,7 +193,7 @@ def test_followers_keep_their_ratio_and_offset_down_a_chain():
         bob(id="gear"),
         joint(LEVER, "second", "gear", mimic="j", mimicMultiplier=-3, mimicOffset=10),
         bob(),
-        joint(LEVER),
+        joint(LEVER, drive={"mode": "velocity", "target": -90}),
     ).run(0.25)
     first, second, third = bench.watch(
         2, lambda: (bench.degrees(), bench.degrees("second"), bench.joint("third").position)

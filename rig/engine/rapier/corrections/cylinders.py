@@ -83,11 +83,12 @@ class Cylinders:
             and context.bodies[self._colliders[own.index].body.handle].angvel.norm() > self._fast_spin
         ):
             ends = dict(zip(ends, reversed(ends.values()), strict=True))
+        skin = context.colliders[own].contact_skin
         context.normal = -up if is_first else up
         for number in reversed(range(len(contacts))):
             if number in ends:
                 point = ends[number] + outward
-                gap = up.dot(point - (face.point if face else pairs[number][1].coords))
+                gap = up.dot(point - (face.point if face else pairs[number][1].coords)) - skin
                 points = (point, point - up * gap) if is_first else (point - up * gap, point)
                 context.set_solver_contact(number, point=points[0], point2=points[1], dist=gap)
             else:

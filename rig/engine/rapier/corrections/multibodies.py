@@ -60,6 +60,11 @@ class Multibody:
         self._raw = world.multibody_joints[self._handles[0]].multibody
         self._raw.forward_kinematics(world.rigid_bodies, True)  # which also tells it that a mount is fixed
         self._raw.set_damping([0.0] * self._raw.ndofs)
+        self._armature = np.zeros(self._raw.ndofs)
+        for joint, column in self._columns.items():
+            self._armature[column - len(self._columns)] = joint.model.armature
+        self._raw.set_armature(self._armature.tolist())
+        self._is_new = True
         self.has_drag = any(link.model.drag or link.model.angular_drag for link in self.links)
         self.take_velocities()
 
@@ -77,15 +82,26 @@ class Multibody:
         kept = np.array([[1 - link.model.drag, 1 - link.model.angular_drag] for link in self.links])
         twists *= np.repeat(kept**drag_seconds, 3, axis=1)
         jacobian, weighted = self._jacobians()
-        rates = np.linalg.lstsq(weighted.T @ jacobian, weighted.T @ _finite(twists).ravel())[0]
+        momenta = weighted.T @ _finite(twists).ravel()
+        masses = weighted.T @ jacobian
+        if not self._is_new:  # at the start, a rotor has the speed of its joint
+            momenta += self._armature * _finite(np.array(self._raw.generalized_velocity()))
+            masses += np.diag(self._armature)
+        self._is_new = False
+        rates = np.linalg.lstsq(masses, momenta)[0]
         self._raw.set_generalized_velocity(rates.tolist())
         for link, twist in zip(self.links, (jacobian @ rates).reshape(-1, 6).tolist(), strict=True):
             link.raw.linvel, link.raw.angvel = rp.Vec3(*twist[:3]), rp.Vec3(*twist[3:])
 
+    def take_root_pose(self) -> None:
+        self._raw.forward_kinematics(self._world.rigid_bodies, True)
+
     def mobilities(self) -> dict[LiveJoint, float]:
         """The rate that a unit impulse gives each joint while the others are limp."""
         jacobian, weighted = self._jacobians()
-        diagonal = np.linalg.pinv(weighted.T @ jacobian, hermitian=True).diagonal()[-len(self._columns) :]
+        diagonal = np.linalg.pinv(weighted.T @ jacobian + np.diag(self._armature), hermitian=True).diagonal()[
+            -len(self._columns) :
+        ]
         return {joint: float(diagonal[column]) for joint, column in self._columns.items()}
 
     def _jacobians(self) -> tuple[Array, Array]:

@@ -7,7 +7,6 @@ import rapier3d as rp
 
 from rig.geometry.vectors import Vec3, length
 from rig.model.bodies import Body
-from rig.model.joints import break_impulses
 from rig.model.model import Model
 from rig.model.quality import Quality
 
@@ -47,12 +46,6 @@ def tune(parameters: rp.IntegrationParameters, step: float, model: Model) -> int
     """Returns how many solver steps make one step of the scene."""
     tuning = TUNINGS[model.quality]
     count = min(max(math.ceil(step / tuning.longest_step - 1e-2), 1), _MOST_SOLVER_STEPS)
-    # One for each joint. Templates count too, since clones bring joints.
-    thresholds = break_impulses(model.hierarchy.nodes.values(), model.unit.metres)
-    if any(threshold is not None for threshold in thresholds):
-        # A joint reports only the impulse of a solver step's last iteration.
-        count *= parameters.num_solver_iterations
-        parameters.num_solver_iterations = 1
     parameters.dt = step / count
     parameters.num_internal_pgs_iterations = tuning.iterations
     parameters.num_internal_stabilization_iterations = tuning.stabilizations

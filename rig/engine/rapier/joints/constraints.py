@@ -35,6 +35,10 @@ _FAR = 1e30
 _LEAST_CONE = 1e-3
 
 _LEAST_LAG = 1e-3
+#: A hinge's motor is given a goal no further off than this (rad).
+_SPRING_REACH = 2.5
+#: A force that moves nothing (N).
+_PROBE_FORCE = 1e-20
 
 _MOTOR_AXES = {
     "hinge": (_Axis.ANG_X,),
@@ -204,8 +208,11 @@ class JointLimits:
 
     def impulses(self) -> list[float]:
         """Of the last substep, as the solver reports them: three linear, three angular, and the limit's."""
+        return [*self._joint.raw.impulses, self.limit_impulse()]
+
+    def limit_impulse(self) -> float:
         limits = [row.data.limits(self._axis) for row in (self._joint, self._inner) if row]
-        return [*self._joint.raw.impulses, sum(limit.impulse for limit in limits if limit)]
+        return sum(limit.impulse for limit in limits if limit)
 
     def _centre_hinge(self, reading: float) -> None:
         data = self._joint.data
@@ -219,13 +226,34 @@ def _has_inner_limit(joint: Joint) -> bool:
     return joint.kind in DISTANCE_KINDS and joint.min is not None
 
 
+class SubstepProbe:
+    """Tells how long a substep really was. Bodies that touch share the shortest that any of them asks for."""
+
+    def __init__(self, world: rp.PhysicsWorld, ends: Ends) -> None:
+        data = ends.blank()
+        data.set_motor_model(_Axis.LIN_X, rp.MotorModel.FORCE_BASED)
+        data.set_motor(_Axis.LIN_X, 0.0, 1e9, 0.0, RIGID)
+        data.set_motor_max_force(_Axis.LIN_X, _PROBE_FORCE)
+        self._joint = SolverJoint(world, ends, data)
+
+    def remove(self) -> None:
+        self._joint.remove()
+
+    def substep(self) -> float:
+        """0 until the solver has moved the two ends."""
+        motor = self._joint.data.motor(_Axis.LIN_X)
+        return abs(motor.impulse) / _PROBE_FORCE if motor else 0.0
+
+
 class MotorConditions(NamedTuple):
     """The conditions under which a joint's motors work."""
 
     substep: float = 1 / 960  # s
     inertia: float = 1.0  # of all that the joint moves, with other joints locked
     mobility: float = 1.0  # one over the inertia of its two bodies alone
+    bulk: float | None = None  # as in `DriveState`
     touches_multibody: bool = False
+    is_in_multibody: bool = False  # which then carries its armature
 
 
 class Motor:
@@ -258,7 +286,18 @@ class Motor:
         lag = min(max(stiffness * conditions.mobility * substep**2, _LEAST_LAG), 1.0)
         damping = max(min(command.damping, RIGID), lag * stiffness * substep)
         goal, speed = command.goal - zero, command.speed
-        if kind == "hinge" and stiffness:
+        if (
+            kind == "hinge"
+            and stiffness
+            and damping < 4 * stiffness * substep
+            and not conditions.touches_multibody
+        ):
+            # A speed, as below, would give a wild effort if the substep changed. A steeper spring does not.
+            error = command.goal - position
+            goal = min(max(error, -_SPRING_REACH), _SPRING_REACH)
+            data.local_frame1 = self._ends.b.frame * self._ends.motion(position - zero)
+            stiffness *= max(abs(error) / _SPRING_REACH, 1.0)
+        elif kind == "hinge" and stiffness:
             # The solver's angles wrap, so it measures from here and gets the rest of the error as a speed.
             data.local_frame1 = self._ends.b.frame * self._ends.motion(position - zero)
             goal, speed = 0.0, speed + stiffness * (command.goal - position) / damping

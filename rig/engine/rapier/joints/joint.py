@@ -1,11 +1,15 @@
 """One joint inside Rapier: its limits and motors, and what can be read from it."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
+import numpy as np
 import rapier3d as rp
 
-from rig.engine.drives import RIGID, SATURATED, Drive, DriveState, MimicController, MotorCommand
+from rig.engine.drives import RIGID, SATURATED, Drive, DriveState, DryFriction, MotorCommand
+from rig.engine.gears import Gear
 from rig.engine.protocol import JointReading
 from rig.engine.rapier.joints.constraints import (
     DISTANCE_KINDS,
@@ -23,6 +27,20 @@ _ROD_SUBSTEPS = 32
 _ROD_STIFFNESS = 1e12
 #: A rod of the wrong length comes right at this speed at most (m/s), so as not to fling its bodies.
 _ROD_RETURN = 3.0
+#: A joint this near a limit (rad or m) may be leaning on it.
+_AT_LIMIT = 1e-4
+#: Slower than this (rad/s or m/s), a joint stands still.
+_STANDSTILL = 1e-3
+
+
+class JointSample(NamedTuple):
+    """The forces in a joint at the end of a solver step."""
+
+    effort: float  # of the motor that the joint reports
+    cap: float  # the most that it could have been
+    total: float  # of all its motors
+    is_at_limit: bool
+    reactions: Sequence[float]  # the forces that go with `JointLimits.impulses`, if they were asked for
 
 
 class LiveJoint:
@@ -35,14 +53,21 @@ class LiveJoint:
         self.broken = False
         self.drive: Drive | None = None
         self.leader: LiveJoint | None = None
+        self.gear: Gear | None = None
+        self.leads = False  # whether another joint has ever followed it
+        self.recent_impulses = np.zeros((0, 3))  # through a breakable joint, for each solver step
+        self.efforts: list[float] = []  # at the end of each solver step of the scene's last step
         self._world = world
         self._rate = ends.rate()
+        self._limits = limits_of(joint)
         self._unseen = 0.0  # seconds since the last measurement
-        self._mimic = MimicController()
+        self._dry_friction = DryFriction()
+        self._gear_effort = 0.0
         self._command = MotorCommand()
-        self._commanded_in: DriveState | None = None
         self._driver: Motor | None = None
         self._spring: Motor | None = None
+        self._brake: Motor | None = None  # for dry friction
+        self._damper: Motor | None = None  # for its gear
         self._constraint: JointLimits | None = None
         self.measure()
 
@@ -50,16 +75,21 @@ class LiveJoint:
         """Puts the joint into the solver, as its model, drive and leader now stand."""
         self.dismantle()
         self.measure()
-        self._driver = Motor(self._world, self.ends) if self.drive or self.leader else None
+        self._driver = Motor(self._world, self.ends) if self.drive and not self.leader else None
+        self._brake = Motor(self._world, self.ends) if self.model.friction else None
         self._spring = Motor(self._world, self.ends) if self.is_rod or any(self.gains) else None
+        is_geared = self.leader or self.leads or self.model.armature
+        self._damper = Motor(self._world, self.ends) if is_geared else None
+        can_move = bool(self.ends.dynamic_bodies)
+        self.gear = Gear(self.model.kind == "hinge", can_move, self._now(1.0)) if is_geared else None
         self._constraint = JointLimits(self._world, self.ends, self._limited())
         self.configure(self.model)
 
     def dismantle(self) -> None:
-        for part in (self._driver, self._spring, self._constraint):
+        for part in (*self._motors, self._constraint):
             if part:
                 part.remove()
-        self._driver = self._spring = self._constraint = None
+        self._driver = self._spring = self._brake = self._damper = self._constraint = self.gear = None
 
     def configure(self, joint: Joint) -> None:
         """Takes in new values of fields that were stated before."""
@@ -78,6 +108,10 @@ class LiveJoint:
             self._constraint.lock(on)
 
     @property
+    def is_built(self) -> bool:
+        return self._constraint is not None
+
+    @property
     def is_rod(self) -> bool:
         joint = self.model
         is_free = self.drive is None and joint.mimic is None
@@ -85,18 +119,18 @@ class LiveJoint:
 
     @property
     def is_driven(self) -> bool:
-        return self._driver is not None
+        return self._driver is not None or self.leader is not None
 
     @property
     def has_motor(self) -> bool:
-        return self._driver is not None or self._spring is not None
+        return bool(self._motors)
 
     @property
     def needs_steering(self) -> bool:
         is_wound = self._spring is not None and self.model.kind == "hinge" and self.gains[0] > 0
         is_off_length = self.is_rod and self.separation() > self._rod_lead
         needs_aim = self._constraint is not None and self._constraint.needs_aim
-        return self.is_driven or is_wound or is_off_length or needs_aim
+        return bool(self._driver or self._brake or self.gear) or is_wound or is_off_length or needs_aim
 
     @property
     def gains(self) -> tuple[float, float]:
@@ -120,7 +154,7 @@ class LiveJoint:
     def resistance(self) -> float:
         """The damping, in effort per speed, that the solver must be able to bring to bear."""
         stiffness, damping = self.gains
-        if self.leader:
+        if self.leader or self.leads or self._brake:
             return RIGID
         if self.drive:
             stiffness += self.drive.actuator.stiffness or 0.0
@@ -141,45 +175,76 @@ class LiveJoint:
             position = expected + math.remainder(position - expected, math.tau)
         self.position, self._rate, self._unseen = position, rate, 0.0
 
-    def steer(self, dt: float) -> None:
-        """Readies the motors and limits for one solver step. A leader is steered before its followers."""
+    def prepare(self, dt: float) -> None:
+        """Readies the limits and the gear for one solver step. Then come `command_gears` and `steer`."""
         self.measure()
         if self._constraint and self._constraint.needs_aim:
             self._constraint.aim(self.position - self.model.zero)
         if self.model.kind == "hinge" or self.is_rod:
             self._set_spring(is_steered=True)
-        if self._driver is None:
-            return
-        now = DriveState(
-            self.position, self._rate, self._effort(), *self._limits, self.conditions.inertia, dt
-        )
-        self._commanded_in = now
-        if self.leader:
-            self._command = self._follow(self.leader, now)
-        elif self.drive:
-            self._command = self.drive.command(now)
-        self._driver.apply(self._command, self.position, self.model.zero, self.conditions)
-        for end in (self.ends.a, self.ends.b):
-            if end.dynamic_body:
-                end.raw.wake_up()
+        if gear := self.gear:
+            gear.now, gear.leader = self._now(dt), self.leader.gear if self.leader else None
+            gear.multiplier, gear.offset = self.model.mimic_multiplier, self.model.mimic_offset
+            gear.armature = 0.0 if self.conditions.is_in_multibody else self.model.armature
 
-    def state(self) -> JointReading:
+    def steer(self, dt: float) -> None:
+        bodies = self.ends.dynamic_bodies
+        if self.is_driven:
+            for body in bodies:
+                body.raw.wake_up()
+        elif all(body.raw.is_sleeping for body in bodies):
+            return
+        is_held_still = False
+        if self._damper and self.gear:
+            self._apply(self._damper, self.gear.command)
+        if self._driver and self.drive:
+            now = self._now(dt, self._driver)
+            self._command = self.drive.command(
+                now._replace(inertia=self.gear.inertia or now.inertia) if self.gear else now
+            )
+            self._apply(self._driver, self._command)
+            is_rigid = (
+                self.drive.damping(now.inertia) >= RIGID and abs(now.effort) < SATURATED * self._command.cap
+            )
+            is_held_still = is_rigid and abs(now.rate) < _STANDSTILL
+        if self._brake:
+            # Statics does not say how friction and a rigid drive share a load. The drive is to take it all.
+            friction = 0.0 if is_held_still else self.model.friction
+            self._apply(self._brake, self._dry_friction.command(friction, self._now(dt, self._brake)))
+
+    def after_step(self) -> None:
+        """For a joint that has a motor."""
+        if gear := self.gear:
+            self.measure()
+            before, damping = gear.now, gear.command.damping
+            gear.effort = self._effort_of(self._damper)
+            if damping < RIGID:  # from the effort at the last rate to that at the mean rate
+                gear.effort += damping * (self._rate - (self.position - before.position) / before.dt)
+            carried = self.model.armature - gear.armature
+            self._gear_effort = gear.effort - carried * (self._rate - before.rate) / before.dt
+        self.efforts.append(self._reported_effort())
+
+    def sample(self, with_reactions: bool) -> JointSample:
+        total = sum(map(self._effort_of, (self._driver, self._spring, self._brake)))
+        impulses = self._constraint.impulses() if self._constraint and with_reactions else ()
+        return JointSample(
+            self._reported_effort(),
+            self._command.cap if self._driver else math.inf,
+            total + self._gear_effort if self.gear else total,
+            self._is_at_limit(),
+            [impulse / self.conditions.substep for impulse in impulses],
+        )
+
+    def state(self, effort: float | None) -> JointReading:
+        """`effort` is a better mean over the last step than the joint's own, if there is one."""
         if self.broken:
             return JointReading(self.position, 0.0, 0.0, True)
         if self.model.kind in ("fixed", "ball"):
             return JointReading(0.0, 0.0, 0.0, False)
         self.measure()
-        effort, before, cap = self._effort(), self._commanded_in, self._command.cap
-        is_rigid = self._command.damping >= RIGID and abs(effort) < SATURATED * cap
-        if self._driver and before and is_rigid and before.dt > 1.5 * self.conditions.substep:
-            # Such a motor changes its speed in the first substep, which the solver does not report.
-            effort = min(max(effort + before.inertia * (self._rate - before.rate) / before.dt, -cap), cap)
+        if effort is None:
+            effort = sum(self.efforts) / len(self.efforts) if self.efforts else self._reported_effort()
         return JointReading(self.position, self._rate, effort + 0.0, False)
-
-    def impulses(self) -> list[float]:
-        """Those of `JointLimits.impulses`, and then the motors', with the same sign."""
-        motors = sum(motor.impulse() for motor in (self._driver, self._spring) if motor)
-        return [*self._constraint.impulses(), -motors] if self._constraint else []
 
     def separation(self) -> float:
         if self.broken:
@@ -210,17 +275,35 @@ class LiveJoint:
         """A rod is held by a motor, which loses no energy as it swings, and not by its limits."""
         return replace(self.model, min=None, max=None) if self.is_rod else self.model
 
-    def _follow(self, leader: "LiveJoint", now: DriveState) -> MotorCommand:
-        leader.measure()
-        multiplier = self.model.mimic_multiplier
-        goal = leader.position * multiplier + self.model.mimic_offset
-        rate = leader._command.speed if leader.leader else leader._rate
-        return self._mimic.command(goal, rate * multiplier, now)
+    @property
+    def _motors(self) -> list[Motor]:
+        return [motor for motor in (self._driver, self._brake, self._spring, self._damper) if motor]
 
-    def _effort(self) -> float:
+    def _now(self, dt: float, motor: Motor | None = None) -> DriveState:
+        effort, conditions = self._effort_of(motor), self.conditions
+        return DriveState(
+            self.position, self._rate, effort, *self._limits, conditions.inertia, dt, conditions.bulk
+        )
+
+    def _apply(self, motor: Motor, command: MotorCommand) -> None:
+        motor.apply(command, self.position, self.model.zero, self.conditions)
+
+    def _effort_of(self, motor: Motor | None) -> float:
         """In the last substep."""
-        motor = self._driver or self._spring
         return motor.impulse() / self.conditions.substep if motor else 0.0
+
+    def _reported_effort(self) -> float:
+        return (
+            self.gear.effort if self.leader and self.gear else self._effort_of(self._driver or self._spring)
+        )
+
+    def _is_at_limit(self) -> bool:
+        if self._constraint is None or self.is_rod:
+            return False
+        low, high = self._limits
+        return self._constraint.limit_impulse() != 0 or (
+            self.has_motor and not low + _AT_LIMIT < self.position < high - _AT_LIMIT
+        )
 
     def _set_spring(self, *, is_steered: bool = False) -> None:
         if self._spring is None:
@@ -230,5 +313,4 @@ class LiveJoint:
             if is_steered and abs(goal - self.position) > self._rod_lead:
                 goal = self.position + math.copysign(self._rod_lead, goal - self.position)
             stiffness, damping = _ROD_STIFFNESS, _ROD_STIFFNESS * _ROD_SUBSTEPS * self.conditions.substep
-        command = MotorCommand(goal, stiffness, 0.0, damping)
-        self._spring.apply(command, self.position, self.model.zero, self.conditions)
+        self._apply(self._spring, MotorCommand(goal, stiffness, 0.0, damping))

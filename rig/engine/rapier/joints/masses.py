@@ -21,6 +21,11 @@ def cross_matrix(v: Array) -> Array:
     return matrix - np.swapaxes(matrix, -1, -2)
 
 
+def directions(vectors: Array) -> Array:
+    units: Array = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-30)
+    return units
+
+
 def mass_matrix(body: RapierBody) -> Array:
     """From the twist at the centre of mass to the momentum, in the world's axes."""
     axes = np.asarray(body.raw.rotation.to_matrix(), np.float64).reshape(3, 3)

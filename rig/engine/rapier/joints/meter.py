@@ -1,0 +1,79 @@
+"""The efforts of a mechanism's drives, and the impulses that break its joints."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from rig.engine.collision.bodies import LiveBody
+from rig.engine.collision.world import CollisionWorld
+from rig.engine.rapier.joints.balance import joint_impulses
+from rig.engine.rapier.joints.joint import LiveJoint
+from rig.engine.rapier.joints.masses import Array
+from rig.engine.rapier.joints.records import Recorder, StepRecord
+
+
+class ImpulseMeter:
+    """Notes each solver step, and works out many of them at once when it is asked."""
+
+    def __init__(
+        self, collision: CollisionWorld, joints: list[LiveJoint], links: Collection[LiveBody]
+    ) -> None:
+        self._joints = joints
+        self._links = links
+        self._dt = collision.raw.integration_parameters.dt
+        self._columns = {joint: column for column, joint in enumerate(joints)}
+        self.can_break = any(joint.model.break_impulse is not None for joint in joints)
+        self._recorder = Recorder(collision, joints, self.can_break)
+        self._records: list[StepRecord] = []
+        self._efforts: list[Array] = []  # their impulses, for each solver step of the scene's last step
+        self._is_stale = False
+
+    def begin_scene_step(self) -> None:
+        self._is_stale = True  # but a mechanism that sleeps keeps its last efforts
+
+    def before_step(self) -> None:
+        self._recorder.before_step()
+
+    def after_step(self) -> StepRecord | None:
+        if record := self._recorder.after_step():
+            if self._is_stale:
+                self._records, self._efforts, self._is_stale = [], [], False
+            self._records.append(record)
+        return record
+
+    def effort(self, joint: LiveJoint) -> float | None:
+        """The mean over the scene's last step, or None before the first."""
+        self._work_out()
+        column = self._columns[joint]
+        return float(np.mean([row[column] for row in self._efforts])) / self._dt if self._efforts else None
+
+    def overloaded(self, window: float) -> list[LiveJoint]:
+        """The joints that took too much in some `window` of seconds that has ended since the last call."""
+        fresh = self._work_out() if self.can_break else None
+        if fresh is None:
+            return []
+        return [
+            joint
+            for joint, column in self._columns.items()
+            if joint.model.break_impulse is not None
+            and _peak(joint, fresh[:, column], window / self._dt) > joint.model.break_impulse
+        ]
+
+    def _work_out(self) -> Array | None:
+        """Returns the linear impulses of the steps that were not worked out before."""
+        if not self._records:
+            return None
+        with np.errstate(all="ignore"):  # a body that has exploded is reported elsewhere
+            impulses = joint_impulses(self._joints, self._records, self._links, self._dt)
+        self._records = []
+        self._efforts += list(impulses.efforts)
+        return impulses.linear
+
+
+def _peak(joint: LiveJoint, fresh: Array, steps: float) -> float:
+    history = np.concatenate([joint.recent_impulses, fresh])
+    joint.recent_impulses = history[-int(steps) - 1 :]
+    totals = np.cumsum(np.concatenate([np.zeros((1, 3)), history]), axis=0)
+    times = np.arange(len(totals))
+    earlier = [np.interp(times[-len(fresh) :] - steps, times, total) for total in totals.T]
+    return float(np.linalg.norm(totals[-len(fresh) :] - np.transpose(earlier), axis=1).max())

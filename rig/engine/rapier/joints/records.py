@@ -1,0 +1,130 @@
+"""What a mechanism did in one solver step, noted cheaply so that it can be worked out later or never."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import rapier3d as rp
+
+from rig.engine.collision.bodies import LiveBody
+from rig.engine.collision.world import CollisionWorld
+from rig.engine.rapier.joints.joint import JointSample, LiveJoint
+from rig.geometry.vectors import Vec3
+from rig.model.surfaces import contact_between
+
+
+class Touch(NamedTuple):
+    """The contacts of one manifold. The solver sums their normal impulses over a step, but not friction."""
+
+    pushed: LiveBody
+    pusher: LiveBody | None
+    normal: Vec3
+    points: list[tuple[float, ...]]  # each in the world as `pushed` now stands, and then its impulse
+    friction: float
+
+
+class StepRecord(NamedTuple):
+    bodies: list[LiveBody]
+    before: list[tuple[float, ...]]  # for each body: `motion_of`, and the force and torque that act on it
+    after: list[tuple[float, ...]]  # `motion_of`
+    samples: list[JointSample]
+    touches: list[Touch]
+
+
+def motion_of(raw: rp.RigidBody) -> tuple[float, ...]:
+    """Position, rotation, velocity and angular velocity."""
+    return (
+        *raw.translation.to_tuple(),
+        *raw.rotation.to_tuple(),
+        *raw.linvel.to_tuple(),
+        *raw.angvel.to_tuple(),
+    )
+
+
+class Recorder:
+    """Follows the ends of some joints, and the loose bodies that those touch, such as a part in a gripper."""
+
+    def __init__(self, collision: CollisionWorld, joints: list[LiveJoint], can_break: bool) -> None:
+        self._can_break = can_break
+        self._collision = collision
+        self._joints = joints
+        ends = [end for joint in joints for end in (joint.ends.a, joint.ends.b)]
+        self._ends: list[LiveBody] = list(dict.fromkeys(end.body for end in ends if end.body))
+        self._own = {body for body in self._ends if body.raw.is_dynamic}
+        self._first = next(body for body in self._ends if body in self._own).raw
+        self._bodies = self._ends
+        self._before: list[tuple[float, ...]] = []
+        self._is_at_rest = False
+
+    def before_step(self) -> None:
+        if self._is_at_rest and self._first.is_sleeping:
+            return
+        self._is_at_rest = self._first.is_sleeping
+        present = self._collision.live_bodies
+        self._bodies = [body for body in self._bodies if present.get(body.id) is body]
+        gravity = self._collision.raw.gravity
+        self._before = [_state_of(body.raw, gravity) for body in self._bodies]
+        if self._is_at_rest:
+            self._bodies, self._before = self._ends, self._before[: len(self._ends)]
+
+    def after_step(self) -> StepRecord | None:
+        """Nothing happens to a mechanism that sleeps."""
+        if self._first.is_sleeping:
+            return None
+        self._is_at_rest = False
+        bodies, touches = self._bodies, list(self._touches())
+        after = [motion_of(body.raw) for body in bodies]
+        touched = (each.pusher for each in touches if each.pushed in self._own)
+        loose = [body for body in touched if body and body.raw.is_dynamic and not self._is_jointed(body)]
+        self._bodies = list(dict.fromkeys([*self._ends, *loose]))
+        return StepRecord(
+            bodies, self._before, after, [joint.sample(self._can_break) for joint in self._joints], touches
+        )
+
+    def _is_jointed(self, body: LiveBody) -> bool:
+        return body in self._own or any(self._collision.raw.impulse_joints.attached_joints(body.handle))
+
+    def _touches(self) -> Iterator[Touch]:
+        world, collider_at = self._collision.raw, self._collision.collider_at
+        done: set[LiveBody] = set()
+        for body in self._bodies:
+            if not body.raw.is_dynamic:
+                continue
+            for own in body.colliders:
+                for pair in world.narrow_phase.contact_pairs_with(own.handle):
+                    if not pair.has_any_active_contact:
+                        continue
+                    side = int(pair.collider2 == own.handle)
+                    other = collider_at.get((pair.collider1 if side else pair.collider2).index)
+                    if other is None or other.body in done:
+                        continue
+                    friction = contact_between(
+                        own.model.surface, other.model.surface, self._collision.host
+                    ).friction
+                    for manifold in pair.manifolds:
+                        if points := _pressed_points(manifold, side, world.rigid_bodies):
+                            normal = manifold.data.normal * (1.0 if side else -1.0)
+                            yield Touch(
+                                body,
+                                None if other.is_proxy else other.body,
+                                normal.to_tuple(),
+                                points,
+                                friction,
+                            )
+            done.add(body)
+
+
+def _state_of(raw: rp.RigidBody, gravity: rp.Vec3) -> tuple[float, ...]:
+    force = raw.user_force + gravity * (raw.gravity_scale * raw.mass)
+    return (*motion_of(raw), *force.to_tuple(), *raw.user_torque.to_tuple())
+
+
+def _pressed_points(
+    manifold: rp.ContactManifold, side: int, bodies: rp.RigidBodySet
+) -> list[tuple[float, ...]]:
+    data, points = manifold.data, manifold.points
+    pressed = [(each, points[each.contact_id].impulse) for each in data.solver_contacts]
+    return [
+        (*data.solver_contact_world_points(each, bodies)[side].to_tuple(), impulse)
+        for each, impulse in pressed
+        if impulse > 0
+    ]
