@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet --disable-pip-version-check
+UV := $(BIN)/uv --quiet --system-certs
 
-.PHONY: demo test lint bench pins
+.PHONY: demo test lowest lint bench pins
 
 demo: .venv/.product  ## Validate and simulate the example level, and draw it
 	$(BIN)/rig validate examples/play-scene.json
@@ -11,6 +12,19 @@ demo: .venv/.product  ## Validate and simulate the example level, and draw it
 
 test: lint  ## Lint, type-check and test
 	$(BIN)/pytest --numprocesses auto --dist loadfile
+
+# The tests that lean most on the dependencies.
+LOWEST_TESTS := tests/formats tests/geometry tests/preview/test_pictures.py tests/schema/test_dialect.py \
+	tests/compatibility/test_protocol.py tests/lint/test_formats.py tests/runner/test_outputs.py \
+	tests/runner/test_sweeps.py
+
+lowest: .venv/.created  ## Test with the oldest versions that pyproject.toml allows
+	$(PIP) uv
+	rm -rf build/lowest
+	$(UV) venv --python $(BIN)/python build/lowest
+	$(UV) pip install --python build/lowest --resolution lowest-direct --editable '.[all]'
+	$(UV) pip install --python build/lowest --constraint constraints.txt hypothesis jsonschema pytest pytest-xdist
+	build/lowest/bin/pytest --numprocesses auto --dist loadfile $(LOWEST_TESTS)
 
 lint: .venv/.development
 	$(BIN)/ruff check .

@@ -94,6 +94,14 @@ def test_python_saves_follow_the_same_rules(write, save):
     assert rig.validate(target).ok
 
 
+def test_force_does_not_replace_a_model_that_is_read(cli):
+    cli("export", "level.json", "-o", "model.glb")
+    before = Path("model.glb").read_bytes()
+    for command in (("export", "model.glb", "-o"), ("simulate", "model.glb", "--preview")):
+        assert "is read" in cli(*command, "model.glb", "--force", status=2).stderr
+    assert Path("model.glb").read_bytes() == before
+
+
 def test_a_server_refuses_before_it_starts(cli, write):
     refusal = cli("serve", "level.json", "--port", "0", "--save", write(PACKAGE, "package.json"), status=2)
     assert (refusal.stdout, "is not a scene" in refusal.stderr) == ("", True)
