@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import get_args
 
 from rig.authoring.importing import Conversion
 from rig.document.atomic_writing import check_writable, write_file
@@ -11,7 +12,7 @@ from rig.document.package import asset_paths
 from rig.document.recognition import JSON_SUFFIXES, PACKAGE_SUFFIX
 from rig.document.saving import GLTF_SUFFIXES, check_not_read, write_scene
 from rig.errors import RigError
-from rig.formats.gltf.exporting import gltf_of
+from rig.formats.gltf.exporting import Physics, gltf_of
 from rig.formats.losses import Losses
 from rig.formats.plain_json import plain_edits
 from rig.lint.linter import LintedScene, Linter, Packages, Paths, SceneSource, as_document, settings_for
@@ -30,33 +31,44 @@ def export(
     schemas: Paths = (),
     materials: Paths = (),
     force: bool = False,
+    physics: Physics = "omi",
     packages: Packages | None = None,
     xacro: bool = False,
 ) -> Conversion:
     """Writes a scene, given as a path, a dict or a `Scene`, in the format that `output` ends in.
 
+    `physics` chooses the extensions of a glTF file.
     Raises `InvalidSceneError` if the scene has errors, and `RigError` if `output` exists without `force`.
     """
-    return export_with(settings_for(schemas, materials, packages, xacro), source, output, force)
+    return export_with(settings_for(schemas, materials, packages, xacro), source, output, force, physics)
 
 
 def export_with(
-    settings: Settings, source: SceneSource, output: str | os.PathLike[str], force: bool
+    settings: Settings, source: SceneSource, output: str | os.PathLike[str], force: bool, physics: Physics
 ) -> Conversion:
     target = Path(output)
     if target.suffix.lower() not in _SUFFIXES:
         raise RigError(f"cannot tell the format of {output}: end its name in {', '.join(_SUFFIXES)}")
+    is_gltf = target.suffix.lower() in GLTF_SUFFIXES
+    if physics not in get_args(Physics):
+        raise RigError(f"there is no physics {physics!r}: use {', '.join(get_args(Physics))}")
+    if physics != "omi" and not is_gltf:
+        raise RigError(f"--physics is for glTF, and {output} does not end in .glb or .gltf")
     check_writable(output, None if force else "pass --force to replace it")
     linted, losses = Linter(settings).lint(as_document(source, settings.read_options)), Losses()
     check_not_read(output, linted.document)
-    write = _write_gltf if target.suffix.lower() in GLTF_SUFFIXES else _write_scene
-    ids = write(linted, target, force, losses)
+    if is_gltf:
+        ids = _write_gltf(linted, target, force, physics, losses)
+    else:
+        ids = _write_scene(linted, target, force, losses)
     return Conversion(os.fspath(output), tuple(ids), tuple(losses))
 
 
-def _write_gltf(linted: LintedScene, target: Path, force: bool, losses: Losses) -> list[str]:
+def _write_gltf(
+    linted: LintedScene, target: Path, force: bool, physics: Physics, losses: Losses
+) -> list[str]:
     model = linted.valid_model()
-    writer = gltf_of(model, losses)
+    writer = gltf_of(model, physics, losses)
     tables = (model.bodies, model.colliders, model.joints)
     ids = [id for id in model.nodes if any(id in table for table in tables)]
     if not ids:

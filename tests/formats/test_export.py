@@ -1,4 +1,5 @@
 import json
+import math
 import zipfile
 from pathlib import Path
 
@@ -171,6 +172,13 @@ def assert_same_motion(original, path):
 
 
 @pytest.mark.parametrize("name", SCENES)
+def test_a_khr_export_moves_the_same_in_place(name, tmp_path):
+    path = export(SCENES[name], tmp_path / "out.glb", physics="khr").path
+    assert not {"approximated", "not-read"} & {found.rule for found in rig.validate(path).findings}
+    assert_same_motion(SCENES[name], path)
+
+
+@pytest.mark.parametrize("name", SCENES)
 def test_gltf_imports_back_to_the_same_motion(name, tmp_path):
     export(SCENES[name], tmp_path / "out.glb")
     back = import_model(tmp_path / "out.glb", tmp_path / "back.json")
@@ -179,8 +187,9 @@ def test_gltf_imports_back_to_the_same_motion(name, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["compound", "hinge", "slider", "cone", "rod", "rope", "instances"])
-def test_the_extensions_alone_carry_the_motion(name, tmp_path, write):
-    warnings = export(SCENES[name], tmp_path / "out.gltf").warnings
+@pytest.mark.parametrize("physics", ["omi", "khr"])
+def test_the_extensions_alone_carry_the_motion(name, physics, tmp_path, write):
+    warnings = export(SCENES[name], tmp_path / "out.gltf", physics=physics).warnings
     assert not [warning for warning in warnings if "extras" in warning]
     model = json.loads((tmp_path / "out.gltf").read_text())
     for node in model["nodes"]:
@@ -217,22 +226,87 @@ def test_plain_json_leaves_nothing_to_the_host(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["compound", "scaled", "meshes", "mimic", None])
-@pytest.mark.parametrize("kind", ["glb", "gltf"])
-def test_the_khronos_validator_finds_nothing(name, kind, tmp_path):
-    assert gltf_faults(export(SCENES.get(name, scene()), tmp_path / f"out.{kind}").path) == []
+@pytest.mark.parametrize(("kind", "physics"), [("glb", "omi"), ("gltf", "khr")])
+def test_the_khronos_validator_finds_nothing(name, kind, physics, tmp_path):
+    assert (
+        gltf_faults(export(SCENES.get(name, scene()), tmp_path / f"out.{kind}", physics=physics).path) == []
+    )
 
 
 def test_the_layout_is_what_godot_reads(tmp_path):
     export(SCENES["compound"], tmp_path / "out.gltf")
     model = json.loads((tmp_path / "out.gltf").read_text())
-    assert {"type": "capsule", "capsule": {"radius": 0.25, "height": 1}} in model["extensions"][
-        "OMI_physics_shape"
-    ]["shapes"]
+    assert {
+        "type": "capsule",
+        "capsule": {"radius": 0.25, "radiusTop": 0.25, "radiusBottom": 0.25, "height": 1},
+    } in model["extensions"]["OMI_physics_shape"]["shapes"]
     (body,) = (
         node for node in model["nodes"] if "motion" in node.get("extensions", {}).get("OMI_physics_body", {})
     )
     assert [model["nodes"][child]["name"] for child in body["children"]] == ["it", "arm", "eye"]
     assert not any("scale" in node for node in model["nodes"])
+
+
+def exported(level, tmp_path, **options):
+    done = export(level, tmp_path / "out.gltf", **options)
+    return json.loads(Path(done.path).read_text()), "\n".join(done.warnings)
+
+
+def test_khr_has_the_middle_of_a_capsule_and_velocities_in_node_space(tmp_path):
+    pill = entity("it", rotation=turn("y", 90), body={"velocity": [2, 0, 0]}, collider=capsule(0.1, 0.6))
+    model, _ = exported(scene(pill), tmp_path, physics="khr")
+    (shape,) = model["extensions"]["KHR_implicit_shapes"]["shapes"]
+    assert shape["capsule"] == pytest.approx({"radiusTop": 0.1, "radiusBottom": 0.1, "height": 0.4})
+    motion = model["nodes"][0]["extensions"]["KHR_physics_rigid_bodies"]["motion"]
+    assert motion["linearVelocity"] == pytest.approx([0, 0, 2], abs=1e-6)
+
+
+def test_each_principal_moment_stays_on_its_nearest_axis(tmp_path):
+    level = scene(entity("it", body={"inertia": [3, 2.5, 1, 0, 0.2, 0]}, collider=box()))
+    model, warnings = exported(level, tmp_path)
+    motion = model["nodes"][0]["extensions"]["OMI_physics_body"]["motion"]
+    spread = math.hypot(1, 0.2)  # of the eigenvalues of [[3, 0.2], [0.2, 1]]
+    assert motion["inertiaDiagonal"] == pytest.approx([2 + spread, 2.5, 2 - spread])
+    assert abs(motion["inertiaOrientation"][3]) == pytest.approx(math.cos(math.atan(0.2) / 4))
+    assert "Godot ignores inertiaOrientation" in warnings
+
+
+@pytest.mark.parametrize(("a", "b"), [("it", None), (None, "it"), ("it", "post")])
+def test_an_omi_joint_is_below_a_dynamic_body_and_connects_to_a_body(a, b, tmp_path):
+    level = hanging("hinge", a=a, b=b, min=-10, max=40)
+    model, warnings = exported(level, tmp_path)
+    parents = {child: node for node in model["nodes"] for child in node.get("children", ())}
+    (number,) = (n for n, node in enumerate(model["nodes"]) if node["name"] == "joint")
+    ends = (number, model["nodes"][number]["extensions"]["OMI_physics_joint"]["connectedNode"])
+    assert [parents[end]["extensions"]["OMI_physics_body"]["motion"]["type"] for end in ends] == [
+        "dynamic",
+        "static",
+    ]
+    assert "add-on" in warnings
+    before, after = (rig.resolve(each) for each in (level, tmp_path / "out.gltf"))
+    assert (after.joints["joint"].a, after.joints["joint"].b, list(after.bodies)) == (a, b, ["it"])
+    assert after.joints["joint"].axis == pytest.approx(before.joints["joint"].axis)
+
+
+def test_a_mode_that_wins_in_rig_wins_in_gltf_too(tmp_path):
+    ball = entity("it", [0, 2, 0], body={}, collider=sphere(restitution=0.8, restitutionCombine="maximum"))
+    level = scene(floor(restitutionCombine="minimum"), ball)
+    model, _ = exported(level, tmp_path)
+    materials = model["extensions"]["OMI_physics_body"]["physicsMaterials"]
+    assert [material["restitutionCombine"] for material in materials] == ["maximum", "maximum"]
+    assert_same_motion(level, tmp_path / "out.gltf")
+
+
+def test_what_was_not_read_stays_unread_through_an_export(tmp_path):
+    unread = {"x.rigsim.unread": {"parts": [{"what": "the wheels", "affects": "body"}]}}
+    exported(scene(entity("it", body={}, collider=box(), extra=unread)), tmp_path, physics="khr")
+    assert "not-read" in {found.rule for found in rig.validate(tmp_path / "out.gltf").findings}
+
+
+def test_physics_is_chosen_only_for_gltf(cli, write):
+    assert (
+        "is for glTF" in cli("export", write(scene()), "-o", "out.json", "--physics", "khr", status=2).stderr
+    )
 
 
 def test_what_gltf_lacks_is_named(cli, write):

@@ -41,9 +41,10 @@ def equivalent_modes(
     owners_of: dict[Coefficient, set[Hashable]] = {}
     for coefficient, owner in zip(coefficients, owners, strict=True):
         owners_of.setdefault(coefficient, set()).add(owner)
-    modes = {kind: kind.mode or "average" for kind in owners_of}
+    modes = {kind: kind.mode if kind.mode and kind.mode in target else "average" for kind in owners_of}
     differing: set[Coefficient] = set()
-    if len(set(modes.values())) > 1:
+    stated = {kind.mode or "average" for kind in owners_of}
+    if len(stated) > 1 or not stated <= set(target):  # a host profile may have a mode of its own
         if len(modes) > _MOST_KINDS:
             differing = set(modes)
         else:
@@ -62,7 +63,8 @@ class _Contacts:
         for a, b in combinations_with_replacement(owners_of, 2):
             is_one_body = len(owners_of[a]) == 1 and owners_of[a] == owners_of[b]
             if (a.is_dynamic or b.is_dynamic) and a.layers & b.mask and b.layers & a.mask and not is_one_body:
-                mode = min(filter(None, (a.mode, b.mode)), key=source.index, default="average")
+                stated = {a.mode, b.mode}
+                mode = next((each for each in (*source, *_FUNCTIONS) if each in stated), "average")
                 self._wanted[a][b] = self._wanted[b][a] = _FUNCTIONS[mode](a.value, b.value)
 
     def settle(self, modes: dict[Coefficient, str]) -> set[Coefficient]:

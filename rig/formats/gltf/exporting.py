@@ -1,22 +1,44 @@
-"""Exports a model as glTF with the OMI physics extensions.
+"""Exports a model as glTF, with OMI's or KHR's physics extensions.
 
-The layout is what Godot reads: no node is scaled, each shape is on its body's node or a direct child
-of it, and a capsule has one `radius` and a `height` from end to end.
+No node is scaled, and each shape is on its body's node or a direct child of it, as Godot needs. Under
+KHR, a shape's node also holds its mesh, from which Blender takes the shape's size.
 """
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable
+from itertools import permutations, product
+from typing import Any, Literal
+
+import numpy as np
 
 from rig.formats.fields import hulls_of, rounded_vector
-from rig.formats.gltf import extensions as omi
+from rig.formats.gltf import extensions
+from rig.formats.gltf.combine_modes import GLTF_RANKING, RIG_RANKING, Coefficient, equivalent_modes
+from rig.formats.gltf.exported_joints import joint_extras, joint_settings
+from rig.formats.gltf.godot_differences import note_godot_differences
 from rig.formats.gltf.writer import GltfWriter
 from rig.formats.losses import Losses
-from rig.geometry.inertia import principal_axes
+from rig.geometry.inertia import Inertia, principal_axes
 from rig.geometry.shapes import Box, Capsule, Concave, Convex, Cylinder, Decomposed, Shape, Sphere
 from rig.geometry.tessellation import tessellate
-from rig.geometry.vectors import IDENTITY, NO_ROTATION, Pose, dot, length, normalized, scaled
+from rig.geometry.vectors import (
+    IDENTITY,
+    NO_ROTATION,
+    Pose,
+    Quat,
+    Vec3,
+    as_vec3,
+    axes_of,
+    conjugate,
+    dot,
+    from_axes,
+    length,
+    multiply,
+    normalized,
+    rotate,
+    scaled,
+)
 from rig.model import components as keys
 from rig.model.bodies import Body
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT, Collider, layer_numbers
@@ -24,7 +46,15 @@ from rig.model.hosts import REFERENCE
 from rig.model.joints import Actuator, Articulation, Joint
 from rig.model.model import Model
 
-_COLOURS = {"static": (0.62, 0.64, 0.68), "dynamic": (0.93, 0.55, 0.2), "kinematic": (0.25, 0.55, 0.9)}
+Physics = Literal["omi", "khr"]
+
+_COLOURS = {
+    "static": (0.62, 0.64, 0.68),
+    "dynamic": (0.93, 0.55, 0.2),
+    "kinematic": (0.25, 0.55, 0.9),
+    "trigger": (0.3, 0.8, 0.4),
+}
+_TRIGGER_OPACITY = 0.2
 _ONLY_RIG = "glTF has no field for {}: rig import restores it from extras, and other hosts ignore it"
 _WRITTEN = {
     keys.WORLD,
@@ -36,24 +66,27 @@ _WRITTEN = {
     keys.CHARACTER,
 }
 _DROPPED_FAMILIES = ("rig.sim.", "rig.anim.", "rig.sensor.", "rig.ai.", "rig.play.")
-_DROPPED = (keys.ACTIONS, keys.EXCLUDE, keys.EXPECT, keys.STATE)
+_DROPPED = (keys.ACTIONS, keys.EXPECT, keys.STATE, keys.HOST, keys.SOLVER)
+#: Those that go into the extras of their entity's node as they are. Only a drivetrain has a unit.
+_KEPT = (keys.EXCLUDE, keys.UNREAD, keys.WELD, keys.DRIVETRAIN)
 
 _Object = dict[str, Any]
 
-_ALL_AXES, _OFF_AXIS = [0, 1, 2], [1, 2]  # a joint's frame has X along its axis
 
-
-def gltf_of(model: Model, losses: Losses) -> GltfWriter:
-    return _Exporter(model, losses).writer
+def gltf_of(model: Model, physics: Physics, losses: Losses) -> GltfWriter:
+    return _Exporter(model, physics == "khr", losses).writer
 
 
 class _Exporter:
-    def __init__(self, model: Model, losses: Losses) -> None:
-        self._model, self._losses = model, losses
+    def __init__(self, model: Model, is_khr: bool, losses: Losses) -> None:
+        self._model, self._is_khr, self._losses = model, is_khr, losses
+        self._extension = extensions.KHR_BODY if is_khr else extensions.OMI_BODY
+        self._own_nodes: dict[str, int] = {}  # of each entity that has one
+        self._modes = _combine_modes(model, losses)
         self.writer = GltfWriter()
-        self._nodes: dict[str, int] = {}  # of each body, and of each collider on no body
+        self._nodes: dict[str | None, int] = {}  # of each body, each collider on no body, and the world
         self._tables: dict[str, dict[str, int]] = {}
-        self._shapes: dict[Shape, list[int]] = {}
+        self._shapes: dict[Shape, list[tuple[Shape, _Object]]] = {}
         self._visuals: dict[tuple[Shape, str], int] = {}
         self._materials: dict[str, int] = {}
         self._has_filters = any(
@@ -70,8 +103,13 @@ class _Exporter:
             actuators[actuator.joint].append(actuator)
         for joint in model.joints.values():
             self._add_joint(joint, actuators[joint.id])
+        if is_khr:
+            self._give_bodies_meshes()
         self._add_world()
+        self._keep_components()
         self._note_dropped()
+        if not is_khr:
+            note_godot_differences(model, losses)
 
     def _body_node(self, id: str) -> int:
         """Adds the body if it is new, after the bodies that carry it."""
@@ -85,12 +123,21 @@ class _Exporter:
             self._add_body(each, carrier)
         return self._nodes[id]
 
+    def _physics(self, node: int) -> _Object:
+        return self.writer.extension(self._extension, self.writer.node(node))
+
     def _add_body(self, id: str, carrier: str | None) -> None:
         model, body = self._model, self._model.bodies[id]
-        self._nodes[id] = node = self._add_node(id, body.pose, carrier)
-        self.writer.extension(omi.OMI_BODY, self.writer.node(node))["motion"] = _motion_of(body, model)
+        self._nodes[id] = self._own_nodes[id] = node = self._add_node(id, body.pose, carrier)
+        motion = _motion_of(body, model)
         extras = _body_extras(body, self._articulations.get(id))
         self._add_extras(id, node, extras, lost=extras)
+        if not self._is_khr:
+            self._physics(node)["motion"] = motion
+        elif motion["type"] == "static":  # KHR has only static colliders
+            self._add_extras(id, node, {"isStatic": True}, lost=())
+        else:
+            self._physics(node)["motion"] = _as_khr(motion, body.pose)
         if body.type == "character":
             self._losses.add(id, "the character became a kinematic body, which neither walks nor falls")
 
@@ -101,96 +148,177 @@ class _Exporter:
             self._losses.add(
                 collider.id, "it is on no layer, which glTF cannot say: other shapes will meet it"
             )
-        for number, shape in enumerate(self._shape_numbers(collider)):
+        for number, (shape, geometry) in enumerate(self._geometries(collider)):
             if body and own is not None and (body.id, body.pose, number) == (collider.id, collider.pose, 0):
                 node = own
             else:
                 name = f"{collider.id}_hull{number + 1}" if number else collider.id
                 node = self._add_node(name, collider.pose, collider.body)
             self._nodes.setdefault(collider.owner, node)
-            self._describe(collider, node, shape)
-            if not number and not collider.sensor:
-                self.writer.add_node(f"{collider.id}_mesh", parent=node, mesh=self._visual(collider))
+            self._own_nodes.setdefault(collider.id, node)
+            self._describe(collider, node, geometry)
+            if self._is_khr:
+                self.writer.node(node)["mesh"] = self._visual(collider, shape)
+            elif not number and not collider.sensor:
+                self.writer.add_node(
+                    f"{collider.id}_mesh", parent=node, mesh=self._visual(collider, collider.shape)
+                )
 
-    def _describe(self, collider: Collider, node: int, shape: int) -> None:
-        fields = {"shape": shape}
+    def _describe(self, collider: Collider, node: int, geometry: _Object) -> None:
+        if self._is_khr and "mesh" in geometry:  # earlier versions of KHR's extension name a node instead
+            geometry = geometry | {
+                "node": self.writer.add_loose_node(f"{collider.id}_shape", mesh=geometry["mesh"])
+            }
+        fields: _Object = {"geometry": geometry} if self._is_khr else dict(geometry)
         if not collider.sensor:
-            fields["physicsMaterial"] = self._table_index(
-                omi.OMI_BODY, "physicsMaterials", _material_of(collider)
-            )
+            material = _material_of(collider) | self._modes[collider.id]
+            fields["physicsMaterial"] = self._table_index(self._extension, "physicsMaterials", material)
         if self._has_filters:
             fields["collisionFilter"] = self._table_index(
-                omi.OMI_BODY, "collisionFilters", _filter_of(collider)
+                self._extension, "collisionFilters", _filter_of(collider)
             )
-        role = "trigger" if collider.sensor else "collider"
-        self.writer.extension(omi.OMI_BODY, self.writer.node(node))[role] = fields
+        self._physics(node)["trigger" if collider.sensor else "collider"] = fields
         if (threshold := collider.surface.bounce_threshold) is not None:
             extras = {"restitutionThreshold": threshold}
             self._add_extras(collider.id, node, extras, lost=extras)
+        if collider.node.components.get(keys.SHAPE, {}).get("oneSided"):
+            self._add_extras(collider.id, node, {keys.SHAPE: {"oneSided": True}}, lost=["a one-sided mesh"])
         if collider.surface.material:
             self._losses.add(
                 collider.id, "the material became plain values, without its id and impact profile"
             )
 
-    def _shape_numbers(self, collider: Collider) -> list[int]:
+    def _geometries(self, collider: Collider) -> list[tuple[Shape, _Object]]:
+        """The parts of a collider's shape, each with the fields that name it."""
         shape = collider.shape
         if shape not in self._shapes:
             parts = (
                 [Convex(hull) for hull in hulls_of(shape.mesh)] if isinstance(shape, Decomposed) else [shape]
             )
-            self._shapes[shape] = [
-                self._table_index(omi.OMI_SHAPE, "shapes", self._shape(part)) for part in parts
-            ]
+            self._shapes[shape] = [(part, self._geometry(part)) for part in parts]
         if isinstance(shape, Decomposed):
             self._losses.add(collider.id, "the decomposed mesh became one collider for each of its hulls")
         return self._shapes[shape]
 
-    def _shape(self, shape: Shape) -> _Object:
+    def _geometry(self, shape: Shape) -> _Object:
+        sizes: _Object
+        kind = shape.kind
         match shape:
             case Sphere(radius):
-                return {"type": "sphere", "sphere": {"radius": radius}}
+                sizes = {"radius": radius}
             case Box(half_extents):
-                return {"type": "box", "box": {"size": scaled(half_extents, 2)}}
+                sizes = {"size": scaled(half_extents, 2)}
             case Capsule(radius, height) | Cylinder(radius, height):
-                return {"type": shape.kind, shape.kind: {"radius": radius, "height": height}}
-        kind = "trimesh" if isinstance(shape, Concave) else "convex"
-        return {"type": kind, kind: {"mesh": self.writer.add_mesh(shape.mesh, normals=False)}}
+                sizes = {"radiusBottom": radius, "radiusTop": radius, "height": height}
+                if not self._is_khr:  # Godot reads only this radius, and a height from end to end
+                    sizes["radius"] = radius
+                elif kind == "capsule":
+                    sizes["height"] = height - 2 * radius
+                    if sizes["height"] <= 0:
+                        kind, sizes = "sphere", {"radius": radius}
+            case _:
+                kind = "trimesh" if isinstance(shape, Concave) else "convex"
+                sizes = {"mesh": self.writer.add_mesh(shape.mesh, normals=False)}
+                if self._is_khr:
+                    return sizes | {"convexHull": kind == "convex"}
+        table = extensions.KHR_SHAPE if self._is_khr else extensions.OMI_SHAPE
+        return {"shape": self._table_index(table, "shapes", {"type": kind, kind: sizes})}
 
-    def _visual(self, collider: Collider) -> int:
+    def _visual(self, collider: Collider, shape: Shape) -> int:
         """A visible mesh, so that the file shows something in any viewer."""
-        kind = self._model.type_of(collider).replace("character", "kinematic")
+        kind = (
+            "trigger" if collider.sensor else self._model.type_of(collider).replace("character", "kinematic")
+        )
         if kind not in self._materials:
-            self._materials[kind] = self.writer.add_material(kind, _COLOURS[kind])
-        if (key := (collider.shape, kind)) not in self._visuals:
-            self._visuals[key] = self.writer.add_mesh(tessellate(collider.shape), self._materials[kind])
+            opacity = _TRIGGER_OPACITY if collider.sensor else 1.0
+            self._materials[kind] = self.writer.add_material(kind, _COLOURS[kind], opacity)
+        if (key := (shape, kind)) not in self._visuals:
+            self._visuals[key] = self.writer.add_mesh(tessellate(shape), self._materials[kind])
         return self._visuals[key]
 
     def _add_joint(self, joint: Joint, actuators: list[Actuator]) -> None:
-        """The joint's node goes on `b`, because glTF measures the connected node from it."""
+        """The joint's node goes on `b`, because glTF measures the connected node from it.
+
+        OMI wants it on a dynamic body. Measured the other way, along the reversed axis, all values stay.
+        """
+        ends = [(joint.a, joint.frame_a), (joint.b, joint.frame_b)]
+        extras, lost = joint_extras(joint, actuators)
+        if not self._is_khr and not self._is_dynamic(joint.b) and self._is_dynamic(joint.a):
+            ends = [
+                (id, Pose(at.position, multiply(at.rotation, extensions.REVERSAL)))
+                for id, at in reversed(ends)
+            ]
+            extras["isReversed"] = True
         connected, node = (
-            self.writer.add_node(name, frame, parent=None if owner is None else self._nodes[owner])
-            for name, frame, owner in (
-                (f"{joint.id}_end", joint.frame_a, joint.a),
-                (joint.id, joint.frame_b, joint.b),
-            )
+            self.writer.add_node(name, frame, parent=self._joint_holder(owner))
+            for name, (owner, frame) in zip((f"{joint.id}_end", joint.id), ends, strict=True)
         )
-        settings = self._table_index(omi.OMI_JOINT, "physicsJoints", _joint_settings(joint, actuators))
-        fields = self.writer.extension(omi.OMI_JOINT, self.writer.node(node))
-        fields |= {"joint": settings, "connectedNode": connected}
+        self._own_nodes[joint.id] = node
+        extension = extensions.KHR_BODY if self._is_khr else extensions.OMI_JOINT
+        settings = self._table_index(extension, "physicsJoints", joint_settings(joint, actuators))
+        fields: _Object = {"joint": settings, "connectedNode": connected}
         if joint.collide_connected:
             fields["enableCollision"] = True
-        self._add_extras(joint.id, node, *_joint_extras(joint, actuators))
+        self.writer.extension(extension, self.writer.node(node)).update(
+            {"joint": fields} if self._is_khr else fields
+        )
+        self._add_extras(joint.id, node, extras, lost)
+
+    def _is_dynamic(self, id: str | None) -> bool:
+        body = self._model.bodies.get(id or "")
+        return body is not None and body.type == "dynamic" and body.id not in self._model.pinned
+
+    def _joint_holder(self, owner: str | None) -> int:
+        """OMI wants a body at both ends of a joint, and Blender a body or a collider."""
+        if owner is None and None not in self._nodes:
+            self._nodes[None] = self.writer.add_node("world")
+        node = self._nodes[owner]
+        physics = self._physics(node)
+        if not physics or not (self._is_khr or "motion" in physics):
+            physics["motion"] = {"isKinematic": True} if self._is_khr else {"type": "static"}
+            if owner not in self._model.bodies:
+                self._add_extras("", node, {"isBodiless": True}, lost=())
+        return node
+
+    def _give_bodies_meshes(self) -> None:
+        """In Blender, only a mesh can be a body."""
+        for node in map(self.writer.node, self._nodes.values()):
+            if "extensions" in node and "mesh" not in node:
+                node["mesh"] = self.writer.add_point()
 
     def _add_world(self) -> None:
-        model = self._model
+        model, kept = self._model, dict[str, Any](version=extensions.EXTRAS_VERSION)
         if model.gravity != (0, -REFERENCE.gravity, 0):
-            gravity = self.writer.extension(omi.OMI_GRAVITY)
-            gravity["gravity"] = length(model.gravity)
-            gravity |= {"direction": normalized(model.gravity)} if any(model.gravity) else {}
-        step = {} if model.stated_step is None else {"stepSeconds": model.stated_step}
-        if step and model.step != REFERENCE.step:
-            self._losses.add(None, _ONLY_RIG.format("stepSeconds"))
-        self.writer.scene["extras"] = {omi.EXTRAS: {"version": omi.EXTRAS_VERSION, **step}}
+            if self._is_khr:
+                kept["gravity"] = model.gravity
+                self._losses.add(None, _ONLY_RIG.format("gravity"))
+            else:
+                gravity = self.writer.extension(extensions.OMI_GRAVITY)
+                gravity["gravity"] = length(model.gravity)
+                gravity |= {"direction": normalized(model.gravity)} if any(model.gravity) else {}
+        if model.stated_step is not None:
+            kept["stepSeconds"] = model.stated_step
+            if model.step != REFERENCE.step:
+                self._losses.add(None, _ONLY_RIG.format("stepSeconds"))
+        if any(self._modes.values()):
+            kept[extensions.RANKS_AS_GLTF] = True
+        self.writer.scene["extras"] = {extensions.EXTRAS: kept}
+
+    def _keep_components(self) -> None:
+        model = self._model
+        for component in _KEPT:
+            for node in model.having(component):
+                fields = dict(node.components[component])
+                if component == keys.EXCLUDE:
+                    fields["bodies"] = [id for id in fields["bodies"] if id in self._own_nodes]
+                if component == keys.DRIVETRAIN and node.id in model.joints:
+                    joint = model.joints[node.id]
+                    units = {"friction": joint.effort_unit, "armature": joint.gain_unit}
+                    fields = {name: value * units[name] for name, value in fields.items()}
+                if node.id not in self._own_nodes:
+                    self._own_nodes[node.id] = self.writer.add_node(node.id)
+                lost = () if component == keys.WELD else [component]  # other hosts have the fixed joint
+                self._add_extras(node.id, self._own_nodes[node.id], {component: fields}, lost)
 
     def _note_dropped(self) -> None:
         for component, nodes in self._model.by_component.items():
@@ -216,7 +344,7 @@ class _Exporter:
     def _add_extras(self, id: str, node: int, extras: _Object, lost: Iterable[str]) -> None:
         """`lost` names what other hosts miss, because they do not read `extras`."""
         if extras:
-            self.writer.node(node).setdefault("extras", {}).setdefault(omi.EXTRAS, {}).update(extras)
+            self.writer.node(node).setdefault("extras", {}).setdefault(extensions.EXTRAS, {}).update(extras)
         for what in lost:
             self._losses.add(id, _ONLY_RIG.format(what))
 
@@ -246,13 +374,68 @@ def _motion_of(body: Body, model: Model) -> _Object:
     if any(body.center_of_mass) or "centerOfMass" in body.stated or not is_plain:
         motion["centerOfMass"] = body.center_of_mass
     if "inertia" in body.stated or not is_plain:
-        xx, yy, zz, xy, xz, yz = rounded_vector(body.inertia)
-        motion["inertiaDiagonal"], rotation = principal_axes((xx, yy, zz, xy, xz, yz))
-        motion |= {} if rotation == NO_ROTATION else {"inertiaOrientation": rotation}
+        moments, rotation = _axes_nearest_identity(body.inertia)
+        if min(moments) > 0:  # a 0 would mean "unstated" to OMI, and "infinite" to KHR
+            motion["inertiaDiagonal"] = moments
+            motion |= {} if rotation == NO_ROTATION else {"inertiaOrientation": rotation}
     factor = body.gravity_scale
     if body.gravity is not None:
         factor = dot(body.gravity, model.gravity) / (dot(model.gravity, model.gravity) or 1)
     return motion | ({} if factor == 1 else {"gravityFactor": factor})
+
+
+def _axes_nearest_identity(inertia: Inertia) -> tuple[Vec3, Quat]:
+    """The principal moments, each on the axis nearest to its own, for hosts that ignore their rotation."""
+    xx, yy, zz, xy, xz, yz = rounded_vector(inertia)
+    moments, rotation = principal_axes((xx, yy, zz, xy, xz, yz))
+    if rotation == NO_ROTATION:
+        return moments, rotation
+    axes = np.array(axes_of(rotation))
+    choices = (
+        (order, axes[list(order)] * np.array(signs)[:, None])
+        for order, signs in product(permutations(range(3)), product((1, -1), repeat=3))
+    )
+    order, best = max(
+        (each for each in choices if np.linalg.det(each[1]) > 0), key=lambda each: np.trace(each[1])
+    )
+    return as_vec3(moments[axis] for axis in order), from_axes(*map(as_vec3, best.tolist()))
+
+
+def _as_khr(motion: _Object, pose: Pose) -> _Object:
+    """KHR has a flag in place of the type, and velocities in the node's own axes."""
+    khr = {key: value for key, value in motion.items() if key != "type"}
+    for key in khr.keys() & {"linearVelocity", "angularVelocity"}:
+        khr[key] = rounded_vector(rotate(conjugate(pose.rotation), khr[key]))
+    return khr | ({"isKinematic": True} if motion["type"] == "kinematic" else {})
+
+
+def _combine_modes(model: Model, losses: Losses) -> dict[str, _Object]:
+    """For each solid, the modes that give the scene's contacts under glTF's ranking. None, if all average."""
+    solids = [collider for collider in model.colliders.values() if not collider.sensor]
+    fields: dict[str, _Object] = {collider.id: {} for collider in solids}
+    for name in ("friction", "restitution"):
+        coefficients = [
+            Coefficient(
+                getattr(each.surface, name),
+                getattr(each.surface, f"{name}_combine"),
+                model.type_of(each) == "dynamic",
+                each.layers,
+                each.mask,
+            )
+            for each in solids
+        ]
+        modes, wrong = equivalent_modes(
+            coefficients, [each.owner for each in solids], RIG_RANKING, GLTF_RANKING
+        )
+        if any(mode != "average" for mode in modes):
+            for collider, mode in zip(solids, modes, strict=True):
+                fields[collider.id][f"{name}Combine"] = mode
+        for number in wrong:
+            losses.add(
+                solids[number].id,
+                f"glTF ranks combine modes another way, so some contacts get another {name}",
+            )
+    return fields
 
 
 def _body_extras(body: Body, articulation: Articulation | None) -> _Object:
@@ -274,109 +457,19 @@ def _body_extras(body: Body, articulation: Articulation | None) -> _Object:
 def _material_of(collider: Collider) -> _Object:
     surface = collider.surface
     friction = {"staticFriction": surface.friction, "dynamicFriction": surface.friction}
-    modes = {"frictionCombine": surface.friction_combine, "restitutionCombine": surface.restitution_combine}
-    # In glTF a stated average wins over every other mode, and in Rig it gives way to them.
-    stated = {key: mode for key, mode in modes.items() if mode != "average"}
-    return {**friction, "restitution": surface.restitution, **stated}
+    return {**friction, "restitution": surface.restitution}
 
 
 def _filter_of(collider: Collider) -> _Object:
-    systems = {"collisionSystems": [f"{omi.LAYER_PREFIX}{n}" for n in layer_numbers(collider.layers)]}
+    systems = {"collisionSystems": [f"{extensions.LAYER_PREFIX}{n}" for n in layer_numbers(collider.layers)]}
     if collider.mask == ALL_LAYERS:
         return systems
     lists_included = collider.mask.bit_count() <= LAYER_COUNT // 2
     names = [
-        f"{omi.LAYER_PREFIX}{n}" for n in range(LAYER_COUNT) if bool(collider.mask >> n & 1) == lists_included
+        f"{extensions.LAYER_PREFIX}{n}"
+        for n in range(LAYER_COUNT)
+        if bool(collider.mask >> n & 1) == lists_included
     ]
     return systems | {
-        "collideWithSystems" if lists_included else "notCollideWithSystems": names or [omi.NO_SYSTEM]
+        "collideWithSystems" if lists_included else "notCollideWithSystems": names or [extensions.NO_SYSTEM]
     }
-
-
-def _joint_settings(joint: Joint, actuators: Sequence[Actuator]) -> _Object:
-    drives = [drive for actuator in actuators if (drive := _drive(joint, actuator))]
-    return {"limits": _limits(joint)} | ({"drives": drives} if drives else {})
-
-
-def _limits(joint: Joint) -> list[_Object]:
-    def locked(key: str, axes: list[int]) -> _Object:
-        return {key: axes, "min": 0, "max": 0}
-
-    def ranged(key: str, axes: list[int]) -> list[_Object]:
-        return [{key: axes, **span}] if (span := _span(joint)) else []
-
-    no_translation, no_rotation = locked("linearAxes", _ALL_AXES), locked("angularAxes", _ALL_AXES)
-    match joint.kind:
-        case "fixed":
-            return [no_translation, no_rotation]
-        case "hinge":
-            return [no_translation, locked("angularAxes", _OFF_AXIS), *ranged("angularAxes", [0])]
-        case "slider":
-            return [locked("linearAxes", _OFF_AXIS), no_rotation, *ranged("linearAxes", [0])]
-        case "ball":
-            cone = [] if joint.swing is None else [{"angularAxes": _OFF_AXIS, "min": 0, "max": joint.swing}]
-            return [no_translation, *cone]
-    rod = {"linearAxes": _ALL_AXES, "min": joint.rest_length, "max": joint.rest_length}
-    if joint.kind == "spring":
-        return [rod | _stated({"stiffness": joint.stiffness, "damping": joint.damping})]
-    return ranged("linearAxes", _ALL_AXES) or [rod]
-
-
-def _span(joint: Joint) -> _Object:
-    """The limits as glTF measures them, which is without the joint's `zero`."""
-    return {key: end - joint.zero for key, end in _stated({"min": joint.min, "max": joint.max}).items()}
-
-
-def _drive(joint: Joint, actuator: Actuator) -> _Object | None:
-    """None unless a spring and a damper along one axis describe the actuator."""
-    gain = {"position": actuator.stiffness, "velocity": actuator.damping}.get(actuator.mode)
-    if not gain or joint.kind not in ("hinge", "slider"):
-        return None
-    drive: _Object = {"type": "angular" if joint.kind == "hinge" else "linear", "mode": "force", "axis": 0}
-    if actuator.mode == "position":
-        target = joint.position if actuator.target is None else actuator.target
-        drive |= {"positionTarget": target - joint.zero, "stiffness": actuator.stiffness}
-    velocity = actuator.target if actuator.mode == "velocity" else None
-    return drive | _stated(
-        {"velocityTarget": velocity or 0, "damping": actuator.damping, "maxForce": actuator.effort}
-    )
-
-
-def _joint_extras(joint: Joint, actuators: Sequence[Actuator]) -> tuple[_Object, list[str]]:
-    """What the joint's settings leave out, and the names of those parts that change its motion."""
-    extras = _stated({"velocity": joint.velocity, "breakForce": joint.break_impulse})
-    if joint.mimic is not None:
-        extras["mimic"] = {
-            "joint": joint.mimic,
-            "multiplier": joint.mimic_multiplier,
-            "offset": joint.mimic_offset,
-        }
-    gains = _stated({"stiffness": joint.stiffness, "damping": joint.damping})
-    lost = [f"a joint's {key}" for key in extras | (_span(joint) if joint.kind == "spring" else gains)]
-    extras |= gains | ({"zero": joint.zero} if joint.zero else {})
-    if joint.kind == "spring" or _looks_like_another_kind(joint):
-        extras |= {"kind": joint.kind, **_span(joint), **_stated({"swing": joint.swing})}
-    if actuators:
-        extras["actuators"] = [_actuator(each) for each in actuators]
-    if any(not _drive(joint, each) or each.max_speed or each.damping is None for each in actuators):
-        lost.append("an actuator's maxSpeed, effort mode or unstated gains")
-    return extras, lost
-
-
-def _looks_like_another_kind(joint: Joint) -> bool:
-    """Limits that leave no room cannot say which freedom they have closed."""
-    if joint.kind == "distance":
-        return _span(joint).get("max", joint.rest_length) < 1e-6 or _span(joint) == {"min": 0}
-    if joint.kind == "ball":
-        return joint.swing is not None and joint.swing < 1e-6
-    return joint.min is not None and joint.max is not None and joint.max - joint.min < 1e-6
-
-
-def _actuator(actuator: Actuator) -> _Object:
-    caps = {"target": actuator.target, "effort": actuator.effort, "maxSpeed": actuator.max_speed}
-    gains = {"stiffness": actuator.stiffness, "damping": actuator.damping}
-    return {"name": actuator.id, "mode": actuator.mode, **_stated(caps | gains)}
-
-
-def _stated(fields: Mapping[str, float | None]) -> _Object:
-    return {key: value for key, value in fields.items() if value is not None}

@@ -24,10 +24,14 @@ EXTRAS_VERSION = 1
 #: Its keys on a node that are no component: of bodies, of colliders and of joints.
 EXTRAS_FIELDS = {
     *("drag", "angularDrag", "gravity", "lockRotation", "canSleep", "continuous", "articulation"),
-    *("isStatic", "isWorld", "restitutionThreshold", "frictionCombine", "restitutionCombine"),
+    *("isStatic", "isBodiless", "restitutionThreshold"),
     *("kind", "min", "max", "swing", "zero", "velocity", "stiffness", "damping", "breakForce"),
     *("mimic", "actuators", "isReversed"),
 }
+#: In the scene's extras. An export without it has Rig's combine modes, which rank as they do in Rig.
+RANKS_AS_GLTF = "ranksAsGltf"
+#: A half turn about Y, by which both nodes of a joint that `isReversed` have X against its axis.
+REVERSAL = (0.0, 1.0, 0.0, 0.0)
 
 #: Rig's layers as collision systems.
 LAYER_PREFIX = "layer"

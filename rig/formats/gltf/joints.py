@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from rig.document.values import shown
-from rig.formats.gltf.extensions import KHR_BODY, OMI_BODY, OMI_JOINT, extras_of
+from rig.formats.gltf.extensions import KHR_BODY, OMI_BODY, OMI_JOINT, REVERSAL, extras_of
 from rig.formats.gltf.joint_limits import Freedom, freedom_of, span_of
 from rig.formats.gltf.motion import resistance
 from rig.formats.gltf.nodes import GltfNode
@@ -54,8 +54,6 @@ _ALIGNED = math.radians(0.1)
 _ROUNDING = 1e-6  # rad
 #: Godot writes its solver's bias and softness, which have no unit and stay below this, as `stiffness`.
 _LARGEST_BIAS = 1.0
-#: A half turn about Y, which reverses X.
-_REVERSAL = (0.0, 1.0, 0.0, 0.0)
 _DRIVE_KEYS = {"effort": "maxForce", "stiffness": "stiffness", "damping": "damping"}
 
 
@@ -303,7 +301,7 @@ class JointReader:
 
 
 def _reversed(frame: Frame) -> Frame:
-    return frame._replace(pose=Pose(frame.pose.position, multiply(frame.pose.rotation, _REVERSAL)))
+    return frame._replace(pose=Pose(frame.pose.position, multiply(frame.pose.rotation, REVERSAL)))
 
 
 def _axis(frame: Frame, freedom: Freedom) -> Vec3 | None:

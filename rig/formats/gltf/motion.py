@@ -60,7 +60,7 @@ class BodyReader:
         (physics, is_khr), extras = physics_of(node.record), extras_of(node.record)
         motion = physics.record("motion") if "motion" in physics else physics
         is_draft = not is_khr and physics.fields.get("type") not in (None, "trigger")
-        if extras.flag("isWorld") or not ("motion" in physics or is_draft or extras.flag("isStatic")):
+        if extras.flag("isBodiless") or not ("motion" in physics or is_draft or extras.flag("isStatic")):
             return None
         body = ImportedBody(node.name, node.frame.pose, {}, order=node.number, node=node.record.place)
         body.centres_on_origin = not is_khr

@@ -175,7 +175,7 @@ class _SceneReader:
                 node.is_named
                 and number not in helpers
                 and not (self._parts.every_mesh and self._meshes.has_mesh(node))
-                and not extras_of(node.record).flag("isWorld")
+                and not extras_of(node.record).flag("isBodiless")
             )
         }
 
@@ -395,10 +395,8 @@ class _SceneReader:
         has_rig_material = keys.MATERIAL in self._components_of(node)
         if material.place or not has_rig_material:
             read_surface(collider, material, self._losses)
-        if self._is_export:  # the modes are Rig's own, and extras keep those that were changed for glTF
-            extras = extras_of(node.record)
-            collider.fields |= {key: extras.text(key) for key in MODE_FIELDS if key in extras}
-        else:  # OMI's default is a mode like any other, and KHR has none
+        if not self._is_export or self._scene_extras.flag(extensions.RANKS_AS_GLTF):
+            # OMI's default is a mode like any other, and KHR has none.
             defaults = {} if is_khr else dict.fromkeys(MODE_FIELDS, "average")
             collider.modes = defaults | {
                 key: collider.fields[key] for key in MODE_FIELDS if key in collider.fields
@@ -418,10 +416,16 @@ class _SceneReader:
                 continue
             state = states[number]
             is_beside = number not in self._marks and beside_colliders & {number, node.parent}
-            is_covered = bool(state.body or state.collider or is_beside or number in with_colliders)
+            is_covered = bool(
+                has_physics(node.record)
+                or state.body
+                or state.collider
+                or is_beside
+                or number in with_colliders
+            )
             visuals = [each for each in self._meshes.shown(node) if not each.frame.stretch.is_flat]
             model.visuals += [each._replace(is_covered=is_covered, body=state.body) for each in visuals]
-            if not visuals:
+            if not visuals and not is_covered:
                 self._losses.add(
                     node.name, "dropped: the mesh has no triangles, or a scale of 0", node.record.place
                 )

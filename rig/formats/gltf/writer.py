@@ -19,6 +19,7 @@ GLB_MAGIC, JSON_CHUNK, BINARY_CHUNK = b"glTF", b"JSON", b"BIN\0"
 
 _FLOAT, _UNSIGNED_INT = 5126, 5125
 _VERTICES, _INDICES = 34962, 34963
+_POINTS = 0
 _TYPES = {1: "SCALAR", 3: "VEC3", 4: "VEC4"}
 
 
@@ -57,6 +58,10 @@ class GltfWriter:
             self.node(parent).setdefault("children", []).append(index)
         return index
 
+    def add_loose_node(self, name: str, **fields: Any) -> int:
+        """One that is in no scene, for something else to name."""
+        return self._add("nodes", {"name": name, **fields})
+
     def node(self, index: int) -> dict[str, Any]:
         node: dict[str, Any] = self._root["nodes"][index]
         return node
@@ -73,6 +78,11 @@ class GltfWriter:
         if (mesh, normals) not in self._geometry:
             self._geometry[mesh, normals] = self._primitive(mesh, normals)
         primitive = self._geometry[mesh, normals] | ({} if material is None else {"material": material})
+        return self._add("meshes", {"primitives": [primitive]})
+
+    def add_point(self) -> int:
+        """A mesh of one vertex, at the origin."""
+        primitive = {"attributes": {"POSITION": self.add_accessor([ZERO], _VERTICES)}, "mode": _POINTS}
         return self._add("meshes", {"primitives": [primitive]})
 
     def add_accessor(self, values: ArrayLike, target: int | None = None) -> int:
