@@ -108,8 +108,7 @@ class EntityBuilder:
         id, (shape, geometry) = self._id_of[collider], self._shape(collider)
         sensor = {"sensor": True} if collider.sensor else {}
         self._put(id, keys.COLLIDER, shape | offset | sensor | collider.fields, collider.places)
-        for component in {**geometry, **collider.components}:
-            fields = geometry.get(component, {}) | collider.components.get(component, {})
+        for component, fields in (geometry | collider.components).items():
             self._put(id, component, fields, collider.places)
 
     def _shape(self, collider: ImportedCollider) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -129,9 +128,11 @@ class EntityBuilder:
         is_static = collider.body is None or collider.body.type == "static"
         by_default = Concave if is_static and not collider.sensor else Convex
         is_implied = isinstance(collider.shape, by_default) or (by_default is Convex and mesh.hull is None)
-        choice = (
+        choice: dict[str, Any] = (
             {} if is_implied else {keys.SHAPE: {"type": collider.shape.kind.replace("compound", "decompose")}}
         )
+        if isinstance(collider.shape, Concave) and collider.shape.one_sided:
+            choice[keys.SHAPE] = {**choice.get(keys.SHAPE, {}), "oneSided": True}
         if self._uses[mesh] == 1:
             return {"kind": "mesh"}, {**choice, keys.MESH: mesh_fields(mesh)}
         if mesh not in self._shared:

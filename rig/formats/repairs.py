@@ -15,16 +15,11 @@ def repair(model: ImportedModel, losses: Losses) -> None:
     """A negative size is left, for nothing says what was meant. The import is then refused."""
     meshes: dict[Mesh, Mesh] = {}
     kept = [collider for collider in model.colliders if _repair_shape(collider, meshes, losses)]
-    lost = set(model.colliders).difference(kept)
     model.colliders = kept
     for collider in kept:
         _repair_surface(collider, losses)
     for body in model.bodies:
         _repair_mass(body, losses)
-    for joint in model.joints:
-        joint.a, joint.b = (
-            end._replace(holder=None) if end.holder in lost else end for end in (joint.a, joint.b)
-        )
     reversed_limits = {
         each for each in model.joints if each.fields.get("min", -np.inf) > each.fields.get("max", np.inf)
     }
@@ -49,7 +44,7 @@ def _repair_shape(collider: ImportedCollider, meshes: dict[Mesh, Mesh], losses: 
     if isinstance(shape, Concave):
         if shape.mesh not in meshes:
             meshes[shape.mesh] = cleaned(shape.mesh, collider.name, losses)
-        collider.shape = Concave(meshes[shape.mesh])
+        collider.shape = Concave(meshes[shape.mesh], shape.one_sided)
         return len(collider.shape.mesh.triangles) > 0
     if isinstance(shape, MeshShape):
         return True

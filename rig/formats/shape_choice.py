@@ -6,7 +6,13 @@ from typing import Literal
 
 from rig.document.linked_files import FileFaultError
 from rig.formats.fields import hulls_of
-from rig.formats.imported_model import ImportedBody, ImportedCollider, ImportedModel, VisualMesh
+from rig.formats.imported_model import (
+    ImportedBody,
+    ImportedCollider,
+    ImportedJointEnd,
+    ImportedModel,
+    VisualMesh,
+)
 from rig.formats.losses import Losses
 from rig.formats.meshes.arrays import require_few_triangles
 from rig.formats.repairs import cleaned, repair
@@ -56,9 +62,19 @@ def shaped(
             if not visual.is_covered:
                 losses.add(visual.name, "dropped: the model gives this mesh no collider")
     model.colliders = [fitted for each in model.colliders if (fitted := _fitted(each, losses))]
+    kept = set(model.colliders)
+    for joint in model.joints:
+        joint.a, joint.b = _still_held(joint.a, kept), _still_held(joint.b, kept)
     if not model.colliders and shape != "bodies":
         raise FileFaultError("it is flat, so it has no volume to give a dynamic body: import it as static")
     return model
+
+
+def _still_held(end: ImportedJointEnd, colliders: set[ImportedCollider]) -> ImportedJointEnd:
+    """An end on a collider that was dropped stays with that collider's body, or with the world."""
+    if isinstance(end.holder, ImportedCollider) and end.holder not in colliders:
+        return end._replace(holder=end.holder.body)
+    return end
 
 
 def make_meshes_solid(model: ImportedModel, losses: Losses) -> None:

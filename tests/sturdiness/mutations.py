@@ -88,15 +88,15 @@ def _has_sound_envelope(document):
     )
 
 
-def _places(value):
+def places_in(value):
     for key, inner in value.items() if isinstance(value, dict) else list(enumerate(value))[:60]:
         yield value, key
         if isinstance(inner, dict | list):
-            yield from _places(inner)
+            yield from places_in(inner)
 
 
 def _damage(document, chance):
-    holder, key = chance.choice(list(_places(document)))
+    holder, key = chance.choice(list(places_in(document)))
     if chance.random() < 0.3:
         del holder[key]
     else:
@@ -104,7 +104,7 @@ def _damage(document, chance):
 
 
 def _change_a_number(document, chance):
-    holder, key = chance.choice([(h, k) for h, k in _places(document) if type(h[k]) in (int, float)])
+    holder, key = chance.choice([(h, k) for h, k in places_in(document) if type(h[k]) in (int, float)])
     holder[key] = chance.choice(NUMBERS)
 
 

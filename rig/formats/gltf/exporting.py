@@ -181,7 +181,7 @@ class _Exporter:
         if (threshold := collider.surface.bounce_threshold) is not None:
             extras = {"restitutionThreshold": threshold}
             self._add_extras(collider.id, node, extras, lost=extras)
-        if collider.node.components.get(keys.SHAPE, {}).get("oneSided"):
+        if isinstance(collider.shape, Concave) and collider.shape.one_sided:
             self._add_extras(collider.id, node, {keys.SHAPE: {"oneSided": True}}, lost=["a one-sided mesh"])
         if collider.surface.material:
             self._losses.add(

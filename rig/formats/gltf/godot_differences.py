@@ -6,7 +6,6 @@ from rig.formats.losses import Losses
 from rig.geometry.shapes import Capsule, Concave
 from rig.model.bodies import Body
 from rig.model.colliders import ALL_LAYERS, Collider
-from rig.model.components import SHAPE
 from rig.model.hosts import REFERENCE
 from rig.model.joints import Joint
 from rig.model.model import Model
@@ -45,8 +44,11 @@ def _of_collider(collider: Collider) -> Iterator[str]:
             "the capsule's height runs end to end, as Godot reads it; a reader that follows OMI's present"
             " text adds the caps again (--physics khr leaves no doubt)"
         )
-    is_one_sided = collider.node.components.get(SHAPE, {}).get("oneSided")
-    if isinstance(collider.shape, Concave) and not is_one_sided and not collider.shape.mesh.is_closed:
+    if (
+        isinstance(collider.shape, Concave)
+        and not collider.shape.one_sided
+        and not collider.shape.mesh.is_closed
+    ):
         yield "Godot makes a trimesh solid from its front only"
 
 

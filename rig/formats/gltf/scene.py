@@ -377,8 +377,6 @@ class _SceneReader:
         )
         if not physics_of(node.record)[0].fields:
             collider.places[""] = node.record.place
-        if reading.is_one_sided:
-            collider.components[keys.SHAPE] = {"oneSided": True}
         if state.filter:
             collider.filter = read_filter(state.filter, is_khr)
             collider.places |= {"layer": state.filter.place, "mask": state.filter.place}

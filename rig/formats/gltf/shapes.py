@@ -36,7 +36,6 @@ class ShapeReading:
     places: Places = field(default_factory=dict)
     notes: list[tuple[str, Severity]] = field(default_factory=list)
     unread: str | None = None  # what it is, if rig does not know it
-    is_one_sided: bool = False
 
 
 class ShapeTable:
@@ -177,13 +176,16 @@ class ShapeTable:
 
     def _plane(self, sizes: GltfObject, stretch: Stretch, reading: ShapeReading) -> None:
         endless, (scale_x, _, scale_z) = _PLANE_WIDTH * self._metre, stretch.magnitudes
-        x, z = sizes.size("sizeX", endless / scale_x) / 2, sizes.size("sizeZ", endless / scale_z) / 2
+        x, z = sizes.number("sizeX", endless / scale_x) / 2, sizes.number("sizeZ", endless / scale_z) / 2
+        for key, half in (("sizeX", x), ("sizeZ", z)):
+            if half <= 0:
+                raise sizes.fault(key, "above 0")
         if "sizeX" not in sizes or "sizeZ" not in sizes:
             reading.notes.append((f"the plane has no end, and became {_PLANE_WIDTH:,.0f} m wide", "note"))
         if "sizeX" in sizes or "sizeZ" in sizes or sizes.flag("doubleSided"):
             corners = np.array([(-x, 0, -z), (-x, 0, z), (x, 0, z), (x, 0, -z)])
-            self._from_mesh(Mesh(corners, _QUAD), False, stretch, reading)
-            reading.is_one_sided = not sizes.flag("doubleSided")
+            sheet = Concave(Mesh(corners, _QUAD).stretched(stretch), one_sided=not sizes.flag("doubleSided"))
+            reading.placed = Placed(sheet, IDENTITY)
         else:  # all below it is solid
             half_depth = _PLANE_DEPTH * self._metre / 2
             below = Pose((0.0, -math.copysign(half_depth, stretch.yy), 0.0))
