@@ -8,6 +8,8 @@ from pytest import approx
 import rig
 from tests.scenes import CUP_MESH, WEIGHTLESS, G, box, entity, floor, scene, sphere, turn
 
+pytestmark = pytest.mark.usefixtures("quality")
+
 
 def events_of(run, kind):
     return [event for event in run.events if event.kind == kind]
@@ -17,12 +19,13 @@ def flying(velocity, position=(0, 0, 0), collider=None, **body):
     return entity("it", position, body={"velocity": velocity, **body}, collider=collider or sphere())
 
 
-def test_each_bounce_is_an_impact_until_they_fall_under_one_metre_a_second():
+def test_each_bounce_is_an_impact_until_they_fall_under_one_metre_a_second(quality):
     ball = entity("it", [0, 2.5, 0], body={}, collider=sphere(restitution=0.5))
     impacts = events_of(rig.simulate(scene(floor(restitution=0.5), ball)), "impact")
     first = math.sqrt(2 * G * 2)
     # A ball sinks in by up to one solver step's travel, and climbing out costs it g·dt/restitution.
-    assert [event.speed for event in impacts] == approx([first, first / 2, first / 4], abs=G / 240 / 0.5)
+    slack = G / quality.pick(240, 60) / 0.5
+    assert [event.speed for event in impacts] == approx([first, first / 2, first / 4], abs=slack)
     assert (impacts[0].a, impacts[0].b, impacts[0].time) == ("it", "floor", approx(first / G, abs=0.02))
 
 
@@ -66,7 +69,7 @@ def test_a_near_miss_is_a_miss():
     assert run.bodies["it"].velocity == approx([5, 0, 0])
 
 
-def test_a_box_slides_over_the_seams_of_a_triangle_floor():
+def test_a_box_slides_over_the_seams_of_a_triangle_floor(quality):
     positions = [value for x in range(21) for z in (-2, 2) for value in (x / 2 - 1, 0, z)]
     indices = [2 * i + corner for i in range(20) for corner in (0, 1, 2, 2, 1, 3)]
     tiles = entity(
@@ -75,12 +78,13 @@ def test_a_box_slides_over_the_seams_of_a_triangle_floor():
         collider={"kind": "mesh"},
     )
     run = rig.simulate(scene(tiles, flying([6, 0, 0], [0, 0.1, 0], box(0.3, 0.1, 0.3))), seconds=2)
-    assert run.bodies["it"].position == approx([36 / G, 0.1, 0], abs=0.04)
+    assert run.bodies["it"].position == approx([36 / G, 0.1, 0], abs=quality.pick(0.04, 0.15 * 36 / G))
 
 
 @pytest.mark.parametrize("wall", [{}, {"body": {"mass": 1000}}])
-def test_a_continuous_bullet_does_not_pass_a_thin_wall(wall):
-    bullet = flying([500, 0, 0], collider=sphere(0.01), mass=0.01, continuous=True)
+def test_a_continuous_bullet_does_not_pass_a_thin_wall(wall, quality):
+    speed = quality.pick(500, 50) if wall else 500  # a contact with a dynamic body gives way a little
+    bullet = flying([speed, 0, 0], collider=sphere(0.01), mass=0.01, continuous=True)
     run = rig.simulate(
         scene(entity("wall", [7, 0, 0], collider=box(0.01, 1, 1), **wall), bullet, gravity=WEIGHTLESS),
         seconds=0.5,

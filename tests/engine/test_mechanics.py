@@ -8,6 +8,8 @@ from pytest import approx
 import rig
 from tests.scenes import WEIGHTLESS, G, box, capsule, entity, floor, scene, sphere, turn
 
+pytestmark = pytest.mark.usefixtures("quality")
+
 
 def end_of(document, seconds, id="it", **options):
     run = rig.simulate(document, seconds=seconds, **options)
@@ -20,27 +22,28 @@ def tilted_gravity(degrees):
     return [G * math.sin(math.radians(degrees)), -G * math.cos(math.radians(degrees)), 0]
 
 
-def test_a_projectile_follows_its_parabola():
+def test_a_projectile_follows_its_parabola(quality):
     end = end_of(scene(entity("it", body={"velocity": [3, 8, 0]}, collider=sphere())), 2)
-    assert end.position == approx([6, 16 - 2 * G, 0], abs=0.015)
+    assert end.position == approx([6, 16 - 2 * G, 0], abs=quality.pick(0.015, 0.045))
     assert end.velocity == approx([3, 8 - 2 * G, 0], abs=1e-3)
 
 
 @pytest.mark.parametrize("restitution", [0.3, 0.8])
-def test_a_ball_rebounds_to_restitution_squared_of_its_height(restitution):
+def test_a_ball_rebounds_to_restitution_squared_of_its_height(restitution, quality):
     ball = entity("it", [0, 4.5, 0], body={}, collider=sphere(restitution=restitution))
     apex = (1 + restitution) * math.sqrt(2 * 4 / G)
     end = end_of(scene(floor(restitution=restitution), ball), apex)
-    assert end.position[1] - 0.5 == approx(4 * restitution**2, abs=0.02)
+    # It sinks in by up to one solver step's travel before it bounces.
+    assert end.position[1] - 0.5 == approx(4 * restitution**2, abs=quality.pick(0.02, 0.15))
 
 
 @pytest.mark.parametrize("friction", [0.1, 0.7])
-def test_a_block_slides_until_friction_has_taken_its_energy(friction):
+def test_a_block_slides_until_friction_has_taken_its_energy(friction, quality):
     puck = entity(
         "it", [0, 0.1, 0], body={"velocity": [3, 0, 0]}, collider=box(0.5, 0.1, 0.5, friction=friction)
     )
     end = end_of(scene(floor(friction=friction), puck), 4)
-    assert end.position[0] == approx(9 / (2 * friction * G), rel=0.005)
+    assert end.position[0] == approx(9 / (2 * friction * G), rel=quality.pick(0.005, 0.015))
     assert end.resting_since == approx((3 - 0.05) / (friction * G), abs=0.03)
 
 
@@ -55,12 +58,12 @@ def test_a_block_slips_at_the_angle_whose_tangent_is_its_friction():
     assert travel(critical + 1) == approx(G * (math.sin(steeper) - 0.5 * math.cos(steeper)) * 4.5, rel=0.02)
 
 
-def test_a_skidding_ball_ends_up_rolling_at_five_sevenths():
+def test_a_skidding_ball_ends_up_rolling_at_five_sevenths(quality):
     end = end_of(
         scene(floor(), entity("it", [0, 0.3, 0], body={"velocity": [7, 0, 0]}, collider=sphere(0.3))), 2
     )
-    assert end.velocity[0] == approx(5, rel=0.002)
-    assert end.angular_velocity_degrees[2] == approx(-math.degrees(5 / 0.3), rel=0.002)
+    assert end.velocity[0] == approx(5, rel=quality.pick(0.002, 0.005))
+    assert end.angular_velocity_degrees[2] == approx(-math.degrees(5 / 0.3), rel=quality.pick(0.002, 0.005))
 
 
 def test_a_cylinder_rolls_downhill_at_two_thirds():
@@ -85,13 +88,13 @@ def test_a_collision_keeps_momentum(restitution):
 
 
 @pytest.mark.parametrize("side", [1, 0.01])
-def test_a_stack_stands(side):
+def test_a_stack_stands(side, quality):
     half = side / 2
     stack = [
         entity(f"b{i}", [0, half + i * side, 0], body={}, collider=box(half, half, half)) for i in range(5)
     ]
     top = end_of(scene(floor(), *stack), 5, "b4")
-    assert top.position == approx([0, 4.5 * side, 0], abs=0.01 * side)
+    assert top.position == approx([0, 4.5 * side, 0], abs=quality.pick(1e-4, 0.007))
     assert top.resting
 
 

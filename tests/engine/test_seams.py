@@ -1,5 +1,7 @@
 """Floors made of tiles, and faces that land flat."""
 
+import math
+
 import pytest
 from pytest import approx
 
@@ -18,6 +20,8 @@ from tests.scenes import (
     sphere,
     turn,
 )
+
+pytestmark = pytest.mark.usefixtures("quality")
 
 
 def tiles(**parts):
@@ -45,6 +49,17 @@ def test_a_body_keeps_its_velocity_over_seams(tile, collider, speed):
     assert end.velocity == approx([speed, 0, speed], abs=0.01 * speed)
 
 
+@pytest.mark.parametrize(("radius", "speed"), [(0.25, 4), (0.02, 10)])
+def test_a_ball_rolls_over_tiles_as_on_one_slab(radius, speed):
+    body = {"velocity": [speed, 0, 0], "angularVelocityDegrees": [0, 0, -math.degrees(speed / radius)]}
+    ball = entity("it", [0, radius, 0], body=body, collider=sphere(radius))
+    on_tiles, on_slab = (
+        end_of(*ground, ball, seconds=4 / speed) for ground in (tiles(collider=box()), [floor()])
+    )
+    assert on_tiles.velocity == approx(on_slab.velocity, abs=0.005 * speed)
+    assert on_tiles.position == approx(on_slab.position, abs=0.01)
+
+
 def test_only_friction_brakes_a_box_on_tiles():
     end = end_of(*tiles(collider=box()), slider([5, 0, 0], box(0.4, 0.25, 0.4)), seconds=2)
     assert end.position == approx([5**2 / (2 * 0.5 * G), 0.25, 0], abs=0.03)
@@ -64,11 +79,12 @@ def test_a_ball_rests_on_the_edges_of_a_gap():
     "parts",
     [{"collider": box(restitution=0.8)}, {"collider": capsule(restitution=0.8), "rotation": turn("z", 90)}],
 )
-def test_a_flat_landing_rebounds_without_spin(parts):
+def test_a_flat_landing_rebounds_without_spin(parts, quality):
     falling = entity("it", [0, 1, 0], body={"velocity": [0, -4, 0]}, **parts)
     end = end_of(floor(restitution=0.8), falling, seconds=0.5, gravity=WEIGHTLESS)
-    assert end.velocity == approx([0, 3.2, 0], abs=0.01)
-    assert end.angular_velocity_degrees == approx([0, 0, 0], abs=0.1)
+    assert end.velocity == approx([0, 3.2, 0], abs=quality.pick(0.01, 0.16))
+    if quality.name == "accurate":
+        assert end.angular_velocity_degrees == approx([0, 0, 0], abs=0.1)
 
 
 @pytest.mark.parametrize("speed", [3, 5])

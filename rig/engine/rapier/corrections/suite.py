@@ -24,8 +24,8 @@ class Corrections:
         #: How many solver steps make one step of the scene.
         self.solver_steps = tune(collision.raw.integration_parameters, collision.step_seconds, model)
         self.settings = settings_of(collision.raw.integration_parameters, self.solver_steps)
-        self._smooths = TUNINGS[model.quality].smooths_contacts
-        self._bounces = Bounces(collision.collider_at, model.host, merges_faces=self._smooths)
+        self._corrects_bounces = TUNINGS[model.quality].corrects_bounces
+        self._bounces = Bounces(collision.collider_at, model.host, merges_faces=self._corrects_bounces)
         self._seams = Seams(collision)
         self._cylinders = Cylinders(collision.collider_at, collision.step_seconds / self.solver_steps)
         self._chains = Chains(collision.raw, collision.collider_at, model.host)
@@ -52,10 +52,9 @@ class Corrections:
         changed = {collider.handle.index for collider in colliders}
         self._bounces.watch(colliders)
         self._cylinders.watch(colliders)
-        if self._smooths:
+        if self._corrects_bounces:
             self._chains.watch(colliders)
-            changed |= self._seams.watch(colliders)
-        self._set_hooks(changed)
+        self._set_hooks(changed | self._seams.watch(colliders))
 
     def forget(self, collider: LiveCollider) -> None:
         """For a collider that has left its body."""

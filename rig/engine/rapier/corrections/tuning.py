@@ -32,13 +32,13 @@ class Tuning(NamedTuple):
     stabilizations: int  # with few, a box that lands flat skids aside
     #: In Hz. Stiff contacts keep small shapes from sinking, but topple stacks unless the substeps are short.
     contact_frequency: float
-    #: Whether seams, flat landings and chains of balls are corrected, which is slow.
-    smooths_contacts: bool
+    #: Whether flat landings and chains of balls are corrected, which is slow in a crowd.
+    corrects_bounces: bool
 
 
 TUNINGS: dict[Quality, Tuning] = {
-    "accurate": Tuning(1 / 240, 4, 4, 300.0, smooths_contacts=True),
-    "fast": Tuning(1 / 60, 1, 1, 30.0, smooths_contacts=False),
+    "accurate": Tuning(1 / 240, 4, 4, 300.0, corrects_bounces=True),
+    "fast": Tuning(1 / 60, 1, 1, 30.0, corrects_bounces=False),
 }
 
 

@@ -1,0 +1,70 @@
+"""What is far away changes nothing, to the bit."""
+
+import random
+
+import pytest
+
+import rig
+from tests.scenes import CUP_MESH, box, capsule, entity, floor, scene, sphere, turn
+
+pytestmark = pytest.mark.usefixtures("quality")
+
+FAR_SLAB = entity("far slab", [300, -0.5, 300], collider=box(40, 0.5, 40))  # level with the near floor
+
+
+def crowd(count, height, **body):
+    places = ([300 + 2 * (n % 20), height, 300 + 2 * (n // 20)] for n in range(count))
+    return [entity(f"far {n}", place, body=body, collider=box()) for n, place in enumerate(places)]
+
+
+FAR = {
+    "floating bodies": crowd(500, 0, gravityScale=0),
+    "landing bodies": [FAR_SLAB, *crowd(100, 0.6)],
+    "a bouncy marble": [
+        FAR_SLAB,
+        entity(
+            "far marble",
+            [300, 1, 300],
+            body={},
+            collider=sphere(0.005, restitution=0.8, restitutionThreshold=0.3),
+        ),
+    ],
+    "a mesh": [entity("far cup", [300, 0, 300], mesh=CUP_MESH, collider={"kind": "mesh"})],
+    "a sensor": [entity("far gate", [300, 1, 300], collider=sphere(sensor=True))],
+    "a character": [FAR_SLAB, entity("far hero", [300, 1, 300], character={"radius": 0.3, "height": 1.8})],
+    "a spawner": [
+        entity("far log", [300, 9, 300], rotation=turn("x", 90), body={}, collider=capsule()),
+        entity(
+            "far source",
+            [310, 9, 300],
+            extra={"rig.play.spawner": {"prototype": "far log", "period": 0.3, "maxAlive": 9}},
+        ),
+    ],
+    "a pendulum": [
+        entity("far bob", [301, 9, 300], body={}, collider=sphere(0.1)),
+        entity("far pivot", joint={"kind": "ball", "a": "far bob", "b": None, "anchorA": [-1, 0, 0]}),
+    ],
+    "a breakable joint": [
+        entity("far lamp", [300, 9, 300], body={}, collider=sphere(0.1)),
+        entity("far hook", joint={"kind": "fixed", "a": "far lamp", "b": None, "breakForce": 100}),
+    ],
+}
+
+
+def heap():
+    """It topples, so that the least difference grows."""
+    chance, shapes = random.Random(1), [box(), sphere(), capsule()]
+    places = ([chance.uniform(-0.3, 0.3), 0.6 + 1.1 * n, chance.uniform(-0.3, 0.3)] for n in range(6))
+    return [floor(), *(entity(f"b{n}", at, body={}, collider=shapes[n % 3]) for n, at in enumerate(places))]
+
+
+def near_part(*entities):
+    run = rig.simulate(scene(*entities), seconds=1.5)
+    assert run.steps == 90, run.findings
+    bodies = {id: body for id, body in run.bodies.items() if not id.startswith("far")}
+    return bodies, [event for event in run.events if not event.a.startswith("far")], run.engine
+
+
+@pytest.mark.parametrize("far", FAR)
+def test_far_things_change_nothing(far):
+    assert near_part(*heap(), *FAR[far]) == near_part(*heap()) == near_part(*FAR[far], *heap())

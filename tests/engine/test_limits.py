@@ -1,0 +1,44 @@
+"""What a run may cost in memory and in threads."""
+
+import os
+
+import pytest
+
+import rig
+from tests.scenes import WEIGHTLESS, entity, floor, scene, sphere
+
+
+def balls(count, spacing, **fields):
+    return scene(
+        *(entity(f"b{n}", [spacing * n, 0, 0], body={}, collider=sphere(**fields)) for n in range(count)),
+        gravity=WEIGHTLESS,
+    )
+
+
+def test_too_many_bodies_at_one_point_are_refused_before_the_first_step():
+    run = rig.simulate(balls(600, 0), seconds=1)
+    (refusal,) = (found for found in run.findings if found.rule == "limit-exceeded")
+    assert (run.steps, refusal.entity, refusal.severity) == (0, "b0", "error")
+    assert "112,000" in refusal.message
+
+
+def test_bodies_that_pass_through_each_other_do_not_count():
+    assert rig.simulate(balls(600, 0, mask=0), seconds=0.05).ok
+
+
+def test_bodies_that_are_teleported_to_one_point_are_refused():
+    simulation = rig.Simulation(balls(600, 2))
+    simulation.step()
+    for number in range(600):
+        simulation.teleport(f"b{number}", [0, 0, 0])
+    with pytest.raises(rig.RigError, match="pairs of colliders overlap"):
+        simulation.step()
+
+
+@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads as Linux lists them")
+def test_a_character_costs_no_thread():
+    heroes = [entity(f"hero{n}", [n - 20, 1, 0], character={"radius": 0.3, "height": 1.8}) for n in range(40)]
+    before = len(os.listdir("/proc/self/task"))
+    simulation = rig.Simulation(scene(floor(), *heroes))
+    simulation.step(3)
+    assert len(os.listdir("/proc/self/task")) - before < 10
