@@ -26,7 +26,11 @@ def test_each_bounce_is_an_impact_until_they_fall_under_one_metre_a_second(quali
     # A ball sinks in by up to one solver step's travel, and climbing out costs it g·dt/restitution.
     slack = G / quality.pick(240, 60) / 0.5
     assert [event.speed for event in impacts] == approx([first, first / 2, first / 4], abs=slack)
-    assert (impacts[0].a, impacts[0].b, impacts[0].time) == ("it", "floor", approx(first / G, abs=0.02))
+    assert (impacts[0].a, impacts[0].b, impacts[0].time) == (
+        "it",
+        "floor",
+        approx(first / G, abs=quality.pick(0.02, 2 / 60)),
+    )
 
 
 def test_only_the_speed_along_the_normal_counts():

@@ -1,11 +1,13 @@
 """What a run may cost in memory and in threads."""
 
-import os
+from pathlib import Path
 
 import pytest
 
 import rig
 from tests.scenes import WEIGHTLESS, entity, floor, scene, sphere
+
+THREADS = Path("/proc/self/task")
 
 
 def balls(count, spacing, **fields):
@@ -35,10 +37,10 @@ def test_bodies_that_are_teleported_to_one_point_are_refused():
         simulation.step()
 
 
-@pytest.mark.skipif(not os.path.isdir("/proc/self/task"), reason="counts threads as Linux lists them")
+@pytest.mark.skipif(not THREADS.is_dir(), reason="counts threads as Linux lists them")
 def test_a_character_costs_no_thread():
     heroes = [entity(f"hero{n}", [n - 20, 1, 0], character={"radius": 0.3, "height": 1.8}) for n in range(40)]
-    before = len(os.listdir("/proc/self/task"))
+    before = len(list(THREADS.iterdir()))
     simulation = rig.Simulation(scene(floor(), *heroes))
     simulation.step(3)
-    assert len(os.listdir("/proc/self/task")) - before < 10
+    assert len(list(THREADS.iterdir())) - before < 10

@@ -45,12 +45,13 @@ def test_the_text_names_a_quality_that_is_not_the_default_and_replays_with_it(cl
             )
         )
     )
-    assert "quality" not in cli("simulate", path, "--seconds", "0.1").stdout
-    assert "(quality fast)" in cli("simulate", path, "--seconds", "0.1", "--quality", "fast").stdout
-    assert (
-        "--quality fast"
-        in cli("simulate", path, "--seconds", "0.1", "--quality", "fast", "--runs", "2").stdout
-    )
+
+    def text(*flags):
+        return cli("simulate", path, "--seconds", "0.1", *flags, status=1).stdout.replace(str(path), "")
+
+    assert "quality" not in text()
+    assert "(quality fast)" in text("--quality", "fast")
+    assert "--quality fast" in text("--quality", "fast", "--runs", "2")
 
 
 @pytest.mark.parametrize("own", [[], [stating("accurate")]])

@@ -63,8 +63,8 @@ def to_shape(shape: Shape) -> rp.SharedShape:
 
 
 def is_from_behind(shape: Shape, hit: rp.RayIntersection) -> bool:
-    """Whether a ray has met the back of a one-sided mesh. Rapier numbers the backs after the fronts."""
-    return isinstance(shape, Concave) and shape.one_sided and hit.feature.id >= len(shape.mesh.triangles)
+    """Whether a ray has met the back of a one-sided mesh. Rapier calls a triangle's back its face 1."""
+    return isinstance(shape, Concave) and shape.one_sided and hit.feature.id == 1
 
 
 def convex_parts(mesh: Mesh) -> list[Mesh]:

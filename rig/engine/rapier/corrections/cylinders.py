@@ -1,6 +1,5 @@
 """Puts the contacts of a cylinder that lies on its side exactly under its axis."""
 
-import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -22,7 +21,7 @@ _MOST_TILT = 0.5
 _ON_FACE = 0.999
 #: A point this far (m) outside a hull is still on it.
 _INSIDE = 1e-6
-#: Triangles whose normals differ by less than this (rad) are one face.
+#: Triangles whose normals and heights differ by less than this (rad, m) are one face.
 _COPLANAR = 1e-4
 #: However far off a contact's normal is, the cosine between it and that of its own triangle is above this.
 _SAME_FACE = 0.95
@@ -66,7 +65,9 @@ class Cylinders:
         pose, up = context.colliders[own].position, -context.normal if is_first else context.normal
         axis, centre, shape = pose.transform_vector(_AXIS), pose.translation, self.hooked[own.index]
         rims = centre - axis * (shape.height / 2), centre + axis * (shape.height / 2)
-        face = _face_under(rims, up, self._colliders[other.index], context.colliders[other].position)
+        face = _face_under(
+            rims, up, shape.radius, self._colliders[other.index], context.colliders[other].position
+        )
         up = face.normal if face else up
         if abs(axis.dot(up)) > _MOST_TILT:
             return
@@ -102,33 +103,31 @@ class _Face(NamedTuple):
 
 
 def _face_under(
-    rims: Sequence[rp.Vec3], up: rp.Vec3, other: LiveCollider, pose: rp.Isometry3
+    rims: Sequence[rp.Vec3], up: rp.Vec3, radius: float, other: LiveCollider, pose: rp.Isometry3
 ) -> _Face | None:
     """The flat face that lies under the centres of both rims, or else that looks along `up`."""
     shape = other.model.shape
     if isinstance(shape, Box | Convex):
         return _face_of_hull(rims, up, shape, pose)
-    return _face_of_mesh(rims, up, shape, pose) if isinstance(shape, Concave) else None
+    return (
+        _face_of_mesh(rims, up, shape, pose, radius + 2 * PREDICTION) if isinstance(shape, Concave) else None
+    )
 
 
-def _face_of_mesh(rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Concave, pose: rp.Isometry3) -> _Face | None:
+def _face_of_mesh(
+    rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Concave, pose: rp.Isometry3, reach: float
+) -> _Face | None:
     """A mesh can touch with several faces at once, so only `up` tells which of them this contact is on."""
-    inverse, mesh, normals = pose.inverse(), shape.mesh, []
+    inverse, found = pose.inverse(), []
     for rim in rims:
-        local = inverse.transform_point(rim).coords
-        found = _probe(shape).queries.project_point_and_get_feature(local)
-        if found is None or not found[2].is_face:
+        ray = rp.Ray(inverse.transform_point(rim), inverse.transform_vector(-up))
+        hit = _probe(shape).queries.cast_ray_and_get_normal(ray, reach, True)
+        if hit is None:
             return None
-        row = found[2].id % len(mesh.triangles)  # the backs of the triangles are numbered on
-        normal = rp.Vec3(*mesh.area_normals[row].tolist()).normalize()
-        way = local - found[1].point.coords
-        if not abs(way.dot(normal)) > _ON_FACE * way.norm():
-            return None
-        normals.append(pose.transform_vector(normal * math.copysign(1, way.dot(normal))))
-    if (normals[0] - normals[1]).norm() > _COPLANAR or normals[0].dot(up) < _SAME_FACE:
-        return None
-    corner = mesh.vertices[mesh.triangles[row, 0]]
-    return _Face(normals[1], pose.transform_point(rp.Vec3(*corner.tolist())).coords, is_under_both=True)
+        found.append((pose.transform_vector(hit[1].normal), rim - up * hit[1].time_of_impact))
+    (normal, point), (other_normal, other_point) = found
+    is_flat = (normal - other_normal).norm() < _COPLANAR and abs(normal.dot(point - other_point)) < _COPLANAR
+    return _Face(normal, point, is_under_both=True) if is_flat and normal.dot(up) > _SAME_FACE else None
 
 
 def _face_of_hull(
