@@ -58,8 +58,7 @@ def test_a_ball_rolls_over_tiles_as_on_one_slab(radius, speed, quality):
     )
     assert on_tiles.velocity[0] == approx(on_slab.velocity[0], rel=0.005)
     assert on_tiles.position[1] == approx(on_slab.position[1], abs=0.002)
-    # The sweep that keeps a fast body out of walls cuts a long step short at a seam.
-    assert on_tiles.position[0] == approx(on_slab.position[0], rel=quality.pick(0.003, 0.15))
+    assert on_tiles.position[0] == approx(on_slab.position[0], rel=quality.pick(0.005, 0.06))
 
 
 def test_only_friction_brakes_a_box_on_tiles():

@@ -322,7 +322,9 @@ class RapierEngine:
             self._raw.physics_hooks = SimpleNamespace(
                 modify_solver_contacts=lambda context: corrections.modify_solver_contacts(context),
                 filter_contact_pair=lambda context: (
-                    links.filter_contact_pair(context) if pairs.allows(context) else None
+                    links.filter_contact_pair(context)
+                    if pairs.allows(context) and corrections.allows(context)
+                    else None
                 ),
             )
 

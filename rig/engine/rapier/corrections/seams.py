@@ -23,6 +23,8 @@ _AHEAD = 0.002
 _UPRIGHT = 0.01
 #: A contact whose normal points this much upwards may be all that carries its body.
 _CARRYING = 0.9
+#: A ball that sinks faster than this (m/s) is not rolling on the floor, but landing on it.
+_FALLING = 0.5
 
 _UP = rp.Vec3(0, 1, 0)
 
@@ -65,7 +67,7 @@ class Seams:
         self.floors: dict[int, dict[int, _Tile]] = {}
 
     def watch(self, colliders: Iterable[LiveCollider]) -> set[int]:
-        """Takes in new, changed or moved colliders. Returns the other tiles that now need the hook."""
+        """Takes in new, changed or moved colliders. Returns the tiles that have gained a neighbour."""
         fresh = {}
         for collider in colliders:
             shape, index = collider.model.shape, collider.handle.index
@@ -81,7 +83,9 @@ class Seams:
             for other in self._neighbours(index, tile):
                 self.floors.setdefault(index, {index: tile})[other] = self._tiles[other]
                 self.floors.setdefault(other, {other: self._tiles[other]})[index] = tile
-                joined.add(other)
+                joined.update((index, other))
+        for index in joined:
+            self._colliders[index].raw.active_hooks |= rp.ActiveHooks.FILTER_CONTACT_PAIRS
         return joined
 
     def forget(self, collider: LiveCollider) -> None:
@@ -100,7 +104,7 @@ class Seams:
         if index not in self.floors or sign * y < -_UPRIGHT or not (contacts := context.solver_contacts):
             return
         mover = self._colliders[other]
-        floor = [each for each in self.floors[index].values() if heeds(mover.model, each.model, self._host)]
+        floor = self._floor_under(mover, index)
         ahead = rp.Vec3(x, 0, z).normalize() * (sign * _AHEAD)
         points = (each.point if sign > 0 else each.point2 for each in contacts)
         if not (floor and all(_is_on(floor, point.coords + ahead) for point in points)):
@@ -118,6 +122,25 @@ class Seams:
                 gap = bottom.y - edge.y
                 ends = (bottom - _UP * gap, bottom) if sign > 0 else (bottom, bottom - _UP * gap)
                 context.set_solver_contact(number, point=ends[0], point2=ends[1], dist=gap)
+
+    def allows(self, context: rp.PairFilterContext) -> bool:
+        """Not for a ball and a tile that it has yet to reach: its sweep would stop at the tile's edge."""
+        index, other = context.collider1.index, context.collider2.index
+        if index not in self.floors:
+            index, other = other, index
+        mover = self._colliders[other]
+        if index not in self.floors or not isinstance(mover.model.shape, Sphere):
+            return True
+        tile, (x, y, z) = self._tiles[index], context.colliders[mover.handle].translation.to_tuple()
+        is_above = tile.low[0] <= x <= tile.high[0] and tile.low[2] <= z <= tile.high[2]
+        if is_above or abs(y - mover.model.shape.radius - tile.high[1]) > 2 * _AHEAD:
+            return True
+        is_falling = context.bodies[mover.body.handle].linvel.y < -_FALLING
+        floor = self._floor_under(mover, index)
+        return is_falling or not (floor and _is_on(floor, rp.Vec3(x, tile.high[1], z)))
+
+    def _floor_under(self, mover: LiveCollider, index: int) -> list[_Tile]:
+        return [each for each in self.floors[index].values() if heeds(mover.model, each.model, self._host)]
 
     def _neighbours(self, index: int, tile: _Tile) -> list[int]:
         """The tiles that adjoin this one, and are level with it."""

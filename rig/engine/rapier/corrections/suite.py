@@ -71,6 +71,9 @@ class Corrections:
         self._set_hooks(self._bounces.after_step())
         self._chains.after_step()
 
+    def allows(self, context: rp.PairFilterContext) -> bool:
+        return not self._seams.floors or self._seams.allows(context)
+
     def modify_solver_contacts(self, context: rp.ContactModificationContext) -> None:
         if self._seams.floors:
             self._seams.modify_solver_contacts(context)
