@@ -31,7 +31,10 @@ OTHERS = tscn(
     node("A/P", "CollisionPolygon3D", polygon=POLYGON, depth=1),
     node("Csg", "CSGPolygon3D", use_collision=True, polygon=POLYGON, mode=1, spin_degrees=90),
     node("Csg/Ring", "CSGTorus3D", sides=4, inner_radius=0.5),
-    node("Csg/Ball", "CSGSphere3D", radius=1, rings=3),
+    node("Csg/Ball", "CSGSphere3D", radius=1, rings=3, operation=2),
+    resource("Curve3D", "way", _data=f'{{"points": {CORNERS}, "tilts": PackedFloat32Array(0, 1)}}'),
+    node("Road", "CSGPolygon3D", use_collision=True, mode=2, path_node='NodePath("Way")', path_interval=1),
+    node("Road/Way", "Path3D", curve='SubResource("way")'),
     node("Map", "GridMap", mesh_library='SubResource("tiles")', data='{"cells": PackedInt32Array(9, 0, 0)}'),
     node(
         "Free", "Generic6DOFJoint3D", linear_limit_x__upper_distance=1, linear_spring_x__enabled=True, **ENDS

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from rig.document.source import Span
 from rig.formats.godot.entities import Entities
-from rig.formats.godot.nodes import SceneNode
+from rig.formats.godot.nodes import ANIMATED_IN_MODEL, SHAPE_NODES, SceneNode
 from rig.formats.godot.project import Project, UnreadError
 from rig.formats.godot.sections import Properties, RefusalError, finite, numbers_in
 from rig.formats.godot.transforms import from_euler
@@ -67,7 +67,7 @@ def animated_properties(
     base = player.find(player.text("root_node", ".."))
     if not (player.text("autoplay") and player.flag("active", True) and base and base.holds_physics):
         return
-    animation = _autoplayed(player, project)
+    animation = _autoplayed(player, base, project)
     for number in count():
         track = f"tracks/{number}/"
         if animation is None or track + "type" not in animation.properties:
@@ -82,7 +82,7 @@ def animated_properties(
             yield AnimatedProperty(player, animation, track, target, name)
 
 
-def _autoplayed(player: SceneNode, project: Project) -> Properties | None:
+def _autoplayed(player: SceneNode, base: SceneNode, project: Project) -> Properties | None:
     library_name, _, name = player.text("autoplay").rpartition("/")
     if (own := f"libraries/{library_name}") in player.properties:
         library = project.resource_of(player, own)
@@ -91,9 +91,10 @@ def _autoplayed(player: SceneNode, project: Project) -> Properties | None:
             player.dictionary("libraries").get(library_name), player.span_of("libraries")
         )
     if library is None:
-        raise UnreadError(
-            "an animation of an imported model", "rig plays only those of .tscn and .tres files"
-        )
+        if any(node.holds_physics and ANIMATED_IN_MODEL in node.properties for node in base.walk()):
+            hint = "rig plays only the animations of .tscn and .tres files"
+            raise UnreadError("the animation of an imported model", hint)
+        return None
     return project.resource(library.dictionary("_data").get(name), library.span_of("_data"))
 
 
@@ -101,7 +102,11 @@ def put_track(animated: AnimatedProperty, entities: Entities) -> None:
     player, animation, track, target, name = animated
     speed, length = player.number("speed_scale", 1.0), animation.number("length", 1.0)
     if why := _why_unplayable(animated, speed):
-        entities.of[target].unread(f"the animation of {name}", "world", why, animated.span)
+        body = target.parent if target.type in SHAPE_NODES else target
+        is_free = body is not None and body.motion in ("dynamic", "character")
+        entities.of[target].unread(
+            f"the animation of {name}", "body" if is_free else "world", why, animated.span
+        )
         return
     keys = _keys(animated)
     if not keys or length <= 0:
@@ -135,6 +140,8 @@ def _why_unplayable(animated: AnimatedProperty, speed: float) -> str | None:
         return "rig plays only property and 3D tracks of position and rotation"
     if animation.integer(track + "interp", _LINEAR) not in (_NEAREST, _LINEAR, _LINEAR_ANGLE):
         return "rig plays only nearest and linear interpolation"
+    if target.type in SHAPE_NODES:
+        return "in rig a shape cannot move within its body: animate the body"
     if target.motion == "dynamic":
         return "the animation and the physics engine fight over a RigidBody3D: freeze it"
     return None if speed > 0 else "rig plays animations only forwards"

@@ -2,7 +2,7 @@
 
 from rig.formats.godot.bodies import Bodies
 from rig.formats.godot.colliders import Colliders
-from rig.formats.godot.csg import csg_solids
+from rig.formats.godot.csg import csg_colliders
 from rig.formats.godot.entities import Entities
 from rig.formats.godot.grid_maps import cell_shapes
 from rig.formats.godot.mistakes import MISSING_SHAPE, SCALED_COLLISION, STATIC_ONLY_SHAPE
@@ -90,11 +90,11 @@ class CollisionObjects:
             entity.unread(error.what, "world", error.hint, node.span_of("mesh_library"))
 
     def _put_csg(self, top: SceneNode) -> None:
-        for node, solid in csg_solids(top, self._shapes, self._project):
+        for node, solid in csg_colliders(top, self._shapes, self._project):
             if (part := self._entities.of.get(node)) is None:
                 continue
             if isinstance(solid, UnreadError):
-                part.unread(solid.what, "world", solid.hint, node.span_of("operation"))
+                part.unread(solid.what, "world", solid.hint, node.span)
             else:
                 self._shapes.put(solid, part)
                 self._colliders.fill(part, top, self._entities.of[top])

@@ -1,21 +1,20 @@
-"""The solids of a tree of CSG nodes with `use_collision`."""
+"""The colliders of a tree of CSG nodes with `use_collision`."""
 
-import math
 from collections.abc import Iterator
+from functools import partial
+from typing import Any
 
 import numpy as np
 
-from rig.formats.godot import meshes
+from rig.formats.godot.csg_solids import BAKE, own_solid, solid_key
 from rig.formats.godot.nodes import SceneNode
 from rig.formats.godot.project import Project, UnreadError
-from rig.formats.godot.sections import RefusalError
-from rig.formats.godot.shapes import GodotShape, Shapes, box, mesh_shape, polygon_of
-from rig.geometry.meshes import Mesh, Points
+from rig.formats.godot.shapes import GodotShape, Shapes, mesh_shape
+from rig.geometry.meshes import Mesh
+from rig.geometry.tessellation import box_mesh
+from rig.geometry.vectors import as_vec3
 
-_BAKE = 'select the top CSG node, choose "Bake Collision Shape" in the CSG menu, and use that shape'
-_SQUARE = (0.0, 0.0, 0.0, 1.0, 1.0, 1.0, 1.0, 0.0)
-_UNION, _DEPTH, _SPIN = 0, 0, 1
-_MOST_SIDES = 256
+_UNION, _INTERSECTION = 0, 1
 
 
 def is_csg_top(node: SceneNode) -> bool:
@@ -23,92 +22,83 @@ def is_csg_top(node: SceneNode) -> bool:
     return node.is_csg and not (node.parent and node.parent.is_csg) and node.flag("use_collision")
 
 
-def csg_solids(
+def csg_colliders(
     top: SceneNode, shapes: Shapes, project: Project
 ) -> Iterator[tuple[SceneNode, GodotShape | UnreadError]]:
-    """Each node's solid, or why it is left out. A cut solid is left out whole, for it could fill a room."""
+    """Each node's solid, or why it is left out.
+
+    Solids that are only added stay apart, under their own names. A node that is cut becomes one mesh with its
+    children up to the last that cuts it.
+    """
     waiting = [top]
     while waiting:
         node = waiting.pop()
-        parts = [child for child in node.children.values() if child.is_csg and child.flag("visible", True)]
-        cuts = [number for number, part in enumerate(parts) if part.integer("operation", _UNION) != _UNION]
-        if cuts:
-            yield parts[cuts[0]], UnreadError(f'the solid that "{parts[cuts[0]].name}" cuts', _BAKE)
-            waiting += parts[cuts[-1] + 1 :]
-            continue
-        waiting += parts
+        parts = _parts(node)
+        cuts = (number for number, part in enumerate(parts, 1) if part.integer("operation", _UNION) != _UNION)
+        count = max(cuts, default=0)
+        waiting += parts[count:]
         try:
-            key = (node.type, *(stated for name, stated in node.properties.items() if name != "transform"))
-            for shape in shapes.shared(key, lambda: _solid(node, project)):  # noqa: B023 (called at once)
-                yield node, shape
+            if count:
+                solids = _cut_solid(node, parts[:count], shapes, project)
+            else:
+                solids = shapes.shared(solid_key(node), partial(own_solid, node, project))
         except UnreadError as error:
             yield node, error
+        else:
+            yield from ((node, solid) for solid in solids)
 
 
-def _solid(node: SceneNode, project: Project) -> list[GodotShape]:
-    shape: GodotShape | None = None
-    if node.type == "CSGBox3D":
-        shape = box(node)
-    elif node.type == "CSGCylinder3D":
-        shape = mesh_shape("convex", node, _cylinder(node), "radius")
-    elif node.type == "CSGSphere3D":
-        shape = mesh_shape("convex", node, _sphere(node), "radius")
-    elif node.type == "CSGTorus3D":
-        shape = mesh_shape("concave", node, _torus(node), "outer_radius")
-    elif node.type == "CSGPolygon3D":
-        shape = _polygon(node)
-    elif node.type == "CSGMesh3D" and (mesh := project.resource_of(node, "mesh")):
-        if mesh.type != "BoxMesh":
-            raise UnreadError("the mesh of a CSGMesh3D", _BAKE)
-        shape = box(mesh)
-    elif node.type not in ("CSGCombiner3D", "CSGMesh3D"):
-        raise UnreadError(f"a {node.type}", _BAKE)
-    return [shape] if shape else []
+def _parts(node: SceneNode) -> list[SceneNode]:
+    return [child for child in node.children.values() if child.is_csg and child.flag("visible", True)]
 
 
-def _count(node: SceneNode, name: str, default: int, least: int = 3) -> int:
-    count = node.integer(name, default)
-    if count < least:
-        raise RefusalError(node.span_of(name), f"{name} must be at least {least}")
-    if count > _MOST_SIDES:
-        raise UnreadError(f"a {node.type} with over {_MOST_SIDES} {name}", f"use fewer {name}")
-    return count
+def _cut_solid(top: SceneNode, parts: list[SceneNode], shapes: Shapes, project: Project) -> list[GodotShape]:
+    members = [(top, parts)]
+    for _, children in members:
+        members += [(child, _parts(child)) for child in children]
+
+    def combine() -> list[GodotShape]:
+        solids: dict[SceneNode, Any] = {}
+        for node, children in reversed(members):
+            solid = _manifold(shapes.shared(solid_key(node), partial(own_solid, node, project)))
+            for child in children:
+                solid = _applied(solid, solids.pop(child), child)
+            solids[node] = solid
+        result = solids[top].to_mesh64()
+        mesh = Mesh(np.array(result.vert_properties), np.array(result.tri_verts, dtype=np.int64))
+        shape = mesh_shape("concave", top, mesh, "")
+        return [shape] if shape else []
+
+    key = tuple((solid_key(node), len(own), node is top or node.local) for node, own in members)
+    return shapes.shared(key, combine)
 
 
-def _profile(radii: Points, heights: Points) -> Points:
-    return np.column_stack([radii, heights, np.zeros(len(radii))])
+def _manifold(own: list[GodotShape]) -> Any:
+    """Godot cuts its solids with the same library."""
+    try:
+        import manifold3d
+    except ImportError as error:
+        hint = f'run  pip install ".[csg]"  in a clone of rig, or {BAKE}'
+        raise UnreadError("a CSG subtraction or intersection", hint) from error
+    if not own:
+        return manifold3d.Manifold()
+    mesh = own[0].mesh or box_mesh(as_vec3(map(abs, own[0].sizes["halfExtents"][0])))
+    arrays: Any = np.array(mesh.vertices, order="C"), np.array(mesh.triangles, dtype=np.uint64, order="C")
+    try:
+        return manifold3d.Manifold(manifold3d.Mesh64(*arrays))
+    except manifold3d.ManifoldError as error:
+        raise UnreadError("a CSG operation on a solid that is not closed", BAKE) from error
 
 
-def _cylinder(node: SceneNode) -> Mesh:
-    radius, half = node.number("radius", 0.5), node.number("height", 2.0) / 2
-    radii = np.array([0, radius, 0 if node.flag("cone") else radius, 0])
-    return meshes.spun(_profile(radii, np.array([-half, -half, half, half])), _count(node, "sides", 8))
-
-
-def _sphere(node: SceneNode) -> Mesh:
-    """Its first meridian lies along Z, and not along X as that of the other round solids does."""
-    radius, angles = node.number("radius", 0.5), np.linspace(0, math.pi, _count(node, "rings", 6, 1) + 1)
-    profile = _profile(radius * np.sin(angles), radius * np.cos(angles))
-    mesh = meshes.spun(profile, _count(node, "radial_segments", 12))
-    return Mesh(mesh.vertices[:, ::-1] * (-1, 1, 1), mesh.triangles)
-
-
-def _torus(node: SceneNode) -> Mesh:
-    inner, outer = sorted((node.number("inner_radius", 0.5), node.number("outer_radius", 1.0)))
-    angles = np.linspace(0, 2 * math.pi, _count(node, "ring_sides", 6), endpoint=False)
-    tube = (outer - inner) / 2
-    profile = _profile(inner + tube + tube * np.cos(angles), tube * np.sin(angles))
-    return meshes.spun(profile, _count(node, "sides", 8))
-
-
-def _polygon(node: SceneNode) -> GodotShape | None:
-    polygon, mode = polygon_of(node, _SQUARE), node.integer("mode", _DEPTH)
-    if polygon is None:
-        return None
-    if mode == _DEPTH:
-        kind = "convex" if meshes.is_convex(polygon) else "concave"
-        return mesh_shape(kind, node, meshes.extruded(polygon, 0.0, -node.number("depth", 1.0)), "polygon")
-    if mode == _SPIN:
-        mesh = meshes.spun(polygon, _count(node, "spin_sides", 8), node.number("spin_degrees", 360.0))
-        return mesh_shape("concave", node, mesh, "polygon")
-    raise UnreadError("a CSGPolygon3D that follows a path", _BAKE)
+def _applied(solid: Any, other: Any, node: SceneNode) -> Any:
+    """`other` is the solid of `node`, in that node's own frame."""
+    origin, *axes = (np.array(node.local.apply(as_vec3(point))) for point in np.eye(4, 3, -1).tolist())
+    other = other.transform(np.column_stack([*(axis - origin for axis in axes), origin]))
+    operation = node.integer("operation", _UNION)
+    return (
+        solid + other
+        if operation == _UNION
+        else solid ^ other
+        if operation == _INTERSECTION
+        else solid - other
+    )

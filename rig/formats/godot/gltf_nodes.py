@@ -8,7 +8,7 @@ from rig.document.source import Span
 from rig.formats.gltf.file import GltfFile
 from rig.formats.gltf.nodes import GltfNode, default_scene, own_frame, read_nodes
 from rig.formats.gltf.objects import GltfError, GltfObject
-from rig.formats.godot.nodes import BODIES, SceneNode
+from rig.formats.godot.nodes import ANIMATED_IN_MODEL, BODIES, SceneNode
 from rig.formats.godot.project import UnreadError
 from rig.formats.godot.sections import Properties, Property
 from rig.formats.godot.variants import Call
@@ -132,9 +132,19 @@ class GltfTree:
             self._fill(node, record)
         if "GODOT_single_root" in self._file.root.texts("extensionsUsed") and 0 in made:
             self.root, made[0].parent = made[0], None
+        self._add_player(made)
         for number in nodes:
             if "skin" in nodes[number].record and number not in self._bones and made[number].parent:
                 self._move_to_skeleton(made[number], nodes[number].record, made)
+
+    def _add_player(self, made: dict[int | None, SceneNode]) -> None:
+        animations = self._file.root.records("animations")
+        if animations:
+            self.root.adopt(generated("AnimationPlayer", self.root.span))
+        for channel in (channel for animation in animations for channel in animation.records("channels")):
+            number = channel.record("target").optional_index("node", len(self._names))
+            if number is not None and number in made and number not in self._bones:
+                made[number].properties[ANIMATED_IN_MODEL] = Property(made[number].span, True)
 
     def _move_to_skeleton(
         self, node: SceneNode, record: GltfObject, made: dict[int | None, SceneNode]

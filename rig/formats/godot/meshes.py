@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from rig.geometry.frames import Frame
 from rig.geometry.meshes import Mesh, Points, Triangles, hull_of
 from rig.model.mesh_reading import triangulate
 
@@ -70,6 +71,13 @@ def spun(polygon: Points, sides: int, degrees: float = 360.0) -> Mesh:
     x, y = polygon[:, 0], polygon[:, 1]
     rings = [np.column_stack([x * math.cos(angle), y, -x * math.sin(angle)]) for angle in angles]
     return _swept(polygon, rings, is_ring)
+
+
+def laid_along(polygon: Points, frames: Sequence[Frame], is_ring: bool) -> Mesh:
+    flat = Mesh(polygon, np.empty((0, 3), dtype=np.int64))
+    return _swept(
+        polygon, [flat.stretched(stretch).moved(pose).vertices for pose, stretch in frames], is_ring
+    )
 
 
 def _swept(polygon: Points, rings: list[Points], is_ring: bool) -> Mesh:

@@ -20,6 +20,8 @@ SHAPE_NODES = frozenset(("CollisionShape3D", "CollisionPolygon3D"))
 UNKNOWN = ""
 #: The type of what a scene changes in an instance that no longer has it.
 VANISHED = "vanished node"
+#: The property that marks a node which an animation of its model moves.
+ANIMATED_IN_MODEL = "animated in model"
 
 #: The 3D classes whose names do not end in "3D".
 _OTHER_3D = frozenset(

@@ -18,6 +18,11 @@ _STATEMENT = re.compile(
     rf'{BLANK}(?:(\[)\s*([^\s\]]*)|("[^"]*"[ \t]*|[^=\["\r\n][^=\r\n]*)=\s*({PLAIN_VALUE})?)?', re.ASCII
 )
 _ATTRIBUTE = re.compile(r'\s*(?:(\])|(\w+)\s*=\s*(?:"([^"\\]*)")?)?')
+#: Most headings are this plain, and one match takes them whole.
+_PLAIN_NODE = re.compile(
+    r' name="(?P<name>[^"\\]*)" type="(?P<type>\w*)" parent="(?P<parent>[^"\\]*)"'
+    r"(?: unique_id=(?P<unique_id>\d+))? ?]"
+)
 _UNPARSED = object()
 _LARGEST_FLOAT = 3.4e38
 _EXAMPLES = {3: "Vector3(0, 0, 0)", 12: "Transform3D(1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0)"}
@@ -91,7 +96,7 @@ class Properties:
         return finite([float(value)], self.span_of(name), name)[0]
 
     def integer(self, name: str, default: int) -> int:
-        return math.trunc(self.number(name, default))
+        return math.trunc(self.number(name, default)) if name in self.properties else default
 
     def flag(self, name: str, default: bool = False) -> bool:
         if name not in self.properties:
@@ -169,6 +174,10 @@ def sections_of(source: SourceFile) -> Iterator[Section]:
 
 
 def _heading(source: SourceFile, text: str, opening: re.Match[str]) -> Section:
+    if plain := _PLAIN_NODE.match(text, opening.end()):
+        return Section(
+            plain["type"], Span(source, opening.start(1), plain.end()), {}, opening[2], plain.groupdict()
+        )
     attributes: dict[str, Any] = {}
     position = opening.end()
     while (found := _ATTRIBUTE.match(text, position)) and found.lastindex:

@@ -15,7 +15,9 @@ PLAIN_VALUE = rf'\w+\((?:{_NUMBER_LIST}|"[^"\\]*")\)|{_NUMBER}|"[^"\\]*"|(?:true
 
 _BLANK = re.compile(BLANK)
 _START = re.compile(
-    rf"(?P<number>{_NUMBER})|(?P<call>\w+)\((?P<numbers>{_NUMBER_LIST})\)|(?P<word>-?[A-Za-z_]\w*)"
+    rf"(?P<number>{_NUMBER})"
+    rf'|(?P<call>\w+)\((?:(?P<numbers>{_NUMBER_LIST})|"(?P<name>[^"\\]*)")\)'
+    r"|(?P<word>-?[A-Za-z_]\w*)"
     r'|[&^@]?"(?P<text>[^"\\]*(?:\\.[^"\\]*)*)"|(?P<colour>#[0-9a-fA-F]+)',
     re.DOTALL | re.ASCII,
 )
@@ -66,6 +68,8 @@ def parse_variant(text: str, position: int, depth: int = 0) -> tuple[Any, int]:
     kind, end = found.lastgroup, found.end()
     if kind == "numbers":
         return Call(found["call"], found["numbers"]), end
+    if kind == "name":
+        return Call(found["call"], [found["name"]]), end
     if kind == "text":
         return _unescaped(found["text"]), end
     if kind == "number":

@@ -1,6 +1,7 @@
 """Shapes, bodies, joints and animations."""
 
 import math
+import sys
 
 import pytest
 from pytest import approx
@@ -108,10 +109,48 @@ def test_csg_solids_have_godots_own_facets(type, properties, volume, level):
     assert (solid.mesh.signed_volume if hasattr(solid, "mesh") else solid.solid.volume) == approx(volume)
 
 
-def test_a_cut_csg_solid_is_left_out_and_reported(level):
-    room = node("All/Room", "CSGBox3D"), node("All/Room/Inside", "CSGBox3D", operation=2)
-    path = level(node("All", "CSGCombiner3D", use_collision=True), *room, node("All/Step", "CSGBox3D"))
-    assert (list(rig.resolve(path).colliders), found_in(path)) == (["All/Step"], [("not-read", "2")])
+def hollow_room(operation=2):
+    room = node("All/Room", "CSGBox3D", size="Vector3(4, 4, 4)")
+    inside = node(
+        "All/Room/Inside", "CSGBox3D", size="Vector3(3, 3, 3)", transform=at(0, 1, 0), operation=operation
+    )
+    return (
+        node("All", "CSGCombiner3D", use_collision=True),
+        room,
+        inside,
+        node("All/Step", "CSGBox3D", transform=at(9, 0, 0)),
+    )
+
+
+@pytest.mark.parametrize(("operation", "volume"), [(1, 3 * 3 * 2.5), (2, 64 - 3 * 3 * 2.5)])
+def test_csg_intersection_and_subtraction(operation, volume, level):
+    colliders = rig.resolve(level(*hollow_room(operation))).colliders
+    assert list(colliders) == ["All/Room", "All/Step"]
+    assert colliders["All/Room"].shape.mesh.signed_volume == approx(volume)
+
+
+def test_a_ball_lies_in_a_room_that_is_cut_from_a_box(level):
+    path = level(*hollow_room(), body("Ball", transform=at(0, 1, 0)))
+    assert found_in(path) == [] and after(path, 1).position[1] == approx(0, abs=0.01)
+
+
+def test_without_the_extra_a_cut_solid_is_left_out_and_reported(level, monkeypatch):
+    monkeypatch.setitem(sys.modules, "manifold3d", None)
+    path = level(*hollow_room())
+    assert (list(rig.resolve(path).colliders), rules_in(path)) == (["All/Step"], ["not-read"])
+
+
+@pytest.mark.parametrize(("tilt", "extent"), [(0, [0, 0, 0, 10, 1, 1]), (math.pi / 2, [0, -1, 0, 10, 0, 1])])
+def test_a_csg_polygon_follows_a_path(tilt, extent, level):
+    """The path runs along X, so the polygon's X points along Z. A tilt turns it about the way ahead."""
+    points = f"PackedVector3Array({'0, ' * 15}10, 0, 0)"
+    curve = resource(
+        "Curve3D", "way", _data=f'{{"points": {points}, "tilts": PackedFloat32Array({tilt}, {tilt})}}'
+    )
+    road = node("Road", "CSGPolygon3D", use_collision=True, mode=2, path_node='NodePath("../Way")')
+    assert bounds(level(curve, road, node("Way", "Path3D", curve='SubResource("way")')), "Road") == approx(
+        extent, abs=1e-6
+    )
 
 
 def test_grid_map_cells(level, write):

@@ -198,6 +198,15 @@ def test_an_old_import_gives_the_name_of_the_file_to_the_scene_first(level, writ
     assert position(level(*parts, body("Town/town2/Wall", "StaticBody3D")), "Town/town2/Wall") == (0, 3, 0)
 
 
+@pytest.mark.parametrize(("moved", "rules"), [(0, ["not-read"]), (1, [])])
+def test_autoplay_of_a_models_animation_is_reported_if_it_moves_collision(moved, rules, level, write):
+    animations = [{"channels": [{"sampler": 0, "target": {"node": moved, "path": "translation"}}]}]
+    parts = model(write, {"name": "Lift-col", "mesh": 0}, {"name": "Flag", "mesh": 0}, animations=animations)
+    assert [
+        rule for rule, _ in found_in(level(*parts, node("Town/AnimationPlayer", autoplay='"go"')))
+    ] == rules
+
+
 def test_omi_physics_in_a_model(level, write):
     def omi(**fields):
         return {"extensions": {"OMI_physics_body": fields}}
