@@ -102,6 +102,8 @@ def _keep_geometry(root: Element, name: str, losses: Losses) -> None:
     for element in root.iter():
         if element.tag in _REFUSED:
             raise FileFaultError(f"it has {_REFUSED[element.tag]}, which is not read: export plain triangles")
+        if element.tag in ("matrix", "translate", "rotate", "scale"):
+            _numbers(element.text, float)
         if element.tag == "mesh":
             if any(child.tag in ("lines", "linestrips") for child in element):
                 losses.add(name, "its lines are dropped")
@@ -157,6 +159,7 @@ def _part_sizes(mesh: Element) -> list[Indices]:
         offsets = _numbers(" ".join(each.get("offset", "0") for each in part.iter("input")), int)
         lengths = np.array([len((p.text or "").split()) for p in part.iter("p")], np.int64)
         sizes = lengths // (offsets.max(initial=0) + 1)
+        corners = sizes.sum()
         if part.tag == "polylist":
             sizes = _numbers(part.findtext("vcount"), int)
         elif part.tag == "triangles":
@@ -165,6 +168,8 @@ def _part_sizes(mesh: Element) -> list[Indices]:
             sizes = np.full(np.maximum(sizes - 2, 0).sum(), 3)
         if part.tag in _FACES[:3] and (_numbers(part.get("count"), int) > len(sizes)).any():
             raise FileFaultError(f"it is damaged: a <{part.tag}> holds fewer faces than its count announces")
+        if part.tag in _FACES[:2] and sizes.sum() != corners:
+            raise FileFaultError("it is damaged: the corners of its faces do not match their counts")
         if (sizes < 3).any():
             raise FileFaultError("it is damaged: a face has fewer than three corners")
         require_few_triangles(sizes.max(initial=0))
@@ -181,7 +186,7 @@ def _numbers(text: str | None, kind: type) -> Any:
     try:
         return np.array((text or "").split(), kind)
     except (ValueError, OverflowError):
-        raise number_fault(text or "", "an array must hold only numbers") from None
+        raise number_fault(text or "", "a list of numbers holds something else") from None
 
 
 def _loaded(root: Element) -> dict[str, Any]:

@@ -1,9 +1,11 @@
 """Runs MuJoCo's compiler, and puts its errors at their places."""
 
+import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -20,6 +22,7 @@ _HINTS = {
     "bad format": "write numbers with decimal points, and only spaces between them",
     "mass and inertia of moving bodies": "give the body a <geom> with a volume, or an <inertial>",
     "unrecognized element": "check its spelling, and the element that it stands in",
+    "qhull error": "a mesh that collides needs a volume: give it some thickness",
     "repeated name": "rename one of the two",
 }
 
@@ -28,24 +31,39 @@ def compile_model(sources: Sources) -> tuple[Any, Any]:
     """The `MjSpec` and the `MjModel`. Raises `XmlError`."""
     _refuse_non_finite(sources.lines)
     try:
-        with quietly():
-            spec = mujoco.MjSpec.from_string(sources.text, assets=sources.assets)
+        with _quietly(), mujoco.MjVfs() as files:
+            for name, data in sources.assets.items():
+                files[name] = data
+            spec = mujoco.MjSpec.from_string(sources.text, vfs=files)
             spec.compiler.usethread = False  # the warnings of other threads would be printed
-            return spec, spec.compile()
+            return spec, spec.compile(vfs=files)
     except (ValueError, RuntimeError, MemoryError, mujoco.FatalError, mujoco.UnexpectedError) as error:
         raise _placed(str(error), sources) from error
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
+def _quietly() -> Iterator[None]:
     """Without a handler, MuJoCo prints its warnings and writes them into MUJOCO_LOG.TXT."""
-    with _HANDLER_LOCK, warnings.catch_warnings(action="ignore"):
+    with _HANDLER_LOCK, warnings.catch_warnings(action="ignore"), _without_stderr():
         before = mujoco.get_mju_user_warning()
         mujoco.set_mju_user_warning(lambda text: None)
         try:
             yield
         finally:
             mujoco.set_mju_user_warning(before)
+
+
+@contextmanager
+def _without_stderr() -> Iterator[None]:
+    """Qhull, inside MuJoCo, writes a page there about each flat mesh."""
+    with Path(os.devnull).open("wb") as nowhere:
+        kept = os.dup(2)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(kept, 2)
+            os.close(kept)
 
 
 def _refuse_non_finite(elements: list[Element]) -> None:

@@ -14,7 +14,7 @@ from rig.formats.mjcf.faults import APPROXIMATED
 from rig.formats.mjcf.sources import Sources
 from rig.formats.urdf.faults import Faults
 from rig.formats.xml_tree import Element
-from rig.geometry.vectors import Pose, as_vec3
+from rig.geometry.vectors import Pose, as_vec3, unit_quat
 
 NOT_RUN = "rig's engine has nothing like it; if it does not matter here, ignore not-read in a scenario"
 
@@ -115,4 +115,4 @@ class Parts:
 def pose_of(position: Any, quaternion: Any) -> Pose:
     """MuJoCo's quaternions begin with w."""
     w, x, y, z = quaternion.tolist()
-    return Pose(as_vec3(position.tolist()), (x, y, z, w))
+    return Pose(as_vec3(position.tolist()), unit_quat((x, y, z, w)))

@@ -8,10 +8,10 @@ from rig.document.source import SpanTable
 from rig.formats.mjcf.actuators import add_actuators
 from rig.formats.mjcf.bodies import Bodies
 from rig.formats.mjcf.compiling import compile_model
-from rig.formats.mjcf.couplings import HINGE, SLIDE, Coupling, find_couplings, rig_units, start_positions
+from rig.formats.mjcf.couplings import BALL, FREE, Coupling, find_couplings, rig_units, start_positions
 from rig.formats.mjcf.dialect import MjcfDialect
 from rig.formats.mjcf.geoms import add_geoms
-from rig.formats.mjcf.parts import Parts
+from rig.formats.mjcf.parts import Parts, pose_of
 from rig.formats.mjcf.sources import Sources
 from rig.formats.mjcf.unread import add_unread
 from rig.model.components import WORLD
@@ -50,15 +50,15 @@ def translate(sources: Sources) -> Document:
 
 
 def _keyframes(parts: Parts, couplings: dict[int, Coupling]) -> dict[str, NamedPose]:
-    model = parts.model
-    joints = [
-        each for each in range(model.njnt) if model.jnt_type[each] in (HINGE, SLIDE) and each not in couplings
-    ]
-    poses = {}
+    model, poses = parts.model, {}
     for key in range(model.nkey):
-        if name := model.key(key).name:
-            stated = model.key_qpos[key, model.jnt_qposadr].tolist()
-            poses[name] = NamedPose(
-                {parts.joints[each].id: stated[each] * rig_units(model, each) for each in joints}, {}
-            )
+        if not (name := model.key(key).name):
+            continue
+        pose = poses[name] = NamedPose({}, {})
+        for joint, part in enumerate(parts.joints):
+            stated, body = model.key_qpos[key, model.jnt_qposadr[joint] :], model.jnt_bodyid[joint]
+            if model.jnt_type[joint] == FREE:
+                pose.places[parts.bodies[body].id] = pose_of(stated[:3], stated[3:7])
+            elif model.jnt_type[joint] != BALL and joint not in couplings and not parts.is_flexible(body):
+                pose.positions[part.id] = float(stated[0]) * rig_units(model, joint)
     return poses
