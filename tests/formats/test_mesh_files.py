@@ -131,7 +131,7 @@ def test_an_obj_as_people_save_it(data):
         (SOLID.replace("1e0", "0,5").encode(), "m.stl", "decimal comma"),
         (ply("ascii").replace(b"0 1 6", b"0 1.5 6"), "m.ply", "whole number"),
         (ply("binary_big_endian").replace(b"face 3", b"face 2"), "m.ply", "more than"),
-        (b"", "m.fbx", "formats are"),
+        (b"x", "m.fbx", "formats are"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

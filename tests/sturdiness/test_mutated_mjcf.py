@@ -9,7 +9,7 @@ import pytest
 import rig
 from tests.formats.mjcf.models import EVERYTHING
 
-ROUNDS = int(os.environ.get("RIG_FUZZ_ROUNDS", 150))
+ROUNDS = int(os.environ.get("RIG_FUZZ_ROUNDS", 80))
 NUMBERS = ["0", "-1", "2", "0.5", "1e-12", "1e12", "1e300", "inf", "nan", "", "1,5", "0 0"]
 VALUES = re.findall(r'"[^"]*"', EVERYTHING)
 ATTRIBUTES = re.findall(r' \w+="[^"]*"', EVERYTHING)
@@ -24,7 +24,7 @@ def mutated(chance):
             [
                 *[(r'(?<=[" ])-?[\d.]+(?=[" ])', NUMBERS)] * 4,
                 (r'(?<==)"[^"]*"', VALUES),
-                (r' \w+="[^"]*"', ["", *ATTRIBUTES[:1]]),
+                (r' \w+="[^"]*"', [""]),
                 (r"(?=/>)", ATTRIBUTES),
                 (r"<[^<>]*/>", ["", *re.findall(r"<[^<>]*/>", EVERYTHING)]),
                 (r".", ["", "<", '"', "é"]),

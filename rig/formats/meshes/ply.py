@@ -62,7 +62,7 @@ def _header(text: bytes) -> tuple[bool, dict[str, _Element]]:
 
     for number, line in enumerate(text.splitlines(), 1):
         try:
-            match line.decode("latin-1").split():
+            match line.decode(errors="replace").split():
                 case ["format", encoding, _]:
                     pass
                 case ["element", name, rows] if int(rows) >= 0:

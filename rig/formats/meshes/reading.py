@@ -21,6 +21,8 @@ def read_mesh(data: bytes, name: str, losses: Losses | None = None, upright: boo
     which is how robot tools take it; `upright` turns its up axis to +Y. No other file is opened.
     """
     path, losses = PurePath(name), losses or Losses()
+    if not data:
+        raise FileFaultError("it has no triangles: it is empty")
     match path.suffix.lower():
         case ".obj":
             mesh = read_obj(data, path.stem, losses)
@@ -33,7 +35,5 @@ def read_mesh(data: bytes, name: str, losses: Losses | None = None, upright: boo
         case _:
             raise FileFaultError(f"its format is not read: the mesh formats are {listed(MESH_SUFFIXES)}")
     if not len(mesh.triangles):
-        raise FileFaultError(
-            f"it has no triangles: it is empty, damaged, or no {path.suffix[1:].upper()} file"
-        )
+        raise FileFaultError(f"it has no triangles: it is damaged, or no {path.suffix[1:].upper()} file")
     return mesh

@@ -11,6 +11,7 @@ from typing import Any
 
 import mujoco
 
+from rig.document.parsing import NON_FINITE_NUMBER
 from rig.formats.mjcf.faults import fault
 from rig.formats.mjcf.sources import Sources
 from rig.formats.xml_tree import Element, XmlError
@@ -18,6 +19,7 @@ from rig.text import suggestion
 
 _HANDLER_LOCK = Lock()
 _PREFIXES = re.compile(r"^(?:(?:XML |Engine |mju_)?[Ee]rror:? *|Schema violation: )+")
+_NON_FINITE = re.compile(r"(?<!\S)[-+]?(nan|inf|infinity)(?!\S)", re.IGNORECASE)
 _HINTS = {
     "bad format": "write numbers with decimal points, and only spaces between them",
     "mass and inertia of moving bodies": "give the body a <geom> with a volume, or an <inertial>",
@@ -67,15 +69,17 @@ def _without_stderr() -> Iterator[None]:
 
 
 def _refuse_non_finite(elements: list[Element]) -> None:
-    """MuJoCo only warns of NaN, and then computes with it."""
+    """MuJoCo at most warns, and then computes with them. Only a range may have no end."""
+    names = {each.attributes.get(key) for each in elements for key in ("name", "class", "model", "prefix")}
     for element in elements:
         for key, value in element.attributes.items():
-            if (
-                " " in value
-                and re.search(r"(?i)(?<!\S)[-+]?nan(?!\S)", value)
-                and key not in ("name", "file")
-            ):
-                raise fault(element.span_of(key), f"{key} holds NaN, which is no number", "write a number")
+            if value in names or element.tag in ("numeric", "text") or key == "file":
+                continue
+            for word in _NON_FINITE.findall(value):
+                if word.lower() == "nan" or not key.endswith("range"):
+                    raise fault(
+                        element.span_of(key), f"{key} holds {word}", "write a number", NON_FINITE_NUMBER
+                    )
 
 
 def _placed(text: str, sources: Sources) -> XmlError:
@@ -86,7 +90,7 @@ def _placed(text: str, sources: Sources) -> XmlError:
             text = text.replace(name, element.attributes["file"])
     element = sources.element_in(text) or sources.root
     lines = [line for line in text.splitlines() if line.strip() and not line.startswith("Element")]
-    message = _PREFIXES.sub("", (lines or ["no reason is given"])[-1 if "model file" in text else 0].strip())
+    message = _PREFIXES.sub("", next(iter(lines), "").rpartition("with error:")[2].strip())
     message = re.sub(r" (?:in geom \d+|for \w+ id = \d+|\(id = \d+\))$", "", message)
     if message == "unrecognized element":
         message += f" <{element.tag}>"

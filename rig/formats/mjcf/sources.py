@@ -62,11 +62,9 @@ class Sources:
         self.text = self._model(self.root, (file_identity(self.root.file.path),))
 
     def element_in(self, text: str) -> Element | None:
-        """The one whose line MuJoCo names last in `text`."""
-        numbers = re.findall(r"\bline:? (\d{1,9})", text)
-        return (
-            self.lines[int(numbers[-1]) - 1] if numbers and 0 < int(numbers[-1]) <= len(self.lines) else None
-        )
+        """The one whose line MuJoCo names first in `text`."""
+        named = re.search(r"\bline (\d{1,9})$", text, re.MULTILINE)
+        return self.lines[int(named[1]) - 1] if named and 0 < int(named[1]) <= len(self.lines) else None
 
     def _model(self, root: Element, chain: tuple[str, ...]) -> str:
         folder = Path(root.file.path).absolute().parent

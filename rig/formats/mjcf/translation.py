@@ -1,15 +1,19 @@
 """From a compiled model to a document."""
 
+import json
+
 import numpy as np
 
 from rig.document.document import Document, NamedPose
+from rig.document.parsing import NON_FINITE_NUMBER
 from rig.document.recognition import FORMAT_VERSION
-from rig.document.source import SpanTable
+from rig.document.source import Span, SpanTable
 from rig.formats.mjcf.actuators import add_actuators
 from rig.formats.mjcf.bodies import Bodies
 from rig.formats.mjcf.compiling import compile_model
 from rig.formats.mjcf.couplings import BALL, FREE, Coupling, find_couplings, rig_units, start_positions
 from rig.formats.mjcf.dialect import MjcfDialect
+from rig.formats.mjcf.faults import fault
 from rig.formats.mjcf.geoms import add_geoms
 from rig.formats.mjcf.parts import Parts, pose_of
 from rig.formats.mjcf.sources import Sources
@@ -24,6 +28,7 @@ def translate(sources: Sources) -> Document:
     with np.errstate(all="ignore"):
         couplings = find_couplings(parts)
         positions = start_positions(parts, couplings)
+        _refuse_overflow(positions.tolist(), sources.root.span)
         bodies = Bodies(parts, couplings, positions)
         decorated = add_geoms(parts)
         add_actuators(parts, couplings, positions)
@@ -32,6 +37,8 @@ def translate(sources: Sources) -> Document:
     places = {"gravity": parts.option_span("gravity"), "stepSeconds": parts.option_span("timestep")}
     world = {"gravity": gravity, "stepSeconds": model.opt.timestep}
     parts.table.put(parts.bodies[0].id, WORLD, world, sources.root.span, **places)
+    for number, entity in enumerate(parts.table.entities):
+        _refuse_overflow(entity, parts.table.spans[f"/entities/{number}"])
     dialect = MjcfDialect(
         parts.in_degrees,
         made_up=frozenset(bodies.made_up),
@@ -47,6 +54,14 @@ def translate(sources: Sources) -> Document:
         dialect=dialect,
         poses=_keyframes(parts, couplings),
     )
+
+
+def _refuse_overflow(value: object, span: Span) -> None:
+    try:
+        json.dumps(value, allow_nan=False)
+    except ValueError:
+        message = "the numbers here are too large to compute with"
+        raise fault(span, message, "lengths are in metres, and masses in kg", NON_FINITE_NUMBER) from None
 
 
 def _keyframes(parts: Parts, couplings: dict[int, Coupling]) -> dict[str, NamedPose]:
