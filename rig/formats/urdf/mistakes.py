@@ -48,6 +48,13 @@ def report_mistakes(robot: Robot, faults: Faults) -> None:
         message = f"<{friction.tag}> is for another simulator, so the links have the host's default friction"
         hint = 'set "friction" on a collider in a scenario, if it matters to a check'
         faults.add(IGNORED_XML, friction.span, message, hint, severity="note", variant="friction")
+    for link in robot.links.values():
+        if link.inertial and link.inertial.mass == 0 and any(link.inertial.inertia):
+            message = f"link {shown(link.name)} has a mass of 0, so its <inertia> is ignored"
+            details = {"entity": link.name, "severity": "note", "variant": "massless"}
+            faults.add(
+                IGNORED_XML, link.inertial.element.span, message, "state its mass, if it has any", **details
+            )
     for joint in robot.joints.values():
         if joint.has_position:
             _report_range(joint, faults)

@@ -100,9 +100,9 @@ def _corners_of(geometry: Geometry, mesh: Mesh | None) -> Points:
     if tag == "mesh":
         return _box_of(np.array(mesh.extremes) * sizes) if mesh else np.empty((0, 3))
     if tag == "box":
-        return _CORNERS * np.array(sizes) / 2
+        return np.asarray(_CORNERS * sizes) / 2
     radius, length = (*sizes, 0.0)[:2]
-    return _CORNERS * np.array((radius, radius, length / 2 + (0 if tag == "cylinder" else radius)))
+    return np.asarray(_CORNERS * (radius, radius, length / 2 + (0 if tag == "cylinder" else radius)))
 
 
 def _box_of(points: Points) -> Points:
@@ -119,7 +119,9 @@ def _report_gap(joint: UrdfJoint, parent: Points, child: Points, faults: Faults)
         return
     sizes = [float(np.linalg.norm(np.ptp(each, axis=0))) for each in (parent, child)]
     gaps = np.maximum(parent.min(axis=0) - child.max(axis=0), child.min(axis=0) - parent.max(axis=0))
-    if (gap := float(np.linalg.norm(gaps.clip(0)))) > max(2 * max(sizes), 0.1):
+    to_joint = np.maximum(parent.min(axis=0), -parent.max(axis=0))  # a rod may be left undrawn
+    gap = min(float(np.linalg.norm(each.clip(0))) for each in (gaps, to_joint))
+    if gap > max(2 * max(sizes), 0.1):
         message = (
             f"link {shown(joint.child)} is {number_text(gap)} m from {shown(joint.parent)}, which holds it"
         )
