@@ -66,7 +66,7 @@ class UrdfDialect:
             return self._not_positive(found, tokens[4])
         found = replace(found, hint=_HINTS.get(found.rule, found.hint))
         match found.rule:
-            case "inertia-mismatch":
+            case "inertia-mismatch" if found.variant != "point":
                 return replace(found, hint=_inertia_hint(found.hint or ""))
             case "implausible-density":
                 return replace(found, hint=f"the mass is in kg, and {_UNIT_HINT}")
@@ -103,7 +103,7 @@ class UrdfDialect:
             case "center-of-mass-outside":
                 slack = (0.1 if part.is_likeness else 0.5) * part.size
                 return part.is_negligible or part.distance_to(np.array(body["centerOfMass"])) <= slack
-            case "inertia-mismatch":
+            case "inertia-mismatch" if found.variant != "point":
                 spread = math.sqrt(abs(sum(body["inertia"][:3])) / 2 / body.get("mass", 1))
                 fits = spread > part.size / 50 if found.variant == "less" else spread < part.size
                 return part.is_negligible or (not part.is_likeness and fits)

@@ -10,7 +10,7 @@ import numpy as np
 
 from rig.document.entity import Ids
 from rig.document.source import Span
-from rig.findings import pointer_to
+from rig.formats.entity_table import EntityTable
 from rig.formats.fields import cylinder_components, rounded_vector, transform_fields
 from rig.formats.urdf.faults import Faults
 from rig.formats.urdf.kinematics import child_pose, rig_units, start_positions
@@ -44,7 +44,6 @@ from rig.model.components import (
     MESH,
     RELATIONSHIP,
     TRANSFORM,
-    UNREAD,
     WELD,
     WORLD,
 )
@@ -59,12 +58,10 @@ class Translation:
     def __init__(
         self, robot: Robot, may_touch: dict[str, list[str]] | None, meshes: MeshFiles, faults: Faults
     ) -> None:
-        self.entities: list[dict[str, Any]] = []
-        self.spans: dict[str, Span] = {"": robot.element.span}
+        self.table = EntityTable(robot.element.span)
         self.link_of: dict[str, str] = {}  # by collider
         self.made_up: set[str] = set()  # the bodies inside planar joints
         self._robot, self._may_touch, self._meshes = robot, may_touch, meshes
-        self._numbers: dict[str, int] = {}
         self._ids = Ids([*robot.links, *robot.joints])
         self._mesh_holders: dict[str, str] = {}  # by path
         self._positions = start_positions(robot, faults)
@@ -76,28 +73,12 @@ class Translation:
         self._add_loops()
 
     def _put(self, id: str, component: str, fields: dict[str, Any], at: Element, **places: Span) -> None:
-        """The first component of an entity makes it. `places` are by field."""
-        if id not in self._numbers:
-            self._numbers[id] = len(self.entities)
-            self.entities.append({"id": id, "components": {}})
-            self.spans[f"/entities/{self._numbers[id]}"] = at.span
-        self.entities[self._numbers[id]]["components"][component] = fields
-        pointer = pointer_to("entities", self._numbers[id], "components", component)
-        self.spans[pointer] = at.span
-        self.spans.update((f"{pointer}/{field}", span) for field, span in places.items())
+        self.table.put(id, component, fields, at.span, **places)
 
     def _place(self, id: str, parent: str, pose: Pose, holder: Element) -> None:
         self._put(id, RELATIONSHIP, {"parent": parent}, holder)
         origin = holder.find("origin") or holder
         self._put(id, TRANSFORM, {"position": [0, 0, 0], **transform_fields(pose)}, origin)
-
-    def _add_unread(self, id: str, what: str, affects: str, hint: str, span: Span) -> None:
-        components = self.entities[self._numbers[id]]["components"]
-        parts = components.setdefault(UNREAD, {"parts": []})["parts"]
-        self.spans[pointer_to("entities", self._numbers[id], "components", UNREAD, "parts", len(parts))] = (
-            span
-        )
-        parts.append({"what": what, "affects": affects, "hint": hint})
 
     def _add_link(self, link: Link, joint: UrdfJoint | None) -> None:
         self._add_body(link)
@@ -145,7 +126,7 @@ class Translation:
         if shape.tag == "mesh":
             found = self._meshes.collision_mesh(shape, link.name)
             if found.mesh is None:
-                self._add_unread(link.name, found.what, "body", found.hint, shape.span_of("filename"))
+                self.table.add_unread(link.name, found.what, "body", found.hint, shape.span_of("filename"))
                 return
             if (holder := self._mesh_holders.setdefault(found.path, id)) == id:
                 positions, indices = (
@@ -175,7 +156,7 @@ class Translation:
         is_round = shape.tag in ("cylinder", "capsule")
         self._place(id, link.name, pose.compose(_UPRIGHT) if is_round else pose, collision.element)
         if shape.tag == "mesh" and sizes != (1, 1, 1):
-            transform = self.entities[self._numbers[id]]["components"][TRANSFORM] | {"scale": list(sizes)}
+            transform = self.table.components(id)[TRANSFORM] | {"scale": list(sizes)}
             self._put(
                 id,
                 TRANSFORM,
@@ -260,7 +241,9 @@ class Translation:
         joints = [joint for gazebo in element.find_all("gazebo") for joint in gazebo.find_all("joint")]
         for each in (*joints, *element.find_all("loop_joint")):
             what = "a joint for another simulator"
-            self._add_unread(self._robot.root, what, "body", "add it as a joint in a scenario", each.span)
+            self.table.add_unread(
+                self._robot.root, what, "body", "add it as a joint in a scenario", each.span
+            )
 
 
 def _massless() -> dict[str, Any]:

@@ -55,7 +55,7 @@ IMPLAUSIBLE_LIMIT = Rule(
 STARTS_AT_LIMIT = Rule(
     "starts-at-limit",
     "note",
-    """The limits of a URDF joint leave out 0, so it starts at the nearer of them.
+    """The limits of a robot's joint leave out 0, so it starts at the nearer of them.
 
     A scenario's `pose` chooses another start.
 
@@ -99,10 +99,10 @@ MISSING_VISUAL = Rule(
 NO_COLLISION = Rule(
     "no-collision",
     "note",
-    """A URDF link has a `<visual>`, but neither it nor a link welded to it has a `<collision>`.
+    """A URDF link has a `<visual>`, but no `<collision>`.
 
-    It passes through everything, so a check that it never touches something cannot fail. That is often meant
-    for small parts inside a joint.
+    It passes through everything, which is often meant for small parts inside a joint. A link on a fixed joint
+    is reported only if nothing that is welded to it has a `<collision>` either.
 
     Bad:
         ```urdf

@@ -62,8 +62,9 @@ def measure_parts(robot: Robot, meshes: Mapping[Element, Mesh], faults: Faults) 
             parts[link.name] = Part(points.min(axis=0), points.max(axis=0), is_likeness, is_negligible)
         if above and above.type in ("revolute", "continuous"):
             _report_gap(above, neighbour, shapes, faults)
-        if not any(link.collisions for link in links) and any(link.visuals for link in links):
-            _report_no_collision(next(link for link in links if link.visuals), faults)
+        bare = [link for link in links if link.visuals and not link.collisions]
+        if bare and (not any(link.collisions for link in links) or (above and bare[0] is links[0])):
+            _report_no_collision(bare[0], faults)
     return parts
 
 

@@ -57,8 +57,8 @@ def _translate(root: Element, packages: Packages, files: Files) -> Document:
     parts = measure_parts(robot, meshes.by_element, faults)
     return Document(
         root.file,
-        {"rig": FORMAT_VERSION, "entities": scene.entities},
-        SpanTable(scene.spans),
+        {"rig": FORMAT_VERSION, "entities": scene.table.entities},
+        SpanTable(scene.table.spans),
         faults.located(),
         included=(*([srdf.file] if srdf else []), *meshes.sources),
         dialect=UrdfDialect(parts, scene.link_of, scene.made_up),

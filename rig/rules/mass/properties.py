@@ -11,11 +11,11 @@ from rig.analysis.joints import intact_joints
 from rig.analysis.pairs import RESTING_GAP, deeper_than, near_pairs, shapes_for
 from rig.geometry.bounds import width_along
 from rig.geometry.inertia import impossibility, principal_axes
-from rig.geometry.vectors import Vec3, axes_of, dot, multiply, normalized, scaled
-from rig.model.bodies import Body, body_type, mass_properties
+from rig.geometry.vectors import ZERO, Vec3, axes_of, dot, multiply, normalized, scaled
+from rig.model.bodies import Body, body_type, mass_properties, solids_of
 from rig.model.colliders import Collider
 from rig.model.components import BODY, COLLIDER
-from rig.model.merging import STAND_IN_FRACTION, can_turn, groups_of
+from rig.model.merging import STAND_IN_FRACTION, as_one, can_turn, groups_of
 from rig.model.model import Model
 from rig.model.units import Unit
 from rig.model.welds import is_unbreakable
@@ -121,11 +121,12 @@ def _doubtful_roots(context: LintContext) -> set[str]:
 
 @rule("massless-link", "warning")
 def massless_link(context: LintContext) -> Iterator[Problem]:
-    """A link that can move has no mass, and neither has anything welded to it.
+    """A link that can move has no mass.
 
     In a URDF, that is a link without `<inertial>` or with a mass of 0. In Rig, its `mass` is 1e-9 and its
     `inertia` 0. Some simulators refuse such a link, and others drop it with all that hangs from it. rig
-    runs it with no weight, and with 1% of the mass and inertia of the nearest real link.
+    runs it with no weight, and with 1% of the mass and inertia of the nearest real link. A massless link
+    that is welded to others is normal, unless the joint moves it and it has a large part of their shape.
 
     Bad:
         arm: body: {mass: 1e-9, inertia: [0, 0, 0, 0, 0, 0]}
@@ -143,6 +144,17 @@ def massless_link(context: LintContext) -> Iterator[Problem]:
         if can_move and all(each.is_massless for each in members):
             hint = f"state its mass and inertia; a run gives it {STAND_IN_FRACTION:.0%} of the next link's"
             yield about_part(members[0], "mass", f'"{root}" can move, but has no mass', hint)
+        elif can_move and members[0].is_massless and _lacks_its_share(members, context.model):
+            message = f'"{root}" has a shape but no mass, so only what is welded to it counts'
+            yield about_part(members[0], "mass", message, "state its mass and inertia", variant="part")
+
+
+def _lacks_its_share(members: list[Body], model: Model) -> bool:
+    """Of the first. It is common to keep a link's mass in another link that has no shape."""
+    parts = ([model.colliders[id] for id in each.colliders] for each in members)
+    volumes = [sum(solid.volume for _, solid in solids_of(own)) for own in parts]
+    heaviest = max(members, key=lambda each: each.mass)
+    return bool(heaviest.colliders) and volumes[0] > 0.2 * sum(volumes)
 
 
 @rule("impossible-inertia", "error")
@@ -197,9 +209,12 @@ def inertia_mismatch(context: LintContext) -> Iterator[Problem]:
         ball: body: {mass: 1, inertia: [0.007, 0.007, 0.007, 0, 0, 0]}, collider: {kind: sphere, radius: 0.1}
     """
     for body, solids in _stating(context, "inertia"):
-        if body.lock_rotation or impossibility(body.inertia):
+        if body.lock_rotation or (impossibility(body.inertia) and not body.is_point):
             continue
-        fault = _shape_mismatch(body, solids, context.unit) if solids else _reach_mismatch(body, context)
+        if body.is_point:
+            fault = _point_mismatch(body, solids, context)
+        else:
+            fault = _shape_mismatch(body, solids, context.unit) if solids else _reach_mismatch(body, context)
         if fault:
             variant, how, hint = fault
             fix = removal(body.node, (BODY, "inertia"), safe=False)
@@ -230,6 +245,22 @@ def _shape_mismatch(body: Body, solids: list[Collider], unit: Unit) -> tuple[str
         how,
         f"the shape has [{', '.join(entries)}] kg·{unit.name}²; leave inertia out to use that",
     )
+
+
+def _point_mismatch(body: Body, solids: list[Collider], context: LintContext) -> tuple[str, str, str] | None:
+    """A welded point mass is sound, unless its shape would add much to the inertia of the whole."""
+    root = context.model.weld_roots.get(body.id)
+    if not solids or root is None or body.is_massless or body.id not in context.shared(_fastened_points):
+        return None
+    lacking = sum(mass_properties(body.pose, solids, body.mass)[2][:3])
+    if lacking < 0.1 * context.shared(_welded_traces)[root]:
+        return None
+    return "point", "is 0, although it is a large part of a welded body", "state the inertia of its shape"
+
+
+def _welded_traces(context: LintContext) -> dict[str, float]:
+    groups = groups_of(context.model)
+    return {root: sum(as_one(members, ZERO).inertia[:3]) for root, members in groups.items()}
 
 
 def _spreads(body: Body) -> list[tuple[float, Vec3]]:
