@@ -19,8 +19,10 @@ _ATTRIBUTE = re.compile(r"""\s([^\s=]+)\s*=\s*("[^"]*"|'[^']*')""")
 _HINTS = {
     expat.errors.XML_ERROR_MISPLACED_XML_PI: "remove all that stands before <?xml, blank lines too",
     expat.errors.XML_ERROR_INVALID_TOKEN: (
-        "put values in straight quotes, write & as &amp; and < as &lt;, and keep -- out of comments"
+        "put values in straight quotes, write & as &amp; and < as &lt;, keep -- out of comments, "
+        "and remove control characters"
     ),
+    expat.errors.XML_ERROR_SYNTAX: "only <?xml ...?> and comments may stand before the outermost element",
     expat.errors.XML_ERROR_DUPLICATE_ATTRIBUTE: "keep one of the two",
     expat.errors.XML_ERROR_UNDEFINED_ENTITY: "write the character itself, or & as &amp;",
     expat.errors.XML_ERROR_JUNK_AFTER_DOC_ELEMENT: "a file has one outermost element: move this inside it",
