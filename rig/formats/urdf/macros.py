@@ -129,6 +129,9 @@ class _Expansion:
             return XmlError(cause.finding)
         reason = "a macro calls itself without end" if isinstance(error, RecursionError) else str(error)
         message = f"xacro cannot expand this: {' '.join(reason.split()):.300}"
-        found = INVALID_FILE.finding(message, hint="rig uses the default of each <xacro:arg>")
+        hint = "each <xacro:arg> takes its default: to set one, include this file from another that states it"
+        found = INVALID_FILE.finding(
+            message, hint=hint if " arg" in reason else "check it with the xacro command"
+        )
         at = self._source_of(self._latest, root) if self._latest else root
         return XmlError(placed([found], [at.span])[0])
