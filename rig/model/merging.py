@@ -5,7 +5,7 @@ Rules see the links as they are written. Only a run sees them merged.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from rig.geometry.inertia import Inertia, Solid, combined, impossibility, principal_axes, scaled_inertia
@@ -18,6 +18,7 @@ from rig.model.model import Model
 
 #: A massless body between moving joints gets this fraction of the mass and inertia of the nearest real one.
 STAND_IN_FRACTION = 0.01
+_LONG_LEVER = 10.0  # m
 _NO_INERTIA: Inertia = (0.0, 0.0, 0.0, 0.0, 0.0, 0.0)
 
 
@@ -40,7 +41,9 @@ def merged(model: Model) -> Model:
         model,
         owners={id: roots.get(owner or "", owner) for id, owner in model.owners.items()},
         colliders={id: _on_root(collider, roots) for id, collider in model.colliders.items()},
-        bodies=_with_stand_ins({id: _carried_by_root(body, roots) for id, body in bodies.items()}, joints),
+        bodies=_with_stand_ins(
+            {id: _carried_by_root(body, roots) for id, body in bodies.items()}, joints, model.pinned
+        ),
         joints=joints,
         actuators={id: each for id, each in model.actuators.items() if each.joint in joints},
         articulations={
@@ -159,17 +162,26 @@ def _between_roots(joint: Joint, model: Model) -> Joint:
     return replace(joint, a=a, b=b, frame_a=frame_a, frame_b=frame_b)
 
 
-def _with_stand_ins(bodies: dict[str, Body], joints: Mapping[str, Joint]) -> dict[str, Body]:
+def _with_stand_ins(
+    bodies: dict[str, Body], joints: Mapping[str, Joint], pinned: Collection[str]
+) -> dict[str, Body]:
     """No solver can move a body without mass. A stand-in has no weight, so holding torques stay true."""
     lacking = {id for id, body in bodies.items() if body.type == "dynamic" and body.is_massless}
     real = [id for id, body in bodies.items() if body.type == "dynamic" and id not in lacking]
     nearest: dict[str | None, Body] = {id: bodies[id] for id in real}
     for _, near, far in joint_graph(joints.values()).spanning_tree(real, lacking.__contains__):
         nearest[far] = nearest[near]
+    sliders = joint_graph(joint for joint in joints.values() if joint.kind == "slider")
+    fixed = [id for id in sliders.ends if id in pinned or id not in bodies or bodies[id].type == "static"]
+    unturning = {branch.far for branch in sliders.spanning_tree(fixed)}
     for id in lacking:
         like = nearest.get(id)
         mass = STAND_IN_FRACTION * (like.mass if like else DEFAULT_MASS)
         moment = STAND_IN_FRACTION * (max(principal_axes(like.inertia)[0]) if like else 0.01)
+        if (
+            id in unturning and like
+        ):  # there it changes no motion, and the solver needs it to bear long levers
+            moment = like.mass * _LONG_LEVER**2
         inertia = (moment, moment, moment, 0.0, 0.0, 0.0)
         bodies[id] = bodies[id]._replace(mass=mass, inertia=inertia, gravity=None, gravity_scale=0.0)
     return bodies
