@@ -112,6 +112,7 @@ READERS = [
     Reader("URDF", (".urdf", ".xacro"), _read_urdf, format="urdf"),
     Reader("glTF", (".glb", ".gltf"), _read_gltf, magic=b"glTF", format="gltf"),
     Reader("Godot", (".tscn",), _read_godot, magic=b"[gd_", format="godot"),
+    Reader("Godot", (".godot", ".scn"), _read_godot, is_scene=lambda head, path: False, format="godot"),
     Reader("MJCF", (".xml",), _read_mjcf, is_scene=_starts_mjcf, format="mjcf"),
 ]
 

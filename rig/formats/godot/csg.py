@@ -57,37 +57,37 @@ def _cut_solid(top: SceneNode, parts: list[SceneNode], shapes: Shapes, project: 
     for _, children in members:
         members += [(child, _parts(child)) for child in children]
 
-    def combine() -> list[GodotShape]:
-        solids: dict[SceneNode, Any] = {}
-        for node, children in reversed(members):
-            solid = _manifold(shapes.shared(solid_key(node), partial(own_solid, node, project)))
-            for child in children:
-                solid = _applied(solid, solids.pop(child), child)
-            solids[node] = solid
-        result = solids[top].to_mesh64()
-        mesh = Mesh(np.array(result.vert_properties), np.array(result.tri_verts, dtype=np.int64))
-        shape = mesh_shape("concave", top, mesh, "")
-        return [shape] if shape else []
-
     key = tuple((solid_key(node), len(own), node is top or node.local) for node, own in members)
-    return shapes.shared(key, combine)
+    return shapes.shared(key, partial(_combined, members, shapes, project))
 
 
-def _manifold(own: list[GodotShape]) -> Any:
-    """Godot cuts its solids with the same library."""
+def _combined(
+    members: list[tuple[SceneNode, list[SceneNode]]], shapes: Shapes, project: Project
+) -> list[GodotShape]:
+    """`members` are nodes with their parts, parents first. Godot cuts its solids with the same library."""
     try:
-        import manifold3d
+        from manifold3d import Manifold, ManifoldError, Mesh64
     except ImportError as error:
         hint = f'run  pip install ".[csg]"  in a clone of rig, or {BAKE}'
         raise UnreadError("a CSG subtraction or intersection", hint) from error
-    if not own:
-        return manifold3d.Manifold()
-    mesh = own[0].mesh or box_mesh(as_vec3(map(abs, own[0].sizes["halfExtents"][0])))
-    arrays: Any = np.array(mesh.vertices, order="C"), np.array(mesh.triangles, dtype=np.uint64, order="C")
+    top, solids = members[0][0], {}
     try:
-        return manifold3d.Manifold(manifold3d.Mesh64(*arrays))
-    except manifold3d.ManifoldError as error:
+        for node, parts in reversed(members):
+            own = shapes.shared(solid_key(node), partial(own_solid, node, project))
+            solids[node] = Manifold(Mesh64(*_arrays(own[0]))) if own else Manifold()
+            for part in parts:
+                solids[node] = _applied(solids[node], solids.pop(part), part)
+        result = solids[top].to_mesh64()
+    except ManifoldError as error:
         raise UnreadError("a CSG operation on a solid that is not closed", BAKE) from error
+    mesh = Mesh(np.array(result.vert_properties), np.array(result.tri_verts, dtype=np.int64))
+    shape = mesh_shape("concave", top, mesh, "")
+    return [shape] if shape else []
+
+
+def _arrays(shape: GodotShape) -> tuple[Any, Any]:
+    mesh = shape.mesh or box_mesh(as_vec3(map(abs, shape.sizes["halfExtents"][0])))
+    return np.array(mesh.vertices, order="C"), np.array(mesh.triangles, dtype=np.uint64, order="C")
 
 
 def _applied(solid: Any, other: Any, node: SceneNode) -> Any:

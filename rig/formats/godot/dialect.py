@@ -8,8 +8,8 @@ from rig.document.values import index_of, tokens_of
 from rig.findings import Finding
 from rig.formats.godot.project import Project
 from rig.model.colliders import LAYER_COUNT
-from rig.model.components import BODY, COLLIDER, LAYERS
-from rig.text import listed, number_text
+from rig.model.components import BODY, CHARACTER, COLLIDER, LAYERS
+from rig.text import listed
 
 #: Godot's angles are radians, and it takes any hull or triangle.
 _NORMAL = frozenset(
@@ -36,6 +36,19 @@ _HINTS = {
     "non-finite-number": _SIZES,
     "position-outside-limits": "Godot counts from the pose in the scene: let the limits include 0",
     "uneven-scale": "Godot does not support uneven scale: keep it even, and change the size of the shape",
+    "weak-actuator": "raise force_limit, or a hinge's max_impulse, which is the torque times one tick's time",
+}
+#: What Godot's property must be, for each field that can be out of range.
+_RANGES = {
+    (BODY, "mass"): "mass must be above 0",
+    (BODY, "drag"): "linear_damp must be at least 0",
+    (BODY, "angularDrag"): "angular_damp must be at least 0",
+    (COLLIDER, "halfExtents"): "size must be above 0 on at least two axes, and negative on none",
+    (COLLIDER, "friction"): "friction must be at least 0",
+    (COLLIDER, "restitution"): "bounce must be at least 0",
+    (CHARACTER, "floorSnap"): "floor_snap_length must be at least 0",
+    (CHARACTER, "slopeLimitDegrees"): "floor_max_angle must be at least 0",
+    (CHARACTER, "up"): "up_direction must not be Vector3(0, 0, 0)",
 }
 _WORDS = {
     '"continuous": true': "continuous_cd",
@@ -46,10 +59,6 @@ _WORDS = {
     ", the size and the unit": " and the size",
     "so on one-sided hosts": "so",
     "centerOfMass": "center_of_mass",
-    "floorSnap": "floor_snap_length",
-    "slopeLimitDegrees": "floor_max_angle",
-    "restitution": "bounce",
-    "angularDrag": "angular_damp",
     "dynamic body": "RigidBody3D",
     "kinematic body": "moving body",
     "sensor": "area",
@@ -74,7 +83,9 @@ class GodotDialect:
 
     def reword(self, found: Finding, value: Any) -> Finding | None:
         components = _components_at(found.pointer, value)
-        if found.rule in _NORMAL or self._is_explained(found) or _is_normal(found, components):
+        if found.rule in _NORMAL or self._is_explained(found):
+            return None
+        if found.rule == "implausible-density" and _has_default_mass(components):
             return None
         if found.rule == "not-read":  # so that one kind of lack does not hide behind another
             return replace(found, variant=found.message.rpartition('": ')[2])
@@ -82,10 +93,10 @@ class GodotDialect:
             return self._unmet(found, components[COLLIDER])
         if found.rule == "one-sided-mask":
             return self._falling(found, value)
-        if found.rule == "non-positive-value" and "/halfExtents" in found.pointer:
-            size = ", ".join(number_text(2 * half) for half in components[COLLIDER]["halfExtents"])
-            message = f'the size of "{found.entity}" is Vector3({size}), but each side must be above 0'
-            return replace(found, message=message, hint="even a flat floor needs some thickness")
+        if found.rule in ("schema", "non-positive-value", "zero-axis"):
+            component, _, name = found.pointer.partition("/components/")[2].partition("/")
+            if law := _RANGES.get((component, name.partition("/")[0])):
+                return replace(found, message=f'"{found.entity}": {law}', hint=None)
         hint = _HINTS.get(found.rule) or (found.hint and _in_godot_words(found.hint))
         return replace(found, message=_in_godot_words(found.message), hint=hint)
 
@@ -124,10 +135,9 @@ class GodotDialect:
         return f"layer{'s' if len(bits) > 1 else ''} {listed(names, most=6)}"
 
 
-def _is_normal(found: Finding, components: dict[str, Any]) -> bool:
-    if found.rule == "implausible-density":  # Godot's default, whatever the size
-        return bool(components.get(BODY, {}).get("mass") == 1)
-    return False
+def _has_default_mass(components: dict[str, Any]) -> bool:
+    """Godot's default is 1 kg, whatever the size."""
+    return bool(components.get(BODY, {}).get("mass") == 1)
 
 
 def _components_at(pointer: str, value: Any) -> dict[str, Any]:

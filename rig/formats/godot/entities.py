@@ -72,7 +72,9 @@ class Entities:
         """Counts what a short text can multiply, such as cells and keyframes, towards the limit."""
         self._weight += count
         if self._weight > MAX_ENTITIES:
-            message = f"this scene holds more than {MAX_ENTITIES:,} nodes, cells and keyframes"
+            message = (
+                f"with its cells, keyframes and CSG solids, this scene counts as over {MAX_ENTITIES:,} nodes"
+            )
             raise RefusalError(span, message, "test its parts one at a time", LIMIT_EXCEEDED)
 
     def mesh(self, mesh: Mesh, name: Callable[[], str], span: Span) -> str:

@@ -71,7 +71,8 @@ class Layout:
         if parent and self._stays_behind(node, parent):
             parent, frame = None, node.world
         self._choose_motion(node, parent)
-        if node.motion == "dynamic" and node.world.stretch is not UNSTRETCHED and not self._keeps_scale:
+        is_scaled = node.world.stretch is not UNSTRETCHED and not node.world.stretch.is_flat
+        if node.motion == "dynamic" and is_scaled and not self._keeps_scale:
             self._reset_scale(node)
             parent, frame = None, node.world
         entity = self._entities.add_node(node, parent.id if parent else self._holder_of(node))

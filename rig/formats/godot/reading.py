@@ -1,11 +1,14 @@
 """Reads a `.tscn` file as a Rig document."""
 
+from pathlib import Path
+
 import numpy as np
 
-from rig.document.document import Document, Files
+from rig.document.document import Document, Files, unreadable
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.source import SourceFile, Span, SpanTable, placed
 from rig.document.values import without_gc
+from rig.formats.faults import INVALID_FILE
 from rig.formats.godot.dialect import GodotDialect, layer_names
 from rig.formats.godot.entities import Entities
 from rig.formats.godot.instancing import scene_tree
@@ -13,8 +16,19 @@ from rig.formats.godot.project import Project
 from rig.formats.godot.sections import RefusalError
 from rig.formats.godot.translation import translate
 
+#: Files that a user may well name, with the message and the hint for each.
+_NO_TEXT_SCENES = {
+    ".godot": (
+        "this is a Godot project, and not a scene",
+        "name a .tscn, or the folder with --formats godot",
+    ),
+    ".scn": ("this is a binary Godot scene, which rig does not read", "save it from Godot as .tscn"),
+}
+
 
 def read_godot(data: bytes, path: str, files: Files) -> Document:
+    if other := _NO_TEXT_SCENES.get(Path(path).suffix.lower()):
+        return unreadable(path, INVALID_FILE.finding(other[0], hint=other[1]), is_scene=False)
     project = Project(path, files)
     try:
         with without_gc(), np.errstate(all="ignore"):

@@ -92,6 +92,8 @@ class Shapes:
     def shared(self, key: object, make: Callable[[], list[GodotShape]]) -> list[GodotShape]:
         if key not in self._read:
             self._read[key] = make()
+            for shape in self._read[key]:  # a line of text can ask for thousands of vertices
+                self._entities.charge(len(shape.mesh.vertices) // 10 if shape.mesh else 0, shape.source.span)
         return self._read[key]
 
     def put(self, shape: GodotShape, entity: GodotEntity, *, is_solid: bool = False) -> None:

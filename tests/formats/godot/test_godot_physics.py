@@ -236,13 +236,16 @@ def test_a_box_without_thickness_is_a_floor(level):
     assert found_in(path) == [] and after(path, 1).position[1] == approx(0.5, abs=0.01)
 
 
-def test_a_negative_box_is_reported_by_its_size(level):
-    (found,) = rig.validate(level(*ground("BoxShape3D", size="Vector3(4, -1, 4)"))).findings
-    assert (
-        marked(found) == "Vector3(4, -1, 4)"
-        and "Vector3(4, -1, 4)" in found.message
-        and "half" not in found.hint
-    )
+@pytest.mark.parametrize(
+    ("parts", "text", "words"),
+    [
+        (ground("BoxShape3D", size="Vector3(4, -1, 4)"), "Vector3(4, -1, 4)", "size must be above 0"),
+        ([body("Ball", linear_damp=-1)], "-1", "linear_damp must be at least 0"),
+    ],
+)
+def test_a_value_out_of_range_has_its_name_in_godot(parts, text, words, level):
+    (found,) = rig.validate(level(*parts)).findings
+    assert (found.severity, marked(found)) == ("error", text) and words in found.message
 
 
 @pytest.mark.parametrize(("settings", "radius", "rules"), [("", 0.5, ["scaled-collision"]), (JOLT, 1, [])])

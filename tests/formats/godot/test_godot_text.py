@@ -99,6 +99,14 @@ def test_a_path_that_leaves_the_project(path, write, tmp_path):
     assert found.rule == "invalid-file" and "outside the project" in found.message and path in marked(found)
 
 
+def test_a_project_or_a_binary_scene_is_explained_if_named_and_passed_over_in_a_folder(level, write, cli):
+    level(floor())
+    write(b"RSRC", "a.scn")
+    assert "--formats godot" in cli("validate", "project.godot", status=1).stdout
+    assert "binary" in cli("validate", "a.scn", status=1).stdout
+    assert cli("validate", ".", "--formats", "godot").stdout == "1 file checked: no findings\n"
+
+
 def test_a_circle_of_instances(level):
     level(external("res://a.tscn", 1), instance("Back", 1), name="b.tscn")
     (found,) = rig.validate(level(external("res://b.tscn", 1), instance("B", 1), name="a.tscn")).findings
