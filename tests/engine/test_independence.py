@@ -68,3 +68,11 @@ def near_part(*entities):
 @pytest.mark.parametrize("far", FAR)
 def test_far_things_change_nothing(far):
     assert near_part(*heap(), *FAR[far]) == near_part(*heap()) == near_part(*FAR[far], *heap())
+
+
+def test_faster_bodies_far_away_do_not_hide_a_bullet_that_passes_a_pane():
+    pane = entity("pane", [5.1, 0, 0], body={}, collider=box(0.01, 1, 1))
+    bullet = entity("bullet", body={"velocity": [300, 0, 0]}, collider=sphere(0.05))
+    shot = scene(pane, bullet, *crowd(40, 0, velocity=[0, 400, 0]), gravity=[0, 0, 0])
+    findings = rig.simulate(shot, seconds=0.1, quality="accurate").findings
+    assert [found.entity for found in findings if found.rule == "fell-through"] == ["bullet"]

@@ -57,6 +57,7 @@ class Impacts:
         world.event_handler = self._collector  # type: ignore[assignment]  # the stub leaves this class out
         self._lowest_speed = math.inf
         self._balls: set[int] = set()  # by handle index
+        self._event_speeds: set[float] = set()
         self._hollows: set[int] = set()
         self._mobility: dict[str, float] = {}  # the most speed² that a point can have per joule
         self._levers: dict[str, float] = {}
@@ -77,6 +78,7 @@ class Impacts:
         solids = body.solids
         for collider in solids:
             self._lowest_speed = min(self._lowest_speed, collider.model.surface.min_event_speed)
+            self._event_speeds.add(collider.model.surface.min_event_speed)
             is_hollow = isinstance(collider.model.shape, Concave | Decomposed)
             (self._hollows.add if is_hollow else self._hollows.discard)(collider.handle.index)
             is_ball = isinstance(collider.model.shape, Sphere)
@@ -116,7 +118,9 @@ class Impacts:
         pairs = set(map(_pair, filter(_started, collector.drain_collision_events())))
         pushed = map(_pair, collector.drain_contact_force_events())
         self._motions.clear()
-        if self._is_any_fast:
+        if not self._hollows and len(self._event_speeds) == 1:  # the same test, but quicker
+            pairs.update(filter(self._balls.isdisjoint, pushed))
+        elif self._is_any_fast:
             pairs.update(filter(self._can_strike_again, pushed))
         self._time += self._dt
         if self._recent:

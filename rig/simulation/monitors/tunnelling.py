@@ -19,7 +19,7 @@ FELL_THROUGH = Rule(
 
     Either it moved farther in one step than the two are thick, or something far heavier forced it through.
     Set `continuous` on fast bodies, thicken the solid, or take a shorter step. With more than 32 bodies
-    awake, only the fastest, the deepest and those that drop out of the world are examined.
+    awake, only the fast, the deepest and those that drop out of the world are examined.
 
     Bad:
         world: world: {gravity: [0, 0, 0]}
@@ -35,7 +35,7 @@ FELL_THROUGH = Rule(
 )
 
 
-#: How many of a crowd's fastest bodies, and of its deepest, are followed from step to step.
+#: How many of a crowd's deepest bodies are followed from step to step; at `fast`, of its fastest too.
 _FOLLOWED = 8
 
 
@@ -48,6 +48,7 @@ class Tunnelling:
         self._stage, self._table = stage, table
         self._crossings = CrossingTracker(stage.collision, self._may_pass)
         self._revision = stage.revision
+        self._follows_all_fast = stage.model.quality == "accurate"
         self._fast = self._fastest()
         self._pressures: dict[str, str | None] = {}  # on the deepest
         self.findings: dict[str | None, Finding] = {}
@@ -61,7 +62,9 @@ class Tunnelling:
         ids: Sequence[str] = stage.engine.awake()
         if is_crowd := len(ids) > CROWD:
             ids = [id for id in (*self._fast, *self._pressures) if id in stage.bodies]
-        for part, solid, speed in self._crossings.look(ids, jumped, widely=not is_crowd):
+        for part, solid, speed in self._crossings.look(
+            ids, jumped, widely=self._follows_all_fast or not is_crowd
+        ):
             if not self._is_glancing_blow(part, solid, speed):
                 self._report(part, solid, speed)
 
@@ -79,7 +82,8 @@ class Tunnelling:
 
     def _fastest(self) -> list[str]:
         table, colliders_of = self._table, self._stage.collision.colliders_of
-        rows = np.argsort(-table.kinetic / table.masses, kind="stable")[:_FOLLOWED].tolist()
+        most = np.count_nonzero(table.kinetic) if self._follows_all_fast else _FOLLOWED
+        rows = np.argsort(-table.kinetic / table.masses, kind="stable")[:most].tolist()
         ids = [table.ids[row] for row in rows]
         return [id for id in ids if any(self._is_fast(self._speed(id), part) for part in colliders_of(id))]
 
