@@ -19,7 +19,8 @@ from rig.formats.imported_entities import Entities, EntityBuilder
 from rig.formats.imported_model import ImportedModel, ImportTransform, model_name
 from rig.formats.imported_scene import note_unmoved, scene_entities, without_world
 from rig.formats.losses import Losses
-from rig.formats.meshes.importing import MESH_SUFFIXES, read_mesh_file
+from rig.formats.meshes.importing import read_mesh_file
+from rig.formats.meshes.reading import MESH_SUFFIXES
 from rig.formats.reading import disk_files, format_of, scene_suffixes
 from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
 from rig.geometry.vectors import NO_ROTATION, ZERO, Pose, as_vec3

@@ -34,7 +34,6 @@ _REPORTERS = (
     "rig.document.source",
     "rig.schema.screening",
     "rig.formats.faults",
-    "rig.formats.mjcf.faults",
     "rig.formats.urdf.faults",
     "rig.formats.gltf.faults",
     "rig.formats.godot.mistakes",

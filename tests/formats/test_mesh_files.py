@@ -1,5 +1,7 @@
 import io
 import struct
+import subprocess
+import sys
 from contextlib import suppress
 
 import numpy as np
@@ -161,3 +163,11 @@ def test_the_triangles_of_a_mesh_that_collides_as_its_hull_are_not_judged():
     for extra, rules in [({}, {"degenerate-triangles", "inverted-mesh"}), ({"rig.sim.rigidbody": {}}, set())]:
         scene = {"rig": "1.10.0", "entities": [{"id": "rock", "components": parts | extra}]}
         assert {found.rule for found in rig.validate(scene).findings} == rules
+
+
+def test_only_a_dae_file_costs_the_import_of_trimesh():
+    code = f"""import sys
+from rig.formats.meshes.reading import read_mesh
+read_mesh({SOLID.encode()}, "m.stl")
+assert "trimesh" not in sys.modules"""
+    subprocess.run([sys.executable, "-c", code], check=True)

@@ -2,17 +2,6 @@
 
 from rig.findings import Rule
 
-APPROXIMATED = Rule(
-    "approximated",
-    "note",
-    """A part of a glTF file runs a little differently from how it is written.
-
-    Examples are a cone that collides as its hull, and a `staticFriction` that differs from the
-    `dynamicFriction`. It is a warning where the file is probably at fault, as with a collision name on a node
-    that has no mesh, or a sphere that is scaled unevenly. What cannot be run at all is `not-read`.
-    """,
-)
-
 UNMARKED_COLLISION = Rule(
     "unmarked-collision",
     "note",

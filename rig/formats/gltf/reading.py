@@ -12,9 +12,9 @@ from rig.document.scanning import JsonSourceMap
 from rig.document.source import SourceFile, Span, placed
 from rig.document.values import dig, shown, tokens_of, without_gc
 from rig.findings import Finding
-from rig.formats.faults import INVALID_FILE
+from rig.formats.faults import APPROXIMATED, INVALID_FILE
 from rig.formats.gltf.dialect import GltfDialect
-from rig.formats.gltf.faults import APPROXIMATED, UNMARKED_COLLISION
+from rig.formats.gltf.faults import UNMARKED_COLLISION
 from rig.formats.gltf.file import GltfFile, GltfSyntaxError
 from rig.formats.gltf.objects import GltfError
 from rig.formats.gltf.scene import ReadParts, read_gltf

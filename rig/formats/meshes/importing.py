@@ -5,10 +5,8 @@ from pathlib import Path
 from rig.document.linked_files import read_bytes
 from rig.formats.imported_model import ImportedModel, ImportTransform, VisualMesh
 from rig.formats.losses import Losses
-from rig.formats.meshes.reading import MESH_SUFFIXES, read_mesh
+from rig.formats.meshes.reading import read_mesh
 from rig.geometry.vectors import NO_ROTATION
-
-__all__ = ["MESH_SUFFIXES", "read_mesh_file"]
 
 
 def read_mesh_file(path: Path, name: str, transform: ImportTransform, losses: Losses) -> ImportedModel:

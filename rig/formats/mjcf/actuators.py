@@ -9,7 +9,7 @@ import numpy as np
 from mujoco import mjtBias, mjtDyn, mjtGain, mjtTrn
 
 from rig.formats.mjcf.couplings import HINGE, SLIDE, Coupling, rig_units, through
-from rig.formats.mjcf.parts import Part, Parts
+from rig.formats.mjcf.parts import CompiledModel, Member
 from rig.model.components import ACTUATOR
 from rig.text import number_text, rounded
 
@@ -28,7 +28,7 @@ class _Law(NamedTuple):
     cap: float
 
 
-def add_actuators(parts: Parts, couplings: dict[int, Coupling], positions: Any) -> None:
+def add_actuators(parts: CompiledModel, couplings: dict[int, Coupling], positions: Any) -> None:
     model, by_joint = parts.model, defaultdict(list)
     for actuator, part in enumerate(parts.actuators):
         group = int(model.actuator_group[actuator])
@@ -105,7 +105,7 @@ def _gearing(model: Any, actuator: int, couplings: dict[int, Coupling]) -> Coupl
     return Coupling(shares[0][0].leader, multiplier, offset) if multiplier else None
 
 
-def _control_range(parts: Parts, actuator: int) -> tuple[float, float]:
+def _control_range(parts: CompiledModel, actuator: int) -> tuple[float, float]:
     model, control = parts.model, parts.model.actuator_ctrladr[actuator]
     is_limited = (
         model.actuator_ctrlnum[actuator] and model.actuator_ctrllimited[control] and parts.is_on("clampctrl")
@@ -114,7 +114,7 @@ def _control_range(parts: Parts, actuator: int) -> tuple[float, float]:
     return low, high
 
 
-def _is_idle(parts: Parts, actuator: int) -> bool:
+def _is_idle(parts: CompiledModel, actuator: int) -> bool:
     low, high = _control_range(parts, actuator)
     is_plain = parts.model.actuator_gaintype[actuator] in (
         int(mjtGain.mjGAIN_FIXED),
@@ -123,7 +123,7 @@ def _is_idle(parts: Parts, actuator: int) -> bool:
     return low <= 0 <= high and is_plain and parts.actuators[actuator].element.tag != "plugin"
 
 
-def _law(parts: Parts, actuator: int, gearing: Coupling) -> _Law | None:
+def _law(parts: CompiledModel, actuator: int, gearing: Coupling) -> _Law | None:
     model, part = parts.model, parts.actuators[actuator]
     dynamics, bias = model.actuator_dyntype[actuator], model.actuator_biastype[actuator]
     is_linear = dynamics in _LINEAR_DYNAMICS and bias in _LINEAR_BIASES
@@ -165,7 +165,7 @@ def _law(parts: Parts, actuator: int, gearing: Coupling) -> _Law | None:
     return _Law(gear * force, -gear * gear * by_length, -gear * gear * by_rate, most)
 
 
-def _add_drive(parts: Parts, part: Part, joint: int, law: _Law, positions: Any) -> None:
+def _add_drive(parts: CompiledModel, part: Member, joint: int, law: _Law, positions: Any) -> None:
     model, unit = parts.model, rig_units(parts.model, joint)
     fields: dict[str, Any] = {"joint": parts.joints[joint].id}
     if law.stiffness:

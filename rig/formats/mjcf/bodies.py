@@ -18,7 +18,7 @@ from rig.formats.mjcf.couplings import (
     rig_units,
 )
 from rig.formats.mjcf.geoms import place
-from rig.formats.mjcf.parts import Part, Parts, pose_of
+from rig.formats.mjcf.parts import CompiledModel, Member, pose_of
 from rig.geometry.inertia import from_matrix
 from rig.geometry.vectors import (
     IDENTITY,
@@ -39,10 +39,10 @@ _KINDS = {HINGE: "hinge", SLIDE: "slider", BALL: "ball"}
 _NO_MASS = {"mass": MASSLESS, "centerOfMass": [0, 0, 0], "inertia": [0] * 6}
 
 
-class Bodies:
+class BodyTree:
     """A body with several joints has a massless body, `<joint>/link`, between each two of them."""
 
-    def __init__(self, parts: Parts, couplings: dict[int, Coupling], positions: Any) -> None:
+    def __init__(self, parts: CompiledModel, couplings: dict[int, Coupling], positions: Any) -> None:
         self._parts, self._model, self._table = parts, parts.model, parts.table
         self._couplings, self._positions = couplings, positions
         self.made_up: set[str] = set()
@@ -62,7 +62,7 @@ class Bodies:
         kind = "dynamic" if joints else "kinematic" if model.body_mocapid[body] >= 0 else self._types[parent]
         self._types[body] = kind
         inertial = part.element.find("inertial")
-        weighed = Part(part.id, inertial or part.element, ())
+        weighed = Member(part.id, inertial or part.element, ())
         places = {"mass": weighed.span_of("mass")}
         if inertial:
             places |= {
@@ -79,7 +79,7 @@ class Bodies:
             anchor = holder_pose.local(pose.apply(as_vec3(model.jnt_pos[joint].tolist())))
             pose, moved = pose.compose(self._motion(joint)), part.id
             if joint != joints[-1]:
-                link = Part(self._parts.ids.claim(f"{self._parts.joints[joint].id}/link"), part.element, ())
+                link = Member(self._parts.ids.claim(f"{self._parts.joints[joint].id}/link"), part.element, ())
                 self._table.put(moved := link.id, BODY, dict(_NO_MASS), self._parts.joints[joint].span)
                 place(self._parts, link, parent, pose)
                 self.made_up.add(moved)
@@ -152,7 +152,7 @@ class Bodies:
         if kind != "ball":
             self._add_drivetrain(joint, part, "stiffness" in fields)
 
-    def _add_drivetrain(self, joint: int, part: Part, has_spring: bool) -> None:
+    def _add_drivetrain(self, joint: int, part: Member, has_spring: bool) -> None:
         model, dof = self._model, self._model.jnt_dofadr[joint]
         has_friction = self._parts.is_on("frictionloss") and self._parts.is_on("constraint")
         armature = model.dof_armature[dof] + self._geared(joint, "armature")

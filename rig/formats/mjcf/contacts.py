@@ -6,7 +6,9 @@ from collections.abc import Callable, Iterator
 from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple
 
-from rig.formats.mjcf.parts import Parts
+from mujoco import mjtEnableBit
+
+from rig.formats.mjcf.parts import CompiledModel
 from rig.model.colliders import LAYER_COUNT
 from rig.model.components import EXCLUDE
 from rig.text import number_text, rounded
@@ -33,7 +35,7 @@ class _Filter(NamedTuple):
         return bool(self.contype & other.conaffinity or self.conaffinity & other.contype)
 
 
-class _Surface(NamedTuple):
+class _GeomSurface(NamedTuple):
     friction: float
     is_slippery: bool  # condim is 1
     priority: int
@@ -43,8 +45,8 @@ class _Surface(NamedTuple):
 _Choice = tuple[float, str]  # a collider's friction and its combine mode
 
 
-class Contacts:
-    def __init__(self, parts: Parts) -> None:
+class ContactRules:
+    def __init__(self, parts: CompiledModel) -> None:
         self._parts = parts
         model = self._model = parts.model
         is_on = parts.is_on("contact") and parts.is_on("constraint")
@@ -87,7 +89,7 @@ class Contacts:
             self._parts.unread(0, what, self._parts.geoms[geom].span_of("contype", "conaffinity"), "world")
         return fields
 
-    def _surface(self, geom: int) -> _Surface:
+    def _surface(self, geom: int) -> _GeomSurface:
         model, own = self._model, self._filters[geom]
         friction, condim, priority = (
             model.geom_friction[geom, 0],
@@ -100,7 +102,9 @@ class Contacts:
             pair = self._pairs[geom, min(own.partners)]
             friction, condim = model.pair_friction[pair, 0], model.pair_dim[pair]
             priority += model.body_weldid[model.geom_bodyid[geom]] > 0
-        return _Surface(float(friction), bool(condim == 1), int(priority), own)
+        if model.opt.enableflags & int(mjtEnableBit.mjENBL_OVERRIDE):
+            friction = model.opt.o_friction[0]
+        return _GeomSurface(float(friction), bool(condim == 1), int(priority), own)
 
     def _true_friction(self, a: int, b: int) -> float:
         model = self._model
@@ -114,20 +118,22 @@ class Contacts:
         both = low.friction, high.friction
         return (max(both), math.sqrt(abs(math.prod(both))), min(both))[self._mix]
 
-    def _frictions(self) -> dict[_Surface, dict[str, Any]]:
+    def _frictions(self) -> dict[_GeomSurface, dict[str, Any]]:
         """No modes express priorities, condim and pairs in general. The best of a few choices is taken."""
-        trees: dict[_Surface, dict[int, int]] = defaultdict(dict)  # a geom of each, with -1 for what is fixed
+        trees: dict[_GeomSurface, dict[int, int]] = defaultdict(
+            dict
+        )  # a geom of each, with -1 for what is fixed
         for geom in self.solids:
-            trees[self._surface(geom)].setdefault(
-                int(self._model.body_treeid[self._model.geom_bodyid[geom]]), geom
-            )
+            body = self._model.geom_bodyid[geom]
+            tree = int(self._model.body_rootid[body]) if self._model.body_treeid[body] >= 0 else -1
+            trees[self._surface(geom)].setdefault(tree, geom)
         cases = list(self._cases(trees)) if len(trees) <= _MOST_SURFACES else []
 
-        def misses(choices: dict[_Surface, _Choice]) -> list[tuple[bool, int, int, float, float]]:
+        def misses(choices: dict[_GeomSurface, _Choice]) -> list[tuple[bool, int, int, float, float]]:
             given = ((_combined(choices[one], choices[other]), case) for one, other, case in cases)
             return [(*case, found) for found, case in given if abs(found - case[-1]) > 1e-6]
 
-        def badness(choices: dict[_Surface, _Choice]) -> tuple[int, int]:
+        def badness(choices: dict[_GeomSurface, _Choice]) -> tuple[int, int]:
             return sum(is_between_trees for is_between_trees, *_ in misses(choices)), len(misses(choices))
 
         best = min(self._choices(list(trees)), key=badness)
@@ -143,8 +149,8 @@ class Contacts:
         }
 
     def _cases(
-        self, trees: dict[_Surface, dict[int, int]]
-    ) -> Iterator[tuple[_Surface, _Surface, tuple[bool, int, int, float]]]:
+        self, trees: dict[_GeomSurface, dict[int, int]]
+    ) -> Iterator[tuple[_GeomSurface, _GeomSurface, tuple[bool, int, int, float]]]:
         """For each two surfaces that meet: whether on different trees, a geom of each, and their friction."""
         for one, other in combinations_with_replacement(trees, 2):
             ends = list(product(list(trees[one].items())[:2], list(trees[other].items())[:2]))
@@ -152,7 +158,7 @@ class Contacts:
             if self._meet(a, b) and max(tree_a, tree_b) >= 0:
                 yield one, other, (tree_a != tree_b, a, b, self._true_friction(a, b))
 
-    def _choices(self, surfaces: list[_Surface]) -> Iterator[dict[_Surface, _Choice]]:
+    def _choices(self, surfaces: list[_GeomSurface]) -> Iterator[dict[_GeomSurface, _Choice]]:
         lowest = min((each.priority for each in surfaces), default=0)
         common = min((each.friction for each in surfaces if each.priority == lowest), default=0)
         usual = ("maximum", "multiply", "minimum")[self._mix]

@@ -7,7 +7,7 @@ import mujoco
 import numpy as np
 
 from rig.document.values import shown
-from rig.formats.mjcf.parts import Parts
+from rig.formats.mjcf.parts import CompiledModel
 from rig.formats.urdf.faults import STARTS_AT_LIMIT
 from rig.text import number_text
 
@@ -29,18 +29,18 @@ def rig_units(model: Any, joint: int) -> float:
     return 180 / math.pi if model.jnt_type[joint] == HINGE else 1.0
 
 
-def active_equalities(parts: Parts, *types: Any) -> list[int]:
+def active_equalities(parts: CompiledModel, *types: Any) -> list[int]:
     model, is_on = parts.model, parts.is_on("equality") and parts.is_on("constraint")
     return np.flatnonzero(model.eq_active0 & np.isin(model.eq_type, list(map(int, types))) & is_on).tolist()
 
 
-def limits_of(parts: Parts, joint: int) -> tuple[float, float] | None:
+def limits_of(parts: CompiledModel, joint: int) -> tuple[float, float] | None:
     low, high = parts.model.jnt_range[joint].tolist()
     is_limited = parts.model.jnt_limited[joint] and parts.is_on("limit") and parts.is_on("constraint")
     return (low, high) if is_limited else None
 
 
-def find_couplings(parts: Parts) -> dict[int, Coupling]:
+def find_couplings(parts: CompiledModel) -> dict[int, Coupling]:
     """By follower. An equality works both ways, so a joint with an actuator is made the leader."""
     model, couplings = parts.model, dict[int, Coupling]()
     driven = set(
@@ -72,7 +72,7 @@ def through(couplings: dict[int, Coupling], joint: int) -> Coupling:
     return Coupling(joint, multiplier, offset)
 
 
-def start_positions(parts: Parts, couplings: dict[int, Coupling]) -> Any:
+def start_positions(parts: CompiledModel, couplings: dict[int, Coupling]) -> Any:
     """`qpos0`, moved to where MuJoCo's soft limits and equalities would push it."""
     model = parts.model
     positions = model.qpos0.copy()

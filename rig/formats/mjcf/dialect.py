@@ -72,6 +72,8 @@ class MjcfDialect:
             case "initial-overlap":
                 move = re.sub(r"\[(.*)\].*", lambda numbers: f'"{numbers[1].replace(",", "")}"', hint)
                 hint = f'{move}, start from a scenario\'s "pose", or add an <exclude> to <contact>'
+            case "massless-link":
+                hint = hint.replace("state its mass and inertia", "give it an <inertial>, or denser geoms")
             case "weak-actuator":
                 hint = "widen its forcerange, or the joint's actuatorfrcrange; or lighten the load"
             case "tunnelling-risk":

@@ -6,8 +6,8 @@ import mujoco
 import numpy as np
 
 from rig.formats.fields import cylinder_components, mesh_fields, transform_fields, welded
-from rig.formats.mjcf.contacts import NO_CONTACT, Contacts
-from rig.formats.mjcf.parts import Part, Parts, pose_of
+from rig.formats.mjcf.contacts import NO_CONTACT, ContactRules
+from rig.formats.mjcf.parts import CompiledModel, Member, pose_of
 from rig.geometry.frames import Stretch
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Sphere
@@ -24,19 +24,19 @@ _ELLIPSOID_DETAIL = 32
 _PLACING = ("pos", "fromto")
 
 
-def place(parts: Parts, part: Part, parent: int, pose: Pose) -> None:
+def place(parts: CompiledModel, part: Member, parent: int, pose: Pose) -> None:
     parts.table.put(part.id, RELATIONSHIP, {"parent": parts.bodies[parent].id}, part.span)
     fields = {"position": [0, 0, 0], **transform_fields(pose)}
     parts.table.put(part.id, TRANSFORM, fields, part.span, position=part.span_of(*_PLACING))
 
 
-def add_geoms(parts: Parts) -> set[int]:
+def add_geoms(parts: CompiledModel) -> set[int]:
     """Returns the bodies that have a geom which is no collider.
 
     A geom that collides with nothing is decoration, unless its whole tree is so: that would leave no picture.
     """
     model = parts.model
-    solids = Contacts(parts).collider_fields()
+    solids = ContactRules(parts).collider_fields()
     roots = model.body_rootid[model.geom_bodyid].tolist()
     solid_roots, holders, decorated = {roots[geom] for geom in solids}, dict[int, str](), set()
     plugged = {parent for parent, _ in parts.sources.plugins}

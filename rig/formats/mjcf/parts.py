@@ -10,7 +10,7 @@ from rig.document.entity import Ids
 from rig.document.source import Span
 from rig.document.values import shown
 from rig.formats.entity_table import EntityTable
-from rig.formats.mjcf.faults import APPROXIMATED
+from rig.formats.faults import APPROXIMATED
 from rig.formats.mjcf.sources import Sources
 from rig.formats.urdf.faults import Faults
 from rig.formats.xml_tree import Element
@@ -20,7 +20,7 @@ NOT_RUN = "rig's engine has nothing like it; if it does not matter here, ignore 
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class Member:
     id: str
     element: Element
     defaults: tuple[Element, ...]  # of its class and the classes above, nearest first
@@ -37,7 +37,7 @@ class Part:
         return self.span
 
 
-class Parts:
+class CompiledModel:
     """Each list is in MuJoCo's order, so that its arrays and these have the same indices."""
 
     def __init__(self, spec: Any, model: Any, sources: Sources) -> None:
@@ -55,7 +55,7 @@ class Parts:
             self._names = {each.name: kind for each in members if each.name} | self._names
         self.ids = Ids(self._names)
         self._counts = Counter[str]()
-        self.bodies: list[Part] = []
+        self.bodies: list[Member] = []
         for each in sorted(spec.bodies, key=lambda each: each.id):
             self.bodies.append(self._part(each, "body", model.body_parentid))
         self.joints = self._parts(spec.joints, "joint", model.jnt_bodyid)
@@ -73,7 +73,7 @@ class Parts:
 
     def option_span(self, *attributes: str) -> Span:
         options = self.sources.root.find_all("option")[::-1]
-        return Part("", self.sources.root, tuple(options)).span_of(*attributes)
+        return Member("", self.sources.root, tuple(options)).span_of(*attributes)
 
     def is_flexible(self, body: int) -> bool:
         """Whether it is a point of a `<flexcomp>`."""
@@ -84,7 +84,7 @@ class Parts:
             self.bodies[0 if self.is_flexible(body) else body].id, what, affects, NOT_RUN, span
         )
 
-    def note(self, part: Part, span: Span, variant: str, message: str, hint: str) -> None:
+    def note(self, part: Member, span: Span, variant: str, message: str, hint: str) -> None:
         """`message` goes on from the part's name."""
         self.faults.add(APPROXIMATED, span, f"{shown(part.id)} {message}", hint, variant=variant)
 
@@ -93,10 +93,10 @@ class Parts:
         for inner in default.find_all("default"):
             self._add_class(inner, inner.attributes.get("class", ""), self._classes[name])
 
-    def _parts(self, members: Any, kind: str, owners: Any = None) -> list[Part]:
+    def _parts(self, members: Any, kind: str, owners: Any = None) -> list[Member]:
         return [self._part(each, kind, owners) for each in sorted(members, key=lambda each: each.id)]
 
-    def _part(self, member: Any, kind: str, owners: Any) -> Part:
+    def _part(self, member: Any, kind: str, owners: Any) -> Member:
         """MJCF has a set of names for each kind, and a scene has one. The place is that in its body."""
         stem = kind if owners is None or not self.bodies else f"{self.bodies[owners[member.id]].id}/{kind}"
         self._counts[stem] += 1
@@ -109,7 +109,7 @@ class Parts:
         defaults = (
             self._classes.get(member.classname.name, ()) if kind in ("joint", "geom", "actuator") else ()
         )
-        return Part(id, element, tuple(each for each in defaults if each.tag == element.tag))
+        return Member(id, element, tuple(each for each in defaults if each.tag == element.tag))
 
 
 def pose_of(position: Any, quaternion: Any) -> Pose:

@@ -9,13 +9,13 @@ from rig.document.parsing import NON_FINITE_NUMBER
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.source import Span, SpanTable
 from rig.formats.mjcf.actuators import add_actuators
-from rig.formats.mjcf.bodies import Bodies
+from rig.formats.mjcf.bodies import BodyTree
 from rig.formats.mjcf.compiling import compile_model
 from rig.formats.mjcf.couplings import BALL, FREE, Coupling, find_couplings, rig_units, start_positions
 from rig.formats.mjcf.dialect import MjcfDialect
 from rig.formats.mjcf.faults import fault
 from rig.formats.mjcf.geoms import add_geoms
-from rig.formats.mjcf.parts import Parts, pose_of
+from rig.formats.mjcf.parts import CompiledModel, pose_of
 from rig.formats.mjcf.sources import Sources
 from rig.formats.mjcf.unread import add_unread
 from rig.model.components import WORLD
@@ -24,12 +24,12 @@ from rig.model.components import WORLD
 def translate(sources: Sources) -> Document:
     """Raises `XmlError`."""
     spec, model = compile_model(sources)
-    parts = Parts(spec, model, sources)
+    parts = CompiledModel(spec, model, sources)
     with np.errstate(all="ignore"):
         couplings = find_couplings(parts)
         positions = start_positions(parts, couplings)
         _refuse_overflow(positions.tolist(), sources.root.span)
-        bodies = Bodies(parts, couplings, positions)
+        bodies = BodyTree(parts, couplings, positions)
         decorated = add_geoms(parts)
         add_actuators(parts, couplings, positions)
         add_unread(parts, couplings)
@@ -64,7 +64,7 @@ def _refuse_overflow(value: object, span: Span) -> None:
         raise fault(span, message, "lengths are in metres, and masses in kg", NON_FINITE_NUMBER) from None
 
 
-def _keyframes(parts: Parts, couplings: dict[int, Coupling]) -> dict[str, NamedPose]:
+def _keyframes(parts: CompiledModel, couplings: dict[int, Coupling]) -> dict[str, NamedPose]:
     model, poses = parts.model, {}
     for key in range(model.nkey):
         if not (name := model.key(key).name):

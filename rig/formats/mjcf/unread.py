@@ -5,14 +5,14 @@ from mujoco import mjtEq, mjtGeom
 
 from rig.formats.mjcf.actuators import tendon_bodies
 from rig.formats.mjcf.couplings import BALL, FREE, Coupling, active_equalities
-from rig.formats.mjcf.parts import Parts
+from rig.formats.mjcf.parts import CompiledModel
 
 _ROUND = tuple(int(each) for each in (mjtGeom.mjGEOM_SPHERE, mjtGeom.mjGEOM_CAPSULE, mjtGeom.mjGEOM_CYLINDER))
 #: A contact whose damping ratio is below this gives back over 5% of the speed.
 _BOUNCY = 0.7
 
 
-def add_unread(parts: Parts, couplings: dict[int, Coupling]) -> None:
+def add_unread(parts: CompiledModel, couplings: dict[int, Coupling]) -> None:
     model = parts.model
     if model.opt.density or model.opt.viscosity:
         parts.unread(0, "the drag and lift of the medium", parts.option_span("density", "viscosity"), "world")
@@ -43,7 +43,7 @@ def add_unread(parts: Parts, couplings: dict[int, Coupling]) -> None:
         _add_geom(parts, geom)
 
 
-def _add_tendons(parts: Parts) -> None:
+def _add_tendons(parts: CompiledModel) -> None:
     """One that only measures a length changes nothing."""
     model = parts.model
     arrays = {"range": model.tendon_limited, "frictionloss": model.tendon_frictionloss}
@@ -58,7 +58,7 @@ def _add_tendons(parts: Parts) -> None:
                 parts.unread(body, f'the {acting[0]} of tendon "{part.id}"', part.span_of(*acting))
 
 
-def _add_joint(parts: Parts, joint: int) -> None:
+def _add_joint(parts: CompiledModel, joint: int) -> None:
     model, part = parts.model, parts.joints[joint]
     body, dof, kind = model.jnt_bodyid[joint], model.jnt_dofadr[joint], model.jnt_type[joint]
     lacking = {"stiffness": model.jnt_stiffnesspoly[joint].any(), "damping": model.dof_dampingpoly[dof].any()}
@@ -73,7 +73,7 @@ def _add_joint(parts: Parts, joint: int) -> None:
             parts.unread(body, f'the {name} of {called} "{part.id}"', part.span_of(name))
 
 
-def _add_geom(parts: Parts, geom: int) -> None:
+def _add_geom(parts: CompiledModel, geom: int) -> None:
     model, part = parts.model, parts.geoms[geom]
     body = model.geom_bodyid[geom]
     lacking = {"surfacevel": model.geom_surfacevel[geom].any(), "adhesion": model.geom_adhesion[geom]}

@@ -96,6 +96,7 @@ def test_the_same_geoms_collide_as_in_mujoco(write):
         ('friction="0.2"', 'friction="0.4"', "", 0.4),
         ('friction="0.9"', 'friction="0.3" priority="1"', "", 0.3),
         ('condim="1"', 'condim="1"', "", 0),
+        ("", "", '<option o_friction="0.1"><flag override="enable"/></option>', 0.1),
         (
             "",
             'contype="0" conaffinity="0"',
