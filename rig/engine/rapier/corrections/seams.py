@@ -78,7 +78,7 @@ class Seams:
                 self._levels[tile.level] += 1
                 if isinstance(shape, Concave) and _has_rims(shape.mesh, _local_up(collider)):
                     self.floors[index] = {index: tile}
-        joined = set()
+        joined: set[int] = set()
         for index, tile in fresh.items():
             for other in self._neighbours(index, tile):
                 self.floors.setdefault(index, {index: tile})[other] = self._tiles[other]
