@@ -24,6 +24,8 @@ _YIELDING_RESPONSE = 120.0
 _MOST_SAG = 1e-4
 #: The fraction of a new load that it learns in each solver step.
 _LEARNING = 0.1
+#: The solver lets a loaded motor creep. Dry friction pulls back at up to this speed (rad/s, m/s).
+_ANGULAR_CREEP, _LINEAR_CREEP = 0.03, 0.003
 #: In effort mode, a speed that is never reached.
 _UNREACHABLE_SPEED = 1e9
 #: A drive at its top speed counts as being this fraction short of it.
@@ -70,12 +72,17 @@ def approach(error: float, braking: float, dt: float) -> float:
 class DryFriction:
     """A motor that tries to keep a joint where it last stopped, with no more than its friction."""
 
-    def __init__(self) -> None:
+    def __init__(self, is_angular: bool) -> None:
         self._anchor: float | None = None
+        self._most_speed = _ANGULAR_CREEP if is_angular else _LINEAR_CREEP
 
     def command(self, friction: float, now: DriveState) -> MotorCommand:
-        if self._anchor is None or abs(now.effort) >= SATURATED * friction:
+        if self._anchor is None or friction == 0:
             self._anchor = now.position
+        if abs(now.effort) >= SATURATED * friction:  # it slips, and drags its anchor along
+            self._anchor = now.position + _clamp(
+                self._anchor - now.position, self._most_speed * now.dt / _CLOSING
+            )
         return MotorCommand(speed=(self._anchor - now.position) * _CLOSING / now.dt, cap=friction)
 
 

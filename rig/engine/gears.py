@@ -17,9 +17,12 @@ _GRIP = 0.5
 _ROTOR_GRIP = 1.4
 #: A damper is also strong enough to pass on its load with no more slip than this (rad/s, m/s).
 _ANGULAR_SLIP, _LINEAR_SLIP = 0.25, 0.05
-_MOST_GRIP = 128.0
+#: But no more than this many times its least strength.
+_MOST_GRIP = 256.0
 #: The shaft is taken to gain this fraction of its last change of speed again, so that it does not drag.
 _LEAD = 0.6
+#: A new debt is overpaid by this fraction. Without that, a shaft with several light followers rings.
+_OVERPAYMENT = 0.35
 #: In each solver step, these fractions of an error are closed, and of a new load are learnt.
 _CLOSING, _LEARNING = 0.4, 0.1
 #: How hard a follower that starts out of place catches up (rad/s² or m/s²).
@@ -86,13 +89,12 @@ def _engage(gear: Gear) -> None:
 
 def _command_shaft(shaft: list[Gear]) -> None:
     first, dt = shaft[0], shaft[0].now.dt
-    heaviest = max(gear.scale**2 * gear.now.inertia for gear in shaft)
-    grips = [_grip(gear, heaviest) if len(shaft) > 1 else 0.0 for gear in shaft]
-    dampings = [grip + _ROTOR_GRIP * gear.armature / dt for gear, grip in zip(shaft, grips, strict=True)]
-    total = speed = ahead = lead = net = inertia = 0.0
+    grips = _least_grips(shaft)
+    dampings = [_damping(gear, grip) for gear, grip in zip(shaft, grips, strict=True)]
+    total = speed = ahead = lead = net = debt = inertia = 0.0
     for gear, grip, damping in zip(shaft, grips, dampings, strict=True):
         change, gear.last_rate = gear.now.rate - gear.last_rate, gear.now.rate
-        first.owed -= gear.scale * (gear.effort * dt + gear.armature * change)
+        debt -= gear.scale * (gear.effort * dt + gear.armature * change)
         total += damping * gear.scale**2
         speed += damping * gear.scale * gear.now.rate
         ahead += damping * gear.scale**2 * gear.ahead
@@ -102,7 +104,8 @@ def _command_shaft(shaft: list[Gear]) -> None:
     if total == 0:
         first.command, first.inertia = _LIMP, inertia
         return
-    speed, ahead = (speed + lead + first.owed / dt) / total, ahead / total
+    first.owed += debt
+    speed, ahead = (speed + lead + (first.owed + _OVERPAYMENT * debt) / dt) / total, ahead / total
     widest = max(abs(gear.ahead - ahead) for gear in shaft)
     closing = _CLOSING / dt
     if widest:
@@ -114,8 +117,12 @@ def _command_shaft(shaft: list[Gear]) -> None:
         gear.inertia = inertia / gear.scale**2
 
 
-def _grip(gear: Gear, heaviest: float) -> float:
-    """Each damper must be able to swing the heaviest gear, since its own joint may be blocked."""
-    unit = heaviest / gear.scale**2 / gear.now.dt
+def _least_grips(shaft: list[Gear]) -> list[float]:
+    """Any joint may be blocked, so each damper must be able to swing the heaviest, and the first one all."""
+    grip = _GRIP * max(gear.scale**2 * gear.now.inertia for gear in shaft) / shaft[0].now.dt
+    return [grip * (len(shaft) - 1), *(grip / gear.scale**2 for gear in shaft[1:])]
+
+
+def _damping(gear: Gear, grip: float) -> float:
     loaded = max(abs(gear.effort), abs(gear.load)) / (_ANGULAR_SLIP if gear.is_angular else _LINEAR_SLIP)
-    return min(_GRIP * unit + loaded, _MOST_GRIP * unit)
+    return min(grip + loaded, _MOST_GRIP * grip) + _ROTOR_GRIP * gear.armature / gear.now.dt

@@ -295,6 +295,9 @@ class Stage:
         """What all the causes of a kinematic body's motion add up to, in full precision."""
         self._kinematic_velocities[id] = velocity, angular_velocity
 
+    def is_broken(self, joint: str) -> bool:
+        return joint not in self.welds and self.engine.is_broken(joint)
+
     def joint_state(self, id: str) -> JointState:
         if weld := self.welds.get(id):
             return JointState(

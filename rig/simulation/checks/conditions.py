@@ -186,7 +186,7 @@ class BreakCondition(Condition):
 
     def after_step(self, step: Step) -> None:
         self._step = step
-        if self._broke_at is None and self._stage.joint_state(self._id).broken:
+        if self._broke_at is None and self._stage.is_broken(self._id):
             self._broke_at = step.end
 
     def samples(self, start: float, end: float, wanted: bool) -> Iterator[Sample]:

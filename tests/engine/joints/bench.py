@@ -7,7 +7,7 @@ import numpy as np
 from rig.document.entity import AuthoredEntity
 from rig.engine.engines import start_engine
 from rig.model.resolve import resolve
-from tests.scenes import box, entity, scene, sphere
+from tests.scenes import box, entity, floor, scene, sphere
 
 MASS = 2
 RADIUS = 0.05
@@ -78,3 +78,12 @@ def arm(count, length=0.3, *, shape=None, base=None, masses=None, drive=None, **
             joint(LEVER | anchors | more, f"j{n}", f"link{n}", f"link{n - 1}" if n else base, drive),
         ]
     return entities
+
+
+def car(drive):
+    parts = [floor(friction=1), entity("car", [0, 0.3, 0], body={"mass": 200}, collider=box(1, 0.1, 0.4))]
+    for n, (x, z) in enumerate([(-1, -0.8), (-1, 0.8), (1, -0.8), (1, 0.8)]):
+        axle = {"kind": "hinge", "axis": [0, 0, -1], "anchorA": [0, 0, 0]}
+        parts.append(entity(f"wheel{n}", [x, 0.3, z], body={"mass": 5}, collider=sphere(0.3, friction=1)))
+        parts.append(joint(axle, f"j{n}", f"wheel{n}", "car", drive))
+    return parts

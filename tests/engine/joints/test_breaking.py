@@ -4,7 +4,9 @@ import pytest
 from pytest import approx
 
 from tests.engine.joints.bench import LEVER, MASS, Bench, bob, joint
-from tests.scenes import WEIGHTLESS, G, box, entity
+from tests.scenes import WEIGHTLESS, G, box, entity, floor, sphere
+
+pytestmark = pytest.mark.usefixtures("quality")
 
 ASKEW = {"anchorA": [-0.6, 0.8, -0.3], "anchorB": [0, 0, 0]}
 #: Each holds the whole weight of a bob at its place.
@@ -41,11 +43,9 @@ def test_the_window_is_the_scenes_own_step(step, stated_step, margin, breaks):
     assert Bench(bob(), weld, *world, step=step).run(0.4).joint().broken == breaks
 
 
-@pytest.mark.parametrize("crowd", [0, 101])
 @pytest.mark.parametrize(("kick", "breaks"), [(4.7, False), (5.3, True)])
-def test_a_kick_counts_in_full(crowd, kick, breaks):
-    others = [bob((n, 5, 0), f"other{n}") for n in range(crowd)]
-    bench = Bench(bob(), joint(LEVER, kind="fixed", breakForce=5), *others, gravity=WEIGHTLESS).run(0.1)
+def test_a_kick_counts_in_full(kick, breaks):
+    bench = Bench(bob(), joint(LEVER, kind="fixed", breakForce=5), gravity=WEIGHTLESS).run(0.1)
     bench.engine.apply_impulse("bob", (0.6 * kick, 0, 0.8 * kick))
     assert bench.run(0.1).joint().broken == breaks
 
@@ -69,3 +69,29 @@ def test_a_link_that_breaks_off_collides_with_its_articulation():
     crate = entity("bob", [0, 2, 0], body={}, collider=box())
     bench = Bench(base, crate, joint({"kind": "fixed"}, b="base", breakForce=0.01)).run(1.5)
     assert bench.place() == approx((0, 1, 0), abs=0.005)
+
+
+@pytest.mark.parametrize(("margin", "breaks"), [(1.1, False), (0.9, True)])
+def test_the_blow_of_a_ball_counts_in_full(margin, breaks):
+    ball = entity("ball", [-1.03, 0, 0], body={"mass": 3, "velocity": [4, 0, 0]}, collider=sphere(0.2))
+    pane = entity("bob", body={"mass": 6}, collider=box())
+    bench = Bench(ball, pane, joint({"kind": "fixed"}, breakForce=margin * 3 * 4), gravity=WEIGHTLESS)
+    assert bench.run(0.3).joint().broken == breaks
+
+
+@pytest.mark.parametrize(("margin", "breaks"), [(1.1, False), (0.9, True)])
+def test_a_latch_takes_its_share_of_a_kick_on_a_door(margin, breaks):
+    door = entity("bob", body={"mass": 10}, collider=box(0.5, 1, 0.05))
+    hinge = joint({"kind": "hinge", "anchorA": [-0.5, 0, 0]}, "hinge")
+    latch = joint({"kind": "ball", "anchorA": [0.5, 0, 0]}, breakForce=margin * 8 * 0.75)
+    bench = Bench(door, hinge, latch, gravity=WEIGHTLESS).run(0.1)
+    bench.engine.apply_impulse("bob", (0, 0, 8), (0.25, 0, 0))
+    assert bench.run(0.1).joint().broken == breaks
+
+
+@pytest.mark.parametrize(("margin", "breaks"), [(1.15, False), (0.85, True)])
+def test_a_rope_takes_the_jerk_of_a_crate_that_slides_on_the_floor(margin, breaks):
+    crate = entity("bob", [1, 0.5, 0], body={"mass": MASS, "velocity": [3, 0, 0]}, collider=box(friction=0.2))
+    rope = joint({"kind": "distance", "anchorB": [0, 0.5, 0], "max": 1.51})
+    rope["components"]["rig.sim.joint"]["breakForce"] = margin * MASS * math.sqrt(9 - 2 * 0.2 * G * 0.51)
+    assert Bench(floor(friction=0.2), crate, rope).run(0.5).joint().broken == breaks

@@ -10,6 +10,8 @@ from rig.model.resolve import clone
 from tests.engine.joints.bench import LEVER, MASS, SWING_INERTIA, Bench, arm, bob, joint
 from tests.scenes import HIDDEN_GROUP, WEIGHTLESS, G, box, entity, sphere
 
+pytestmark = pytest.mark.usefixtures("quality")
+
 #: Too weak to matter, but it asks for the work of a drive without gains.
 IDLE = {"mode": "velocity", "effort": 1e-6}
 
@@ -74,10 +76,10 @@ def test_a_lever_can_be_teleported_round_its_pivot(lever):
 @pytest.mark.parametrize(
     "fields", [LEVER, LEVER | {"kind": "ball"}, {"kind": "distance"}, {"kind": "distance", "max": 1}]
 )
-def test_a_body_teleported_off_its_joint_comes_back_calmly(fields):
+def test_a_body_teleported_off_its_joint_comes_back_calmly(fields, quality):
     bench = Bench(bob(), joint(fields), gravity=WEIGHTLESS).run(0.1)
     bench.engine.teleport("bob", Pose((3, 2, 0)))
-    assert bench.run(1).widest_gap() < 1e-3
+    assert bench.run(quality.pick(1, 1.5)).widest_gap() < 1e-3
     assert math.hypot(*bench.engine.velocity("bob")) < 0.1
 
 

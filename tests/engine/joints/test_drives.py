@@ -6,8 +6,10 @@ import pytest
 from pytest import approx
 
 import rig
-from tests.engine.joints.bench import LEVER, MASS, SWING_INERTIA, Bench, arm, bob, joint
-from tests.scenes import WEIGHTLESS, G, box, entity, floor, scene, sphere
+from tests.engine.joints.bench import LEVER, MASS, SWING_INERTIA, Bench, arm, bob, car, joint
+from tests.scenes import WEIGHTLESS, G, box, entity, scene, sphere
+
+pytestmark = pytest.mark.usefixtures("quality")
 
 SLIDER = {"kind": "slider"}
 
@@ -161,15 +163,6 @@ def test_a_motor_turns_its_own_body_the_other_way():
     assert spins == approx([0.75 * math.tau, -0.25 * math.tau], rel=1e-3)
 
 
-def car(drive):
-    parts = [floor(friction=1), entity("car", [0, 0.3, 0], body={"mass": 200}, collider=box(1, 0.1, 0.4))]
-    for n, (x, z) in enumerate([(-1, -0.8), (-1, 0.8), (1, -0.8), (1, 0.8)]):
-        axle = {"kind": "hinge", "axis": [0, 0, -1], "anchorA": [0, 0, 0]}
-        parts.append(entity(f"wheel{n}", [x, 0.3, z], body={"mass": 5}, collider=sphere(0.3, friction=1)))
-        parts.append(joint(axle, f"j{n}", f"wheel{n}", "car", drive))
-    return parts
-
-
 def test_a_car_drives_at_the_speed_of_its_wheels():
     bench = Bench(*car({"mode": "velocity", "target": 360, "effort": 100})).run(2)
     start, end = bench.place("car"), bench.run(1).place("car")
@@ -186,7 +179,7 @@ def test_a_braked_car_stays_on_a_slope():
     assert bench.place("car")[0] == approx(0, abs=0.01)
 
 
-def test_followers_keep_their_ratio_and_offset_down_a_chain():
+def test_followers_keep_their_ratio_and_offset_down_a_chain(quality):
     bench = Bench(
         bob((0, 0, 3), "rack"),
         joint(SLIDER, "third", "rack", mimic="second", mimicMultiplier=0.01, mimicOffset=0.2),
@@ -194,13 +187,13 @@ def test_followers_keep_their_ratio_and_offset_down_a_chain():
         joint(LEVER, "second", "gear", mimic="j", mimicMultiplier=-3, mimicOffset=10),
         bob(),
         joint(LEVER, drive={"mode": "velocity", "target": -90}),
-    ).run(0.25)
+    ).run(quality.pick(0.25, 1))
     first, second, third = bench.watch(
         2, lambda: (bench.degrees(), bench.degrees("second"), bench.joint("third").position)
     ).T
     assert first.min() < -170
-    assert second == approx(10 - 3 * first, abs=0.2)
-    assert third == approx(0.2 + 0.01 * second, abs=0.002)
+    assert second == approx(10 - 3 * first, abs=quality.pick(0.2, 2))
+    assert third == approx(0.2 + 0.01 * second, abs=quality.pick(0.002, 0.02))
 
 
 def test_a_follower_keeps_within_its_limits_and_goes_limp_without_its_leader():
@@ -211,7 +204,7 @@ def test_a_follower_keeps_within_its_limits_and_goes_limp_without_its_leader():
     assert bench.run(0.5).joint("follower").velocity == approx(-G * 0.5, rel=0.01)
 
 
-def test_a_gripper_holds_a_block_by_friction():
+def test_a_gripper_holds_a_block_by_friction(quality):
     jaw = {"kind": "slider", "axis": [1, 0, 0], "position": 0}
     bench = Bench(
         entity("block", [0, 0, 0], body={"mass": 0.5}, collider=box(0.05, 0.05, 0.05)),
@@ -222,7 +215,7 @@ def test_a_gripper_holds_a_block_by_friction():
         joint(jaw, "j", "left", None, {"target": 0.03, "effort": 20}),
         joint(jaw, "follower", "right", mimic="j", mimicMultiplier=-1),
     ).run(2)
-    assert bench.place("block") == approx((0, 0, 0), abs=0.003)
+    assert bench.place("block") == approx((0, 0, 0), abs=quality.pick(0.003, 0.01))
     assert bench.joint().effort == approx(20, rel=0.01)
 
 

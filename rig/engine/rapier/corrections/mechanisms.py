@@ -249,9 +249,10 @@ class Mechanism:
     def _work_for(self, joint: LiveJoint) -> float:
         resistance, conditions = joint.resistance(), joint.conditions
         fastest = _RIGID_RESPONSE if resistance >= RIGID else 1 / conditions.substep
-        return (
-            _MARGIN * min(resistance, (conditions.bulk or conditions.inertia) * fastest) * self._felt[joint]
-        )
+        damping = min(resistance, (conditions.bulk or conditions.inertia) * fastest)
+        if joint.model.armature and not conditions.is_in_multibody:  # its damper must hold the links firmly
+            damping = max(damping, (conditions.inertia - joint.model.armature) * _RIGID_RESPONSE)
+        return _MARGIN * damping * self._felt[joint]
 
     def _work_for_gear(self, joint: LiveJoint) -> float:
         """A drive must also get the better of the damper that stands for the rest of its shaft."""

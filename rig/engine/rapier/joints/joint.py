@@ -61,7 +61,7 @@ class LiveJoint:
         self._rate = ends.rate()
         self._limits = limits_of(joint)
         self._unseen = 0.0  # seconds since the last measurement
-        self._dry_friction = DryFriction()
+        self._dry_friction = DryFriction(joint.kind == "hinge")
         self._gear_effort = 0.0
         self._command = MotorCommand()
         self._driver: Motor | None = None
@@ -219,7 +219,9 @@ class LiveJoint:
             before, damping = gear.now, gear.command.damping
             gear.effort = self._effort_of(self._damper)
             if damping < RIGID:  # from the effort at the last rate to that at the mean rate
-                gear.effort += damping * (self._rate - (self.position - before.position) / before.dt)
+                excess = self._rate - (self.position - before.position) / before.dt
+                most = 2 * abs(self._rate - before.rate)  # a joint that is pressed still shows a false rate
+                gear.effort += damping * min(max(excess, -most), most)
             carried = self.model.armature - gear.armature
             self._gear_effort = gear.effort - carried * (self._rate - before.rate) / before.dt
         self.efforts.append(self._reported_effort())
