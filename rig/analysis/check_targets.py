@@ -9,6 +9,7 @@ from rig.model.checks import TARGETED, Check, Parts, checks_of
 from rig.model.components import EXPECT, TAGS
 from rig.model.resolve import model_holding
 from rig.model.state import removed_ids
+from rig.model.unread import unread_parts
 
 TargetFaultKind = Literal[
     "shapeless", "itself", "unknown tag", "unknown id", "hidden", "no collider", "no sensor", "own part"
@@ -50,7 +51,8 @@ class _Targets:
     def _unsure(self) -> Set[str]:
         """The entities whose colliders are not all known, for a fault already reported or a removal."""
         model = self._context.model
-        incomplete = model.unresolved | removed_ids(model)
+        unread = {part.node.id for part in unread_parts(model)}
+        incomplete = model.unresolved | removed_ids(model) | unread
         return model.tree.with_ancestors(incomplete) | incomplete if incomplete else set()
 
     def fault(self, check: Check, key: str) -> TargetFaultKind | None:

@@ -82,7 +82,8 @@ def target_outside_limits(context: LintContext) -> Iterator[Problem]:
             and (beyond := beyond_limits(joint, target, model.unit))
         ):
             goal = coordinate_text(joint, target, model.unit)
-            message = f'"{actuator.id}" drives "{joint.id}" to {goal}, {beyond.text}'
+            how = "is driven" if actuator.id == joint.id else f'drives "{joint.id}"'
+            message = f'"{actuator.id}" {how} to {goal}, {beyond.text}'
             hint = "choose a target within the limits, or widen them"
             yield about_part(actuator, "target", message, hint, related=(joint.id,), variant=beyond.variant)
 

@@ -119,7 +119,8 @@ def test_a_check_on_a_link_without_its_mesh_is_unjudged(write, content):
     if content:
         write(content, "t.stl")
     write(pendulum(arm=link("arm", inertial(), collision('<mesh filename="t.stl"/>'))), "a.urdf")
-    check = {"arm": {"x.rigsim.expect": {"checks": [{"property": "position.z", "min": -1}]}}}
+    check = {"arm": {"x.rigsim.expect": {"checks": [{"never": True, "touches": "post"}]}}}
+    check["post"] = {"rig.sim.collider": {"kind": "sphere", "radius": 1}}
     run = rig.simulate(write({"rigsim": 1, "scene": "a.urdf", "entities": check}), seconds=0.1)
     (found,) = run.findings
     assert (found.rule, found.severity, run.checks[0].verdict) == ("not-read", "warning", "unjudged")
