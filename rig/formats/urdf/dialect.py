@@ -46,12 +46,14 @@ _FIELD_NAMES = {
     "friction": "friction",
     "damping": "damping",
 }
+_PLACEHOLDER_MASS = 0.001  # kg
 _DENSEST = 25_000.0  # kg/m³
 
 
 @dataclass(frozen=True)
 class UrdfDialect:
     parts: Mapping[str, Part]
+    masses: Mapping[str, float]  # by link
     link_of: Mapping[str, str]  # by collider
     made_up: Collection[str]  # bodies that are in no file
 
@@ -61,6 +63,8 @@ class UrdfDialect:
         tokens = tokens_of(found.pointer)
         components = dig(value, [*tokens[:2], "components"]) or {}
         if found.rule in _NORMAL or found.entity in self.made_up or self._is_explained(found, components):
+            return None
+        if found.rule == "mass-ratio" and self._are_real_links(found.related):
             return None
         if found.rule in ("non-positive-value", "schema", "capsule-too-short") and len(tokens) > 4:
             return self._not_positive(found, tokens[4])
@@ -90,10 +94,12 @@ class UrdfDialect:
                 return replace(found, message=found.message.replace("dynamic body", "link"))
         return found
 
+    def _are_real_links(self, ids: Collection[str]) -> bool:
+        """A finger on an arm is normal, and runs well. A placeholder's mass between two joints does not."""
+        return all(self.masses.get(id, 0) >= _PLACEHOLDER_MASS for id in ids)
+
     def _is_explained(self, found: Finding, components: Mapping[str, Any]) -> bool:
         """Whether a link's mass is at odds only with a shape that is no likeness, or too little to matter."""
-        if found.rule == "mass-ratio":
-            return found.variant == "resting" and all(id in self.parts for id in found.related)
         part, body = self.parts.get(found.entity or ""), components.get(BODY)
         if part is None or body is None:
             return False
@@ -130,7 +136,8 @@ class UrdfDialect:
         hint = 'give the scenario a "pose" that keeps it clear, or move the other shape'
         if all(id in self.link_of for id in ids):
             hint = (
-                'meshes collide as their hulls: start from a scenario\'s "pose", or list the pair in the SRDF'
+                "the contact adds to the drives' efforts, and meshes collide as their hulls: "
+                'list the pair in the SRDF, or start from a scenario\'s "pose"'
             )
         return replace(found, message=message, hint=hint)
 

@@ -55,12 +55,13 @@ def _translate(root: Element, packages: Packages, files: Files) -> Document:
     scene = Translation(robot, srdf.may_touch if srdf else None, meshes, faults)
     meshes.look_for_visuals(robot)
     parts = measure_parts(robot, meshes.by_element, faults)
+    masses = {name: link.inertial.mass for name, link in robot.links.items() if link.inertial}
     return Document(
         root.file,
         {"rig": FORMAT_VERSION, "entities": scene.table.entities},
         SpanTable(scene.table.spans),
         faults.located(),
         included=(*([srdf.file] if srdf else []), *meshes.sources),
-        dialect=UrdfDialect(parts, scene.link_of, scene.made_up),
+        dialect=UrdfDialect(parts, masses, scene.link_of, scene.made_up),
         poses=srdf.poses if srdf else {},
     )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from rig.analysis.arrays import ColliderArrays, Flags
+from rig.analysis.arrays import ColliderArrays, Flags, Floats
 from rig.analysis.context import LintContext
 from rig.analysis.pairs import deeper_than, near_pairs, shapes_for, width
 from rig.geometry.shapes import Box
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rig.engine.collision.overlaps import Penetration, Shapes
 
 _DEEPEST = 0.005  # m
+_DEEPEST_BETWEEN_LINKS = 0.0002  # m
 _FRACTION_OF_SHAPE = 0.1
 _ROUNDING = 1 + 1e-4
 #: A collider is looked at until it is known to overlap this many others; among many pairs, one other.
@@ -34,6 +35,9 @@ def initial_overlap(context: LintContext) -> Iterator[Problem]:
     The solver pushes them apart in the first steps, and each host does so at its own speed. Only pairs
     that collide count, and only if one of them can move. The usual causes are a full size given as
     `halfExtents`, and an origin taken to be at the foot of a shape, not its centre.
+
+    Between links of one articulation 0.2 mm is enough: their joints keep them from parting, so the drives
+    strain against the contact for the whole run.
 
     Bad:
         floor: position: [0, -0.5, 0], collider: {kind: box, halfExtents: [5, 0.5, 5]}
@@ -63,7 +67,9 @@ def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Penetrat
     # A thin wall is not a small shape.
     sizes = np.where(movers, arrays.thickness, arrays.breadth)
     allowed = np.where(sizes > 0, np.minimum(_DEEPEST, _FRACTION_OF_SHAPE * sizes), _DEEPEST) * _ROUNDING
-    firsts, seconds = near_pairs(arrays, movers, arrays.solid, allowed.min(initial=_DEEPEST))
+    articulation = _self_colliding(arrays)
+    least = allowed.min(initial=_DEEPEST_BETWEEN_LINKS if articulation.any() else _DEEPEST)
+    firsts, seconds = near_pairs(arrays, movers, arrays.solid, least)
     # How many more overlaps of each collider are worth finding.
     wanted = np.full(len(movers), 1 if len(firsts) > _BATCH else _MOST_EACH)
     batches = -(-len(firsts) // _BATCH)
@@ -72,6 +78,8 @@ def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Penetrat
         open_pairs = ((wanted[a] > 0) | (wanted[b] > 0)) & arrays.masks_agree(a, b)
         a, b = a[open_pairs], b[open_pairs]
         depths = np.minimum(allowed[a], allowed[b])
+        are_links = (articulation[a] > 0) & (articulation[a] == articulation[b])
+        depths[are_links] = np.minimum(depths[are_links], _DEEPEST_BETWEEN_LINKS)
         kept = deeper_than(arrays, a, b, depths)
         if not len(kept):
             continue
@@ -86,6 +94,13 @@ def _overlaps(arrays: ColliderArrays, movers: Flags) -> "Iterator[tuple[Penetrat
                     wanted[row] -= 1
                     wanted[other_row] -= 1
                     yield _disambiguated(contact, one, other, shapes, arrays.model.gravity), row, other_row
+
+
+def _self_colliding(arrays: ColliderArrays) -> Floats:
+    """For each collider, the number from 1 of its articulation if that has `selfCollide`, or else 0."""
+    colliding = (each for each in arrays.model.articulations.values() if each.self_collide)
+    numbers = {link: number for number, each in enumerate(colliding, 1) for link in each.links}
+    return arrays.per_collider([numbers.get(body.id, 0) for body in arrays.bodies])
 
 
 def _disambiguated(

@@ -75,6 +75,13 @@ def test_a_shape_that_stands_in_for_a_drawn_mesh_shows_only_gross_faults(write, 
     assert len(loud(write(pendulum(arm=arm), "robot.urdf"))) == count
 
 
+@pytest.mark.parametrize(("mass", "rules"), [(0.005, []), (1e-6, ["mass-ratio"])])
+def test_only_a_placeholders_mass_is_too_light_for_its_joint(write, mass, rules):
+    finger = link("finger", inertial(mass, [mass * 1e-4] * 3))
+    text = pendulum(finger, joint("knuckle", "revolute", "arm", "finger", LIMIT, at="0.5 0 0"))
+    assert [found.rule for found in loud(write(text, "robot.urdf"))] == rules
+
+
 def with_mesh(filename):
     return robot(link("base", collision(f'<mesh filename="{filename}" scale="0.001 0.001 -0.002"/>')))
 

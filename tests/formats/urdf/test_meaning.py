@@ -136,7 +136,7 @@ def test_an_srdf_names_poses_and_places_the_base(run):
 def test_only_an_srdf_turns_on_contact_between_links_and_it_names_the_exceptions(run):
     other = joint("other", "revolute", "base", "twin", LIMIT)
     text = pendulum(
-        ball("twin", "0.5 0 0.02"), other, ball("far", "0 0.1 0"), joint("f", "fixed", "base", "far")
+        ball("twin", "0.5 0 0.099"), other, ball("far", "0 0.1 0"), joint("f", "fixed", "base", "far")
     )
 
     def rules(*pair):
