@@ -179,6 +179,10 @@ class Bodies:
                 entity.set(CHARACTER, field, list(node.vector(name)), node.span_of(name))
         if node.integer("motion_mode", 0) == _FLOATING:
             entity.set(CHARACTER, "motion", "floating", node.span_of("motion_mode"))
+        if locks := [name for name in _LOCKS[3:] if node.flag(name)]:
+            entity.unread(
+                " and ".join(locks), "body", "in rig it moves along every axis", node.span_of(locks[0])
+            )
         if not is_round and (CHARACTER_SHAPE.name, node.id) not in self._entities.explained:
             sizes = f"{number_text(height)} m tall and {number_text(2 * radius)} m wide"
             message = f'rig moves "{node.id}" as a capsule {sizes}, which is not its shape'

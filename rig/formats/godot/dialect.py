@@ -113,6 +113,8 @@ class GodotDialect:
         if not fields.get("sensor"):
             return replace(found, message=f'"{found.entity}" collides with nothing: {holds}', hint=hint)
         # A mask that someone has chosen is most often for bodies that a script adds.
+        if mask != [0] and all(self.layer_names[bit] for bit in mask):
+            return None
         message = f'"{found.entity}" detects none of the moving bodies in this scene: {holds}'
         return replace(found, message=message, hint=hint, severity=found.severity if mask == [0] else "note")
 

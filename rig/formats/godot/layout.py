@@ -71,6 +71,7 @@ class Layout:
         if parent and self._stays_behind(node, parent):
             parent, frame = None, node.world
         self._choose_motion(node, parent)
+        is_dragged = node.motion == "dynamic" and parent in self._animated
         is_scaled = node.world.stretch is not UNSTRETCHED and not node.world.stretch.is_flat
         if node.motion == "dynamic" and is_scaled and not self._keeps_scale:
             self._reset_scale(node)
@@ -78,6 +79,9 @@ class Layout:
         entity = self._entities.add_node(node, parent.id if parent else self._holder_of(node))
         if frame is not ORIGIN:
             _put_transform(node, entity, frame)
+        if is_dragged:
+            hint = "the animation and the physics engine fight over it: freeze it, or set top_level"
+            entity.unread("the animation of its parent", "body", hint, node.span)
         if node.groups:
             entity.put(TAGS, {"tags": list(node.groups)})
 

@@ -225,6 +225,13 @@ def test_mask_findings_count_layers_from_1_and_name_them(level):
     ) and 'layer 3 ("Water")' in found.message
 
 
+@pytest.mark.parametrize(("mask", "severities"), [(1, ["warning"]), (8, ["note"]), (4, [])])
+def test_an_area_that_sees_nothing_is_taken_as_meant_if_its_layers_have_names(mask, severities, level):
+    parts = floor(), *player(collision_layer=2), body("Goal", "Area3D", collision_mask=mask)
+    findings = rig.validate(level(*parts, settings='[layer_names]\n3d_physics/layer_3="Enemies"')).findings
+    assert [found.severity for found in findings] == severities
+
+
 def test_a_body_that_falls_through_its_floor(level):
     parts = floor(collision_layer=6), body("Far", "StaticBody3D", transform=at(9, 0, 0))
     (found,) = rig.validate(level(*parts, body("Ball", transform=at(0, 0.5, 0)))).findings
@@ -276,6 +283,7 @@ def test_only_jolt_keeps_the_scale_of_a_rigid_body(settings, radius, rules, leve
         ([body("A", "VehicleBody3D"), node("A/W", "VehicleWheel3D")], ["not-read"]),
         ([body("A", axis_lock_linear_z=True)], ["not-read"]),
         ([body("A", "Area3D", gravity_space_override=3)], ["not-read"]),
+        ([body("A", "CharacterBody3D", axis_lock_linear_z=True)], ["not-read"]),
         ([node("A", "SoftBody3D")], ["not-read"]),
     ],
 )
@@ -389,3 +397,7 @@ def test_autoplay_moves_a_platform(details, seconds, place, level):
 @pytest.mark.parametrize(("path", "rules"), [("Deck/Shape:disabled", ["not-read"]), ("Deck:visible", [])])
 def test_other_animated_properties_are_reported_if_they_matter(path, rules, level):
     assert rules_in(level(*lift(path, values="false, true"))) == rules
+
+
+def test_a_rigid_body_under_an_animated_node_is_reported(level):
+    assert "not-read" in rules_in(level(*lift(), body("Lift/Ball", transform=at(5, 0, 0))))
