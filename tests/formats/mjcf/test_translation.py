@@ -1,6 +1,7 @@
 """An MJCF model means what it means to MuJoCo."""
 
 import math
+import pickle
 from itertools import combinations
 
 import mujoco
@@ -8,6 +9,7 @@ import numpy as np
 import pytest
 
 import rig
+from rig.formats.reading import read_document
 from rig.geometry.inertia import to_matrix
 from rig.geometry.vectors import axes_of
 from tests.formats.mjcf.models import BALL, EVERYTHING, FLOOR, model, scenario
@@ -190,3 +192,35 @@ def test_an_import_runs_like_its_model(write, tmp_path):
 def test_public_models_are_quiet(reference_data):
     for path in (reference_data / "real/mjcf").glob("*.xml"):
         assert {found.rule for found in rig.validate(path).findings} <= {"starts-at-limit"}
+
+
+def test_a_height_field_has_mujocos_surface(write):
+    land = '<hfield name="land" nrow="3" ncol="3" size="2 1 0.5 0.1" elevation="0 1 5 2 9 0 7 0 3"/>'
+    text = model('<geom type="hfield" hfield="land"/>', f"<asset>{land}</asset>")
+    truth = mujoco.MjModel.from_xml_string(text)
+    data = mujoco.MjData(truth)
+    mujoco.mj_forward(truth, data)
+    (collider,) = rig.resolve(write(text, "m.xml")).colliders.values()
+    mesh = collider.shape.mesh
+    for x, y, z in mesh.vertices[mesh.triangles[mesh.area_normals[:, 2] > 0]].mean(axis=1):
+        assert 1 - mujoco.mj_rayHfield(truth, data, 0, [x, y, 1], [0, 0, -1]) == pytest.approx(z, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    "equality",
+    [
+        '<weld body1="ball" body2="post" anchor="0.3 0.2 0.1"/>',
+        '<weld body1="post" body2="ball" anchor="0.3 0.2 0.1"/>',
+        '<weld body1="ball"/>',
+    ],
+)
+def test_a_weld_holds_a_body_where_it_is(write, equality):
+    bodies = BALL.replace("pos=", 'euler="10 50 0" pos=') + '<body name="post" pos="1 0 2" euler="0 30 70"/>'
+    run = rig.simulate(write(model(bodies, f"<equality>{equality}</equality>"), "m.xml"), seconds=0.2)
+    assert not run.findings
+    assert run.bodies["ball"].position == pytest.approx((0, 0, 1), abs=1e-3)
+
+
+def test_a_document_can_go_to_a_worker(write):
+    document = read_document(write(EVERYTHING, "m.xml"))
+    assert pickle.loads(pickle.dumps(document)).dialect == document.dialect
