@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from jsonschema_rs import ValidationError, Validator
@@ -40,8 +41,33 @@ class ViolationFinder:
             whole = self._schemas.standalone(schema)
             self._validators[key] = whole, compiled(whole, self._keywords)
         whole, validator = self._validators[key]
-        found = self._from_errors(list(validator.iter_errors(value)), whole, value)
+        found = self._from_errors(list(validator.iter_errors(self._abridged(schema, value))), whole, value)
         return [each._replace(path=(*path, *each.path)) for each in found]
+
+    def _abridged(self, schema: Any, value: Any) -> Any:
+        """An object that has the same errors, and no long arrays: each error copies the value it is about."""
+        if not isinstance(value, dict):
+            return value
+        long = {key: field for key, field in value.items() if isinstance(field, list) and len(field) > _BATCH}
+        parts = self._schemas.library.parts(schema) if long else []
+        if not all(_says_only(part, "properties", "required", "additionalProperties") for part in parts):
+            return value
+        short = {}
+        for key, array in long.items():
+            stated = [part.get("properties", {}).get(key, part.get("additionalProperties")) for part in parts]
+            own = self._schemas.library.parts(stated)
+            if all(_says_only(part, "items") for part in own):
+                firsts = (islice(self._wrong_indices(part, array), 1) for part in own if "items" in part)
+                short[key] = [array[index] for index in chain(*firsts)]
+        return value | short
+
+    def _wrong_indices(self, schema: Schema, array: list[Any]) -> Iterator[int]:
+        """Those of the elements that break the schema's `items`."""
+        items = schema["items"]
+        is_valid, all_valid = self._schemas.test(items), self._schemas.test({"items": items})
+        for start in range(len(schema.get("prefixItems", ())), len(array), _BATCH):
+            if not all_valid(batch := array[start : start + _BATCH]):
+                yield from (index for index, item in enumerate(batch, start) if not is_valid(item))
 
     def _from_errors(self, errors: Sequence[ValidationError], whole: Schema, top: Any) -> list[Violation]:
         found: list[Violation] = []
@@ -69,18 +95,12 @@ class ViolationFinder:
     def _of_elements(self, array: Violation) -> Iterator[Violation]:
         """Objects are explained one by one; of other values, the first."""
         schema = array.schema["items"]
-        is_valid, all_valid = self._schemas.test(schema), self._schemas.test({"items": schema})
         plain = []
-        for start in range(len(array.schema.get("prefixItems", ())), len(array.value), _BATCH):
-            if all_valid(batch := array.value[start : start + _BATCH]):
-                continue
-            for index, item in enumerate(batch, start):
-                if is_valid(item):
-                    continue
-                if isinstance(item, dict):
-                    yield from self.violations(schema, item, (*array.path, index))
-                else:
-                    plain.append(index)
+        for index in self._wrong_indices(array.schema, array.value):
+            if isinstance(item := array.value[index], dict):
+                yield from self.violations(schema, item, (*array.path, index))
+            else:
+                plain.append(index)
         if plain:
             first = self.violations(schema, array.value[plain[0]], (*array.path, plain[0]))
             yield from (found._replace(repeats=len(plain)) for found in first)
@@ -95,6 +115,12 @@ class ViolationFinder:
                 yield from self.violations(schema, owner.value[key], (*owner.path, key))
         elif keys:
             yield owner._replace(keyword="additionalProperties", keys=keys)
+
+
+def _says_only(schema: Schema, *keywords: str) -> bool:
+    """Whether it asks nothing else of a value, apart from its type and what its parts ask."""
+    plain = {*keywords, "type", "$ref", "allOf", "$defs", "title", "description", "default"}
+    return all(keyword in plain or keyword.startswith("x-") for keyword in schema)
 
 
 def _items_keyword(schemas: Schemas) -> type:

@@ -1,5 +1,7 @@
 """A project's own schemas may use all of JSON Schema, and each fault is explained."""
 
+import tracemalloc
+
 import pytest
 
 from rig.schema.catalogue import Schemas
@@ -98,3 +100,33 @@ def test_files_of_one_name_in_two_subfolders_stay_apart(door):
     schemas = door({"properties": fields}, **{"a/common": NUMBER, "b/common": {"type": "string"}})
     assert faults(schemas, {"a": 1, "b": "text"}) == {}
     assert faults(schemas, {"a": "text", "b": 1}).keys() == {"/a", "/b"}
+
+
+LONG = list(range(10_000))
+
+
+@pytest.mark.parametrize(
+    ("schema", "array", "places"),
+    [
+        ({"items": NUMBER}, LONG, {""}),
+        ({"items": NUMBER}, [*LONG, "a"], {"", "/a/10000"}),
+        ({"items": NUMBER, "minItems": 9_000}, LONG, {""}),
+        ({"allOf": [{"items": NUMBER}, {"maxItems": 9_000}]}, LONG, {"", "/a"}),
+        ({"allOf": [{"items": NUMBER}, {"items": {"maximum": 9_998}}]}, LONG, {"", "/a/9999"}),
+        ({"type": "object"}, LONG, {"", "/a"}),
+    ],
+)
+def test_a_long_array_beside_a_fault_is_judged_whole(door, schema, array, places):
+    assert faults(door({"properties": {"a": schema}, "required": ["b"]}), {"a": array}).keys() == places
+
+
+def test_explaining_a_fault_does_not_copy_the_long_array_beside_it(door):
+    schemas, fields = door({"properties": {"a": {"items": NUMBER}}, "required": ["b"]}), {"a": LONG * 50}
+    faults(schemas, {"a": LONG})  # what is loaded once must not count
+    tracemalloc.start()
+    try:
+        assert faults(schemas, fields).keys() == {""}
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < len(fields["a"])  # a copy takes 8 bytes for each element
