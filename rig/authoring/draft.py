@@ -11,7 +11,7 @@ from rig.document.entity import Ids
 from rig.document.saving import edited_bytes, is_spliced
 from rig.document.values import dig, shown
 from rig.errors import InvalidSceneError, RigError
-from rig.findings import REMOVE, Edit, pointer_to
+from rig.findings import REMOVE, Edit, Finding, pointer_to
 from rig.formats.reading import document_from_value, parse_document
 from rig.model import components as keys
 from rig.model.graph import EntityReference, references_in
@@ -64,8 +64,21 @@ class Draft:
         merged = document_from_value(edit_value(base.value, edits), base.source.path)
         source = replace(merged.source, package=base.source.package)
         return replace(
-            merged, source=source, seconds=base.seconds, assets=base.assets, read_only=base.read_only
+            merged,
+            source=source,
+            findings=(*self.reading_faults(), *merged.findings),
+            seconds=base.seconds,
+            assets=base.assets,
+            read_only=base.read_only,
+            dialect=base.dialect,
         )
+
+    def reading_faults(self) -> list[Finding]:
+        """What was wrong in a file of another format. The value does not show it, so no edit mends it."""
+        if self.base.source.is_json:
+            return []
+        removed = entity_numbers(self.base.value).keys() - self.entities.keys()
+        return [found for found in self.base.findings if found.entity not in removed]
 
     def is_within(self, id: str | None, root: str) -> bool:
         """Whether `id` is `root` or lies below it."""

@@ -57,11 +57,20 @@ def export_with(
     check_writable(output, None if force else "pass --force to replace it")
     linted, losses = Linter(settings).lint(as_document(source, settings.read_options)), Losses()
     check_not_read(output, linted.document)
+    _note_tolerated(linted, losses)
     if is_gltf:
         ids = _write_gltf(linted, target, force, physics, losses)
     else:
         ids = _write_scene(linted, target, force, losses)
     return Conversion(os.fspath(output), tuple(ids), tuple(losses))
+
+
+def _note_tolerated(linted: LintedScene, losses: Losses) -> None:
+    """A run of the source's format steps over some errors, which a Rig scene may not have."""
+    dialect = linted.document.dialect
+    for found in linted.rule_faults:
+        if dialect and found.rule in dialect.tolerated:
+            losses.add(None, f"this fault is carried over, and is an error in a Rig scene: {found.message}")
 
 
 def _write_gltf(

@@ -12,7 +12,8 @@ from rig.document.entity import Ids
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.saving import write_scene
 from rig.document.values import shown
-from rig.errors import RigError
+from rig.errors import InvalidSceneError, RigError
+from rig.findings import fails
 from rig.formats.reading import document_from_value, parse_document, read_document
 from rig.lint.linter import Packages, settings_for
 from rig.model import components as keys
@@ -124,6 +125,8 @@ class Scene:
         """
         if path is None and self._path is None:
             raise RigError('this scene has no file yet: name one, as in scene.save("level.json")')
+        if fails(faults := self._draft.reading_faults()):  # the saved scene would hide them
+            raise InvalidSceneError(faults)
         target = self._own_file() if path is None else os.fspath(path)
         real = os.path.realpath(target)
         base, last_seen = self._draft.base, self._on_disk.get(real)

@@ -22,6 +22,8 @@ from rig.findings import Edit, Fix
 from rig.text import listed
 
 GLTF_SUFFIXES = (".gltf", ".glb")
+#: A file with such a name is read as another format, so Rig's JSON in it could not be opened again.
+_FOREIGN_SUFFIXES = (".tscn", ".scn", ".godot", ".urdf", ".xacro", ".xml")
 
 
 class WrittenScene(NamedTuple):
@@ -133,6 +135,8 @@ def _check_name(path: str | os.PathLike[str], document: Document | None) -> None
         check_not_read(path, document)
     if _suffix(path) in GLTF_SUFFIXES:
         raise RigError(f"{path} is the name of a model: rig.export writes those")
+    if _suffix(path) in _FOREIGN_SUFFIXES:
+        raise RigError(f"{path} names a format that rig only reads: end it in {listed(SCENE_SUFFIXES, 'or')}")
 
 
 def _content(suffix: str, document: Document, edits: Sequence[Edit], keep_form: bool) -> WrittenScene:

@@ -10,6 +10,7 @@ from rig.preview.palette import Colour
 from rig.preview.recording import Floats, Recording
 from rig.preview.render.raster import Size
 from rig.preview.render.shot import Shot
+from rig.simulation.results import Verdict
 from rig.text import counted
 
 _NAME_SIZE, _NAME_HEIGHT, _LONGEST_NAME = 14, 22, 170
@@ -34,11 +35,17 @@ def time_text(recording: Recording, frame: int) -> str:
 def verdict_of(recording: Recording) -> tuple[str, Colour] | None:
     run = recording.run
     checks = counted(len(run.checks), "check")
-    if failed := sum(not check.passed for check in run.checks):
-        some = f"{failed:,} of " if failed < len(run.checks) else ""
-        return f"{some}{checks} failed", palette.FAILURE
+
+    def share(verdict: Verdict) -> str:
+        number = sum(check.verdict == verdict for check in run.checks)
+        return "" if not number else f"{number:,} of {checks}" if number < len(run.checks) else checks
+
+    if failed := share("fail"):
+        return f"{failed} failed", palette.FAILURE
     if errors := [found for found in run.findings if found.severity == "error"]:
         return f"error: {errors[0].rule}", palette.FAILURE
+    if unjudged := share("unjudged"):
+        return f"{unjudged} unjudged", palette.WARNING
     return (f"{checks} passed", palette.SUCCESS) if run.checks else None
 
 

@@ -27,6 +27,7 @@ SERIES: tuple[Colour, ...] = (
 
 JOINT: Colour = (60, 66, 82)
 FAILURE: Colour = (200, 30, 45)
+WARNING: Colour = (170, 100, 0)
 SUCCESS: Colour = (0, 125, 92)
 PAPER: Colour = (255, 255, 255)
 SKY: Colour = (238, 243, 249)

@@ -148,5 +148,6 @@ def _draw_checks(painter: Painter, checks: Sequence[CheckResult]) -> float:
 def _lines_of(check: CheckResult, width: float) -> list[str]:
     if check.passed:
         return wrapped(check.name or check.statement, _CHECK_SIZE, width, 1)
-    title = [fitted(check.name, _CHECK_SIZE, width)] if check.name else []
+    name = f"unjudged: {check.name or check.entity}" if check.is_unjudged else check.name
+    title = [fitted(name, _CHECK_SIZE, width)] if name else []
     return title + wrapped(check.message, _CHECK_SIZE, width, 2)

@@ -79,7 +79,11 @@ def _rate_text(rate: Rate) -> str:
 
 def _failures(failures: Sequence[Run], fail_on: Severity, shows_host: bool) -> list[str]:
     def row(run: Run) -> list[str]:
-        causes = [check_label(check) for check in run.checks if not check.passed]
+        causes = [
+            check_label(check) + (" (unjudged)" if check.is_unjudged else "")
+            for check in run.checks
+            if not check.passed
+        ]
         causes += dict.fromkeys(found.rule for found in run.findings if fails([found], fail_on))
         cause = causes[0] + (f" (and {len(causes) - 1} more)" if len(causes) > 1 else "")
         host = [run.host] if shows_host else []
@@ -170,8 +174,13 @@ def _difference_text(difference: "Difference | None", id: str, run: Run) -> str:
 def comparison_json(result: SceneResult, comparison: "Comparison") -> dict[str, Any]:
     def check(number: int) -> dict[str, Any]:
         first = result.runs[0].checks[number]
-        verdicts = {run.host: run.checks[number].passed for run in result.runs}
-        return {"entity": first.entity, "name": first.name, "statement": first.statement, "passed": verdicts}
+        return {
+            "entity": first.entity,
+            "name": first.name,
+            "statement": first.statement,
+            "passed": {run.host: run.checks[number].passed for run in result.runs},
+            "verdict": {run.host: run.checks[number].verdict for run in result.runs},
+        }
 
     def difference(each: "Difference") -> dict[str, float] | None:
         is_finite = math.isfinite(each.distance + each.degrees)

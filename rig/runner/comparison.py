@@ -88,7 +88,7 @@ def _differs(base: Run, run: Run, model: Model) -> bool:
 
 def _differing_checks(base: Run, run: Run) -> list[int]:
     verdicts = enumerate(zip(base.checks, run.checks, strict=False))
-    return [number for number, (a, b) in verdicts if a.passed != b.passed]
+    return [number for number, (a, b) in verdicts if a.verdict != b.verdict]
 
 
 def _differing_bodies(base: Run, run: Run, model: Model) -> dict[str, Difference]:

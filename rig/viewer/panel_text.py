@@ -27,10 +27,10 @@ def status_html(workspace: Workspace, editor: Editor) -> str:
     if workspace.is_outdated:
         text = "The file has changed on disk. This is your edited version: save a copy, or discard the edits."
         notes.append((text, palette.FAILURE))
-    elif workspace.has_edits and workspace.is_scenario:
-        notes.append(("Unsaved edits. A scenario is not written to, but a copy can be.", markup.WARNING))
+    elif workspace.has_edits and workspace.is_read_only:
+        notes.append(("Unsaved edits. This file is not written to, but a copy can be.", palette.WARNING))
     elif workspace.has_edits:
-        notes.append(("Unsaved edits.", markup.WARNING))
+        notes.append(("Unsaved edits.", palette.WARNING))
     notes += [(editor.refusal, palette.FAILURE), (editor.notice, palette.SUCCESS)]
     return markup.block(*(markup.entry(colour, markup.line(text, colour)) for text, colour in notes if text))
 
@@ -38,7 +38,7 @@ def status_html(workspace: Workspace, editor: Editor) -> str:
 def file_buttons(workspace: Workspace) -> tuple[str, ...]:
     if not workspace.has_edits:
         return ()
-    save = "Save a copy" if workspace.is_outdated or workspace.is_scenario else "Save"
+    save = "Save a copy" if workspace.is_outdated or workspace.is_read_only else "Save"
     return save, "Undo", "Discard edits"
 
 

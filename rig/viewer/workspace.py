@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from rig.authoring.scene import Checkpoint, Scene, checkpoint, load, roll_back
 from rig.document.document import Document
+from rig.document.saving import is_spliced
 from rig.errors import RigError
 from rig.findings import Finding
 from rig.formats.reading import STDIN, read_document
@@ -56,8 +57,9 @@ class Workspace:
         return bool(self._history)
 
     @property
-    def is_scenario(self) -> bool:
-        return bool(self._read.overlays)
+    def is_read_only(self) -> bool:
+        """Whether edits can go only to a copy, as for a scenario or a file of another format."""
+        return not is_spliced(self._read)
 
     def poll(self) -> bool:
         """Reads the files again if they have changed, and tells whether it did."""
@@ -111,7 +113,7 @@ class Workspace:
         if self._scene is None:
             raise RigError("there are no edits to save")
         own = Path(self.path)
-        suffix = Path(self._read.source.path).suffix
+        suffix = Path(self._read.source.path).suffix if self._read.source.is_json else ".json"
         names = (own.with_name(f"{own.stem}.edited{'' if n == 1 else f'-{n}'}{suffix}") for n in count(1))
         copy = str(next(name for name in names if not os.path.lexists(name)))
         try:
@@ -123,10 +125,15 @@ class Workspace:
         return copy
 
     def _opened(self) -> Scene:
-        scene = load(self.path)
-        if scene.to_document().sources != self._read.sources:
+        scene = load(self.path, packages=self._settings.packages, xacro=self._settings.xacro)
+        if not self._is_as_read(scene.to_document()):
             raise RigError(f"{self.path} has just changed on disk: make the edit again once it is shown")
         return scene
+
+    def _is_as_read(self, document: Document) -> bool:
+        """A binary file, a mesh and text that does not parse are not kept, so the values must agree too."""
+        is_same_text = document.sources == self._read.sources
+        return is_same_text and document.value is not None and document.value == self._read.value
 
     def _reload(self, is_forced: bool = False) -> None:
         try:
@@ -135,8 +142,7 @@ class Workspace:
             self.fault, self.findings, self.is_broken = str(error), (), True
             return
         self._watcher.follow(document.files)
-        # Text that does not parse is not kept, so two such files cannot be told apart.
-        is_same = document.sources == self._read.sources and document.value is not None
+        is_same = self._is_as_read(document)
         may_differ = bool(self._settings.schemas) or linter.table != self._linter.table
         needs_check = is_forced or self.is_broken or may_differ
         self.fault, self._linter = None, linter

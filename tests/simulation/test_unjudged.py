@@ -78,3 +78,10 @@ def test_a_save_remembers_what_was_reached(tmp_path):
     rig.simulate(collision(decided), seconds=2, save=tmp_path / "save.json")
     found = verdicts(tmp_path / "save.json", seconds=0)
     assert found == [("near", "pass"), ("near", "unjudged"), ("far", "pass"), ("hit", "unjudged")]
+
+
+def test_a_preview_does_not_call_an_unjudged_check_failed(tmp_path):
+    rig.simulate(scene(floor(), ball("it", 0, unread("body") | expecting())), preview=tmp_path / "run.html")
+    page = (tmp_path / "run.html").read_text()
+    assert "1 check unjudged" in page
+    assert "check failed" not in page

@@ -8,8 +8,7 @@ from rig.preview import palette
 from rig.preview.palette import Colour
 from rig.simulation.results import CheckResult
 
-WARNING: Colour = (170, 100, 0)
-_SHADES = {"error": palette.FAILURE, "warning": WARNING, "note": palette.FAINT_INK}
+_SHADES = {"error": palette.FAILURE, "warning": palette.WARNING, "note": palette.FAINT_INK}
 _MOST_LISTED = 30
 
 
@@ -72,8 +71,8 @@ def _finding(found: Finding) -> str:
 def _check(check: CheckResult) -> str:
     if check.passed:
         return entry(palette.SUCCESS, line(f"✓ {check.name or check.message}"))
-    title = line(f"✗ {check.name or check.entity}", palette.FAILURE, bold=True)
-    return entry(palette.FAILURE, title, line(check.message))
+    mark, shade = ("?", palette.WARNING) if check.is_unjudged else ("✗", palette.FAILURE)
+    return entry(shade, line(f"{mark} {check.name or check.entity}", shade, bold=True), line(check.message))
 
 
 def _rest(items: Sequence[object]) -> str:

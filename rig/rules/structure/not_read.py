@@ -12,8 +12,8 @@ from rig.rules.rule import Problem, about, rule
 def not_read(context: LintContext) -> Iterator[Problem]:
     """Something that matters to physics could not be read from a Godot, glTF, URDF or MJCF file.
 
-    Examples are a missing instance or collision mesh, a soft body and a tendon. The scene runs without it, and
-    each check that depends on it is `unjudged`, which never counts as a pass. To have those checks judged
+    Examples are a missing instance or collision mesh, a soft body and a tendon. The scene runs without it,
+    and each check that depends on it is `unjudged`, which never counts as a pass. To have those checks judged
     all the same, ignore this rule with `x.rigsim.ignore` on the entity or on one above it. `--ignore` only
     hides the warning.
 
