@@ -16,6 +16,8 @@ from rig.materials.packs import pack_of
 from rig.text import counted, listed
 
 _SCENARIO_BYTES = 1 << 20  # how far into a file the key that marks a scenario is looked for
+#: Files that scenes are made of. The hooks name them for their dependents, and they are no scenes themselves.
+_PART_SUFFIXES = (".tres", ".import", ".bin", ".srdf", ".obj", ".stl", ".ply", ".dae")
 
 
 class Unreadable(NamedTuple):
@@ -92,7 +94,7 @@ def select_files(
             scenes, found = _search(path, settings, unasked)
             materials += found
             targets.append(_Target(path, scenes, must_hold_a_scene=not (skip_non_scenes or found)))
-        elif skip_non_scenes and settings.excludes(path):
+        elif skip_non_scenes and (settings.excludes(path) or path.lower().endswith(_PART_SUFFIXES)):
             continue
         elif path.lower().endswith(".ron") and os.path.isfile(path):  # noqa: PTH113
             (materials if pack_of(path) else others).append(path)

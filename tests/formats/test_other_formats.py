@@ -100,6 +100,16 @@ def test_a_hook_runs_again_on_what_lies_above_a_changed_file(write, cli):
     assert checked(cli, *hook, "--formats", "toy") == ["a.toy", "test.json"]
 
 
+@pytest.mark.parametrize(
+    ("name", "start"),
+    [("ice.tres", '[gd_resource type="PhysicsMaterial" format=3]'), ("weights.bin", "PK\x03\x04")],
+)
+def test_a_hook_does_not_take_a_part_for_a_scene(write, cli, name, start):
+    write(start, name)
+    assert checked(cli, name, "--skip-non-scenes", "--with-dependents") == []
+    assert checked(cli, name, status=1) == [name]
+
+
 def test_packages_come_from_the_flag_the_setting_and_the_keyword(write, cli):
     write("ball it 500", "elsewhere/b.part"), write("include b.part", "a.toy")
     assert list(rig.resolve("a.toy", packages={"parts": "elsewhere"}).bodies) == ["it"]
