@@ -111,7 +111,7 @@ class UrdfDialect:
                 return part.is_negligible or part.distance_to(np.array(body["centerOfMass"])) <= slack
             case "inertia-mismatch" if found.variant != "point":
                 spread = math.sqrt(abs(sum(body["inertia"][:3])) / 2 / body.get("mass", 1))
-                fits = spread > part.size / 50 if found.variant == "less" else spread < part.size
+                fits = found.variant != "less" and spread < part.size
                 return part.is_negligible or (not part.is_likeness and fits)
             case "implausible-density" if "denser" in found.variant:
                 room = np.maximum(part.high - part.low, max(part.size / 4, 0.02)).prod()
