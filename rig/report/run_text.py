@@ -159,8 +159,10 @@ def _event_text(event: Event, unit: str) -> str:
 def _checks(checks: Sequence[CheckResult], colour: bool) -> list[str]:
     shown = checks if len(checks) <= MAX_ROWS else sorted(checks, key=lambda check: check.passed)
     lines = []
+    width = max((len(MARKS[check.verdict][0]) for check in checks), default=0)
     for check in shown[:MAX_ROWS]:
-        mark, shade = MARKS[check.verdict]
+        word, shade = MARKS[check.verdict]
+        mark = word.ljust(width)
         text = check_label(check) if check.name or not check.passed else check.message
         lines.append(f"  {click.style(mark, fg=shade) if colour else mark}  {printable(text)}")
     return lines + more(len(checks))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 import rig
 from tests.scenes import box, entity, floor, scene, sphere
 
@@ -85,3 +87,25 @@ def test_a_preview_does_not_call_an_unjudged_check_failed(tmp_path):
     page = (tmp_path / "run.html").read_text()
     assert "1 check unjudged" in page
     assert "check failed" not in page
+
+
+@pytest.mark.parametrize("affects", ["body", "world"])
+def test_it_reaches_what_the_body_carries(affects):
+    def kinematic(id, **parts):
+        return entity(id, [0, 3, 0], body={"bodyType": "kinematic"}, extra=expecting(), **parts)
+
+    level = scene(floor(), ball("cart", 0, unread(affects)), kinematic("on", parent="cart"), kinematic("off"))
+    assert verdicts(level, seconds=0.1) == [("on", "unjudged"), ("off", "pass")]
+
+
+def test_it_reaches_what_a_character_pushes():
+    walks = {"x.rigsim.actions": {"actions": [{"walk": [2, 0, 0], "until": 1}]}}
+    hero = entity("hero", [0, 0.9, 0], character={"radius": 0.3, "height": 1.8}, extra=unread("body") | walks)
+    level = scene(floor(), hero, ball("ahead", 1, expecting(), mass=1), ball("behind", -2, expecting()))
+    assert verdicts(level, seconds=0.5) == [("ahead", "unjudged"), ("behind", "pass")]
+
+
+def test_it_reaches_a_group_that_stands_for_its_parts():
+    group = entity("group", [0, 0, 0], extra=expecting({"by": 0.2, "touches": "floor"}))
+    cart = entity("cart", [0, 0.5, 0], parent="group", body={}, collider=box(), extra=unread("body"))
+    assert verdicts(scene(floor(), group, cart), seconds=0.2) == [("group", "unjudged")]

@@ -1,5 +1,6 @@
 """Which checks depend on something that could not be read from the scene's file."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -32,7 +33,7 @@ class UnreadInfluence(System):
                 self._everywhere = self._everywhere or cause
             for owner in self._owners(id):
                 self._causes.setdefault(owner, cause)
-        self._spread_through_joints()
+        self._spread_to_attached()
 
     def after_step(self) -> None:
         if not self._causes or self._everywhere:
@@ -41,18 +42,22 @@ class UnreadInfluence(System):
         for id, cause in list(self._causes.items()):
             for other in self._pushed_by(id):
                 self._causes.setdefault(other, cause)
+        for character, collider in sorted(self._stage.collision.character_pushes):
+            if character in self._causes and (pushed := self._stage.colliders.get(collider)):
+                self._causes.setdefault(pushed.owner, self._causes[character])
         for id in self._stage.model.characters.keys() - self._causes.keys():
             if met := self._met_by_character(id):
                 self._causes[id] = self._causes[met]
         if len(self._causes) > count:
-            self._spread_through_joints()
+            self._spread_to_attached()
 
     def cause_for(self, check: Check) -> str | None:
         """The unread thing on which the verdict of `check` depends by now, if there is one."""
         if not self._causes:
             return None
         stage, target = self._stage, check.target
-        ids = [check.node.id]
+        is_group = check.condition in ("touches", "overlaps") and check.node.id not in stage.bodies
+        ids = stage.tree.subtree(check.node.id) if is_group else [check.node.id]
         if isinstance(target, str):
             ids += stage.tree.subtree(target)
         elif target is not None:
@@ -60,8 +65,7 @@ class UnreadInfluence(System):
             ids += [id for root in tagged for id in stage.tree.subtree(root)]
         owners = [owner for id in ids for owner in self._owners(id)]
         own = next((self._causes[owner] for owner in owners if owner in self._causes), None)
-        can_be_stopped = any(self._type_of(owner) in ("dynamic", "character", None) for owner in owners)
-        return own or (self._everywhere if can_be_stopped else None)
+        return own or (self._everywhere if any(map(self._can_be_stopped, owners)) else None)
 
     def saved_state(self) -> Fields:
         return {"unread": self._causes}
@@ -83,17 +87,30 @@ class UnreadInfluence(System):
             return stage.bodies[id].type
         return "static" if id in stage.nodes else None
 
-    def _spread_through_joints(self) -> None:
+    def _carrier_of(self, id: str) -> str | None:
+        """The body that takes this one along, as a cart does its sensor."""
+        body = self._stage.bodies.get(id)
+        return body.carrier if body and body.type == "kinematic" else None
+
+    def _can_be_stopped(self, id: str) -> bool:
+        while carrier := self._carrier_of(id):
+            id = carrier
+        return self._type_of(id) in ("dynamic", "character", None)
+
+    def _spread_to_attached(self) -> None:
         def can_move(id: str | None) -> bool:
             return id is not None and id not in self._stage.pinned and self._type_of(id) == "dynamic"
 
         if not self._causes:
             return
         graph = joint_graph(self._stage.joints.values())
+        carried = defaultdict(list)
+        for id in self._stage.bodies:
+            carried[self._carrier_of(id)].append(id)
         waiting = list(self._causes)
         for id in waiting:
-            for other in graph.neighbours(id):
-                if other and can_move(other) and other not in self._causes:
+            for other in (*filter(can_move, graph.neighbours(id)), *carried[id]):
+                if other and other not in self._causes:
                     self._causes[other] = self._causes[id]
                     waiting.append(other)
 
