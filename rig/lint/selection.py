@@ -76,6 +76,8 @@ class Selection:
         if not self.passed_over:
             return ""
         flag = ",".join(sorted({format_of(file) or "" for file in self.passed_over}))
+        if any(_needs_xacro(file, self.options) for file in self.passed_over):
+            flag += " --xacro"
         return (
             f"{counted(len(self.passed_over), 'file')} of another format passed over (add --formats {flag})"
         )
@@ -134,7 +136,11 @@ def _is_own_output(file: str) -> bool:
 
 
 def _is_asked_for(file: str, settings: Settings) -> bool:
-    return format_of(file) in (None, *settings.formats)
+    return format_of(file) in (None, *settings.formats) and not _needs_xacro(file, settings.read_options)
+
+
+def _needs_xacro(file: str, options: ReadOptions) -> bool:
+    return file.lower().endswith(".xacro") and not options.xacro
 
 
 def _read(file: str, must_be_a_scene: bool, options: ReadOptions) -> Document | Unreadable | None:

@@ -9,7 +9,8 @@ ARM = """<robot name="arm">
   <link name="base"/>
   <link name="it">
     <inertial>
-      <origin xyz="1 0 0"/><mass value="2"/><inertia ixx="MOMENT" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/>
+      <origin xyz="1 0 0"/><mass value="2"/>
+      <inertia ixx="MOMENT" iyy="0.01" izz="0.01" ixy="0" ixz="0" iyz="0"/>
     </inertial>
     <collision><origin xyz="1 0 0"/><geometry><sphere radius="0.1"/></geometry></collision>
   </link>

@@ -125,3 +125,8 @@ def test_a_replay_names_the_host_that_was_asked_for(write, cli):
     write({"rigsim": 1, "scene": "a.toy", "seconds": 0.1, "entities": checks}, "test.json")
     text = cli("simulate", "test.json", "--runs", 2, "--host", "reference", status=1).stdout
     assert "replay: rig simulate test.json --seed 0 --host reference" in text
+
+
+def test_a_folder_says_that_its_xacro_files_need_the_flag(write, cli):
+    write(scene(), "robots/a.json"), write("<robot><xacro:arm/></robot>", "robots/b.urdf.xacro")
+    assert "passed over (add --formats urdf --xacro)" in cli("validate", "robots", "--formats", "urdf").stdout
