@@ -116,6 +116,6 @@ def _needs_any(joint: Joint, ids: Collection[str]) -> bool:
 
 
 def _too_soft(joint: Joint) -> Finding:
-    message = f'joint "{joint.id}" gives way more than its drive should: its load dwarfs the bodies it joins'
+    message = f'joint "{joint.id}" gives way more than it should: what it moves dwarfs the bodies it joins'
     hint = 'give those bodies more "inertia" or a shape that reaches their joints'
     return not_simulated.finding(message, hint=hint, entity=joint.id, pointer=joint.pointer(), variant="soft")

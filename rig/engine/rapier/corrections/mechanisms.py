@@ -37,6 +37,7 @@ _HOLDING_BUDGET = 8_000_000.0
 _MARGIN = 4.0
 #: A motor that does not give way is to cancel a disturbance at this rate (1/s).
 _RIGID_RESPONSE = 120.0
+_LEAST_RESPONSE = 30.0
 _MOST_WORK = 500_000.0
 _MECHANISM_BUDGET = 4_000_000.0
 #: A multibody would snap a wider gap shut (m), whatever is in the way.
@@ -199,13 +200,14 @@ class Mechanism:
         return self.rate > before or has_new_gears
 
     def too_soft(self) -> list[LiveJoint]:
-        """The drives that give way noticeably more than they should, even with the most work."""
-        return [
-            joint
-            for joint in self._motors
-            if joint.is_driven
-            and min(joint.resistance(), joint.conditions.inertia * 30) * self._felt[joint] > self._most_work
-        ]
+        """The drives and rotors that give way noticeably more than they should, even with the most work."""
+        return [joint for joint in self._motors if self._least_work_for(joint) > self._most_work]
+
+    def _least_work_for(self, joint: LiveJoint) -> float:
+        conditions = joint.conditions
+        drive = min(joint.resistance(), conditions.inertia * _LEAST_RESPONSE) if joint.is_driven else 0.0
+        rotor = 0.0 if conditions.is_in_multibody else joint.model.armature * 2 * _RIGID_RESPONSE
+        return max(drive, rotor) * self._felt[joint]
 
     def _keep_up(self) -> None:
         if self.rate < self._most_rate:
@@ -250,8 +252,8 @@ class Mechanism:
         resistance, conditions = joint.resistance(), joint.conditions
         fastest = _RIGID_RESPONSE if resistance >= RIGID else 1 / conditions.substep
         damping = min(resistance, (conditions.bulk or conditions.inertia) * fastest)
-        if joint.model.armature and not conditions.is_in_multibody:  # its damper must hold the links firmly
-            damping = max(damping, (conditions.inertia - joint.model.armature) * _RIGID_RESPONSE)
+        if joint.model.armature and not conditions.is_in_multibody:  # a stiff damper then stands for it
+            damping = max(damping, conditions.inertia * _RIGID_RESPONSE)
         return _MARGIN * damping * self._felt[joint]
 
     def _work_for_gear(self, joint: LiveJoint) -> float:
