@@ -95,3 +95,12 @@ def test_a_rope_takes_the_jerk_of_a_crate_that_slides_on_the_floor(margin, break
     rope = joint({"kind": "distance", "anchorB": [0, 0.5, 0], "max": 1.51})
     rope["components"]["rig.sim.joint"]["breakForce"] = margin * MASS * math.sqrt(9 - 2 * 0.2 * G * 0.51)
     assert Bench(floor(friction=0.2), crate, rope).run(0.5).joint().broken == breaks
+
+
+def test_a_drive_that_breaks_leaves_the_load_to_the_one_beside_it():
+    slider = {"kind": "slider"}
+    bench = Bench(
+        bob(), joint(slider, drive={}, breakForce=0.01), joint(slider, "spare", drive={"stiffness": 2000})
+    )
+    assert bench.run(1).joint()[2:] == (0, True)
+    assert bench.joint("spare").effort == approx(MASS * G, rel=0.01)

@@ -38,7 +38,8 @@ class SubstepScheduler:
 
     def mechanism_of(self, joint: LiveJoint) -> Mechanism | None:
         bodies = joint.ends.dynamic_bodies
-        return self._of_body.get(bodies[0]) if bodies and joint not in self._loose else None
+        is_member = bodies and not joint.broken and joint not in self._loose
+        return self._of_body.get(bodies[0]) if is_member else None
 
     def regroup(self, joint: LiveJoint) -> None:
         """Has the mechanism of a new or changed joint built again before the next step."""

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from rig.engine.collision.bodies import LiveBody
 from rig.engine.rapier.joints.constraints import DISTANCE_KINDS, locking_kind
 from rig.engine.rapier.joints.joint import LiveJoint
-from rig.engine.rapier.joints.masses import Array, cross_matrix, directions
+from rig.engine.rapier.joints.masses import Array, cross_matrix, directions, inverse_inertia
 from rig.engine.rapier.joints.reactions import reported_impulses
 from rig.engine.rapier.joints.records import StepRecord
 from rig.geometry.bounds import rotation_matrices
@@ -100,8 +100,8 @@ def _motions(records: Sequence[StepRecord], links: Collection[LiveBody], dt: flo
     after = np.array([*(row for record in records for row in record.after), world[:13]])
     states = np.nan_to_num(np.stack([before[:, :13], after]), posinf=0.0, neginf=0.0)
     known = {body: _constants(body, body in links) for body in dict.fromkeys(bodies)}
-    constants = np.array([*(known[body] for body in bodies), [0.0] * 15])
-    masses, inertias = constants[:, 0], constants[:, 6:].reshape(-1, 3, 3)
+    constants = np.array([*(known[body] for body in bodies), [0.0] * 24])
+    masses, inertias = constants[:, 0], constants[:, 6:15].reshape(-1, 3, 3)
     axes = rotation_matrices(states[..., 3:7].reshape(-1, 4)).reshape(2, -1, 3, 3)
     centres = states[..., :3] + np.einsum("tnij,nj->tni", axes, constants[:, 1:4])
     twists = states[..., 7:]
@@ -111,17 +111,22 @@ def _motions(records: Sequence[StepRecord], links: Collection[LiveBody], dt: flo
     matrices[..., 3:, 3:] = axes @ inertias @ axes.swapaxes(2, 3)
     momenta = np.einsum("tnij,tnj->tni", matrices, twists)
     gains = np.nan_to_num(momenta[1] - momenta[0] - before[:, 13:] * dt, posinf=0.0, neginf=0.0)
-    inverses = np.linalg.pinv(matrices[1], hermitian=True)
+    inverses = np.zeros((len(masses), 6, 6))
+    inverses[:, :3, :3] = (
+        np.eye(3) * np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)[:, None, None]
+    )
+    inverses[:, 3:, 3:] = axes[1] @ constants[:, 15:].reshape(-1, 3, 3) @ axes[1].swapaxes(1, 2)
     return Motions(states[..., :3], axes, centres, inverses, gains * (masses > 0)[:, None])
 
 
 def _constants(body: LiveBody, is_link: bool) -> list[float]:
-    """Mass, centre of mass, the two dampings and inertia."""
+    """Mass, centre of mass, the two dampings, the inertia and its inverse."""
     model, raw = body.model, body.raw
     if not raw.is_dynamic:
-        return [0.0] * 15
+        return [0.0] * 24
     dampings = (0.0, 0.0) if is_link else (raw.linear_damping, raw.angular_damping)
-    return [model.mass, *model.center_of_mass, *dampings, *to_matrix(model.inertia).flat]
+    inertias = (*to_matrix(model.inertia).flat, *inverse_inertia(body).flat)
+    return [model.mass, *model.center_of_mass, *dampings, *inertias]
 
 
 def _joint_couplings(
@@ -175,10 +180,10 @@ def _contact_couplings(
     frictions = np.array([touch.friction for touch, _ in touches])
     owners = np.array([n for n, (touch, _) in enumerate(touches) for _ in touch.points], np.intp)
     points = np.array([point for touch, _ in touches for point in touch.points]).reshape(-1, 4)
-    shares = (owners == np.arange(len(touches))[:, None]) * points[:, 3]
-    totals = shares.sum(axis=1)
-    middles = shares @ points[:, :3] / totals[:, None]
-    spreads = shares @ np.linalg.norm(points[:, :3] - middles[owners], axis=1)
+    places, impulses = np.nan_to_num(points[:, :3], posinf=0.0, neginf=0.0), points[:, 3]
+    totals = np.bincount(owners, impulses)
+    middles = np.stack([np.bincount(owners, impulses * each) / totals for each in places.T], axis=1)
+    spreads = np.bincount(owners, impulses * np.linalg.norm(places - middles[owners], axis=1))
     # The solver keeps the levers with which it began the step.
     first, (old_axes, new_axes), (old_centres, new_centres) = bodies[:, 0], motions.axes, motions.centres
     undone = old_axes[first] @ new_axes[first].swapaxes(1, 2)

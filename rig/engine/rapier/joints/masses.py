@@ -6,6 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.engine.collision.bodies import LiveBody
 from rig.engine.rapier.bodies import RapierBody
 from rig.engine.rapier.joints.constraints import Ends
 from rig.geometry.inertia import Inertia, to_matrix
@@ -40,7 +41,7 @@ def mass_matrix_about(body: RapierBody, point: Array) -> Array:
     return shift.T @ mass_matrix(body) @ shift
 
 
-def inverse_inertia(body: RapierBody) -> Array:
+def inverse_inertia(body: LiveBody) -> Array:
     """In the body's own axes."""
     if body.model.lock_rotation:
         return np.zeros((3, 3))
