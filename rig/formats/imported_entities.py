@@ -62,6 +62,10 @@ class EntityBuilder:
             self._write_collider(collider, on_bodies.get(collider))
         for joint in imported.joints:
             self._write_joint(joint)
+        for a, b in imported.excluded:
+            if a in self._id_of and b in self._id_of:
+                others = self.entities[self._id_of[a]].setdefault(keys.EXCLUDE, {"bodies": []})["bodies"]
+                others.append(self._id_of[b])
         self._write_markers(imported.markers, named)
         for clip in imported.clips:
             self._write_clip(clip)

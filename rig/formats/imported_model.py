@@ -164,4 +164,6 @@ class ImportedModel:
     markers: list[ImportedMarker] = field(default_factory=list)
     clips: list[ImportedClip] = field(default_factory=list)
     unread: list[UnreadPart] = field(default_factory=list)
+    #: Pairs that do not collide, because a joint that was not read joins them.
+    excluded: list[tuple[ImportedBody | ImportedCollider, ...]] = field(default_factory=list)
     marks_collision: bool = False  # otherwise its visible meshes are all that can collide

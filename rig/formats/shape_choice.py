@@ -121,7 +121,7 @@ def join_compounds(model: ImportedModel) -> None:
 def _one_body(model: ImportedModel, wanted: str, origin: Pose, losses: Losses) -> ImportedBody:
     for joint in model.joints:
         losses.add(joint.name, "dropped: joints need --shape bodies")
-    model.joints = []
+    model.joints, model.excluded = [], []
     if len(model.bodies) == 1 and all(collider.body or collider.sensor for collider in model.colliders):
         return model.bodies[0]
     for body in model.bodies:
@@ -156,7 +156,7 @@ def _retype_all(model: ImportedModel, wanted: BodyChoice, origin: Pose, losses: 
     if wanted != "dynamic":
         for joint in model.joints:
             losses.add(joint.name, "dropped: a joint needs a dynamic body")
-        model.joints = []
+        model.joints, model.excluded = [], []
 
 
 def _retype(body: ImportedBody, colliders: list[ImportedCollider], wanted: str, losses: Losses) -> None:

@@ -265,6 +265,12 @@ def test_what_a_joint_loses_leaves_its_checks_unjudged(model_file, write, tmp_pa
         assert [each.verdict for each in run.checks] == ["unjudged"]
 
 
+def test_a_joint_that_is_not_read_still_keeps_its_bodies_from_colliding(model_file):
+    model = jointed([{"angularAxes": [0, 1, 2], "min": 0, "max": 0}])
+    model["nodes"][0]["extensions"]["KHR_physics_rigid_bodies"]["collider"] = {"geometry": {"shape": 0}}
+    assert list(findings(model_file(model))) == ["not-read"]
+
+
 def test_a_blender_joint_has_the_name_of_its_empty(model_file):
     model = jointed(ABOUT_Y, name="jointSpaceA")
     model["nodes"].append({"name": "Hinge", "extensions": {}})

@@ -144,6 +144,8 @@ class JointReader:
         if freedom is None:
             hint = "rig has fixed, hinge, slider, ball and distance joints, and none has these limits"
             self._note_unread(stated, "the joint", hint, stated.record)
+            if holders[0] and holders[1] and not stated.record.flag("enableCollision"):
+                self._model.excluded.append((holders[0], holders[1]))
             return None
         near, far = node.frame, self._nodes[stated.far].frame
         if extras.flag("isReversed"):  # so that its node is on a dynamic body, as OMI requires

@@ -39,24 +39,34 @@ class GltfSourceMap:
     _spans: dict[str, Span] = field(default_factory=dict, repr=False)
 
     def spans(self, pointers: Sequence[str], at_keys: Sequence[bool]) -> list[Span]:
-        own = [self.own_pointer(pointer) for pointer in pointers]
-        if missing := set(own) - self._spans.keys():
-            wanted = list(
-                missing
-                if self._spans
-                else missing.union(each.removesuffix("/") for each in self.places.values())
-            )
+        if pointers and not self._spans:
+            wanted = list({"", *(place.removesuffix("/") for place in self.places.values())})
             self._spans.update(
                 zip(wanted, JsonSourceMap(self.file).spans(wanted, [False] * len(wanted)), strict=True)
             )
-        return [self._spans[pointer] for pointer in own]
+        return [
+            self._span(*self._split(pointer), at_key)
+            for pointer, at_key in zip(pointers, at_keys, strict=True)
+        ]
 
     def own_pointer(self, pointer: str) -> str:
+        return "".join(self._split(pointer))
+
+    def _split(self, pointer: str) -> tuple[str, str]:
+        """One of `places`, and the rest of the way within it."""
         known = pointer
         while known and known not in self.places:
             known = known.rpartition("/")[0]
         place = self.places.get(known, "")
-        return place[:-1] + pointer[len(known) :] if place.endswith("/") else place
+        return (place[:-1], pointer[len(known) :]) if place.endswith("/") else (place, "")
+
+    def _span(self, place: str, rest: str, at_key: bool) -> Span:
+        outer = self._spans[place]
+        if not rest or self.file.text is None:
+            return outer._replace(pointer=place + rest)
+        part = SourceFile(self.file.path, self.file.text[outer.start : outer.end])
+        (inner,) = JsonSourceMap(part).spans([rest], [at_key])
+        return Span(self.file, outer.start + inner.start, outer.start + inner.end, place + rest)
 
 
 def read_gltf_scene(data: bytes, path: str, files: Files) -> Document:
