@@ -21,7 +21,7 @@ _ELEMENTS = {name: index for names in ("xyzw", "rgba", "012345") for index, name
 _SCALAR_KINDS: dict[str, Kind] = {"number": "number", "integer": "integer", "boolean": "boolean"}
 
 
-class Property(NamedTuple):
+class EntityProperty(NamedTuple):
     component: str
     field: str
     element: int | None  # None: the whole field
@@ -34,7 +34,7 @@ class Property(NamedTuple):
         """How many numbers one value of this property has."""
         return self.size if self.element is None else 1
 
-    def overlaps(self, other: "Property") -> bool:
+    def overlaps(self, other: "EntityProperty") -> bool:
         same_element = None in (self.element, other.element) or self.element == other.element
         return self[:2] == other[:2] and same_element
 
@@ -59,7 +59,7 @@ def read_domain(node: Node) -> Domain:
 
 def find_property(
     components: Mapping[str, Fields], key: str, schemas: Schemas | None = None
-) -> Property | None:
+) -> EntityProperty | None:
     """The transform's field first, then a `rig.sim.*` one, then any other. Unstated fields count."""
     field, *path = key.split(".")
     for component, fields in _searched(components, field, schemas or built_in_schemas()):
@@ -92,16 +92,16 @@ def _searched(
             yield component, {name: {} for name in stated}
 
 
-def _narrowed(component: str, field: str, schema: Fields, path: Sequence[str]) -> Property | None:
+def _narrowed(component: str, field: str, schema: Fields, path: Sequence[str]) -> EntityProperty | None:
     kind, size = _kind_of(schema)
     if size == 4 and field in ("rotation", "orientation"):
         kind = "quaternion"
     if not path or kind == "opaque":
-        return Property(component, field, None, kind, size, schema)
+        return EntityProperty(component, field, None, kind, size, schema)
     element = _ELEMENTS.get(path[0])
     if len(path) > 1 or size == 1 or element is None or element >= size:
         return None
-    return Property(component, field, element, kind, size, schema)
+    return EntityProperty(component, field, element, kind, size, schema)
 
 
 def _kind_of(schema: Fields) -> tuple[Kind, int]:
@@ -114,7 +114,7 @@ def _kind_of(schema: Fields) -> tuple[Kind, int]:
 
 
 def with_value(
-    fields: Fields, property: Property, value: Sequence[float], unstated: Sequence[float] | None = None
+    fields: Fields, property: EntityProperty, value: Sequence[float], unstated: Sequence[float] | None = None
 ) -> Fields:
     """`fields` with `value` in place. One number fills a whole vector.
 
@@ -134,7 +134,7 @@ def with_value(
     return {**fields, property.field: new}
 
 
-def implied_value(model: Model, id: str, property: Property) -> Sequence[float] | None:
+def implied_value(model: Model, id: str, property: EntityProperty) -> Sequence[float] | None:
     """What the scene implies for a vector that entity `id` leaves out, in the scene's unit."""
     body, unit = model.links.get(id) or model.bodies.get(id), model.unit
     if property.field == "gravity":

@@ -33,7 +33,7 @@ from rig.model.components import (
 )
 from rig.model.graph import EntityTree
 from rig.model.nodes import Node
-from rig.model.properties import Property, find_property
+from rig.model.properties import EntityProperty, find_property
 from rig.schema.catalogue import Schemas
 
 VELOCITY_FIELDS = ("velocity", "angularVelocityDegrees")
@@ -189,7 +189,7 @@ class Channel(NamedTuple):
 
     curve: Track | Tween
     target: str
-    property: Property
+    property: EntityProperty
 
     @builtins.property
     def node(self) -> Node:

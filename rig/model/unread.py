@@ -10,7 +10,7 @@ from rig.model.nodes import Node, ignored_rules
 RULE_NAME = "not-read"
 
 
-class UnreadPart(NamedTuple):
+class UnreadMark(NamedTuple):
     node: Node
     number: int
     what: str
@@ -18,11 +18,11 @@ class UnreadPart(NamedTuple):
     hint: str | None
 
 
-def unread_parts(model: Model) -> Iterator[UnreadPart]:
+def unread_parts(model: Model) -> Iterator[UnreadMark]:
     """Those that the author has not accepted, by ignoring the rule on their entity or on one above it."""
     for node in model.having(UNREAD):
         above = (model.nodes[id] for id in model.tree.ancestors(node.id) if id in model.nodes)
         if node.is_damaged(UNREAD) or any(RULE_NAME in ignored_rules(each) for each in (node, *above)):
             continue
         for number, part in enumerate(node.components[UNREAD]["parts"]):
-            yield UnreadPart(node, number, part["what"], part["affects"], part.get("hint"))
+            yield UnreadMark(node, number, part["what"], part["affects"], part.get("hint"))

@@ -12,7 +12,7 @@ from rig.findings import Finding
 from rig.model.components import CAD_SOLIDS, COLLIDER, DOMAIN, TRANSFORM
 from rig.model.model import Model
 from rig.model.nodes import Node
-from rig.model.properties import Domain, Property, find_property, read_domain, with_property
+from rig.model.properties import Domain, EntityProperty, find_property, read_domain, with_property
 from rig.model.resolve import with_nodes
 from rig.rules.structure.not_simulated import not_simulated
 from rig.simulation.results import Draw
@@ -34,8 +34,8 @@ class Domains:
         self.seed = seed
         self._model, hierarchy = model, model.hierarchy
         self._schemas = hierarchy.schemas
-        self._authored: list[tuple[Domain, Property]] = []  # drawn for the target itself
-        self._copied: dict[str, list[tuple[Domain, Property]]] = {}  # drawn for copies, by target
+        self._authored: list[tuple[Domain, EntityProperty]] = []  # drawn for the target itself
+        self._copied: dict[str, list[tuple[Domain, EntityProperty]]] = {}  # drawn for copies, by target
         self._findings: list[Finding] = []
         domains = [read_domain(node) for node in hierarchy.nodes.values() if DOMAIN in node.components]
         copied = (
@@ -112,7 +112,9 @@ class Domains:
         digest = hashlib.sha256(json.dumps([self.seed, domain.seed, domain.id, *copy]).encode()).digest()
         return _at(domain, (int.from_bytes(digest[:8]) >> 11) / 2**53)
 
-    def _with_values(self, document: Document, values: Sequence[tuple[Domain, Property, float]]) -> Drawn:
+    def _with_values(
+        self, document: Document, values: Sequence[tuple[Domain, EntityProperty, float]]
+    ) -> Drawn:
         changed: dict[str, AuthoredEntity] = {}
         draws = []
         for domain, property, value in values:
@@ -127,16 +129,16 @@ def _at(domain: Domain, fraction: float) -> float:
     return float(domain.min + (domain.max - domain.min) * fraction)
 
 
-def _draw(domain: Domain, target: str, property: Property, value: float) -> Draw:
+def _draw(domain: Domain, target: str, property: EntityProperty, value: float) -> Draw:
     is_whole = property.kind in ("integer", "boolean")
     return Draw(domain.id, target, domain.key, round(value) if is_whole else value)
 
 
-def _is_pose(property: Property) -> bool:
+def _is_pose(property: EntityProperty) -> bool:
     return property.component == TRANSFORM and property.field in ("position", "rotation")
 
 
-def _can_vary(copy: Node, property: Property) -> bool:
+def _can_vary(copy: Node, property: EntityProperty) -> bool:
     """The root of a copy takes its maker's pose, and a clone lacks the joints that lead out of it."""
     if property.component == TRANSFORM:
         return not (_is_pose(property) and copy.origin and copy.origin.root == copy.id)

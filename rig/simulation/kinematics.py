@@ -26,7 +26,7 @@ from rig.geometry.vectors import (
 )
 from rig.model.components import TRANSFORM
 from rig.model.model import Model
-from rig.model.properties import Property
+from rig.model.properties import EntityProperty
 from rig.model.transforms import local_frame
 from rig.simulation.stage import Stage
 from rig.simulation.system import System
@@ -44,7 +44,7 @@ class _KinematicBody:
     local: Pose  # relative to `base`
     velocity: Vec3 = ZERO  # its own, without what parents and tracks add
     angular_velocity: Vec3 = ZERO
-    tracked: list[Property] = field(default_factory=list)  # the parts of its transform that were just set
+    tracked: list[EntityProperty] = field(default_factory=list)  # the parts of its transform just set
     shifts: list[Vec3] = field(default_factory=list)  # to be tried in the coming step
 
 
@@ -84,7 +84,7 @@ class Kinematics(System):
     def move_and_collide(self, id: str, shift: Vec3) -> None:
         self._bodies[id].shifts.append(shift)
 
-    def follow_transform(self, id: str, properties: Iterable[Property]) -> None:
+    def follow_transform(self, id: str, properties: Iterable[EntityProperty]) -> None:
         """Has a body go, in the coming step, to where these parts of its transform say."""
         self._bodies[id].tracked += properties
 

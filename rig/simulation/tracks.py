@@ -22,7 +22,7 @@ from rig.model.components import (
     WORLD,
 )
 from rig.model.model import Model
-from rig.model.properties import Property, implied_value, with_value
+from rig.model.properties import EntityProperty, implied_value, with_value
 from rig.model.resolve import read_gravity
 from rig.model.state import SavedState
 from rig.model.tracks import VELOCITY_FIELDS, Animation, Channel, Timeline, Tween, read_clip, read_tween
@@ -162,7 +162,7 @@ class Tracks(System):
         return component == TRANSFORM or component in self._stage.nodes[channel.target].components
 
     def _apply(self, samples: Iterable[tuple[Channel, float]]) -> None:
-        values: dict[tuple[str, str], list[tuple[Property, Sequence[float]]]] = defaultdict(list)
+        values: dict[tuple[str, str], list[tuple[EntityProperty, Sequence[float]]]] = defaultdict(list)
         for channel, time in samples:
             property = channel.property
             values[channel.target, property.component].append((property, channel.value_at(time)))
@@ -170,7 +170,7 @@ class Tracks(System):
             if self._set(id, settings):
                 self._stage.mark_driven(id)
 
-    def _set(self, id: str, values: Sequence[tuple[Property, Sequence[float]]]) -> bool:
+    def _set(self, id: str, values: Sequence[tuple[EntityProperty, Sequence[float]]]) -> bool:
         """Sets properties of one component, in the scene's unit. Returns whether that may have done work."""
         stage, component = self._stage, values[0][0].component
         if component == TRANSFORM:
@@ -196,7 +196,7 @@ class Tracks(System):
             self._rereaders[component](id)
         return component != TRANSFORM
 
-    def _set_velocity(self, id: str, property: Property, value: Sequence[float]) -> None:
+    def _set_velocity(self, id: str, property: EntityProperty, value: Sequence[float]) -> None:
         is_linear, is_character = property.field == "velocity", property.component == CHARACTER
         unit = self._stage.model.unit.metres if is_linear else math.pi / 180
         if is_character:

@@ -36,7 +36,7 @@ def motion_of(node: SceneNode, is_animated: bool) -> Motion:
     return "kinematic" if is_kinematic or node.moves else "static"
 
 
-class Bodies:
+class BodyTranslator:
     def __init__(self, project: Project, entities: Entities) -> None:
         self._entities = entities
         self._step, self._gravity = project.step, gravity_of(project)

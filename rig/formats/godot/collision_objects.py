@@ -1,6 +1,6 @@
 """The bodies of a scene with their colliders: collision objects, GridMaps and CSG trees."""
 
-from rig.formats.godot.bodies import Bodies
+from rig.formats.godot.bodies import BodyTranslator
 from rig.formats.godot.colliders import Colliders
 from rig.formats.godot.csg import csg_colliders
 from rig.formats.godot.entities import Entities
@@ -8,7 +8,7 @@ from rig.formats.godot.grid_maps import cell_shapes
 from rig.formats.godot.mistakes import MISSING_SHAPE, SCALED_COLLISION, STATIC_ONLY_SHAPE
 from rig.formats.godot.nodes import COLLISION_OBJECTS, SHAPE_NODES, UNKNOWN, SceneNode
 from rig.formats.godot.project import Project, UnreadError
-from rig.formats.godot.shapes import GodotShape, Shapes
+from rig.formats.godot.shapes import GodotShape, ShapeTranslator
 from rig.formats.godot.transforms import is_uneven, scale_text
 from rig.geometry.frames import UNSTRETCHED
 from rig.model.components import BODY
@@ -20,7 +20,7 @@ _ROUND = ("sphere", "capsule", "cylinder")
 class CollisionObjects:
     def __init__(self, project: Project, entities: Entities) -> None:
         self._project, self._entities = project, entities
-        self._shapes, self._bodies = Shapes(project, entities), Bodies(project, entities)
+        self._shapes, self._bodies = ShapeTranslator(project, entities), BodyTranslator(project, entities)
         self._colliders = Colliders(project)
 
     def put(self, node: SceneNode) -> None:

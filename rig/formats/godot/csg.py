@@ -9,7 +9,7 @@ import numpy as np
 from rig.formats.godot.csg_solids import BAKE, own_solid, solid_key
 from rig.formats.godot.nodes import SceneNode
 from rig.formats.godot.project import Project, UnreadError
-from rig.formats.godot.shapes import GodotShape, Shapes, mesh_shape
+from rig.formats.godot.shapes import GodotShape, ShapeTranslator, mesh_shape
 from rig.geometry.meshes import Mesh
 from rig.geometry.tessellation import box_mesh
 from rig.geometry.vectors import as_vec3
@@ -23,7 +23,7 @@ def is_csg_top(node: SceneNode) -> bool:
 
 
 def csg_colliders(
-    top: SceneNode, shapes: Shapes, project: Project
+    top: SceneNode, shapes: ShapeTranslator, project: Project
 ) -> Iterator[tuple[SceneNode, GodotShape | UnreadError]]:
     """Each node's solid, or why it is left out.
 
@@ -52,7 +52,9 @@ def _parts(node: SceneNode) -> list[SceneNode]:
     return [child for child in node.children.values() if child.is_csg and child.flag("visible", True)]
 
 
-def _cut_solid(top: SceneNode, parts: list[SceneNode], shapes: Shapes, project: Project) -> list[GodotShape]:
+def _cut_solid(
+    top: SceneNode, parts: list[SceneNode], shapes: ShapeTranslator, project: Project
+) -> list[GodotShape]:
     members = [(top, parts)]
     for _, children in members:
         members += [(child, _parts(child)) for child in children]
@@ -62,7 +64,7 @@ def _cut_solid(top: SceneNode, parts: list[SceneNode], shapes: Shapes, project: 
 
 
 def _combined(
-    members: list[tuple[SceneNode, list[SceneNode]]], shapes: Shapes, project: Project
+    members: list[tuple[SceneNode, list[SceneNode]]], shapes: ShapeTranslator, project: Project
 ) -> list[GodotShape]:
     """`members` are nodes with their parts, parents first. Godot cuts its solids with the same library."""
     try:

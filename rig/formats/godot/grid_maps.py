@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rig.formats.godot.nodes import SceneNode
 from rig.formats.godot.project import Project
 from rig.formats.godot.sections import Properties, RefusalError, finite, numbers_in
-from rig.formats.godot.shapes import GodotShape, Shapes
+from rig.formats.godot.shapes import GodotShape, ShapeTranslator
 from rig.formats.godot.transforms import frame_from, from_euler
 from rig.formats.godot.variants import Call
 from rig.geometry.frames import ORIGIN, UNSTRETCHED, Frame, Stretch
@@ -24,7 +24,9 @@ _ORIENTATIONS = [
 _CELL = struct.Struct("<3h2x2H")
 
 
-def cell_shapes(node: SceneNode, shapes: Shapes, project: Project) -> Iterator[tuple[str, Frame, GodotShape]]:
+def cell_shapes(
+    node: SceneNode, shapes: ShapeTranslator, project: Project
+) -> Iterator[tuple[str, Frame, GodotShape]]:
     """A name, a frame in the grid's own, and a shape. Raises `UnreadError`."""
     library, cells = project.resource_of(node, "mesh_library"), node.dictionary("data").get("cells")
     if library is None or cells is None:
@@ -54,7 +56,7 @@ def _packed(cells: object, node: SceneNode) -> bytes:
 
 
 def _item_shapes(
-    library: Properties, name: str, shapes: Shapes, project: Project
+    library: Properties, name: str, shapes: ShapeTranslator, project: Project
 ) -> Iterator[tuple[Frame, GodotShape]]:
     """The list holds shapes and their transforms by turns."""
     listed, span = library.get(name, []), library.span_of(name)

@@ -62,7 +62,7 @@ def polygon_of(node: Properties, default: tuple[float, ...] = ()) -> Points | No
     return np.column_stack([corners, np.zeros(len(corners))]) if len(corners) > 2 else None
 
 
-class Shapes:
+class ShapeTranslator:
     """Reads each resource once, however many nodes use it."""
 
     def __init__(self, project: Project, entities: Entities) -> None:

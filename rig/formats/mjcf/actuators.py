@@ -9,7 +9,7 @@ import numpy as np
 from mujoco import mjtBias, mjtDyn, mjtGain, mjtTrn
 
 from rig.formats.mjcf.couplings import HINGE, SLIDE, Coupling, rig_units, through
-from rig.formats.mjcf.parts import CompiledModel, Member
+from rig.formats.mjcf.parts import CompiledModel, ModelPart
 from rig.model.components import ACTUATOR
 from rig.text import number_text, rounded
 
@@ -165,7 +165,7 @@ def _law(parts: CompiledModel, actuator: int, gearing: Coupling) -> _Law | None:
     return _Law(gear * force, -gear * gear * by_length, -gear * gear * by_rate, most)
 
 
-def _add_drive(parts: CompiledModel, part: Member, joint: int, law: _Law, positions: Any) -> None:
+def _add_drive(parts: CompiledModel, part: ModelPart, joint: int, law: _Law, positions: Any) -> None:
     model, unit = parts.model, rig_units(parts.model, joint)
     fields: dict[str, Any] = {"joint": parts.joints[joint].id}
     if law.stiffness:

@@ -18,7 +18,7 @@ from rig.formats.mjcf.couplings import (
     rig_units,
 )
 from rig.formats.mjcf.geoms import place
-from rig.formats.mjcf.parts import CompiledModel, Member, pose_of
+from rig.formats.mjcf.parts import CompiledModel, ModelPart, pose_of
 from rig.geometry.inertia import from_matrix
 from rig.geometry.vectors import (
     IDENTITY,
@@ -62,7 +62,7 @@ class BodyTree:
         kind = "dynamic" if joints else "kinematic" if model.body_mocapid[body] >= 0 else self._types[parent]
         self._types[body] = kind
         inertial = part.element.find("inertial")
-        weighed = Member(part.id, inertial or part.element, ())
+        weighed = ModelPart(part.id, inertial or part.element, ())
         places = {"mass": weighed.span_of("mass")}
         if inertial:
             places |= {
@@ -79,7 +79,9 @@ class BodyTree:
             anchor = holder_pose.local(pose.apply(as_vec3(model.jnt_pos[joint].tolist())))
             pose, moved = pose.compose(self._motion(joint)), part.id
             if joint != joints[-1]:
-                link = Member(self._parts.ids.claim(f"{self._parts.joints[joint].id}/link"), part.element, ())
+                link = ModelPart(
+                    self._parts.ids.claim(f"{self._parts.joints[joint].id}/link"), part.element, ()
+                )
                 self._table.put(moved := link.id, BODY, dict(_NO_MASS), self._parts.joints[joint].span)
                 place(self._parts, link, parent, pose)
                 self.made_up.add(moved)
@@ -152,7 +154,7 @@ class BodyTree:
         if kind != "ball":
             self._add_drivetrain(joint, part, "stiffness" in fields)
 
-    def _add_drivetrain(self, joint: int, part: Member, has_spring: bool) -> None:
+    def _add_drivetrain(self, joint: int, part: ModelPart, has_spring: bool) -> None:
         model, dof = self._model, self._model.jnt_dofadr[joint]
         has_friction = self._parts.is_on("frictionloss") and self._parts.is_on("constraint")
         armature = model.dof_armature[dof] + self._geared(joint, "armature")

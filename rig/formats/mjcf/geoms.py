@@ -7,7 +7,7 @@ import numpy as np
 
 from rig.formats.fields import cylinder_components, mesh_fields, transform_fields, welded
 from rig.formats.mjcf.contacts import NO_CONTACT, ContactRules
-from rig.formats.mjcf.parts import CompiledModel, Member, pose_of
+from rig.formats.mjcf.parts import CompiledModel, ModelPart, pose_of
 from rig.geometry.frames import Stretch
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Sphere
@@ -24,7 +24,7 @@ _ELLIPSOID_DETAIL = 32
 _PLACING = ("pos", "fromto")
 
 
-def place(parts: CompiledModel, part: Member, parent: int, pose: Pose) -> None:
+def place(parts: CompiledModel, part: ModelPart, parent: int, pose: Pose) -> None:
     parts.table.put(part.id, RELATIONSHIP, {"parent": parts.bodies[parent].id}, part.span)
     fields = {"position": [0, 0, 0], **transform_fields(pose)}
     parts.table.put(part.id, TRANSFORM, fields, part.span, position=part.span_of(*_PLACING))

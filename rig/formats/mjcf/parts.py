@@ -20,7 +20,7 @@ NOT_RUN = "rig's engine has nothing like it; if it does not matter here, ignore 
 
 
 @dataclass(frozen=True, slots=True)
-class Member:
+class ModelPart:
     id: str
     element: Element
     defaults: tuple[Element, ...]  # of its class and the classes above, nearest first
@@ -55,7 +55,7 @@ class CompiledModel:
             self._names = {each.name: kind for each in members if each.name} | self._names
         self.ids = Ids(self._names)
         self._counts = Counter[str]()
-        self.bodies: list[Member] = []
+        self.bodies: list[ModelPart] = []
         for each in sorted(spec.bodies, key=lambda each: each.id):
             self.bodies.append(self._part(each, "body", model.body_parentid))
         self.joints = self._parts(spec.joints, "joint", model.jnt_bodyid)
@@ -73,7 +73,7 @@ class CompiledModel:
 
     def option_span(self, *attributes: str) -> Span:
         options = self.sources.root.find_all("option")[::-1]
-        return Member("", self.sources.root, tuple(options)).span_of(*attributes)
+        return ModelPart("", self.sources.root, tuple(options)).span_of(*attributes)
 
     def is_flexible(self, body: int) -> bool:
         """Whether it is a point of a `<flexcomp>`."""
@@ -84,7 +84,7 @@ class CompiledModel:
             self.bodies[0 if self.is_flexible(body) else body].id, what, affects, NOT_RUN, span
         )
 
-    def note(self, part: Member, span: Span, variant: str, message: str, hint: str) -> None:
+    def note(self, part: ModelPart, span: Span, variant: str, message: str, hint: str) -> None:
         """`message` goes on from the part's name."""
         self.faults.add(APPROXIMATED, span, f"{shown(part.id)} {message}", hint, variant=variant)
 
@@ -93,10 +93,10 @@ class CompiledModel:
         for inner in default.find_all("default"):
             self._add_class(inner, inner.attributes.get("class", ""), self._classes[name])
 
-    def _parts(self, members: Any, kind: str, owners: Any = None) -> list[Member]:
+    def _parts(self, members: Any, kind: str, owners: Any = None) -> list[ModelPart]:
         return [self._part(each, kind, owners) for each in sorted(members, key=lambda each: each.id)]
 
-    def _part(self, member: Any, kind: str, owners: Any) -> Member:
+    def _part(self, member: Any, kind: str, owners: Any) -> ModelPart:
         """MJCF has a set of names for each kind, and a scene has one. The place is that in its body."""
         stem = kind if owners is None or not self.bodies else f"{self.bodies[owners[member.id]].id}/{kind}"
         self._counts[stem] += 1
@@ -109,7 +109,7 @@ class CompiledModel:
         defaults = (
             self._classes.get(member.classname.name, ()) if kind in ("joint", "geom", "actuator") else ()
         )
-        return Member(id, element, tuple(each for each in defaults if each.tag == element.tag))
+        return ModelPart(id, element, tuple(each for each in defaults if each.tag == element.tag))
 
 
 def pose_of(position: Any, quaternion: Any) -> Pose:

@@ -10,7 +10,7 @@ from rig.document.entity import AuthoredEntity
 from rig.model.checks import JOINT_PROPERTIES, POSE_PROPERTIES
 from rig.model.colliders import ALL_LAYERS, LAYER_COUNT
 from rig.model.components import AGENT, CHARACTER, CLIP, COLLIDER, DOMAIN, JOINT, SPAWNER, TRACK, TWEEN
-from rig.model.properties import Property, find_property, property_keys
+from rig.model.properties import EntityProperty, find_property, property_keys
 from rig.model.shape_reading import LARGEST_SIZE
 from rig.model.tracks import PLAYABLE
 from rig.model.transforms import is_unit_quaternion
@@ -30,7 +30,7 @@ _MORE_BOUNDS: dict[tuple[str, str], dict[str, float]] = {
 }
 
 
-def _property_of(context: LintContext, entity: AuthoredEntity, component: str) -> Property | None:
+def _property_of(context: LintContext, entity: AuthoredEntity, component: str) -> EntityProperty | None:
     fields = entity.components[component]
     target = context.find(fields.get("target"))
     if target is None or "propertyKey" not in fields:
@@ -78,7 +78,7 @@ def invalid_track(context: LintContext) -> Iterator[Problem]:
                 yield about(entity, (component, "duration"), message, "use 0 or more", variant="duration")
 
 
-def _track_faults(entity: AuthoredEntity, property: Property | None) -> Iterator[Problem]:
+def _track_faults(entity: AuthoredEntity, property: EntityProperty | None) -> Iterator[Problem]:
     def fault(variant: str, path: FieldPath, problem: str, hint: str) -> Problem:
         return about(entity, (TRACK, *path), f'track "{entity.id}" {problem}', hint, variant=variant)
 
@@ -110,7 +110,7 @@ def _track_faults(entity: AuthoredEntity, property: Property | None) -> Iterator
         yield fault("range", ("values", allowed[0]), problem, f"it must be {allowed[1]}")
 
 
-def _broken_bound(property: Property, values: Sequence[float]) -> tuple[int, str] | None:
+def _broken_bound(property: EntityProperty, values: Sequence[float]) -> tuple[int, str] | None:
     """Which value the solver could not take, and what it can."""
     if property.field not in PLAYABLE.get(property.component, ()):
         return None

@@ -9,7 +9,7 @@ from rig.engine.collision.world import CollisionWorld
 from rig.engine.rapier.joints.balance import joint_impulses
 from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.masses import Array
-from rig.engine.rapier.joints.records import Recorder, StepRecord
+from rig.engine.rapier.joints.records import StepRecord, StepRecorder
 
 
 class ImpulseMeter:
@@ -23,7 +23,7 @@ class ImpulseMeter:
         self._dt = collision.raw.integration_parameters.dt
         self._columns = {joint: column for column, joint in enumerate(joints)}
         self.can_break = any(joint.model.break_impulse is not None for joint in joints)
-        self._recorder = Recorder(collision, joints, self.can_break)
+        self._recorder = StepRecorder(collision, joints, self.can_break)
         self._records: list[StepRecord] = []
         self._efforts: list[Array] = []  # their impulses, for each solver step of the scene's last step
         self._is_stale = False

@@ -40,7 +40,7 @@ def motion_of(raw: rp.RigidBody) -> tuple[float, ...]:
     )
 
 
-class Recorder:
+class StepRecorder:
     """Follows the ends of some joints, and the loose bodies that those touch, such as a part in a gripper."""
 
     def __init__(self, collision: CollisionWorld, joints: list[LiveJoint], can_break: bool) -> None:
