@@ -7,7 +7,7 @@ from pytest import approx
 
 from rig.engine.protocol import SolverError
 from rig.engine.rapier.engine import RapierEngine
-from tests.scenes import WEIGHTLESS, G, box, entity, floor, scene, sphere, turn
+from tests.scenes import CUP_MESH, WEIGHTLESS, G, block_mesh, box, entity, floor, scene, sphere, turn
 from tests.simulation.samples import drop, run_of
 
 KINEMATIC = {"bodyType": "kinematic"}
@@ -211,6 +211,26 @@ def test_sinking_blames_the_heavy_body():
     heavy = entity("heavy", [0, 1.5, 0], body={"mass": 1e5}, collider=box())
     found = only("sinking", scene(floor(), light, heavy))
     assert (found.entity, '"heavy"' in found.hint) == ("light", True)
+
+
+def test_sinking_at_quality_fast_suggests_accurate_which_cures_it():
+    light = entity("light", [0, 0.1, 0], body={}, collider=box(0.1, 0.1, 0.1))
+    heavy = entity("heavy", [0, 0.3, 0], body={"mass": 90}, collider=box(0.1, 0.1, 0.1))
+    content = scene(floor(), light, heavy)
+    assert "--quality accurate" in of_run(content, 1, quality="fast")[0].hint
+    assert of_run(content, 1) == []
+
+
+def test_sinking_into_a_mesh_is_found():
+    room = block_mesh(([-5, -1, -5], [5, 0, 5]), ([-5, 0.8, -5], [5, 2, 5]))
+    crate = entity("crate", [0, 0.4, 0], body={}, collider=box())
+    found = of_run(scene(entity("room", mesh=room, collider={"kind": "mesh"}), crate), 1)
+    assert [(each.entity, each.related) for each in found if each.rule == "sinking"] == [("crate", ("room",))]
+
+
+def test_a_ball_that_has_landed_hard_in_a_cup_is_not_sinking():
+    cup = entity("cup", [0, 0.3, 0], body={}, mesh=CUP_MESH, shape="decompose", collider={"kind": "mesh"})
+    assert of_run(scene(floor(), cup, entity("it", [0, 2, 0], body={}, collider=sphere(0.1))), 2) == []
 
 
 @pytest.mark.parametrize(("light", "heavy"), [(1, 1e5), (1e-5, 1)])
