@@ -70,6 +70,35 @@ def test_far_things_change_nothing(far):
     assert near_part(*heap(), *FAR[far]) == near_part(*heap()) == near_part(*FAR[far], *heap())
 
 
+def pendulums(count):
+    for n in range(count):
+        yield entity(f"far bob {n}", [301, 9, 300 + n], body={}, collider=sphere(0.1))
+        yield entity(
+            f"far pivot {n}", joint={"kind": "ball", "a": f"far bob {n}", "b": None, "anchorA": [-1, 0, 0]}
+        )
+
+
+def double_pendulum():
+    return [
+        entity("upper", [1, 9, 0], body={}, collider=sphere(0.1)),
+        entity("lower", [2, 9, 0], body={}, collider=sphere(0.1)),
+        entity("top", joint={"kind": "ball", "a": "upper", "b": None, "anchorA": [-1, 0, 0]}),
+        entity("middle", joint={"kind": "ball", "a": "lower", "b": "upper", "anchorA": [-1, 0, 0]}),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("near", "far", "most"),
+    [(heap, lambda count: [FAR_SLAB, *crowd(count, 0.5)], 124 - 6), (double_pendulum, pendulums, 63 - 2)],
+    ids=["contacts", "joints"],
+)
+def test_a_run_says_when_it_is_busy_enough_for_far_things_to_matter(near, far, most):
+    alone = near_part(*near())
+    assert alone[2].settings["reordered"] == 0
+    assert near_part(*near(), *far(most)) == alone
+    assert near_part(*near(), *far(most + 1))[2].settings["reordered"] == 1
+
+
 def test_faster_bodies_far_away_do_not_hide_a_bullet_that_passes_a_pane():
     pane = entity("pane", [5.1, 0, 0], body={}, collider=box(0.01, 1, 1))
     bullet = entity("bullet", body={"velocity": [300, 0, 0]}, collider=sphere(0.05))

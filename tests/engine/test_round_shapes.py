@@ -33,6 +33,28 @@ def test_a_cylinder_keeps_its_speed_and_its_line(ground, radius, width, speed, q
     assert end.position[2] == approx(0, abs=quality.pick(0.002, 0.01) * end.position[0])
 
 
+@pytest.mark.parametrize("ground", GROUNDS)
+@pytest.mark.parametrize("shape", ["ball", "wheel"])
+def test_a_body_that_rolls_on_a_level_floor_has_no_vertical_velocity(ground, shape, quality):
+    motion = {"velocity": [4, 0, 0], "angularVelocityDegrees": [0, 0, -math.degrees(4 / 0.25)]}
+    it = {
+        "ball": entity("it", [0, 0.25, 0], body=motion, collider=sphere(0.25)),
+        "wheel": wheel("it", [0, 0.25, 0], 0.25, 0.2, **motion),
+    }[shape]
+    end = rig.simulate(scene(GROUNDS[ground], it), seconds=1).bodies["it"]
+    assert end.velocity[1] == approx(0, abs=quality.pick(1e-3, G / 60))
+
+
+def test_a_ball_that_rolls_down_a_slope_moves_along_it():
+    slope = math.radians(20)
+    ramp = entity("ramp", rotation=turn("z", -20), collider=box(20, 0.5, 2))
+    start = [0.75 * math.sin(slope), 0.75 * math.cos(slope), 0]
+    run = rig.simulate(scene(ramp, entity("it", start, body={}, collider=sphere(0.25))), seconds=1.5)
+    speed = 5 / 7 * G * math.sin(slope) * 1.5
+    along = [speed * math.cos(slope), -speed * math.sin(slope), 0]
+    assert run.bodies["it"].velocity == approx(along, abs=0.005)
+
+
 @pytest.mark.usefixtures("quality")
 def test_a_parked_cart_stays():
     parts = [floor(), entity("cart", [0, 0.16, 0], body={"mass": 30}, collider=box(0.2, 0.05, 0.15))]

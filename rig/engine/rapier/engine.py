@@ -17,10 +17,13 @@ from rig.engine.protocol import ContactPair, EngineEvent, EngineInfo, JointReadi
 from rig.engine.rapier.awake import AwakeBodies
 from rig.engine.rapier.bodies import RapierBody, apply_surface
 from rig.engine.rapier.contact_limit import ContactLimit
+from rig.engine.rapier.corrections.sag import sag_of
 from rig.engine.rapier.corrections.suite import Corrections
+from rig.engine.rapier.corrections.tuning import TUNINGS
 from rig.engine.rapier.filters import PairFilter
 from rig.engine.rapier.impacts import Impacts
 from rig.engine.rapier.joint_set import JointSet
+from rig.engine.rapier.solve_order import SolveOrder
 from rig.geometry.vectors import Pose, Vec3, length
 from rig.model.bodies import Body
 from rig.model.colliders import Collider
@@ -48,6 +51,7 @@ class RapierEngine:
         self._limit = ContactLimit(collision)
         self._corrections = Corrections(collision, model)
         self._quality = model.quality
+        self._corrects_sag = TUNINGS[model.quality].corrects_sag
         self._dt = collision.step_seconds / self._corrections.solver_steps
         self._bodies: dict[str, RapierBody] = {}
         self._dirty: set[str] = set()  # the bodies that something was done to since the last solver step
@@ -57,11 +61,16 @@ class RapierEngine:
         self._impacts = Impacts(self._raw, collision.collider_at, self._dt)
         self._joints = JointSet(collision, self._bodies, model)
         self._filter = PairFilter(collision)
+        self._order = SolveOrder(self._raw, self._awake.body_at, self._joints.holds)
         self.add(model)
 
     @property
     def info(self) -> EngineInfo:
-        settings = {**self._corrections.settings, "sharedIterations": self._joints.shared_iterations}
+        settings = {
+            **self._corrections.settings,
+            "sharedIterations": self._joints.shared_iterations,
+            "reordered": int(self._order.may_have_changed),
+        }
         return EngineInfo("reference", rp.__version__, self._quality, settings)
 
     def step(self) -> list[EngineEvent]:
@@ -91,6 +100,7 @@ class RapierEngine:
         lost, self._overweight = awake.too_fast() + self._overweight, []
         self._raw.step()
         self._corrections.after_step()
+        self._order.after_step()
         if self._threads > 1:
             self._fit_threads()
         awake.is_stale, self._collision.is_dirty = True, False
@@ -225,8 +235,11 @@ class RapierEngine:
         return self._bodies[id].pose
 
     def velocity(self, id: str, point: Vec3 | None = None) -> Vec3:
-        raw = self._bodies[id].raw
-        return (raw.linvel if point is None else raw.velocity_at_point(point)).to_tuple()
+        body = self._bodies[id]
+        velocity = body.raw.linvel if point is None else body.raw.velocity_at_point(point)
+        if self._corrects_sag and id not in self._dirty:  # a velocity that was just set reads as it was set
+            velocity -= sag_of(body, self._raw, self._collision.collider_at)
+        return velocity.to_tuple()
 
     def angular_velocity(self, id: str) -> Vec3:
         return self._bodies[id].angular_velocity
@@ -244,14 +257,24 @@ class RapierEngine:
     def penetration(self, a: str, b: str) -> float:
         colliders = self._collision.live_colliders
         pair = self._raw.narrow_phase.contact_pair(colliders[a].handle, colliders[b].handle)
-        if not pair:
+        if not (pair and pair.has_any_active_contact):
             return 0.0
-        bodies, deepest = self._raw.rigid_bodies, 0.0
-        for manifold in pair.manifolds:
+        manifolds, deepest = pair.manifolds, 0.0
+        first, second = (self._raw.colliders[each].position for each in (pair.collider1, pair.collider2))
+        for manifold in manifolds:
             data = manifold.data
-            for contact in data.solver_contacts:
-                first, second = data.solver_contact_world_points(contact, bodies)
-                deepest = max(deepest, (first.coords - second.coords).dot(data.normal))
+            # Depths are stale in a reused contact, but points are not.
+            if len(manifolds) == 1:
+                ends = [
+                    data.solver_contact_world_points(each, self._raw.rigid_bodies)
+                    for each in data.solver_contacts
+                ]
+            else:  # the solver merges these, and does not show its own points
+                ends = [
+                    (first.transform_point(each.local_p1), second.transform_point(each.local_p2))
+                    for each in manifold.points
+                ]
+            deepest = max([deepest, *((p.coords - q.coords).dot(data.normal) for p, q in ends)])
         return deepest
 
     def awake(self) -> tuple[str, ...]:
@@ -264,7 +287,11 @@ class RapierEngine:
 
     def states(self, ids: Sequence[str]) -> NDArray[np.float64]:
         bodies = map(self._bodies.__getitem__, ids)
-        vectors = [vector for body in bodies for vector in (*body.pose, body.velocity, body.angular_velocity)]
+        vectors = [
+            vector
+            for body in bodies
+            for vector in (*body.pose, self.velocity(body.id), body.angular_velocity)
+        ]
         return np.fromiter(chain.from_iterable(vectors), np.float64, 13 * len(ids)).reshape(-1, 13)
 
     def centers_of_mass(self, ids: Sequence[str]) -> NDArray[np.float64]:

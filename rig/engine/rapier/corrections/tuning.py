@@ -34,11 +34,13 @@ class Tuning(NamedTuple):
     contact_frequency: float
     #: Whether flat landings and chains of balls are corrected, which is slow in a crowd.
     corrects_bounces: bool
+    #: Whether the velocity of a rolling body is corrected each time it is read, which is slow too.
+    corrects_sag: bool
 
 
 TUNINGS: dict[Quality, Tuning] = {
-    "accurate": Tuning(1 / 240, 4, 4, 300.0, corrects_bounces=True),
-    "fast": Tuning(1 / 60, 1, 1, 30.0, corrects_bounces=False),
+    "accurate": Tuning(1 / 240, 4, 4, 300.0, corrects_bounces=True, corrects_sag=True),
+    "fast": Tuning(1 / 60, 1, 1, 30.0, corrects_bounces=False, corrects_sag=False),
 }
 
 
