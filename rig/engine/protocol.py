@@ -164,8 +164,8 @@ class Engine(Protocol):
     def break_joint(self, id: str) -> None:
         """Does nothing to a joint that is broken or gone."""
 
-    def spring_energy(self) -> float:
-        """What the springs of all joints have stored."""
+    def spring_energy(self, id: str) -> float:
+        """What a joint's spring has stored."""
 
     def soft_joints(self) -> Sequence[Joint]:
         """The driven joints that the solver cannot hold as firmly as their gains ask."""

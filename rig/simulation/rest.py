@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Collection
+from itertools import compress
 
 import numpy as np
 
@@ -56,9 +57,10 @@ class Rest(System):
             self._awake = awake
             self._low, self._high = np.array([self._limits[id] for id in awake]).reshape(-1, 2).T
         energies = self._stage.engine.kinetic_energies()
-        moving = set(map(awake.__getitem__, np.flatnonzero(energies > self._high).tolist()))
-        unsure = np.flatnonzero((energies >= self._low) & (energies <= self._high)).tolist()
-        moving.update(filter(self.is_fast, map(awake.__getitem__, unsure)))
+        is_moving = energies > self._high
+        unsure = np.flatnonzero((energies >= self._low) & ~is_moving).tolist()
+        is_moving[unsure] = [self.is_fast(awake[row]) for row in unsure]
+        moving = set(compress(awake, is_moving.tolist()))
         for id in self._moving - moving:
             self._last_moved[id] = step_start
         self._moving = moving

@@ -359,3 +359,48 @@ def test_a_lift_squeezes_its_rider_against_the_roof():
     lift = mover([0, -0.5, 0], [0, 1, 0], box(2, 0.5, 2))
     found = only("squeezed", scene(lift, roof, *VICTIMS["character"]), 1.5)
     assert (found.related, found.time) == (("mover", "roof"), approx(2.9 - 1.8 + 0.03, abs=0.05))
+
+
+def far_crowd(count):
+    return [
+        entity(
+            f"far{n}",
+            [500 + n % 20, 0, n // 20],
+            body={"canSleep": False, "gravityScale": 0},
+            collider=sphere(0.2),
+        )
+        for n in range(count)
+    ]
+
+
+ELSEWHERE = {
+    "a crowd": far_crowd(210),
+    "a falling boulder": [
+        entity("boulder", [40, 3, 0], body={"mass": 1000, "velocity": [0, -5, 0]}, collider=box())
+    ],
+    "a driven spring": [
+        *rotor([30, 5, 0], speed=20),
+        entity("bob", [34, 5, 0], body={}, collider=sphere()),
+        entity("coil", joint={"kind": "spring", "a": "bob", "b": "rotor", "stiffness": 50}),
+    ],
+}
+FAULTS = {
+    "energy-gain": [ball([0, 0.1, 0]), joint(kind="spring", anchorB=[0, 9, 0], stiffness=0.01)],
+    "sinking": [ball([0, 0.35, 0]), entity("roof", [0, 1.7, 0], collider=box(5, 1, 5))],
+    "fell-through": [
+        entity("pane", [5.3, 2, 0], body=KINEMATIC, collider=box(0.01, 1, 1)),
+        entity(
+            "it", [0, 2, 0], body={}, collider=sphere(0.05), actions=[{"at": 0.25, "velocity": [300, 0, 0]}]
+        ),
+    ],
+}
+
+
+@pytest.mark.parametrize("elsewhere", ELSEWHERE)
+@pytest.mark.parametrize("rule", FAULTS)
+def test_far_things_change_no_finding(rule, elsewhere):
+    def found_with(*others):
+        findings = of_run(scene(floor(), *FAULTS[rule], *others), 0.7)
+        return [(each.message, each.time) for each in findings if each.rule == rule]
+
+    assert found_with(*ELSEWHERE[elsewhere]) == found_with() != []

@@ -15,6 +15,8 @@ from rig.model.colliders import Collider, heeds
 
 #: The cosine below which a way out is on the far side from the way in.
 _OPPOSITE = -0.5
+#: A body that takes over this long (s) to move by its half size is seen to be deep before its centre is in.
+_SLOW = 0.14
 
 
 class Crossing(NamedTuple):
@@ -28,6 +30,8 @@ class _Core(NamedTuple):
 
     collider: LiveCollider
     point: rp.Vec3
+    in_body: rp.Vec3 | None  # the same point, unless it is the body's origin
+    slow: float  # m in one step
     filter: rp.QueryFilter
 
 
@@ -38,7 +42,7 @@ class _Entry(NamedTuple):
 
 
 class CrossingTracker:
-    """Follows the few bodies that it is given, from one look to the next."""
+    """Follows the bodies that it is given, from one look to the next."""
 
     def __init__(self, world: CollisionWorld, may_pass: Callable[[str, str], bool]) -> None:
         self._world = world
@@ -56,24 +60,30 @@ class CrossingTracker:
         bodies, colliders = self._world.live_bodies, self._world.live_colliders
         self._entries = {k: v for k, v in self._entries.items() if k[0].id in bodies and k[1].id in colliders}
 
-    def look(self, ids: Iterable[str], jumped: Collection[str], *, widely: bool) -> list[Crossing]:
-        """After each step. `widely` also finds what a fast body passes over, at a higher cost."""
+    def look(
+        self, ids: Iterable[str], deep: Collection[str], jumped: Collection[str], *, widely: bool
+    ) -> list[Crossing]:
+        """After each step. A slow body is examined only if it is `deep` in something.
+
+        `widely` also finds what a fast body passes over, at a higher cost.
+        """
         bodies = map(self._world.live_bodies.__getitem__, ids)
         self._before, self._poses = self._poses, {body: body.raw.position for body in bodies}
         self._jumped = jumped
         with guarded():
             for body, pose in self._poses.items():
-                if body in self._before and body.id not in jumped:
-                    for mover, solid in self._suspects(body, self._before[body], pose, widely):
+                start, core = self._before.get(body), self._core(body)
+                if start is None or core is None or body.id in jumped:
+                    continue
+                if _travel(core, start, pose) > core.slow or body.id in deep:
+                    for mover, solid in self._suspects(body, core, start, widely):
                         self._enter(mover, solid)
             return [found for pair in list(self._entries) if (found := self._leave(*pair))]
 
     def _suspects(
-        self, body: LiveBody, start: rp.Isometry3, end: rp.Isometry3, widely: bool
+        self, body: LiveBody, core: _Core, start: rp.Isometry3, widely: bool
     ) -> Iterator[tuple[LiveBody, LiveCollider]]:
-        world, core = self._world, self._core(body)
-        if core is None:
-            return
+        world = self._world
         origin = start.transform_point(core.collider.raw.position_wrt_parent.transform_point(core.point))  # type: ignore[union-attr]
         move = core.collider.raw.position.transform_point(core.point).coords - origin.coords
         travel = move.norm()
@@ -167,4 +177,12 @@ class CrossingTracker:
         others = rp.QueryFilter(
             rp.QueryFilterFlags.EXCLUDE_SENSORS, groups, exclude_rigid_body=collider.body.handle
         )
-        return _Core(collider, rp.Vec3(*point), others)
+        slow = shape.half_size * min(self._world.step_seconds / _SLOW, 0.75)
+        in_body = collider.local.apply(point)
+        return _Core(collider, rp.Vec3(*point), rp.Vec3(*in_body) if any(in_body) else None, slow, others)
+
+
+def _travel(core: _Core, start: rp.Isometry3, end: rp.Isometry3) -> float:
+    if core.in_body is None:  # the same, but quicker
+        return (end.translation - start.translation).norm()
+    return (end.transform_point(core.in_body).coords - start.transform_point(core.in_body).coords).norm()

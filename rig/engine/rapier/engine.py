@@ -314,8 +314,8 @@ class RapierEngine:
         if id in self._joints.by_id:
             self._joints.break_joint(id)
 
-    def spring_energy(self) -> float:
-        return sum(joint.stored_energy() for joint in self._joints.by_id.values())
+    def spring_energy(self, id: str) -> float:
+        return self._joints.by_id[id].stored_energy()
 
     def soft_joints(self) -> Sequence[Joint]:
         return self._joints.too_soft

@@ -12,7 +12,7 @@ from rig.model.joints import joint_graph
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
-#: With more bodies awake than this, a monitor cannot look closely at them all.
+#: At the quality `fast`, the monitors do not look closely at more awake bodies than this.
 CROWD = 32
 
 #: Dynamic bodies that are joined to each other, and whatever else they are joined to. None is the world.
@@ -31,6 +31,7 @@ class BodyTable:
         self.rows: dict[str, int] = {}
         self.centres = self.earlier = self.gravities = np.empty((0, 3))
         self.masses = self.kinetic = np.empty(0)
+        self.is_dynamic = np.empty(0, bool)
         self.update()
 
     def update(self) -> None:
@@ -57,7 +58,13 @@ class BodyTable:
         centres[[self.rows[id] for id in kept]] = self.centres[[known[id] for id in kept]]
         self.centres = centres
         self.masses = np.array([body.mass for body in self._models])
+        self.is_dynamic = np.array([body.type == "dynamic" for body in self._models], bool)
         self.gravities = np.array([body.acceleration(gravity) for body in self._models]).reshape(-1, 3)
+
+
+def is_crowded(stage: Stage, most: int = CROWD) -> bool:
+    """Whether to cut corners. Never at `accurate`, where far-away bodies must not change a finding."""
+    return stage.model.quality == "fast" and len(stage.engine.awake()) > most
 
 
 def joined_groups(stage: Stage) -> dict[str | None, JoinedGroup]:

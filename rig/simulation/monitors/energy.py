@@ -1,14 +1,17 @@
 """`energy-gain`: finds energy that a scene gains from nowhere."""
 
 import math
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rig.analysis.arrays import Flags, Floats, Rows
 from rig.engine.protocol import ContactPair
 from rig.findings import Finding, Rule
 from rig.model.bodies import Body
-from rig.simulation.monitors.bodies import BodyTable, about_body
+from rig.simulation.monitors.bodies import BodyTable, about_body, is_dynamic
+from rig.simulation.monitors.neighbours import Neighbours, united
 from rig.simulation.monitors.work import ExternalWork
 from rig.simulation.stage import Stage
 from rig.text import number_text
@@ -16,11 +19,12 @@ from rig.text import number_text
 ENERGY_GAIN = Rule(
     "energy-gain",
     "warning",
-    """The scene gained energy, with no drive, action or kinematic body to explain it.
+    """Bodies gained energy, with no drive, action or kinematic body to explain it.
 
     The usual causes are bodies that start inside each other, and joints whose anchors start apart. A gain
     counts when it exceeds a quarter of the most kinetic energy so far, plus what would lift the gaining
-    bodies by 2 cm and move them at 0.5 m/s. It is reported once a run, for the body that gained most.
+    bodies by 2 cm and move them at 0.5 m/s. Each group of bodies that are joined, or have come within reach
+    of each other, is judged by itself. It is reported once a run, for the body that gained most.
 
     A drive, an action, a track or a moving kinematic body explains the energy of the bodies that it works on
     or touches, and of those that are joined to them or within their reach. All other bodies still count.
@@ -37,25 +41,27 @@ ENERGY_GAIN = Rule(
 )
 
 
-#: The solver's own errors stay below this fraction of the most kinetic energy that a scene has had,
+#: The solver's own errors stay below this fraction of the most kinetic energy that a group has had,
 _FRACTION = 0.25
 #: plus what it takes to give the gaining bodies this speed (m/s) and lift them this far (m).
 _SPEED, _LIFT = 0.5, 0.02
 
 
 class EnergyGain:
-    """Adds up the changes in the energy of each body, while nothing works on it. Reports once."""
+    """Adds up the changes in the energy of each group of bodies, while nothing works on it. Reports once."""
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
         self._stage, self._table = stage, table
-        self._work = ExternalWork(stage, table)
+        self._work, self._neighbours = ExternalWork(stage, table), Neighbours(stage, table)
         self.findings: list[Finding] = []
         self._rows = table.rows
-        self._kinetic, self._springs = table.kinetic, stage.engine.spring_energy()
+        self._groups: Rows = np.arange(len(table.ids))  # of the bodies that have ever met
+        self._kinetic, self._springs = table.kinetic, self._spring_energies()
         self._gains = np.zeros(len(table.ids))
         self._was_excused = np.zeros(len(table.ids), bool)
-        self._gain = self._peak = 0.0
-        self._suspicion: Finding | None = None
+        # Each body holds an equal share of these, so that groups can unite and lose members.
+        self._group_gains, self._group_peaks = np.zeros((2, len(table.ids)))
+        self._suspicions: dict[str, Finding] = {}
 
     def after_step(self, pushes: list[ContactPair]) -> None:
         if not self.findings:
@@ -67,37 +73,66 @@ class EnergyGain:
             return
         table = self._table
         self._follow_rows()
-        excused, springs = self._work.take_excused(), self._stage.engine.spring_energy()
+        near = self._neighbours.take_groups()
+        self._groups = united(self._groups, np.arange(len(near)), near)
+        self._add_up(self._work.take_excused(near))
+        per_kilogram = _SPEED**2 / 2 + _LIFT * np.linalg.norm(table.gravities, axis=1)
+        allowed = _FRACTION * self._group_peaks + self._shared(
+            table.masses * per_kilogram * (self._gains > 0)
+        )
+        suspects = np.flatnonzero(self._group_gains > allowed)
+        suspects = suspects[np.argsort(-self._gains[suspects], kind="stable")].tolist()
+        known, self._suspicions = self._suspicions, {}
+        for row in suspects:
+            if table.ids[row] in known:
+                self.findings.append(known[table.ids[row]])
+                return
+        for group in dict.fromkeys(self._groups[suspects].tolist()):
+            rows = np.flatnonzero(self._groups == group)
+            found = self._finding(int(rows[np.argmax(self._gains[rows])]), self._group_gains[rows].sum())
+            self._suspicions |= {table.ids[row]: found for row in rows.tolist()}
+
+    def _add_up(self, excused: Flags) -> None:
+        table, springs = self._table, self._spring_energies()
         fallen = np.einsum("ij,ij->i", table.gravities, table.centres - table.earlier)
         changes = np.where(excused, 0.0, table.kinetic - self._kinetic - table.masses * fallen)
-        change = changes.sum() + (0.0 if (excused & self._work.sprung).any() else springs - self._springs)
+        change = self._shared(changes + np.where(excused, 0.0, springs - self._springs))
         # The last work on a body may have ended inside a bounce too, and comes out only now.
-        change -= np.clip(changes[self._was_excused].sum(), 0.0, max(change, 0.0))
-        self._gain += change
+        change -= np.clip(self._shared(changes * self._was_excused), 0.0, np.maximum(change, 0.0))
         self._gains += changes
-        self._peak = max(self._peak, float(self._kinetic @ ~excused), float(table.kinetic @ ~excused))
+        self._group_gains = self._shared(self._group_gains) + change
+        peaks = self._group_peaks, self._kinetic * ~excused, table.kinetic * ~excused
+        self._group_peaks = np.max(list(map(self._shared, peaks)), axis=0)
         self._kinetic, self._springs, self._was_excused = table.kinetic, springs, excused
-        if not self._gain > self._allowance(self._gains > 0):
-            self._suspicion = None
-        elif self._suspicion:
-            self.findings.append(self._suspicion)
-        elif table.ids:
-            self._suspicion = self._finding(int(np.argmax(self._gains)), self._gain)
+
+    def _shared(self, values: Floats) -> Floats:
+        """For each row, the mean over its group."""
+        groups = self._groups
+        return np.bincount(groups, values)[groups] / np.bincount(groups)[groups]
+
+    def _spring_energies(self) -> Floats:
+        """Each spring's counts for one of its bodies."""
+        stage, energies = self._stage, np.zeros(len(self._table.ids))
+        for id, joint in stage.joints.items():
+            if joint.stiffness and (end := joint.a if is_dynamic(stage, joint.a) else joint.b) in self._rows:
+                energies[self._rows[end]] += stage.engine.spring_energy(id)
+        return energies
 
     def _follow_rows(self) -> None:
         table = self._table
-        if self._rows is not table.rows:
-            earlier = [self._rows.get(id, -1) for id in table.ids]  # a new body takes the appended 0
-            self._kinetic, self._gains, self._was_excused = (
-                np.append(column, False)[earlier]
-                for column in (self._kinetic, self._gains, self._was_excused)
-            )
-            self._rows = table.rows
+        if self._rows is table.rows:
+            return
+        earlier = np.array([self._rows.get(id, -1) for id in table.ids], np.intp)
 
-    def _allowance(self, gainers: NDArray[np.bool_]) -> float:
-        table = self._table
-        per_kilogram = _SPEED**2 / 2 + _LIFT * np.linalg.norm(table.gravities[gainers], axis=1)
-        return float(_FRACTION * self._peak + table.masses[gainers] @ per_kilogram)
+        def moved(column: NDArray[Any]) -> NDArray[Any]:
+            return np.append(column, False)[earlier]  # a new body takes the appended 0
+
+        self._kinetic, self._springs, self._gains = map(moved, (self._kinetic, self._springs, self._gains))
+        self._group_gains, self._group_peaks = moved(self._group_gains), moved(self._group_peaks)
+        self._was_excused, self._rows = moved(self._was_excused), table.rows
+        names = np.where(earlier < 0, -1 - np.arange(len(earlier)), moved(self._groups))
+        _, firsts, numbers = np.unique(names, return_index=True, return_inverse=True)
+        self._groups = firsts[numbers]
 
     def _finding(self, row: int, gain: float) -> Finding:
         body = self._stage.bodies[self._table.ids[row]]

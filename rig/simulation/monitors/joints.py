@@ -33,7 +33,8 @@ JOINT_SEPARATED = Rule(
 
 _FRACTION = 0.1
 _SHAPELESS_SIZE = 1.0  # m
-_JOINTS_A_STEP = 4
+#: Each joint is examined this often (s), and an open one in every step.
+_PERIOD = 0.05
 #: How long (s) a gap must last: a hard landing opens a joint for a step or two.
 _SECONDS = 0.1
 #: And how long if the scene itself puts the anchors apart.
@@ -41,25 +42,24 @@ _SECONDS_IF_AUTHORED = 0.5
 
 
 class JointSeparation:
-    """Examines a few joints each step, round-robin, and those that are open in every step."""
+    """Reports each joint once."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._queue: list[str] = []
+        self._period = max(round(_PERIOD / stage.step_seconds), 1)
         self._limits: dict[str, float] = {}
         self._open: dict[str, float] = {}  # since when
         self.findings: dict[str, Finding] = {}
 
     def after_step(self) -> None:
         stage = self._stage
-        if not self._queue:
-            self._queue = [id for id in stage.joints if id not in self.findings]
-            self._limits = {id: self._limits[id] for id in self._queue if id in self._limits}
         before, self._open = self._open, {}
-        for id in dict.fromkeys([*before, *self._queue[-_JOINTS_A_STEP:]]):
+        is_due = (stage.steps - 1) % self._period == 0
+        if is_due:
+            self._limits = {id: limit for id, limit in self._limits.items() if id in stage.joints}
+        for id in stage.joints if is_due else before:
             if id in stage.joints and id not in self.findings:
                 self._look_at(stage.joints[id], before.get(id, stage.time))
-        del self._queue[-_JOINTS_A_STEP:]
 
     def _look_at(self, joint: Joint, since: float) -> None:
         gap = self._stage.engine.joint_gap(joint.id)

@@ -8,7 +8,7 @@ import numpy as np
 from rig.findings import Finding, Rule
 from rig.geometry.bounds import rank_by_size
 from rig.model.bodies import Body
-from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_dynamic
+from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_crowded, is_dynamic
 from rig.simulation.stage import Stage
 from rig.text import number_text
 
@@ -52,7 +52,7 @@ class _Overlap(NamedTuple):
 
 
 class Sinking:
-    """Examines the bodies that are or were awake round-robin, and too deep pairs in every sample.
+    """Examines the awake bodies, which take turns in a crowd, and too deep pairs in every sample.
 
     A crowd of bodies is compressed for a while as it lands. In a crowd, a pair with nothing heavy on it
     is therefore reported only if it is still too deep at the end.
@@ -73,10 +73,10 @@ class Sinking:
 
     def sample(self) -> None:
         stage, awake = self._stage, self._stage.engine.awake()
-        is_crowd = len(awake) > CROWD
-        ids = [*self.suspects[:CROWD], *self._next_batch(awake)]
-        if is_crowd:
-            ids += self._next_outliers()
+        if is_crowd := is_crowded(stage):
+            ids = [*self.suspects[:CROWD], *self._next_batch(awake), *self._next_outliers()]
+        else:
+            ids, self._queue = [*self.suspects, *self._queue, *awake], {}
         before, self._since = self._since, {}
         for id in dict.fromkeys(ids):
             if id in self._found or not is_dynamic(stage, id):
@@ -91,6 +91,9 @@ class Sinking:
             if id not in self._may_recover or self.is_still_deep(id):
                 yield found
 
+    def still_deep(self) -> list[str]:
+        return [id for id in self._found if self.is_still_deep(id)]
+
     def is_still_deep(self, id: str | None) -> bool:
         """Whether a body was reported, and has not come free since."""
         if id not in self._reported:
@@ -102,7 +105,7 @@ class Sinking:
     def _next_batch(self, awake: Sequence[str]) -> list[str]:
         if len(self._queue) < _BATCH:
             self._queue |= dict.fromkeys(awake)
-        batch = list(self._queue)[: _BATCH if len(awake) > CROWD else CROWD]
+        batch = list(self._queue)[:_BATCH]
         for id in batch:
             del self._queue[id]
         return batch
@@ -126,10 +129,14 @@ class Sinking:
     def _too_deep(self, body: Body, is_crowd: bool) -> Iterator[tuple[_Overlap, float]]:
         engine = self._stage.engine
         for own, other, rough in engine.contacts(body.id):
-            if not _gives_way(body, _body_of(other, self._stage)):
+            if is_crowd and rough <= depth_limit(self._stage, own, other) / 2:
                 continue
-            limit = depth_limit(self._stage, own, other)
-            if (not is_crowd or rough > limit / 2) and (depth := engine.penetration(own, other)) > limit:
+            depth = engine.penetration(own, other)
+            if (
+                depth > _LEAST_DEPTH
+                and depth > depth_limit(self._stage, own, other)
+                and _gives_way(body, _body_of(other, self._stage))
+            ):
                 yield _Overlap(body.id, own, other), depth
 
     def _report(self, overlap: _Overlap, depth: float, since: float, is_crowd: bool) -> None:

@@ -2,7 +2,7 @@
 
 from rig.findings import Finding
 from rig.simulation.characters import Characters
-from rig.simulation.monitors.bodies import BodyTable
+from rig.simulation.monitors.bodies import BodyTable, is_crowded
 from rig.simulation.monitors.energy import EnergyGain
 from rig.simulation.monitors.failures import explosions
 from rig.simulation.monitors.joints import JointSeparation
@@ -14,7 +14,7 @@ from rig.simulation.monitors.work import Pushes
 from rig.simulation.stage import Stage
 
 _SAMPLE_SECONDS = 0.1
-#: With more bodies awake than this, only one sample in so many looks at them all.
+#: At the quality `fast`, with more bodies awake than this, only one sample in so many looks at them all.
 _LARGE_CROWD, _SAMPLES_PER_UPDATE = 200, 4
 
 
@@ -46,8 +46,8 @@ class Monitors:
         if remainder:
             return
         self._sinking.sample()
-        self._tunnelling.follow_deep(self._sinking.suspects)
-        if len(stage.engine.awake()) <= _LARGE_CROWD or sample % _SAMPLES_PER_UPDATE == 1:
+        self._tunnelling.follow_deep([*self._sinking.suspects, *self._sinking.still_deep()])
+        if not is_crowded(stage, _LARGE_CROWD) or sample % _SAMPLES_PER_UPDATE == 1:
             self._table.update()
             self._energy.sample()
             self._tunnelling.after_update(self._out_of_bounds.sample(), self._jumped)

@@ -8,7 +8,7 @@ from rig.findings import Finding, Rule
 from rig.geometry.bounds import bounding_radius
 from rig.geometry.vectors import length, normalized, scaled, sub
 from rig.model.colliders import Collider, heeds
-from rig.simulation.monitors.bodies import CROWD, BodyTable, about_body, is_static_solid, joined_groups
+from rig.simulation.monitors.bodies import BodyTable, about_body, is_crowded, is_static_solid, joined_groups
 from rig.simulation.monitors.sinking import HEAVY, pressure_on
 from rig.simulation.stage import Stage
 
@@ -18,8 +18,9 @@ FELL_THROUGH = Rule(
     """A body crossed a solid that it should have hit.
 
     Either it moved farther in one step than the two are thick, or something far heavier forced it through.
-    Set `continuous` on fast bodies, thicken the solid, or take a shorter step. With more than 32 bodies
-    awake, only the fast, the deepest and those that drop out of the world are examined.
+    Set `continuous` on fast bodies, thicken the solid, or take a shorter step. At the quality `fast`, with
+    more than 32 bodies awake, only the fastest, the deepest and those that drop out of the world are
+    examined.
 
     Bad:
         world: world: {gravity: [0, 0, 0]}
@@ -35,12 +36,12 @@ FELL_THROUGH = Rule(
 )
 
 
-#: How many of a crowd's deepest bodies are followed from step to step; at `fast`, of its fastest too.
+#: How many of a crowd's fastest bodies, and of its deepest, are followed from step to step.
 _FOLLOWED = 8
 
 
 class Tunnelling:
-    """Follows every awake body of a small scene; in a crowd, the fastest and the deepest."""
+    """Follows every awake body; in a crowd, only the fastest and the deepest."""
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
         from rig.engine.collision.crossings import CrossingTracker  # the list of rules must not load Rapier
@@ -48,7 +49,6 @@ class Tunnelling:
         self._stage, self._table = stage, table
         self._crossings = CrossingTracker(stage.collision, self._may_pass)
         self._revision = stage.revision
-        self._follows_all_fast = stage.model.quality == "accurate"
         self._fast = self._fastest()
         self._pressures: dict[str, str | None] = {}  # on the deepest
         self.findings: dict[str | None, Finding] = {}
@@ -60,21 +60,19 @@ class Tunnelling:
             self._revision = stage.revision
             self._crossings.forget()
         ids: Sequence[str] = stage.engine.awake()
-        if is_crowd := len(ids) > CROWD:
+        if is_crowd := is_crowded(stage):
             ids = [id for id in (*self._fast, *self._pressures) if id in stage.bodies]
-        for part, solid, speed in self._crossings.look(
-            ids, jumped, widely=self._follows_all_fast or not is_crowd
-        ):
+        for part, solid, speed in self._crossings.look(ids, self._pressures, jumped, widely=not is_crowd):
             if not self._is_glancing_blow(part, solid, speed):
                 self._report(part, solid, speed)
 
     def follow_deep(self, ids: Sequence[str]) -> None:
-        known = self._pressures
-        self._pressures = {id: known.get(id) or pressure_on(id, self._stage) for id in ids[:_FOLLOWED]}
+        known, followed = self._pressures, ids[:_FOLLOWED] if is_crowded(self._stage) else ids
+        self._pressures = {id: known.get(id) or pressure_on(id, self._stage) for id in followed}
 
     def after_update(self, dropped: Iterable[str], jumped: Collection[str]) -> None:
         """`dropped` have just got below the world. In a crowd, only their last stretch tells how."""
-        if len(self._stage.engine.awake()) > CROWD:
+        if is_crowded(self._stage):
             self._fast = self._fastest()
             for id in dropped:
                 if id not in jumped and self._stage.bodies[id].type == "dynamic":
@@ -82,8 +80,7 @@ class Tunnelling:
 
     def _fastest(self) -> list[str]:
         table, colliders_of = self._table, self._stage.collision.colliders_of
-        most = np.count_nonzero(table.kinetic) if self._follows_all_fast else _FOLLOWED
-        rows = np.argsort(-table.kinetic / table.masses, kind="stable")[:most].tolist()
+        rows = np.argsort(-table.kinetic / table.masses, kind="stable")[:_FOLLOWED].tolist()
         ids = [table.ids[row] for row in rows]
         return [id for id in ids if any(self._is_fast(self._speed(id), part) for part in colliders_of(id))]
 

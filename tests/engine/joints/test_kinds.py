@@ -109,7 +109,9 @@ def test_a_spring_keeps_its_period_and_its_energy(stiffness):
     bench, omega = Bench(bob(), spring, gravity=WEIGHTLESS), math.sqrt(stiffness / MASS)
     lengths = bench.watch(3, lambda: bench.joint().position)
     assert lengths == approx(1 + np.sin(omega * np.arange(1, 181) / 60) / omega, abs=0.02 / omega)
-    assert bench.engine.spring_energy() + MASS * bench.joint().velocity ** 2 / 2 == approx(MASS / 2, rel=0.04)
+    assert bench.engine.spring_energy("j") + MASS * bench.joint().velocity ** 2 / 2 == approx(
+        MASS / 2, rel=0.04
+    )
 
 
 def test_a_damped_spring_decays_at_the_textbook_rate():
