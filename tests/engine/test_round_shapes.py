@@ -69,6 +69,15 @@ def test_a_parked_cart_stays():
     assert cart.resting
 
 
+@pytest.mark.usefixtures("quality")
+@pytest.mark.parametrize("body", [{}, {"body": {"mass": 10}}], ids=["static", "dynamic"])
+def test_a_cylinder_stays_on_the_flat_end_of_another(body):
+    solid = {"rig.cad.cylinder": {"radius": 3, "height": 0.2}}
+    disc = entity("disc", [0, 0.1, 0], collider={"kind": "mesh"}, extra=solid, **body)
+    run = rig.simulate(scene(floor(), disc, wheel("it", [0.5, 0.26, 0], 0.06, 0.1)), seconds=4)
+    assert run.bodies["it"].position == approx([0.5, 0.26, 0], abs=2e-3)
+
+
 def ball(number, position, restitution=1, **body):
     collider = sphere(0.1, restitution=restitution, friction=0)
     return entity(f"ball{number}", position, body={"mass": 1, **body}, collider=collider)

@@ -49,6 +49,17 @@ def test_a_body_keeps_its_velocity_over_seams(tile, collider, speed):
     assert end.velocity == approx([speed, 0, speed], abs=0.01 * speed)
 
 
+@pytest.mark.parametrize("collider", [CUBE, sphere(0.25, friction=0)])
+@pytest.mark.parametrize(("up", "ahead"), [([0, 0, 1], [1, 0, 0]), ([-1, 0, 0], [0, 1, 0])])
+def test_seams_are_smooth_whichever_way_is_up(up, ahead, collider):
+    def at(distance, height):
+        return [distance * a + height * u for a, u in zip(ahead, up, strict=True)]
+
+    row = [entity(f"tile{n}", at(n, -0.5), collider=box(friction=0)) for n in range(8)]
+    it = entity("it", at(0, 0.25), body={"velocity": at(7, 0)}, collider=collider)
+    assert end_of(*row, it, seconds=0.9, gravity=at(0, -G)).velocity == approx(at(7, 0), abs=0.07)
+
+
 @pytest.mark.parametrize(("radius", "speed"), [(0.25, 4), (0.02, 10)])
 def test_a_ball_rolls_over_tiles_as_on_one_slab(radius, speed, quality):
     body = {"velocity": [speed, 0, 0], "angularVelocityDegrees": [0, 0, -math.degrees(speed / radius)]}

@@ -58,8 +58,11 @@ class Cylinders:
 
     def modify_solver_contacts(self, context: rp.ContactModificationContext) -> None:
         first, second = context.collider1, context.collider2
-        is_first = first.index in self.hooked
-        if is_first == (second.index in self.hooked) or not (contacts := context.solver_contacts):
+        is_first, is_second = first.index in self.hooked, second.index in self.hooked
+        if is_first and is_second:  # one may lie on the other's flat end
+            axes = (context.colliders[each].position.transform_vector(_AXIS) for each in (second, first))
+            is_first, is_second = (abs(axis.dot(context.normal)) > _ON_FACE for axis in axes)
+        if is_first == is_second or not (contacts := context.solver_contacts):
             return
         own, other = (first, second) if is_first else (second, first)
         pose, up = context.colliders[own].position, -context.normal if is_first else context.normal
@@ -109,9 +112,22 @@ def _face_under(
     shape = other.model.shape
     if isinstance(shape, Box | Convex):
         return _face_of_hull(rims, up, shape, pose)
+    if isinstance(shape, Cylinder):
+        return _face_of_cylinder(rims, up, shape, pose)
     return (
         _face_of_mesh(rims, up, shape, pose, radius + 2 * PREDICTION) if isinstance(shape, Concave) else None
     )
+
+
+def _face_of_cylinder(
+    rims: Sequence[rp.Vec3], up: rp.Vec3, shape: Cylinder, pose: rp.Isometry3
+) -> _Face | None:
+    axis = pose.transform_vector(_AXIS)
+    if abs(axis.dot(up)) < _ON_FACE:
+        return None
+    normal = axis if axis.dot(up) > 0 else -axis
+    is_under_both = all((rim - pose.translation).cross(axis).norm() < shape.radius for rim in rims)
+    return _Face(normal, pose.translation + normal * (shape.height / 2), is_under_both)
 
 
 def _face_of_mesh(

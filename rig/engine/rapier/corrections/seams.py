@@ -12,7 +12,7 @@ from rig.engine.collision.proximity import Probe
 from rig.engine.collision.world import CollisionWorld
 from rig.geometry.meshes import Mesh
 from rig.geometry.shapes import Box, Capsule, Concave, MeshShape, Sphere
-from rig.geometry.vectors import Y_AXIS, Vec3, conjugate, rotate
+from rig.geometry.vectors import Vec3, conjugate, rotate
 from rig.model.colliders import heeds
 
 #: Surfaces this close in height (m) are level with each other.
@@ -26,14 +26,27 @@ _CARRYING = 0.9
 #: A ball that sinks faster than this (m/s) is not rolling on the floor, but landing on it.
 _FALLING = 0.5
 
-_UP = rp.Vec3(0, 1, 0)
+
+class _Vertical:
+    """The world's axis that points most nearly against gravity; without gravity, +Y."""
+
+    def __init__(self, gravity: Vec3) -> None:
+        self._axis = max((1, 2, 0), key=lambda axis: abs(gravity[axis]))
+        self._sign = -1 if gravity[self._axis] > 0 else 1
+        self.up = rp.Vec3(*(self._sign * (axis == self._axis) for axis in range(3)))
+
+    def split(self, vector: rp.Vec3 | rp.Point3) -> Vec3:
+        """As (x, y, z), where y is the height."""
+        parts = vector.to_tuple()
+        return parts[self._axis - 1], self._sign * parts[self._axis], parts[self._axis - 2]
 
 
 class _Tile:
-    def __init__(self, collider: LiveCollider) -> None:
+    def __init__(self, collider: LiveCollider, vertical: _Vertical) -> None:
         self.model = collider.model
-        bounds = collider.raw.compute_aabb()
-        self.low, self.high = bounds.mins.to_tuple(), bounds.maxs.to_tuple()
+        self.bounds = collider.raw.compute_aabb()
+        corners = vertical.split(self.bounds.mins), vertical.split(self.bounds.maxs)
+        self.low, self.high = tuple(map(min, *corners)), tuple(map(max, *corners))
         self.level = round(self.high[1] / _FLUSH)
         self._shape, self._pose = collider.raw.shape, collider.raw.position
 
@@ -57,7 +70,8 @@ class Seams:
     Static shapes that can have such edges get a hook, which smooths them over where the floor goes on.
     """
 
-    def __init__(self, collision: CollisionWorld) -> None:
+    def __init__(self, collision: CollisionWorld, gravity: Vec3) -> None:
+        self._vertical = _Vertical(gravity)
         self._collision = collision
         self._colliders = collision.collider_at
         self._host = collision.host
@@ -74,9 +88,9 @@ class Seams:
             is_ground = collider.body.model.type == "static" and not collider.model.sensor
             if is_ground and isinstance(shape, Box | MeshShape):
                 self.forget(collider)
-                tile = fresh[index] = self._tiles[index] = _Tile(collider)
+                tile = fresh[index] = self._tiles[index] = _Tile(collider, self._vertical)
                 self._levels[tile.level] += 1
-                if isinstance(shape, Concave) and _has_rims(shape.mesh, _local_up(collider)):
+                if isinstance(shape, Concave) and _has_rims(shape.mesh, self._local_up(collider)):
                     self.floors[index] = {index: tile}
         joined: set[int] = set()
         for index, tile in fresh.items():
@@ -96,7 +110,8 @@ class Seams:
                 del self.floors[other][index]
 
     def modify_solver_contacts(self, context: rp.ContactModificationContext) -> None:
-        x, y, z = context.normal.to_tuple()
+        normal, up = context.normal, self._vertical.up
+        x, y, z = self._vertical.split(normal)
         if x * x + z * z < _UPRIGHT**2:
             return
         first, second = context.collider1.index, context.collider2.index
@@ -105,22 +120,22 @@ class Seams:
             return
         mover = self._colliders[other]
         floor = self._floor_under(mover, index)
-        ahead = rp.Vec3(x, 0, z).normalize() * (sign * _AHEAD)
+        ahead = (normal - up * y).normalize() * (sign * _AHEAD)
         points = (each.point if sign > 0 else each.point2 for each in contacts)
-        if not (floor and all(_is_on(floor, point.coords + ahead) for point in points)):
+        if not (floor and all(self._is_on(floor, point.coords + ahead) for point in points)):
             return
         if sign * y <= _CARRYING:
             context.clear_solver_contacts()
             return
-        context.normal = rp.Vec3(0, sign, 0)
+        context.normal = up * sign
         if isinstance(mover.model.shape, Sphere | Capsule):
             # A push at the edge would brake the spin, so the point moves round to the bottom of the shape.
-            shift = (rp.Vec3(x, y, z) * sign - _UP) * mover.model.shape.radius
+            shift = (normal * sign - up) * mover.model.shape.radius
             for number, each in enumerate(contacts):
                 edge, own = (each.point, each.point2) if sign > 0 else (each.point2, each.point)
                 bottom = own.coords + shift
-                gap = bottom.y - edge.y
-                ends = (bottom - _UP * gap, bottom) if sign > 0 else (bottom, bottom - _UP * gap)
+                gap = up.dot(bottom - edge.coords)
+                ends = (bottom - up * gap, bottom) if sign > 0 else (bottom, bottom - up * gap)
                 context.set_solver_contact(number, point=ends[0], point2=ends[1], dist=gap)
 
     def allows(self, context: rp.PairFilterContext) -> bool:
@@ -131,13 +146,14 @@ class Seams:
         mover = self._colliders[other]
         if index not in self.floors or not isinstance(mover.model.shape, Sphere):
             return True
-        tile, (x, y, z) = self._tiles[index], context.colliders[mover.handle].translation.to_tuple()
+        tile, centre, up = self._tiles[index], context.colliders[mover.handle].translation, self._vertical.up
+        x, y, z = self._vertical.split(centre)
         is_above = tile.low[0] <= x <= tile.high[0] and tile.low[2] <= z <= tile.high[2]
         if is_above or abs(y - mover.model.shape.radius - tile.high[1]) > 2 * _AHEAD:
             return True
-        is_falling = context.bodies[mover.body.handle].linvel.y < -_FALLING
+        is_falling = context.bodies[mover.body.handle].linvel.dot(up) < -_FALLING
         floor = self._floor_under(mover, index)
-        return is_falling or not (floor and _is_on(floor, rp.Vec3(x, tile.high[1], z)))
+        return is_falling or not (floor and self._is_on(floor, centre - up * (y - tile.high[1])))
 
     def _floor_under(self, mover: LiveCollider, index: int) -> list[_Tile]:
         return [each for each in self.floors[index].values() if heeds(mover.model, each.model, self._host)]
@@ -146,22 +162,22 @@ class Seams:
         """The tiles that adjoin this one, and are level with it."""
         if sum(self._levels[tile.level + offset] for offset in (-1, 0, 1)) < 2:
             return []
-        (x, _, z), (far_x, top, far_z) = tile.low, tile.high
-        rim = rp.Aabb((x - _AHEAD, top - _AHEAD, z - _AHEAD), (far_x + _AHEAD, top + _AHEAD, far_z + _AHEAD))
+        up, slack = self._vertical.up, rp.Vec3(_AHEAD, _AHEAD, _AHEAD)
+        corners = tile.bounds.mins.coords, tile.bounds.maxs.coords
+        low, high = (corner + up * (tile.high[1] - corner.dot(up)) for corner in corners)
+        rim = rp.Aabb(low - slack, high + slack)
         near = (other for other in self._collision.near(rim) if other != index and other in self._tiles)
         return [other for other in near if tile.adjoins(self._tiles[other])]
 
+    def _is_on(self, floor: list[_Tile], point: rp.Vec3) -> bool:
+        """Seen from a little above, a level floor is straight below; a wall at the edge would be nearer."""
+        height = 3 * _AHEAD
+        above = point + self._vertical.up * height
+        x, y, z = self._vertical.split(min((tile.way_from(above) for tile in floor), key=rp.Vec3.norm))
+        return x * x + z * z < (_UPRIGHT * height) ** 2 and -_FLUSH <= height + y <= _AHEAD
 
-def _is_on(floor: list[_Tile], point: rp.Vec3) -> bool:
-    """Seen from a little above, a level floor is straight below; a wall at the edge would be nearer."""
-    height = 3 * _AHEAD
-    above = point + rp.Vec3(0, height, 0)
-    x, y, z = min((tile.way_from(above) for tile in floor), key=rp.Vec3.norm).to_tuple()
-    return x * x + z * z < (_UPRIGHT * height) ** 2 and -_FLUSH <= height + y <= _AHEAD
-
-
-def _local_up(collider: LiveCollider) -> Vec3:
-    return rotate(conjugate(collider.pose.rotation), Y_AXIS)
+    def _local_up(self, collider: LiveCollider) -> Vec3:
+        return rotate(conjugate(collider.pose.rotation), self._vertical.up.to_tuple())
 
 
 @lru_cache(maxsize=64)

@@ -26,7 +26,7 @@ class Corrections:
         self.settings = settings_of(collision.raw.integration_parameters, self.solver_steps)
         self._corrects_bounces = TUNINGS[model.quality].corrects_bounces
         self._bounces = Bounces(collision.collider_at, model.host, merges_faces=self._corrects_bounces)
-        self._seams = Seams(collision)
+        self._seams = Seams(collision, model.gravity)
         self._cylinders = Cylinders(collision.collider_at, collision.step_seconds / self.solver_steps)
         self._chains = Chains(collision.raw, collision.collider_at, model.host)
         self._rolling = Rolling(collision.step_seconds / self.solver_steps)
