@@ -24,7 +24,8 @@ INVALID_SCENARIO = Rule(
 
     A scenario has the key `rigsim`, names its `scene` by a path from its own folder, and lists under
     `entities`, by id, the components to merge in. Its `pose` names joints that the scene has, with
-    positions within their limits.
+    positions within their limits. An id that is nearly one of the scene's, and that would add an entity with
+    no shape and no place, is taken for a misspelling: see `stray-entity`.
 
     Bad:
         ```json

@@ -43,7 +43,13 @@ def test_every_rule_has_a_page():
 
 def test_rules_that_a_scene_can_show_have_both_examples():
     lacking = {name for name, parts in PARTS.items() if not (parts.bad and parts.good)}
-    assert lacking <= UNPRINTABLE | {"invalid-scenario", "invalid-file", "exploded", "run-failed"}
+    assert lacking <= UNPRINTABLE | {
+        "invalid-scenario",
+        "stray-entity",
+        "invalid-file",
+        "exploded",
+        "run-failed",
+    }
 
 
 @pytest.mark.parametrize("name", [name for name, parts in PARTS.items() if parts.bad])
