@@ -120,7 +120,7 @@ def _read(
     if path.suffix.lower() in MESH_SUFFIXES:
         return read_mesh_file(path, model_name(path), transform, losses)
     parts = ReadParts(
-        collision_names=shape in ("auto", "model", "bodies"),
+        names=shape in ("auto", "model", "bodies"),
         animation=shape in ("auto", "bodies") and body is None,
         every_mesh=True,
     )

@@ -72,6 +72,12 @@ def test_an_explicit_shape_takes_every_mesh(model_file, tmp_path):
     assert list(kinds(rig.resolve(done.path)).values()) == [("concave", "static")] * 3
 
 
+@pytest.mark.parametrize(("choice", "ids"), [("auto", ("crate", "handle")), ("convex", ("crate",))])
+def test_an_import_keeps_empties_unless_it_is_asked_for_a_mesh(model_file, tmp_path, choice, ids):
+    model = gltf([{"name": "crate", "mesh": 0}, {"name": "handle"}], mesh=CUBE_MESH)
+    assert rig.import_model(model_file(model), tmp_path / "out.json", shape=choice).entities == ids
+
+
 def test_a_collision_name_without_a_mesh_is_a_warning(model_file):
     model = cubes("floor-col")
     model["nodes"][0]["children"] = [1]

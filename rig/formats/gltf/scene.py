@@ -55,7 +55,7 @@ _BLENDER_JOINT = "jointSpaceA"
 class ReadParts(NamedTuple):
     """What is wanted of a model."""
 
-    collision_names: bool = True
+    names: bool = True  # whether they mark collision, and keep empties
     animation: bool = True
     #: Whether meshes that do not collide are read too. If not, their nodes are kept for their names.
     every_mesh: bool = False
@@ -116,7 +116,7 @@ class _SceneReader:
                 continue
             if node.parent is not None and takes_name(node, nodes[node.parent]):
                 node = node._replace(name=nodes[node.parent].name)
-            mark = self._mark_of(node) if self._parts.collision_names and not self._is_export else None
+            mark = self._mark_of(node) if self._parts.names and not self._is_export else None
             if mark != "noimp":
                 kept[number] = node
             if mark and not has_physics(node.record):
@@ -166,17 +166,17 @@ class _SceneReader:
     def _named_nodes(self) -> set[int]:
         """Those that become entities even without physics."""
         helpers = self._meshes.bones() | {joint.far for joint in self._joints}
+
+        def is_kept_for_its_name(node: GltfNode) -> bool:
+            is_empty = not (self._meshes.has_mesh(node) or has_physics(node.record))
+            is_wanted = self._parts.names and (is_empty or not self._parts.every_mesh)
+            is_helper = node.number in helpers or extras_of(node.record).flag("isBodiless")
+            return node.is_named and is_wanted and not is_helper
+
         return {
             number
             for number, node in self._nodes.items()
-            if self._components_of(node)
-            or self._marks.get(number) == "navmesh"
-            or (
-                node.is_named
-                and number not in helpers
-                and not (self._parts.every_mesh and self._meshes.has_mesh(node))
-                and not extras_of(node.record).flag("isBodiless")
-            )
+            if self._components_of(node) or self._marks.get(number) == "navmesh" or is_kept_for_its_name(node)
         }
 
     def _played_channels(self, solid: set[int], named: set[int]) -> list[GltfChannel]:
