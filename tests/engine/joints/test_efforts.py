@@ -113,3 +113,11 @@ def test_a_mechanism_that_floats_keeps_its_centre_of_mass(wrist_mass):
     assert abs(bench.degrees("j1")) > 10
     centre = np.average(bench.engine.centers_of_mass(["bus", "wrist", "boom"]), 0, [30, wrist_mass, 30])
     assert centre == approx([0, 0, 0], abs=1e-5)
+
+
+@pytest.mark.parametrize("speed", [0, 0.5])
+def test_a_drive_gets_the_better_of_heavy_damping_on_a_light_link(speed):
+    finger = bob((0.01, 0, 0), mass=0.01, inertia=[1e-6] * 3 + [0] * 3)
+    drive = {"mode": "velocity", "target": math.degrees(speed)}
+    bench = Bench(finger, joint(LEVER, anchorA=[-0.01, 0, 0], damping=3, drive=drive)).run(0.2)
+    assert bench.joint()[1:3] == approx((speed, 3 * speed + 0.01 * G * 0.01), rel=0.02, abs=1e-4)

@@ -63,6 +63,8 @@ class LiveJoint:
         self._unseen = 0.0  # seconds since the last measurement
         self._dry_friction = DryFriction(joint.kind == "hinge")
         self._gear_effort = 0.0
+        self._undamped_from: DriveState | None = None  # at the start of a step without its damper
+        self._taken_over = 0.0  # the effort that its drive spends on a damper that is switched off
         self._command = MotorCommand()
         self._driver: Motor | None = None
         self._spring: Motor | None = None
@@ -74,6 +76,7 @@ class LiveJoint:
     def build(self) -> None:
         """Puts the joint into the solver, as its model, drive and leader now stand."""
         self.dismantle()
+        self._undamped_from, self._taken_over = None, 0.0
         self.measure()
         self._driver = Motor(self._world, self.ends) if self.drive and not self.leader else None
         self._brake = Motor(self._world, self.ends) if self.model.friction else None
@@ -207,6 +210,7 @@ class LiveJoint:
                 self.drive.damping(now.inertia) >= RIGID and abs(now.effort) < SATURATED * self._command.cap
             )
             is_held_still = is_rigid and abs(now.rate) < _STANDSTILL
+            self._take_over_damper(self._driver, now, is_rigid)
         if self._brake:
             # Statics does not say how friction and a rigid drive share a load. The drive is to take it all.
             friction = 0.0 if is_held_still else self.model.friction
@@ -224,6 +228,11 @@ class LiveJoint:
                 gear.effort += damping * min(max(excess, -most), most)
             carried = self.model.armature - gear.armature
             self._gear_effort = gear.effort - carried * (self._rate - before.rate) / before.dt
+        if start := self._undamped_from:
+            self.measure()
+            stiffness, damping = self.gains
+            rate = (self.position - start.position) / start.dt
+            self._taken_over = damping * rate + stiffness * (self.position - self.rest)
         self.efforts.append(self._reported_effort())
 
     def sample(self, with_reactions: bool) -> JointSample:
@@ -296,7 +305,9 @@ class LiveJoint:
 
     def _reported_effort(self) -> float:
         return (
-            self.gear.effort if self.leader and self.gear else self._effort_of(self._driver or self._spring)
+            self.gear.effort
+            if self.leader and self.gear
+            else self._effort_of(self._driver or self._spring) + self._taken_over
         )
 
     def _is_at_limit(self) -> bool:
@@ -306,6 +317,23 @@ class LiveJoint:
         return self._constraint.limit_impulse() != 0 or (
             self.has_motor and not low + _AT_LIMIT < self.position < high - _AT_LIMIT
         )
+
+    def _take_over_damper(self, driver: Motor, now: DriveState, is_rigid: bool) -> None:
+        """A stiff damper would overrule a rigid drive. So it is off while the drive can pay for it."""
+        (stiffness, damping), command = self.gains, self._command
+        was_off, self._undamped_from, self._taken_over = self._undamped_from is not None, None, 0.0
+        if self._spring is None or damping * self.conditions.mobility * self.conditions.substep <= 1:
+            if was_off:
+                self._set_spring()
+            return
+        cost = damping * command.speed + stiffness * (self.position - self.rest)
+        is_off = is_rigid and abs(now.effort) + abs(cost) < SATURATED * command.cap
+        self._apply(
+            self._spring, MotorCommand(self.rest, stiffness, 0.0, damping, 0.0 if is_off else math.inf)
+        )
+        if is_off:
+            self._undamped_from = now
+            self._apply(driver, command._replace(cap=command.cap - abs(cost)))
 
     def _set_spring(self, *, is_steered: bool = False) -> None:
         if self._spring is None:
