@@ -58,7 +58,7 @@ def _is_file_like_a_flag(word: str) -> bool:
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="rig")
 def cli() -> None:
-    """Validate, simulate and test physics scenes in the Rig JSON format."""
+    """Validate, simulate and test physics scenes: Rig JSON, Godot, glTF, URDF and MJCF."""
 
 
 def main() -> None:
