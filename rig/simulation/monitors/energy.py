@@ -54,7 +54,7 @@ class EnergyGain:
         self._stage, self._table = stage, table
         self._work, self._neighbours = ExternalWork(stage, table), Neighbours(stage, table)
         self.findings: list[Finding] = []
-        self._rows = table.rows
+        self._rows, self._time = table.rows, stage.time
         self._groups: Rows = np.arange(len(table.ids))  # of the bodies that have ever met
         self._kinetic, self._springs = table.kinetic, self._spring_energies()
         self._gains = np.zeros(len(table.ids))
@@ -73,9 +73,7 @@ class EnergyGain:
             return
         table = self._table
         self._follow_rows()
-        near = self._neighbours.take_groups()
-        self._groups = united(self._groups, np.arange(len(near)), near)
-        self._add_up(self._work.take_excused(near))
+        self._add_up(self._take_excused() | ~table.is_dynamic)
         per_kilogram = _SPEED**2 / 2 + _LIFT * np.linalg.norm(table.gravities, axis=1)
         allowed = _FRACTION * self._group_peaks + self._shared(
             table.masses * per_kilogram * (self._gains > 0)
@@ -91,6 +89,16 @@ class EnergyGain:
             rows = np.flatnonzero(self._groups == group)
             found = self._finding(int(rows[np.argmax(self._gains[rows])]), self._group_gains[rows].sum())
             self._suspicions |= {table.ids[row]: found for row in rows.tolist()}
+
+    def _take_excused(self) -> Flags:
+        """Unites the groups that have met. Work spreads to the bodies that are near the worked ones now."""
+        worked, groups = self._work.take_worked(), self._groups[self._table.is_dynamic]
+        seconds, self._time = self._stage.time - self._time, self._stage.time
+        if not worked.any() and (groups == groups[:1]).all():  # which spares a pile the search
+            return worked
+        near = self._neighbours.groups(seconds)
+        self._groups = united(self._groups, np.arange(len(near)), near)
+        return np.isin(near, near[worked])
 
     def _add_up(self, excused: Flags) -> None:
         table, springs = self._table, self._spring_energies()

@@ -15,14 +15,12 @@ from rig.simulation.stage import Stage
 class Neighbours:
     def __init__(self, stage: Stage, table: BodyTable) -> None:
         self._stage, self._table = stage, table
-        self._time = stage.time
         self._revision = 0
         self._known: dict[str, tuple[Body, float]] = {}
 
-    def take_groups(self) -> Rows:
-        """Unites the rows that are joined, or may have touched since the last call."""
-        stage, table = self._stage, self._table
-        seconds, self._time = stage.time - self._time, stage.time
+    def groups(self, seconds: float) -> Rows:
+        """Unites the rows that are joined, or may have touched in the `seconds` up to the latest update."""
+        table = self._table
         if self._revision != table.revision:
             self._list_bodies()
         travel = np.linalg.norm(table.centres - table.earlier, axis=1)

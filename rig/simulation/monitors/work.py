@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rig.analysis.arrays import Flags, Rows
+from rig.analysis.arrays import Flags
 from rig.engine.protocol import ContactPair
 from rig.simulation.monitors.bodies import BodyTable, is_dynamic
 from rig.simulation.stage import Stage
@@ -34,7 +34,7 @@ class Pushes:
 
 
 class ExternalWork:
-    """Work spreads from the bodies that it is done on, to those that they are joined to or could touch."""
+    """The dynamic bodies that an action, a track, a drive or a push works on."""
 
     def __init__(self, stage: Stage, table: BodyTable) -> None:
         self._stage, self._table = stage, table
@@ -50,17 +50,17 @@ class ExternalWork:
             if joint := stage.joints.get(id):
                 self._worked.update(end for end in (joint.a, joint.b) if is_dynamic(stage, end))
 
-    def take_excused(self, groups: Rows) -> Flags:
-        """The rows of the table whose group may have been worked on since the last call."""
+    def take_worked(self) -> Flags:
+        """The rows of the table that were worked on since the last call."""
         table, worked, self._worked = self._table, self._worked, set()
         if self._revision != table.revision:
             worked |= set(table.ids) - self._known  # a clone brings its energy along
             self._known = set(table.ids)
             self._list_bodies()
-        sources = self._always | ~table.is_dynamic
+        sources: Flags = self._always.copy()
         sources[[table.rows[id] for id in worked if id in table.rows]] = True
         sources[[row for id in worked for row in self._held_by.get(id, ())]] = True
-        return np.isin(groups, groups[sources])
+        return sources & table.is_dynamic
 
     def _list_bodies(self) -> None:
         stage, table = self._stage, self._table
