@@ -27,5 +27,11 @@ APPROXIMATED = Rule(
         <mujoco><worldbody><body>
           <joint type="ball" range="0 60"/><geom size="0.1"/></body></worldbody></mujoco>
         ```
+
+    Good:
+        ```xml
+        <mujoco><worldbody><body>
+          <joint type="hinge" range="0 60"/><geom size="0.1"/></body></worldbody></mujoco>
+        ```
     """,
 )

@@ -8,7 +8,7 @@ In a page, under `Bad:` or `Good:`, an indented block gives one entity a line; a
 
 That is JSON in which plain words need no quotes. A key is the lower-case name of a constant in
 `rig.model.components`, one of `position`, `rotation`, `scale` and `parent`, or a full component key.
-A block whose first line is ```json or ```ron is the literal text of a file instead.
+A block whose first line is ``` and a suffix, such as ```json, is the literal text of a file instead.
 """
 
 import json
@@ -41,7 +41,7 @@ then has a `count` and lists the other entities as `related`.
 
 
 class Example(NamedTuple):
-    language: str  # "json" or "ron"
+    language: str  # the suffix of its file
     text: str  # of the whole file
 
 

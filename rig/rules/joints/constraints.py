@@ -195,12 +195,12 @@ def position_outside_limits(context: LintContext) -> Iterator[Problem]:
     and the unsafe fix writes such an anchor.
 
     Bad:
-        door: body: {}, collider: {kind: box, halfExtents: [0.5, 1, 0.05]}
-        hinge: joint: {kind: hinge, a: door, b: null, min: 10, max: 90}
+        drawer: transform: {position: [2, 0, 0]}, body: {}, collider: {kind: sphere, radius: 0.2}
+        rail: joint: {kind: slider, a: drawer, b: null, axis: [1, 0, 0], anchorB: [0, 0, 0], min: 0, max: 0.5}
 
     Good:
-        door: body: {}, collider: {kind: box, halfExtents: [0.5, 1, 0.05]}
-        hinge: joint: {kind: hinge, a: door, b: null, min: 10, max: 90, position: 10}
+        drawer: transform: {position: [2, 0, 0]}, body: {}, collider: {kind: sphere, radius: 0.2}
+        rail: joint: {kind: slider, a: drawer, b: null, axis: [1, 0, 0], anchorB: [2, 0, 0], min: 0, max: 0.5}
     """
     unit = context.unit
     for joint in intact_joints(context):
