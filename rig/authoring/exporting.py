@@ -15,6 +15,7 @@ from rig.errors import RigError
 from rig.formats.gltf.exporting import Physics, gltf_of
 from rig.formats.losses import Losses
 from rig.formats.plain_json import plain_edits
+from rig.lint.carrying import carried_over
 from rig.lint.linter import LintedScene, Linter, Packages, Paths, SceneSource, as_document, settings_for
 from rig.lint.settings import Settings
 from rig.materials.material import BUILT_INS
@@ -55,7 +56,8 @@ def export_with(
     if physics != "omi" and not is_gltf:
         raise RigError(f"--physics is for glTF, and {output} does not end in .glb or .gltf")
     check_writable(output, None if force else "pass --force to replace it")
-    linted, losses = Linter(settings).lint(as_document(source, settings.read_options)), Losses()
+    document, losses = as_document(source, settings.read_options), Losses()
+    linted = Linter(settings).lint(document if is_gltf else carried_over(document, losses))
     check_not_read(output, linted.document)
     _note_tolerated(linted, losses)
     if is_gltf:

@@ -24,6 +24,7 @@ from rig.formats.meshes.reading import MESH_SUFFIXES
 from rig.formats.reading import disk_files, format_of, scene_suffixes
 from rig.formats.shape_choice import BodyChoice, ShapeChoice, shaped
 from rig.geometry.vectors import NO_ROTATION, ZERO, Pose, as_vec3
+from rig.lint.carrying import carried_over
 from rig.lint.linter import Linter, Packages, settings_for
 from rig.model.colliders import layer_numbers
 from rig.model.components import COLLIDER
@@ -85,7 +86,8 @@ def import_model(
                 note_unmoved(entities, losses)
         else:
             _require_whole_scene(path, shape, body, transform)
-            entities = scene_entities(linter.read(path), transform.frame.pose, ids, losses)
+            document = carried_over(linter.read(path), losses)
+            entities = scene_entities(document, transform.frame.pose, ids, losses)
         if into:
             entities = without_world(entities, before, losses)
         for id, components in entities.items():

@@ -15,12 +15,14 @@ from rig.document.saving import write_scene
 from rig.document.values import numbers_beyond
 from rig.errors import RigError
 from rig.findings import Finding
+from rig.lint.carrying import accepted_rules
 from rig.model.components import (
     ACTUATOR,
     ASSET,
     DOMAIN,
     EXPECT,
     GROUP,
+    IGNORE,
     INSTANCE,
     JOINT,
     NAMED,
@@ -67,6 +69,9 @@ def save(
         raise RigError(f'cannot save: the state of "{stage.exploded[0]}" is no longer finite')
     stage.engine.finish_teleports()
     entities = _entities(stage, systems, prototypes)
+    for id, fields in accepted_rules(document).items():
+        if id in entities:
+            entities[id] = {**entities[id], IGNORE: fields}
     written = write_scene(path, document, entity_edits(document.value, entities, whole=(STATE,)), force=force)
     return list(_missing_assets(stage, set(written.missing_assets), os.fspath(path)))
 

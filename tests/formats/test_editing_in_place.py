@@ -59,5 +59,5 @@ def test_an_edit_or_a_save_does_not_hide_what_the_reader_found(write, packages, 
 
 
 def test_an_export_says_that_it_carries_an_error_over(write, packages, tmp_path):
-    done = rig.export(write(ROBOT.format(ixx=0.5), "robot.urdf"), tmp_path / "robot.json", packages=packages)
+    done = rig.export(write(ROBOT.format(ixx=0.5), "robot.urdf"), tmp_path / "robot.glb", packages=packages)
     assert any("an error in a Rig scene" in warning for warning in done.warnings)

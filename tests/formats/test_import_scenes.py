@@ -63,5 +63,6 @@ def test_a_damaged_file_gives_its_finding_and_no_scene(cli, write, tmp_path):
 
 
 def test_a_fault_is_imported_as_it_is_and_named(write, tmp_path):
-    done = rig.import_model(write(ARM.replace("MOMENT", "9"), "arm.urdf"), tmp_path / "out.json")
-    assert any("impossible" in warning for warning in done.warnings) and not rig.validate(done.path).ok
+    text = ARM.replace("MOMENT", "0.01").replace('<mass value="2"', '<mass value="-2"')
+    done = rig.import_model(write(text, "arm.urdf"), tmp_path / "out.json")
+    assert any("cannot run until" in warning for warning in done.warnings) and not rig.validate(done.path).ok

@@ -126,7 +126,7 @@ class Translation:
         if shape.tag == "mesh":
             found = self._meshes.collision_mesh(shape, link.name)
             if found.mesh is None:
-                self.table.add_unread(link.name, found.what, "body", found.hint, shape.span_of("filename"))
+                self.table.add_unread(link.name, found.what, "world", found.hint, shape.span_of("filename"))
                 return
             if (holder := self._mesh_holders.setdefault(found.path, id)) == id:
                 positions, indices = (

@@ -184,3 +184,31 @@ def test_a_failed_expansion_is_at_its_line(write, fault, words):
     (found,) = loud(write(robot('<link name="base"/>', fault), "bot/urdf/a.xacro"), xacro=True)
     assert (found.rule, found.line) == ("invalid-file", 3)
     assert words in found.message
+
+
+@pytest.mark.parametrize("moments", [(0.001, 0.001, 0.003), (0, 0, 0)])
+@pytest.mark.parametrize("way", ["save", "import", "export"])
+def test_a_robot_as_json_runs_and_is_as_quiet(write, tmp_path, way, moments):
+    arm = link("arm", inertial(moments=moments, at="0.5 0 0"), collision(at="0.5 0 0"))
+    tool = link("tool", inertial()), joint("mount", "fixed", "arm", "tool", at="0.5 0 0")
+    tool = tool if any(moments) else ()
+    path, out = write(pendulum(*tool, arm=arm), "r.urdf"), tmp_path / "out.json"
+    if way == "save":
+        rig.simulate(path, seconds=0.1, save=out)
+    else:
+        made = (rig.import_model if way == "import" else rig.export)(path, out)
+        assert any("inertia is impossible" in each for each in made.warnings)
+    assert rig.validate(out).findings == ()
+    assert rig.load(out)["arm"].get("rig.sim.rigidbody")["inertia"] == pytest.approx([0.001] * 3 + [0] * 3)
+
+
+def test_what_falls_through_a_missing_mesh_is_unjudged(write):
+    write(robot(link("table", collision('<mesh filename="lost.stl"/>'))), "r.urdf")
+    falling = {
+        "rig.spatial.transform": {"position": [0, 0, 0.1]},
+        "rig.sim.rigidbody": {},
+        "rig.sim.collider": {"kind": "sphere", "radius": 0.05},
+        "x.rigsim.expect": {"checks": [{"property": "position.z", "max": 0}]},
+    }
+    path = write({"rigsim": 1, "scene": "r.urdf", "entities": {"ball": falling}}, "drop.json")
+    assert rig.simulate(path, seconds=0.3).checks[0].verdict == "unjudged"
