@@ -1,11 +1,9 @@
 """Runs MuJoCo's compiler, and puts its errors at their places."""
 
-import os
 import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from threading import Lock
 from typing import Any
 
@@ -46,26 +44,13 @@ def compile_model(sources: Sources) -> tuple[Any, Any]:
 @contextmanager
 def _quietly() -> Iterator[None]:
     """Without a handler, MuJoCo prints its warnings and writes them into MUJOCO_LOG.TXT."""
-    with _HANDLER_LOCK, warnings.catch_warnings(action="ignore"), _without_stderr():
+    with _HANDLER_LOCK, warnings.catch_warnings(action="ignore"):
         before = mujoco.get_mju_user_warning()
         mujoco.set_mju_user_warning(lambda text: None)
         try:
             yield
         finally:
             mujoco.set_mju_user_warning(before)
-
-
-@contextmanager
-def _without_stderr() -> Iterator[None]:
-    """Qhull, inside MuJoCo, writes a page there about each flat mesh."""
-    with Path(os.devnull).open("wb") as nowhere:
-        kept = os.dup(2)
-        os.dup2(nowhere.fileno(), 2)
-        try:
-            yield
-        finally:
-            os.dup2(kept, 2)
-            os.close(kept)
 
 
 def _refuse_non_finite(elements: list[Element]) -> None:

@@ -1,8 +1,10 @@
 """Findings stand at their place in an MJCF file, in its words."""
 
+import os
 import subprocess
 import sys
 
+import mujoco
 import pytest
 
 import rig
@@ -99,6 +101,18 @@ def test_a_folder_passes_over_other_xml_and_over_parts(write, cli):
     write(model('<include file="floor.xml"/>'), "m.xml")
     assert "1 file" in cli("validate", ".", "--formats", "mjcf").output
     assert "<mujoco>" in cli("validate", "pom.xml", status=1).output
+
+
+def test_what_the_program_prints_while_a_model_compiles_is_kept(write, capfd, monkeypatch):
+    compile = mujoco.MjSpec.compile
+
+    def printing(spec, **options):
+        os.write(2, b"from another thread")
+        return compile(spec, **options)
+
+    monkeypatch.setattr(mujoco.MjSpec, "compile", printing)
+    rig.validate(write(model(BALL), "m.xml"))
+    assert capfd.readouterr().err == "from another thread"
 
 
 def test_mujoco_prints_and_writes_nothing_and_runs_no_plugin(write, tmp_path):
