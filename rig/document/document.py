@@ -59,6 +59,8 @@ class NamedPose(NamedTuple):
 
     positions: dict[str, float]  # by joint, in rig's units
     places: dict[str, Pose]  # of bodies that no joint holds, in their parent and in metres
+    unread: Sequence[tuple[str, str]] = ()  # a body, and what the pose states of it that cannot be set
+    notes: Sequence[Finding] = ()  # to be reported if the pose is used
 
 
 class Dialect(Protocol):

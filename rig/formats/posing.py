@@ -21,7 +21,7 @@ from rig.geometry.vectors import (
     scaled,
     sub,
 )
-from rig.model.components import JOINT, TRANSFORM
+from rig.model.components import JOINT, TRANSFORM, UNREAD
 from rig.model.graph import built_in_schemas
 from rig.model.joints import Joint, joint_graph
 from rig.model.model import Model
@@ -33,6 +33,7 @@ from rig.text import listed, number_text, rounded, suggestion
 _POSED_KINDS = ("hinge", "slider")
 #: How far (m and rad) a closed loop may be from closing, and a position past a limit.
 _SLACK = 1e-3
+_UNSET = "a pose cannot set it: set it in the scenario, or accept that by ignoring not-read"
 
 
 class _PoseError(Exception):
@@ -121,6 +122,12 @@ def _posed(document: Document, model: Model, pose: NamedPose) -> Document:
     for id, move in moves.items():
         joint = model.joints[id]
         changes.append((id, JOINT, {"position": rounded((joint.position + move) / joint.coordinate_unit)}))
+    lacking: dict[str, list[dict[str, str]]] = {}
+    for id, what in pose.unread:
+        if id in model.nodes:
+            parts = lacking.setdefault(id, list(model.nodes[id].components.get(UNREAD, {}).get("parts", ())))
+            parts.append({"what": what, "affects": "body", "hint": _UNSET})
+    changes += [(id, UNREAD, {"parts": parts}) for id, parts in lacking.items()]
     entries = list(document.value["entities"])
     for id, component, fields in changes:
         node = model.nodes[id]
@@ -132,7 +139,7 @@ def _posed(document: Document, model: Model, pose: NamedPose) -> Document:
         entries[node.entity.number] = {**entry, "components": changed}
     # A reader's note on where a joint starts no longer holds.
     kept = [each for each in document.findings if each.rule != "starts-at-limit" or each.entity not in moves]
-    return replace(document, value={**document.value, "entities": entries}, findings=tuple(kept))
+    return replace(document, value={**document.value, "entities": entries}, findings=(*kept, *pose.notes))
 
 
 def _moves(positions: Mapping[str, float], model: Model) -> dict[str, float]:

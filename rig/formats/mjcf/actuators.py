@@ -42,7 +42,7 @@ def add_actuators(parts: CompiledModel, couplings: dict[int, Coupling], position
             hint = "only linear actuators of hinge and slide joints can be driven"
             parts.note(part, part.span, "idle", "exerts nothing, as in MuJoCo at a control of 0", hint)
         else:
-            for body in _moved_bodies(model, actuator):
+            for body in moved_bodies(model, actuator):
                 parts.unread(body, f'the <{part.element.tag}> actuator "{part.id}"', part.span)
     for joint, laws in by_joint.items():
         for part, _ in laws[1:]:
@@ -71,7 +71,7 @@ def _path(model: Any, tendon: int) -> list[tuple[int, int, float]]:
     return list(zip(*(column[own].tolist() for column in columns), strict=True))
 
 
-def _moved_bodies(model: Any, actuator: int) -> list[int]:
+def moved_bodies(model: Any, actuator: int) -> list[int]:
     kind, target = model.actuator_trntype[actuator], int(model.actuator_trnid[actuator, 0])
     if kind == int(mjtTrn.mjTRN_TENDON):
         return tendon_bodies(model, target)
@@ -83,10 +83,16 @@ def _moved_bodies(model: Any, actuator: int) -> list[int]:
     return [int((model.jnt_bodyid if is_on_joint else model.site_bodyid)[target])]
 
 
+def is_on_axis(model: Any, actuator: int) -> bool:
+    """Whether it acts directly on a hinge or a slide."""
+    kind, target = model.actuator_trntype[actuator], model.actuator_trnid[actuator, 0]
+    return kind in _ON_JOINT and model.jnt_type[target] in (HINGE, SLIDE)
+
+
 def _gearing(model: Any, actuator: int, couplings: dict[int, Coupling]) -> Coupling | None:
     """The actuator's length as a function of one joint. A gripper's tendon over coupled joints is one."""
     kind, target = model.actuator_trntype[actuator], int(model.actuator_trnid[actuator, 0])
-    if kind in _ON_JOINT and model.jnt_type[target] in (HINGE, SLIDE):
+    if is_on_axis(model, actuator):
         terms = [(target, 1.0)]
     elif kind == int(mjtTrn.mjTRN_TENDON) and not model.tendon_actfrclimited[target]:
         terms = [
@@ -151,11 +157,11 @@ def _law(parts: CompiledModel, actuator: int, gearing: Coupling) -> _Law | None:
     if model.actuator_forcelimited[actuator]:
         forces = forces.clip(*model.actuator_forcerange[actuator])
     least, most = sorted(np.abs(gear * forces).tolist())
-    if (by_length or by_rate) and least < most * (1 - 1e-6):
+    if least < most * (1 - 1e-6) and most < math.inf:
         message = (
             f"has a limit of {number_text(most)} on its joint both ways, not {number_text(least)} in one"
         )
-        parts.note(part, part.span_of("forcerange"), "range", message, "a drive has one limit")
+        parts.note(part, part.span_of("forcerange", "ctrlrange"), "range", message, "a drive has one limit")
     if dynamics in _LAGGING or model.actuator_delay[actuator]:
         span = part.span_of("timeconst", "dynprm", "delay")
         parts.note(
@@ -186,6 +192,9 @@ def _add_drive(parts: CompiledModel, part: ModelPart, joint: int, law: _Law, pos
     cap, cap_span = law.cap, part.span_of("forcerange", "ctrlrange")
     if model.jnt_actfrclimited[joint] and (most := float(np.abs(model.jnt_actfrcrange[joint]).max())) < cap:
         cap, cap_span = most, parts.joints[joint].span_of("actuatorfrcrange")
+        if not math.isclose(*np.abs(model.jnt_actfrcrange[joint])):
+            message = f"has a limit of {number_text(most)} both ways, though its joint's is lower in one"
+            parts.note(part, cap_span, "range", message, "a drive has one limit")
     if 0 < cap < math.inf:
         fields["effort"] = rounded(cap)
     places = {"target": part.span_of("ctrlrange"), "stiffness": part.span_of("kp", "gainprm")}

@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from itertools import combinations_with_replacement, product
 from typing import Any, NamedTuple
 
@@ -11,15 +11,12 @@ from mujoco import mjtEnableBit
 from rig.formats.mjcf.parts import CompiledModel
 from rig.model.colliders import LAYER_COUNT
 from rig.model.components import EXCLUDE
+from rig.model.hosts import Combine
+from rig.model.surfaces import COMBINE, winning_mode
 from rig.text import number_text, rounded
 
-#: In rig, the later of two modes wins.
-_COMBINE: dict[str, Callable[[float, float], float]] = {
-    "average": lambda a, b: (a + b) / 2,
-    "minimum": min,
-    "multiply": lambda a, b: a * b,
-    "maximum": max,
-}
+#: By the option `fricmix`. The square roots of two frictions multiply to their geometric mean.
+_MIXING: tuple[Combine, ...] = ("maximum", "multiply", "minimum")
 _MOST_SURFACES = 200
 #: The last layer is for geoms that collide with nothing.
 _LAYERS = LAYER_COUNT - 1
@@ -42,7 +39,7 @@ class _GeomSurface(NamedTuple):
     filter: _Filter
 
 
-_Choice = tuple[float, str]  # a collider's friction and its combine mode
+_Choice = tuple[float, Combine]  # a collider's friction and its combine mode
 
 
 class ContactRules:
@@ -96,9 +93,8 @@ class ContactRules:
             model.geom_condim[geom],
             model.geom_priority[geom],
         )
-        if not (
-            own.contype or own.conaffinity
-        ):  # only its pairs count, so it may as well take their friction
+        if not (own.contype or own.conaffinity):
+            # Only its pairs count, so it may as well take their friction.
             pair = self._pairs[geom, min(own.partners)]
             friction, condim = model.pair_friction[pair, 0], model.pair_dim[pair]
             priority += model.body_weldid[model.geom_bodyid[geom]] > 0
@@ -120,9 +116,8 @@ class ContactRules:
 
     def _frictions(self) -> dict[_GeomSurface, dict[str, Any]]:
         """No modes express priorities, condim and pairs in general. The best of a few choices is taken."""
-        trees: dict[_GeomSurface, dict[int, int]] = defaultdict(
-            dict
-        )  # a geom of each, with -1 for what is fixed
+        # A geom of each tree, with -1 for what is fixed.
+        trees: dict[_GeomSurface, dict[int, int]] = defaultdict(dict)
         for geom in self.solids:
             body = self._model.geom_bodyid[geom]
             tree = int(self._model.body_rootid[body]) if self._model.body_treeid[body] >= 0 else -1
@@ -161,9 +156,9 @@ class ContactRules:
     def _choices(self, surfaces: list[_GeomSurface]) -> Iterator[dict[_GeomSurface, _Choice]]:
         lowest = min((each.priority for each in surfaces), default=0)
         common = min((each.friction for each in surfaces if each.priority == lowest), default=0)
-        usual = ("maximum", "multiply", "minimum")[self._mix]
-        for base, is_zeroed in product((usual, "average", "minimum"), (True, False)):
-            choices = {}
+        bases: tuple[Combine, ...] = (_MIXING[self._mix], "average", "minimum")
+        for base, is_zeroed in product(bases, (True, False)):
+            choices: dict[_GeomSurface, _Choice] = {}
             for each in surfaces:
                 value = 0.0 if each.is_slippery and (is_zeroed or each.priority > lowest) else each.friction
                 mode = base if each.priority == lowest else "maximum" if value > common else "minimum"
@@ -225,4 +220,4 @@ class ContactRules:
 
 
 def _combined(a: _Choice, b: _Choice) -> float:
-    return _COMBINE[max(a[1], b[1], key=list(_COMBINE).index)](a[0], b[0])
+    return COMBINE[winning_mode(a[1], b[1])](a[0], b[0])

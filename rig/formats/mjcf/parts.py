@@ -106,9 +106,8 @@ class CompiledModel:
             id = member.name if self._names[member.name] == kind else self.ids.claim(f"{member.name}/{kind}")
         root = self.sources.root
         element = self.sources.element_in(member.info) or root.find("worldbody") or root
-        defaults = (
-            self._classes.get(member.classname.name, ()) if kind in ("joint", "geom", "actuator") else ()
-        )
+        has_class = kind in ("joint", "geom", "actuator", "pair")
+        defaults = self._classes.get(member.classname.name, ()) if has_class else ()
         return ModelPart(id, element, tuple(each for each in defaults if each.tag == element.tag))
 
 

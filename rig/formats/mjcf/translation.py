@@ -4,18 +4,19 @@ import json
 
 import numpy as np
 
-from rig.document.document import Document, NamedPose
+from rig.document.document import Document
 from rig.document.parsing import NON_FINITE_NUMBER
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.source import Span, SpanTable
 from rig.formats.mjcf.actuators import add_actuators
 from rig.formats.mjcf.bodies import BodyTree
 from rig.formats.mjcf.compiling import compile_model
-from rig.formats.mjcf.couplings import BALL, FREE, Coupling, find_couplings, rig_units, start_positions
+from rig.formats.mjcf.couplings import find_couplings, start_positions
 from rig.formats.mjcf.dialect import MjcfDialect
 from rig.formats.mjcf.faults import fault
 from rig.formats.mjcf.geoms import add_geoms
-from rig.formats.mjcf.parts import CompiledModel, pose_of
+from rig.formats.mjcf.keyframes import named_poses
+from rig.formats.mjcf.parts import CompiledModel
 from rig.formats.mjcf.sources import Sources
 from rig.formats.mjcf.unread import add_unread
 from rig.model.components import WORLD
@@ -52,7 +53,7 @@ def translate(sources: Sources) -> Document:
         parts.faults.located(),
         included=tuple(sources.included.values()),
         dialect=dialect,
-        poses=_keyframes(parts, couplings),
+        poses=named_poses(parts, couplings),
     )
 
 
@@ -62,18 +63,3 @@ def _refuse_overflow(value: object, span: Span) -> None:
     except ValueError:
         message = "the numbers here are too large to compute with"
         raise fault(span, message, "lengths are in metres, and masses in kg", NON_FINITE_NUMBER) from None
-
-
-def _keyframes(parts: CompiledModel, couplings: dict[int, Coupling]) -> dict[str, NamedPose]:
-    model, poses = parts.model, {}
-    for key in range(model.nkey):
-        if not (name := model.key(key).name):
-            continue
-        pose = poses[name] = NamedPose({}, {})
-        for joint, part in enumerate(parts.joints):
-            stated, body = model.key_qpos[key, model.jnt_qposadr[joint] :], model.jnt_bodyid[joint]
-            if model.jnt_type[joint] == FREE:
-                pose.places[parts.bodies[body].id] = pose_of(stated[:3], stated[3:7])
-            elif model.jnt_type[joint] != BALL and joint not in couplings and not parts.is_flexible(body):
-                pose.positions[part.id] = float(stated[0]) * rig_units(model, joint)
-    return poses

@@ -102,7 +102,7 @@ def test_the_same_geoms_collide_as_in_mujoco(write):
         (
             "",
             'contype="0" conaffinity="0"',
-            '<contact><pair geom1="a" geom2="b" friction="0.2"/></contact>',
+            '<contact><pair geom1="a" geom2="b" friction="0.2 0.2"/></contact>',
             0.2,
         ),
     ],
@@ -164,6 +164,15 @@ def test_a_scenario_poses_a_model_by_a_keyframe(write):
         ("", '<actuator><plugin joint="rail" plugin="mujoco.pid"/></actuator>', "<plugin>"),
         ("", '<actuator><muscle joint="rail" lengthrange="0 1"/></actuator>', "<muscle>"),
         ('stiffness="1 5"', "", "nonlinear"),
+        ('range="0 1" solreflimit="1 1"', "", "softness"),
+        ("", '<equality><weld body1="sled" solref="-10 -1"/></equality>', "softness"),
+        ("", '<actuator><motor joint="rail" damping="0 50"/></actuator>', "damping"),
+        (
+            "",
+            '<tendon><fixed name="t"><joint joint="rail" coef="1"/></fixed></tendon>'
+            '<actuator><motor tendon="t" damping="50"/></actuator>',
+            "damping",
+        ),
     ],
 )
 def test_what_cannot_be_run_leaves_checks_unjudged(write, joint, rest, what):
@@ -173,6 +182,79 @@ def test_what_cannot_be_run_leaves_checks_unjudged(write, joint, rest, what):
     (found,) = [each for each in run.findings if each.rule == "not-read"]
     assert what in found.message and found.line == (5 if rest else 3)
     assert [check.verdict for check in run.checks] == ["unjudged"]
+
+
+def verdict_on_ball(write, text, **keys):
+    write(text, "m.xml")
+    checks = {"ball": {"x.rigsim.expect": {"checks": [{"property": "speed", "max": 1}]}}}
+    run = rig.simulate(write(scenario(checks, **keys)), seconds=0.01)
+    return run.checks[0].verdict, " ".join(each.message for each in run.findings if each.rule == "not-read")
+
+
+PAIR = '<contact><pair geom1="floor" geom2="skin" {}/></contact>'
+
+
+@pytest.mark.parametrize(
+    ("floor", "ball", "rest", "what"),
+    [
+        ('condim="6"', "", "", 'rolling friction of "skin" on "floor"'),
+        ('margin="0.2"', "", "", "margin"),
+        ('solref="1 1"', "", "", "softness"),
+        ("", "", PAIR.format('solref="-1000 0"'), "bounce"),
+        ("", "", PAIR.format('friction="1 0.01"'), "uneven friction"),
+        ("", "", PAIR.format('condim="6"'), "rolling friction"),
+        ("", "", '<option o_solref="-1000 0"><flag override="enable"/></option>', "override"),
+        ("", 'sleep="init"', '<option><flag sleep="enable"/></option>', "sleep"),
+        ('condim="6" priority="-1"', "", "", ""),
+        ('margin="0.01"', "", PAIR.format('friction="1 1"'), ""),
+    ],
+)
+def test_a_contact_that_rig_lacks_leaves_checks_unjudged(write, floor, ball, rest, what):
+    bodies = FLOOR.replace("/>", f" {floor}/>") + BALL.replace('pos="0 0 1"', f'pos="0 0 0.1" {ball}')
+    verdict, messages = verdict_on_ball(write, model(bodies, rest))
+    assert what in messages and (verdict == "unjudged") == bool(what)
+
+
+def test_gravity_compensation_through_a_limited_actuator_is_not_read(write):
+    joint = '<joint type="slide" actuatorgravcomp="true" actuatorfrcrange="-1 1"/>'
+    body = BALL.replace("<freejoint/>", joint).replace("pos=", 'gravcomp="1" pos=')
+    assert verdict_on_ball(write, model(body))[0] == "unjudged"
+
+
+@pytest.mark.parametrize(
+    ("joint", "key", "what"),
+    [
+        ("<freejoint/>", 'qvel="5 0 0 0 0 0"', "velocity"),
+        ('<joint type="ball"/>', 'qpos="1 1 0 0"', "rotation"),
+    ],
+)
+def test_what_a_pose_cannot_set_counts_only_when_its_keyframe_is_used(write, joint, key, what):
+    text = model(BALL.replace("<freejoint/>", joint), f'<keyframe><key name="go" {key}/></keyframe>')
+    verdict, messages = verdict_on_ball(write, text, pose="go")
+    assert verdict == "unjudged" and what in messages
+    assert verdict_on_ball(write, text)[1] == ""
+
+
+def test_a_keyframe_places_a_mocap_body(write):
+    keys = '<keyframe><key name="up" mpos="1 2 3"/></keyframe>'
+    write(model('<body name="hand" mocap="true"><geom size="0.1"/></body>', keys), "m.xml")
+    assert rig.resolve(write(scenario(pose="up"))).bodies["hand"].pose.position == pytest.approx((1, 2, 3))
+
+
+@pytest.mark.parametrize(("control", "lines"), [(0.3, []), (0.5, [6])])
+def test_a_keyframes_control_gets_a_note_unless_it_holds_the_pose(write, control, lines):
+    rest = f"""<actuator><position joint="rail"/></actuator>
+      <keyframe><key name="home" qpos="0.3" ctrl="{control}"/></keyframe>"""
+    write(model(SLED.format(""), rest), "m.xml")
+    findings = rig.validate(write(scenario(pose="home"))).findings
+    assert [each.line for each in findings if each.rule == "approximated"] == lines
+
+
+def test_a_motor_that_pushes_one_way_gets_a_note(write):
+    path = write(
+        model(SLED.format(""), '<actuator><motor joint="rail" ctrlrange="0 4"/></actuator>'), "m.xml"
+    )
+    assert any("4 on its joint both ways" in each.message for each in rig.validate(path).findings)
 
 
 def test_a_flex_is_not_read_and_the_rest_is(write):
@@ -191,7 +273,11 @@ def test_an_import_runs_like_its_model(write, tmp_path):
 
 def test_public_models_are_quiet(reference_data):
     for path in (reference_data / "real/mjcf").glob("*.xml"):
-        assert {found.rule for found in rig.validate(path).findings} <= {"starts-at-limit"}
+        for found in rig.validate(path).findings:
+            assert found.rule == "starts-at-limit" or (found.rule, found.variant) == (
+                "approximated",
+                "margin",
+            )
 
 
 def test_a_height_field_has_mujocos_surface(write):
