@@ -11,6 +11,7 @@ from pathlib import Path
 
 from benchmarks import workloads
 from benchmarks.formats_godot import godot_pile
+from benchmarks.formats_urdf import urdf_walker
 
 PROGRAMS = Path(sys.executable).parent
 RIG = PROGRAMS / "rig"
@@ -28,9 +29,9 @@ class Commands:
     def __init__(self, folder):
         self.folder = folder
 
-    def file(self, workload, *arguments):
+    def file(self, workload, *arguments, suffix=".json"):
         """Written by another process, since a child's peak memory starts at its parent's."""
-        path = self.folder / f"{workload}-{'-'.join(map(str, arguments))}.json"
+        path = self.folder / f"{workload}-{'-'.join(map(str, arguments))}{suffix}"
         if not path.exists():
             subprocess.run([sys.executable, "-m", __spec__.name, "--write", path], check=True)
         return path
@@ -49,10 +50,7 @@ class Commands:
         return [RIG, "simulate", self.file("pile", count), "--seconds", seconds, "--quality", "fast"]
 
     def godot(self, count):
-        path = self.folder / f"pile-{count}.tscn"
-        if not path.exists():
-            subprocess.run([sys.executable, "-m", __spec__.name, "--write", path], check=True)
-        return [RIG, "validate", path]
+        return [RIG, "validate", self.file("pile", count, suffix=".tscn")]
 
     def godot_as_json(self, count):
         path = self.folder / f"godot-{count}.json"
@@ -61,6 +59,12 @@ class Commands:
                 [RIG, "import", self.godot(count)[-1], "-o", path], capture_output=True, check=True
             )
         return [RIG, "validate", path]
+
+    def urdf(self, legs):
+        return [RIG, "validate", self.file("walker", legs, suffix=".urdf")]
+
+    def simcheck(self, legs):
+        return [PROGRAMS / "simcheck", "--static-only", self.urdf(legs)[-1]]
 
     def check_jsonschema(self, *workload):
         schema = self.folder / "schema.json"
@@ -116,6 +120,7 @@ ROWS = [
         ("godot_as_json", 10_000),
     ),
     ("validate 10 times the Godot nodes", "1,000 bodies", 12, ("godot", 10_000), ("godot", 1000)),
+    ("validate a URDF of 29 links", "simcheck --static-only", 1, ("urdf", 4), ("simcheck", 4)),
 ]
 
 
@@ -163,8 +168,8 @@ def main(words):
 def write(path):
     """Writes the workload that `path` is named after."""
     name, *arguments = path.stem.split("-")
-    if path.suffix == ".tscn":
-        path.write_text(godot_pile(*map(int, arguments)))
+    if text := {".tscn": godot_pile, ".urdf": urdf_walker}.get(path.suffix):
+        path.write_text(text(*map(int, arguments)))
         return
     document = getattr(workloads, name)(*map(int, arguments))
     path.write_text(json.dumps(document, indent=2 if name == "pile" else None))
