@@ -146,6 +146,33 @@ DETACHED_LINK = Rule(
     """,
 )
 
+VISUAL_MISMATCH = Rule(
+    "visual-mismatch",
+    "warning",
+    """A URDF link's `<collision>` or `<inertia>` does not fit what its `<visual>` draws.
+
+    Either its collision shapes lie well clear of its visual, its centre of mass and its next joints, or it
+    has no collision shape, and its inertia needs mass far outside its visual. The usual causes are a wrong
+    `<origin>`, and a placeholder such as 1, 1, 1.
+
+    Bad:
+        ```urdf
+        <robot name="r"><link name="base">
+          <visual><geometry><sphere radius="0.1"/></geometry></visual>
+          <collision><origin xyz="1 0 0"/><geometry><sphere radius="0.1"/></geometry></collision>
+        </link></robot>
+        ```
+
+    Good:
+        ```urdf
+        <robot name="r"><link name="base">
+          <visual><geometry><sphere radius="0.1"/></geometry></visual>
+          <collision><geometry><sphere radius="0.1"/></geometry></collision>
+        </link></robot>
+        ```
+    """,
+)
+
 
 class Faults:
     def __init__(self) -> None:

@@ -1,4 +1,4 @@
-"""A robot's mesh files. Those of `<collision>` are read, and those of `<visual>` only looked for."""
+"""A robot's mesh files. Those of `<collision>` are read, and those of `<visual>` only when asked for."""
 
 from typing import NamedTuple
 
@@ -27,11 +27,12 @@ class MeshFiles:
     def __init__(self, packages: Packages, files: Files, faults: Faults) -> None:
         self._packages, self._files, self._faults = packages, files, faults
         self._read: dict[str, CollisionMesh] = {}  # by path
+        self._drawn: dict[str, Mesh | None] = {}  # by path
         self.by_element: dict[Element, Mesh] = {}
 
     @property
     def sources(self) -> list[SourceFile]:
-        return [SourceFile(path) for path in self._read]
+        return [SourceFile(path) for path in self._read | self._drawn]
 
     def collision_mesh(self, element: Element, link: str) -> CollisionMesh:
         name = element.attributes["filename"]
@@ -51,6 +52,16 @@ class MeshFiles:
         if mesh := self._read[path].mesh:
             self.by_element[element] = mesh
         return self._read[path]
+
+    def visual_mesh(self, element: Element) -> Mesh | None:
+        """None if it is missing, damaged or flat."""
+        try:
+            path = self._packages.find(element.attributes["filename"])
+        except (MissingFileError, OutsideProjectError):
+            return None
+        if path not in self._drawn:
+            self._drawn[path] = (self._read.get(path) or self._load(path, "")).mesh
+        return self._drawn[path]
 
     def _load(self, path: str, what: str) -> CollisionMesh:
         from rig.formats.meshes.reading import read_mesh

@@ -1,16 +1,17 @@
 """How much room each link takes, as far as its `<collision>` shapes and its joints tell."""
 
+import math
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from rig.document.values import shown
-from rig.formats.urdf.faults import DETACHED_LINK, NO_COLLISION, Faults
+from rig.formats.urdf.faults import DETACHED_LINK, NO_COLLISION, VISUAL_MISMATCH, Faults
+from rig.formats.urdf.meshes import MeshFiles
 from rig.formats.urdf.robot import Geometry, Link, Robot, UrdfJoint
-from rig.formats.xml_tree import Element
 from rig.geometry.meshes import Mesh, Points
 from rig.geometry.vectors import IDENTITY, ZERO, Pose, axes_of
 from rig.text import number_text
@@ -18,6 +19,9 @@ from rig.text import number_text
 _CORNERS: Points = np.array(list(product((-1.0, 1.0), repeat=3)))
 #: A shape under this size (m) only marks a place.
 _MARKER_SIZE = 0.011
+_MARKER_MASS = 0.002  # kg
+#: Shapes are clear of each other if the gap is this fraction of the larger.
+_CLEAR = 0.2
 #: A welded link with less than this fraction of the mass and inertia of the largest in its group is a marker.
 _NEGLIGIBLE = 0.05
 
@@ -38,12 +42,15 @@ class Part(NamedTuple):
         return float(np.linalg.norm(point - np.clip(point, self.low, self.high)))
 
 
-def measure_parts(robot: Robot, meshes: Mapping[Element, Mesh], faults: Faults) -> dict[str, Part]:
-    """For each link that has a shape. `meshes` are by their `<mesh>`."""
+def measure_parts(robot: Robot, meshes: MeshFiles, faults: Faults) -> dict[str, Part]:
+    """For each link that has a shape."""
     below: dict[str, list[UrdfJoint]] = defaultdict(list)
     for joint in robot.joints.values():
         below[joint.parent].append(joint)
-    own = {name: _corners(link, meshes) for name, link in robot.links.items()}
+    own = {
+        name: _corners([*link.collisions, *link.visuals] if link.collisions else (), meshes)
+        for name, link in robot.links.items()
+    }
     parts: dict[str, Part] = {}
     waiting: list[tuple[UrdfJoint | None, Points]] = [(None, np.empty((0, 3)))]
     for above, neighbour in waiting:
@@ -55,11 +62,15 @@ def measure_parts(robot: Robot, meshes: Mapping[Element, Mesh], faults: Faults) 
         whole = _box_of(np.concatenate([shapes, [ZERO], *([pose.position] for _, pose in moving)]))
         links = [robot.links[name] for name in poses]
         largest = np.max([_bulk(link) for link in links], axis=0)
-        for link in (link for link in links if len(own[link.name])):
-            is_likeness = _is_likeness(link, own[link.name])
-            points = own[link.name] if is_likeness else _moved(whole, poses[link.name].relative(IDENTITY))
+        for link in links:
             is_negligible = bool((_bulk(link) < _NEGLIGIBLE * largest).all())
-            parts[link.name] = Part(points.min(axis=0), points.max(axis=0), is_likeness, is_negligible)
+            if len(own[link.name]):
+                is_likeness = _is_likeness(link, own[link.name])
+                points = own[link.name] if is_likeness else _moved(whole, poses[link.name].relative(IDENTITY))
+                parts[link.name] = Part(points.min(axis=0), points.max(axis=0), is_likeness, is_negligible)
+                _report_offset(link, below[link.name], meshes, faults)
+            elif not link.collisions and not is_negligible:
+                _report_inertia(link, _diagonal(whole), meshes, faults)
         if above and above.type in ("revolute", "continuous"):
             _report_gap(above, neighbour, shapes, faults)
         bare = [link for link in links if link.visuals and not link.collisions]
@@ -89,11 +100,29 @@ def _bulk(link: Link) -> Points:
     return np.array((link.inertial.mass, sum(map(abs, link.inertial.inertia))) if link.inertial else (0, 0))
 
 
-def _corners(link: Link, meshes: Mapping[Element, Mesh]) -> Points:
-    """Those of a box round each shape. Drawn boxes and spheres count too, since they cost nothing to read."""
-    shapes = [*link.collisions, *link.visuals] if link.collisions else []
-    boxes = [_moved(_corners_of(each, meshes.get(each.shape)), each.origin) for each in shapes]
+def _corners(shapes: Iterable[Geometry], meshes: MeshFiles) -> Points:
+    """Those of a box round each shape. A drawn mesh is left out, since it is not read."""
+    boxes = [_moved(_corners_of(each, meshes.by_element.get(each.shape)), each.origin) for each in shapes]
     return np.concatenate([np.empty((0, 3)), *boxes])
+
+
+def _drawn_corners(link: Link, meshes: MeshFiles) -> Points | None:
+    """None unless every visual can be read. Drawn meshes are large, so ask only for a link in doubt."""
+    boxes = []
+    for each in link.visuals:
+        mesh = meshes.visual_mesh(each.shape) if each.shape.tag == "mesh" else None
+        boxes.append(_moved(_corners_of(each, mesh), each.origin))
+    return np.concatenate(boxes) if boxes and all(map(len, boxes)) else None
+
+
+def _diagonal(points: Points) -> float:
+    return float(np.linalg.norm(np.ptp(points, axis=0)))
+
+
+def _gap(points: Points, others: Points) -> float:
+    """Between the boxes round them."""
+    gaps = np.maximum(points.min(axis=0) - others.max(axis=0), others.min(axis=0) - points.max(axis=0))
+    return float(np.linalg.norm(gaps.clip(0)))
 
 
 def _corners_of(geometry: Geometry, mesh: Mesh | None) -> Points:
@@ -118,16 +147,50 @@ def _report_gap(joint: UrdfJoint, parent: Points, child: Points, faults: Faults)
     """Both are in the child's frame."""
     if not len(parent) or not len(child):
         return
-    sizes = [float(np.linalg.norm(np.ptp(each, axis=0))) for each in (parent, child)]
-    gaps = np.maximum(parent.min(axis=0) - child.max(axis=0), child.min(axis=0) - parent.max(axis=0))
-    to_joint = np.maximum(parent.min(axis=0), -parent.max(axis=0))  # a rod may be left undrawn
-    gap = min(float(np.linalg.norm(each.clip(0))) for each in (gaps, to_joint))
-    if gap > max(2 * max(sizes), 0.1):
+    gap = min(_gap(parent, child), _gap(parent, np.zeros((1, 3))))  # a rod may be left undrawn
+    if gap > max(2 * _diagonal(parent), 2 * _diagonal(child), 0.1):
         message = (
             f"link {shown(joint.child)} is {number_text(gap)} m from {shown(joint.parent)}, which holds it"
         )
         hint = "lengths are in metres: check this <origin>, and those of the two links' <collision> shapes"
         faults.add(DETACHED_LINK, joint.part("origin").span_of("xyz"), message, hint, entity=joint.child)
+
+
+def _report_offset(link: Link, joints: Iterable[UrdfJoint], meshes: MeshFiles, faults: Faults) -> None:
+    """A shape round one of the link's `joints` may stand for the next link's motor."""
+    solid = _corners(link.collisions, meshes)
+    if not link.visuals or not len(solid) or _diagonal(solid) <= 2 * _MARKER_SIZE:
+        return
+    origins = [link.inertial.origin if link.inertial else IDENTITY, *(each.origin for each in joints)]
+    least = min(_gap(solid, np.array([each.position])) for each in origins)
+    if least <= _CLEAR * _diagonal(solid) or (drawn := _drawn_corners(link, meshes)) is None:
+        return
+    if (gap := _gap(solid, drawn)) > _CLEAR * max(_diagonal(solid), _diagonal(drawn)):
+        message = f"the <collision> of {shown(link.name)} is {number_text(gap)} m clear of its <visual>"
+        collision = link.collisions[0].element
+        span = (collision.find("origin") or collision).span
+        faults.add(VISUAL_MISMATCH, span, message, "compare the <origin> of the two", entity=link.name)
+
+
+def _report_inertia(link: Link, group_size: float, meshes: MeshFiles, faults: Faults) -> None:
+    """For a link without a collision shape. No body's radius of gyration is over half its diagonal."""
+    inertial = link.inertial
+    if inertial is None or inertial.mass < _MARKER_MASS:
+        return
+    is_typed = not any(inertial.inertia[3:])  # CAD programs give products of inertia
+    files = (each.shape.attributes["filename"] for each in link.visuals if each.shape.tag == "mesh")
+    is_cheap = all(name.lower().endswith(".stl") for name in files)
+    if not (is_typed or is_cheap) or (drawn := _drawn_corners(link, meshes)) is None:
+        return
+    radius, size = math.sqrt(abs(sum(inertial.inertia[:3])) / 2 / inertial.mass), _diagonal(drawn)
+    if radius > (max(size, group_size / 2) if size <= 2 * _MARKER_SIZE else size):
+        message = (
+            f"the inertia of {shown(link.name)} needs its mass {number_text(radius)} m from its centre, "
+            f"but its <visual> is {number_text(size)} m across"
+        )
+        hint = "<inertia> is in kg·m², about the centre of mass"
+        span = (inertial.element.find("inertia") or inertial.element).span
+        faults.add(VISUAL_MISMATCH, span, message, hint, entity=link.name, variant="inertia")
 
 
 def _report_no_collision(link: Link, faults: Faults) -> None:

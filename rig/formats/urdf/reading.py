@@ -54,7 +54,7 @@ def _translate(root: Element, packages: Packages, files: Files) -> Document:
     meshes = MeshFiles(packages, files, faults)
     scene = Translation(robot, srdf.may_touch if srdf else None, meshes, faults)
     meshes.look_for_visuals(robot)
-    parts = measure_parts(robot, meshes.by_element, faults)
+    parts = measure_parts(robot, meshes, faults)
     masses = {name: link.inertial.mass for name, link in robot.links.items() if link.inertial}
     return Document(
         root.file,

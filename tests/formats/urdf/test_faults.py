@@ -212,3 +212,22 @@ def test_what_falls_through_a_missing_mesh_is_unjudged(write):
     }
     path = write({"rigsim": 1, "scene": "r.urdf", "entities": {"ball": falling}}, "drop.json")
     assert rig.simulate(path, seconds=0.3).checks[0].verdict == "unjudged"
+
+
+@pytest.mark.parametrize(
+    "shape", ['<sphere radius="0.05"/>', '<mesh filename="t.stl" scale=".001 .001 .001"/>']
+)
+def test_a_link_is_compared_with_its_visual(write, shape):
+    write(STL, "t.stl")
+
+    def mismatches(*parts, others=()):
+        text = pendulum(*others, arm=link("arm", collision(shape, tag="visual"), *parts))
+        return [each.message for each in loud(write(text, "r.urdf")) if each.rule == "visual-mismatch"]
+
+    assert mismatches(inertial()) == mismatches(inertial(), collision(at="0.04 0 0")) == []
+    (placeholder,) = mismatches(inertial(moments=(1, 1, 1)))
+    assert "needs its mass 1.225 m from its centre" in placeholder  # the root of 3 / 2
+    (offset,) = mismatches(inertial(), collision(at="0.3 0 0"))
+    assert "clear of its <visual>" in offset
+    motor = link("hand"), joint("wrist", "fixed", "arm", "hand", at="0.3 0 0")
+    assert mismatches(inertial(), collision(at="0.3 0 0"), others=motor) == []
