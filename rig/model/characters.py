@@ -28,6 +28,7 @@ class Character:
     jump_speed: float = 0.0
     floor_snap: float = 0.0
     center: Vec3 = ZERO  # of the capsule, relative to the body's pose
+    pushes: bool = True
 
 
 class Agent(NamedTuple):
@@ -47,6 +48,7 @@ def read_character(node: Node, frame: Frame, context: Context) -> Character | No
     up = normalized(as_vec3(fields.get("up", Y_AXIS)))
     if placed is None or not isinstance(placed.shape, Capsule) or up == ZERO:
         return None
+    own = node.components.get(CAPSULE, {})
     character = Character(
         node.id,
         node,
@@ -55,7 +57,8 @@ def read_character(node: Node, frame: Frame, context: Context) -> Character | No
         step_height=fields.get("stepHeight", 0) * metres,
         slope_limit=math.radians(fields.get("slopeLimitDegrees", 45)),
         floating=fields.get("motion") == "floating",
-        center=frame.stretch.apply(scaled(node.components.get(CAPSULE, {}).get("center", ZERO), metres)),
+        center=frame.stretch.apply(scaled(own.get("center", ZERO), metres)),
+        pushes=own.get("pushes", True),
     )
     return reread_character(character, node, metres)
 

@@ -235,7 +235,7 @@ class _LiveCharacter:
     def _can_push(self, hit: CharacterHit) -> bool:
         collision = self._stage.collision
         other = collision.colliders[hit.collider]
-        return any(other.accepts(own) for own in collision.colliders_of(self._character.id))
+        return self._character.pushes and any(map(other.accepts, collision.colliders_of(self._character.id)))
 
     def _carried(self, pose: Pose, dt: float) -> Pose:
         platform = self.ground.body if self.ground else None

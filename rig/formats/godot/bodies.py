@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,11 +12,15 @@ from rig.formats.godot.nodes import RIGID_BODIES, Motion, SceneNode
 from rig.formats.godot.project import Project
 from rig.formats.godot.shapes import GodotShape
 from rig.geometry.vectors import Y_AXIS, ZERO, Vec3, add, as_vec3, scaled
+from rig.model.colliders import ALL_LAYERS
 from rig.model.components import BODY, CAPSULE, CHARACTER
 from rig.text import number_text
 
 _DAMP_REPLACE = _CUSTOM_CENTER = _FREEZE_KINEMATIC = _FLOATING = 1
+_DROPS_VELOCITY = 2
 _DEFAULT_DAMP = 0.1
+#: A capsule stands for a character's shapes if they are at most this many times as wide as it is.
+_WIDEST = 1.25
 _LOCKS = tuple(f"axis_lock_{kind}_{axis}" for kind in ("angular", "linear") for axis in "xyz")
 _NOT_SIMULATED = "rig does not simulate this"
 
@@ -165,26 +170,42 @@ class BodyTranslator:
             return
         steepest = node.number("floor_max_angle", math.pi / 4)
         entity.put(CHARACTER, {"radius": radius, "height": height}, shape.source.span)
-        entity.put(CAPSULE, {"center": list(centre)})
+        entity.put(CAPSULE, {"center": list(centre), "pushes": False})  # in Godot, that takes a script
         entity.set(CHARACTER, "slopeLimitDegrees", math.degrees(steepest), node.span_of("floor_max_angle"))
         entity.set(
             CHARACTER, "floorSnap", node.number("floor_snap_length", 0.1), node.span_of("floor_snap_length")
         )
-        if (
-            is_round
-        ):  # Godot has no steps, but a round foot rides up an edge that it meets as gently as a floor
+        if is_round:  # Godot has no steps, but a round foot rides up an edge that is as gentle as a floor
             entity.components[CHARACTER]["stepHeight"] = radius * (1 - max(math.cos(steepest), 0.0))
         for name, field in (("up_direction", "up"), ("velocity", "velocity")):
             if name in node.properties:
                 entity.set(CHARACTER, field, list(node.vector(name)), node.span_of(name))
         if node.integer("motion_mode", 0) == _FLOATING:
             entity.set(CHARACTER, "motion", "floating", node.span_of("motion_mode"))
-        if locks := [name for name in _LOCKS[3:] if node.flag(name)]:
-            entity.unread(
-                " and ".join(locks), "body", "in rig it moves along every axis", node.span_of(locks[0])
-            )
+        self._note_character_settings(node, entity)
         if not is_round and (CHARACTER_SHAPE.name, node.id) not in self._entities.explained:
             sizes = f"{number_text(height)} m tall and {number_text(2 * radius)} m wide"
-            message = f'rig moves "{node.id}" as a capsule {sizes}, which is not its shape'
-            hint = "for an exact test on ledges and in gaps, give it one upright CapsuleShape3D"
-            self._entities.report(CHARACTER_SHAPE, node, message, hint)
+            if max(size[0], size[2]) > _WIDEST * 2 * radius:
+                hint = f"rig moves it as a capsule {sizes}, which fits through gaps that its shape does not"
+                entity.unread("the width of its shape", "body", hint, first.span_of("shape"))
+            else:
+                message = f'rig moves "{node.id}" as a capsule {sizes}, which is not its shape'
+                hint = "for an exact test on ledges and in gaps, give it one upright CapsuleShape3D"
+                self._entities.report(CHARACTER_SHAPE, node, message, hint)
+
+    def _note_character_settings(self, node: SceneNode, entity: GodotEntity) -> None:
+        if locks := [name for name in _LOCKS[3:] if node.flag(name)]:
+            hint = "in rig it moves along every axis"
+            entity.unread(" and ".join(locks), "body", hint, node.span_of(locks[0]))
+        ridden = node.integer("platform_floor_layers", ALL_LAYERS)
+        if any(not layers & ridden for layers in self._platform_layers):
+            hint = "in rig it rides whatever it stands on"
+            entity.unread("platform_floor_layers", "body", hint, node.span_of("platform_floor_layers"))
+        if self._platform_layers and node.integer("platform_on_leave", 0) == _DROPS_VELOCITY:
+            hint = "in rig it keeps the velocity of a platform that it leaves"
+            entity.unread("platform_on_leave", "body", hint, node.span_of("platform_on_leave"))
+
+    @cached_property
+    def _platform_layers(self) -> set[int]:
+        moving = (node for node in self._entities.of if node.motion == "kinematic" and node.type != "Area3D")
+        return {node.integer("collision_layer", 1) for node in moving} - {0}

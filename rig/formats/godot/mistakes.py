@@ -206,6 +206,7 @@ CHARACTER_SHAPE = Rule(
 
     The capsule is as tall as its shapes, and as wide as their narrower side. Areas and other bodies still
     meet the real shapes. On ledges and in narrow gaps, the character may move differently than in Godot.
+    If the shapes are over a quarter wider than the capsule, the finding is `not-read` instead.
 
     Bad:
         ```tscn
