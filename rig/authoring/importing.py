@@ -148,7 +148,8 @@ def _note_unread(imported: ImportedModel, losses: Losses) -> None:
 def _require_whole_scene(path: Path, shape: str, body: str | None, transform: ImportTransform) -> None:
     """A Godot, URDF or MJCF file states its own bodies, shapes and unit."""
     if format_of(str(path)) is None:
-        suffixes = dict.fromkeys((*_MODEL_SUFFIXES, *filter(format_of, scene_suffixes())))
+        scenes = (each for each in scene_suffixes() if format_of(each) and each not in (".godot", ".scn"))
+        suffixes = dict.fromkeys((*_MODEL_SUFFIXES, *scenes))
         raise FileFaultError(f"rig reads {', '.join(suffixes)} files")
     if shape not in ("auto", "bodies") or body:
         raise FileFaultError("--shape and --body are for models, and this file has its own bodies and shapes")
