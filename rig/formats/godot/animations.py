@@ -22,17 +22,16 @@ _PACKED = {"position_3d": ("position", 3), "rotation_3d": ("quaternion", 4), "sc
 _PLAYED = {"position": 3, "position:x": 1, "position:y": 1, "position:z": 1}
 _PLAYED |= {"quaternion": 4, "rotation": 3, "rotation_degrees": 3}
 _MOVING = ("position", "rotation", "quaternion", "transform", "basis", "global_", "progress")
+#: How the names of the properties that bear on physics start.
 _PHYSICAL = (
     *_MOVING,
-    "scale",
-    "disabled",
-    "shape",
-    "collision_",
-    "monitoring",
-    "freeze",
-    "constant_",
-    "motor/",
+    *("scale", "top_level", "process_mode", "disabled", "shape", "polygon", "collision_", "monitor"),
+    *("freeze", "sleeping", "mass", "inertia", "center_of_mass", "physics_material", "lock_", "axis_lock_"),
+    *("constant_", "gravity", "linear_", "angular_", "motor/", "node_a", "node_b", "swing_span"),
 )
+_CSG_COSMETIC = ("material", "transparency", "cast_shadow", "layers", "instance_shader", "visibility_")
+_MANUAL = _YXZ = 2
+_STOPPED_MODES = (2, 4)  # of process_mode: only when paused, and disabled
 #: A curved stretch between two keys becomes this many straight ones.
 _PIECES = 32
 _INSTANT = 1e-6  # s
@@ -63,39 +62,104 @@ class AnimatedProperty(NamedTuple):
 def animated_properties(
     player: SceneNode, project: Project, entities: Entities
 ) -> Iterator[AnimatedProperty]:
-    """Those that bear on physics, in the `autoplay` animation. Raises `UnreadError`."""
-    base = player.find(player.text("root_node", ".."))
-    if not (player.text("autoplay") and player.flag("active", True) and base and base.holds_physics):
+    """Those that bear on physics, of what a player or an `AnimationTree` plays. Raises `UnreadError`."""
+    if not _is_running(player):
         return
-    animation = _autoplayed(player, base, project)
+    if player.type == "AnimationTree":
+        yield from _properties_in_tree(player, project, entities)
+        return
+    base = player.find(player.text("root_node", ".."))
+    if player.text("autoplay") and base and base.holds_physics:
+        library_name, _, name = player.text("autoplay").rpartition("/")
+        library = _libraries(player, base, project, library_name).get(library_name)
+        animation = library and project.resource(
+            library.dictionary("_data").get(name), library.span_of("_data")
+        )
+        if animation:
+            yield from _properties_in(animation, player, base, entities)
+
+
+def _is_running(player: SceneNode) -> bool:
+    above: SceneNode | None = player
+    while above and not above.integer("process_mode", 0):
+        above = above.parent
+    is_stopped = above is not None and above.integer("process_mode", 0) in _STOPPED_MODES
+    is_manual = player.integer("callback_mode_process", 1) == _MANUAL
+    return player.flag("active", True) and not is_stopped and not is_manual
+
+
+def _properties_in_tree(tree: SceneNode, project: Project, entities: Entities) -> Iterator[AnimatedProperty]:
+    """Scripts steer it, so any of its animations may play. The first track of each property is enough."""
+    holder = tree.find(tree.text("anim_player")) or tree
+    base = holder.find(holder.text("root_node", ".."))
+    if not (tree.get("tree_root") and base and base.holds_physics):
+        return
+    first: dict[tuple[SceneNode, str], AnimatedProperty] = {}
+    for library in _libraries(holder, base, project).values():
+        for name, stated in library.dictionary("_data").items():
+            try:
+                animation = None if name == "RESET" else project.resource(stated, library.span_of("_data"))
+            except UnreadError:
+                if any(node.type == "Skeleton3D" for node in base.walk()):
+                    continue  # an importer saves the poses of bones as binary files
+                raise
+            for each in _properties_in(animation, tree, base, entities) if animation else ():
+                first.setdefault((each.target, each.name), each)
+    yield from first.values()
+
+
+def _libraries(
+    player: SceneNode, base: SceneNode, project: Project, only: str | None = None
+) -> dict[str, Properties]:
+    """By name. Those of a model are not among them."""
+    stated = {name: (value, "libraries") for name, value in player.dictionary("libraries").items()}
+    for key in player.properties:
+        if key.startswith("libraries/"):
+            stated[key.removeprefix("libraries/")] = player.get(key), key
+    libraries = {
+        name: library
+        for name, (value, key) in stated.items()
+        if only in (None, name) and (library := project.resource(value, player.span_of(key)))
+    }
+    if not libraries and any(
+        node.holds_physics and ANIMATED_IN_MODEL in node.properties for node in base.walk()
+    ):
+        hint = "rig plays only the animations of .tscn and .tres files"
+        raise UnreadError("the animation of an imported model", hint)
+    return libraries
+
+
+def _properties_in(
+    animation: Properties, player: SceneNode, base: SceneNode, entities: Entities
+) -> Iterator[AnimatedProperty]:
     for number in count():
         track = f"tracks/{number}/"
-        if animation is None or track + "type" not in animation.properties:
+        if track + "type" not in animation.properties:
             return
-        entities.charge(1, player.span)
         kind = animation.text(track + "type")
         path, _, name = animation.text(track + "path").partition(":")
         name = _PACKED[kind][0] if kind in _PACKED and not name else name
         target = base.find(path or ".")
-        is_physical = target and target.holds_physics and name.startswith(_PHYSICAL)
-        if target and is_physical and animation.flag(track + "enabled", True) and target.type != "Skeleton3D":
+        entities.charge(1, player.span)
+        if not target or not animation.flag(track + "enabled", True) or target.type == "Skeleton3D":
+            continue
+        if kind == "animation":
+            other = target.find(target.text("root_node", ".."))
+            if other and other.holds_physics:
+                hint = "rig plays only an autoplay animation's own tracks"
+                raise UnreadError(f'the animations that it starts in "{target.name}"', hint)
+        elif _bears_on_physics(target, name):
             yield AnimatedProperty(player, animation, track, target, name)
 
 
-def _autoplayed(player: SceneNode, base: SceneNode, project: Project) -> Properties | None:
-    library_name, _, name = player.text("autoplay").rpartition("/")
-    if (own := f"libraries/{library_name}") in player.properties:
-        library = project.resource_of(player, own)
-    else:
-        library = project.resource(
-            player.dictionary("libraries").get(library_name), player.span_of("libraries")
-        )
-    if library is None:
-        if any(node.holds_physics and ANIMATED_IN_MODEL in node.properties for node in base.walk()):
-            hint = "rig plays only the animations of .tscn and .tres files"
-            raise UnreadError("the animation of an imported model", hint)
-        return None
-    return project.resource(library.dictionary("_data").get(name), library.span_of("_data"))
+def _bears_on_physics(node: SceneNode, name: str) -> bool:
+    """Nearly every property of a CSG node shapes its solid, and only the top one collides when hidden."""
+    top = node
+    while top.is_csg and top.parent and top.parent.is_csg:
+        top = top.parent
+    if top.is_csg and (top.is_physical or name == "use_collision"):
+        return bool(name) and not name.startswith(_CSG_COSMETIC) and not (node is top and name == "visible")
+    return node.holds_physics and name.startswith(_PHYSICAL)
 
 
 def put_track(animated: AnimatedProperty, entities: Entities) -> None:
@@ -103,9 +167,10 @@ def put_track(animated: AnimatedProperty, entities: Entities) -> None:
     speed, length = player.number("speed_scale", 1.0), animation.number("length", 1.0)
     if why := _why_unplayable(animated, speed):
         body = target.parent if target.type in SHAPE_NODES else target
-        is_free = body is not None and body.motion in ("dynamic", "character")
+        # Nothing can be stopped by an area, and what a free body meets is followed during the run.
+        is_own = body and (body.motion in ("dynamic", "character") or _is_lone_area(body))
         entities.of[target].unread(
-            f"the animation of {name}", "body" if is_free else "world", why, animated.span
+            f"the animation of {name}", "body" if is_own else "world", why, animated.span
         )
         return
     keys = _keys(animated)
@@ -134,8 +199,19 @@ def put_track(animated: AnimatedProperty, entities: Entities) -> None:
     entities.add(f"{player.id}:{track.rstrip('/')}", animated.span).put(TRACK, fields)
 
 
+def _is_lone_area(node: SceneNode) -> bool:
+    holders = (child for child in node.children.values() if child.holds_physics)
+    return node.type == "Area3D" and all(child.type in SHAPE_NODES for child in holders)
+
+
 def _why_unplayable(animated: AnimatedProperty, speed: float) -> str | None:
-    _, animation, track, target, name = animated
+    player, animation, track, target, name = animated
+    if player.type == "AnimationTree":
+        return "rig does not run an AnimationTree"
+    if target.is_csg and target.parent and target.parent.is_csg:
+        return "in rig a part of a CSG tree cannot change: animate the top node"
+    if name.startswith("rotation") and target.integer("rotation_order", _YXZ) != _YXZ:
+        return "rig plays angles only in the rotation order YXZ"
     if name not in _PLAYED or animation.text(track + "type") not in ("value", *_PACKED):
         return "rig plays only property and 3D tracks of position and rotation"
     if animation.integer(track + "interp", _LINEAR) not in (_NEAREST, _LINEAR, _LINEAR_ANGLE):

@@ -28,6 +28,8 @@ class Colliders:
     def fill(self, collider: GodotEntity, node: SceneNode, body: GodotEntity) -> None:
         """Gives `collider` the settings of `node`, whose entity is `body`."""
         bits, span = node.integer("collision_layer", 1) & ALL_LAYERS, node.span_of("collision_layer")
+        if node.type == "Area3D" and not node.flag("monitorable", True):
+            bits, span = 0, node.span_of("monitorable")
         if bits.bit_count() == 1:
             collider.set(COLLIDER, "layer", bits.bit_length() - 1, span)
         else:

@@ -15,6 +15,7 @@ from rig.geometry.tessellation import box_mesh
 from rig.geometry.vectors import as_vec3
 
 _UNION, _INTERSECTION = 0, 1
+_FLIPPED = "flip_faces in a tree of CSG nodes"
 
 
 def is_csg_top(node: SceneNode) -> bool:
@@ -38,7 +39,11 @@ def csg_colliders(
         count = max(cuts, default=0)
         waiting += parts[count:]
         try:
-            if count:
+            if node.flag("flip_faces") and node is top and not parts:
+                solids = shapes.shared((solid_key(node), "flipped"), partial(_flipped, node, project))
+            elif node.flag("flip_faces"):
+                raise UnreadError(_FLIPPED, BAKE)
+            elif count:
                 solids = _cut_solid(node, parts[:count], shapes, project)
             else:
                 solids = shapes.shared(solid_key(node), partial(own_solid, node, project))
@@ -50,6 +55,12 @@ def csg_colliders(
 
 def _parts(node: SceneNode) -> list[SceneNode]:
     return [child for child in node.children.values() if child.is_csg and child.flag("visible", True)]
+
+
+def _flipped(node: SceneNode, project: Project) -> list[GodotShape]:
+    """A room: it keeps things in, and lets them in from outside."""
+    rooms = (Mesh(mesh.vertices, mesh.triangles[:, ::-1]) for mesh in map(_mesh_of, own_solid(node, project)))
+    return [GodotShape("concave", node, {}, room, node.span_of("flip_faces"), True) for room in rooms]
 
 
 def _cut_solid(
@@ -76,7 +87,7 @@ def _combined(
     try:
         for node, parts in reversed(members):
             own = shapes.shared(solid_key(node), partial(own_solid, node, project))
-            solids[node] = Manifold(Mesh64(*_arrays(own[0]))) if own else Manifold()
+            solids[node] = Manifold(Mesh64(*_arrays(_mesh_of(own[0])))) if own else Manifold()
             for part in parts:
                 solids[node] = _applied(solids[node], solids.pop(part), part)
         result = solids[top].to_mesh64()
@@ -87,8 +98,11 @@ def _combined(
     return [shape] if shape else []
 
 
-def _arrays(shape: GodotShape) -> tuple[Any, Any]:
-    mesh = shape.mesh or box_mesh(as_vec3(map(abs, shape.sizes["halfExtents"][0])))
+def _mesh_of(shape: GodotShape) -> Mesh:
+    return shape.mesh or box_mesh(as_vec3(map(abs, shape.sizes["halfExtents"][0])))
+
+
+def _arrays(mesh: Mesh) -> tuple[Any, Any]:
     return np.array(mesh.vertices, order="C"), np.array(mesh.triangles, dtype=np.uint64, order="C")
 
 
@@ -97,10 +111,6 @@ def _applied(solid: Any, other: Any, node: SceneNode) -> Any:
     origin, *axes = (np.array(node.local.apply(as_vec3(point))) for point in np.eye(4, 3, -1).tolist())
     other = other.transform(np.column_stack([*(axis - origin for axis in axes), origin]))
     operation = node.integer("operation", _UNION)
-    return (
-        solid + other
-        if operation == _UNION
-        else solid ^ other
-        if operation == _INTERSECTION
-        else solid - other
-    )
+    if operation == _UNION:
+        return solid + other
+    return solid ^ other if operation == _INTERSECTION else solid - other

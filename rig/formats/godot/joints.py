@@ -48,7 +48,7 @@ def put_joint(node: SceneNode, entities: Entities, project: Project) -> None:
         # The lone body is node A, but Jolt by default takes it as node B, which turns the limits round.
         setting = project.settings.integer("physics/jolt_physics_3d/joints/world_node", _WORLD_IS_NODE_A)
         a, b = (None, a or b) if project.uses_jolt and setting == _WORLD_IS_NODE_A else (a or b, None)
-    _JointWriter(node, a, b, entities, project.step).write()
+    _JointWriter(node, a, b, entities, project).write()
 
 
 def _ends(node: SceneNode, entities: Entities) -> tuple[SceneNode | None, SceneNode | None] | None:
@@ -90,9 +90,9 @@ def _is_under_script(node: SceneNode | None) -> bool:
 
 class _JointWriter:
     def __init__(
-        self, node: SceneNode, a: SceneNode | None, b: SceneNode | None, entities: Entities, step: float
+        self, node: SceneNode, a: SceneNode | None, b: SceneNode | None, entities: Entities, project: Project
     ) -> None:
-        self._node, self._a, self._b, self._step = node, a, b, step
+        self._node, self._a, self._b, self._project = node, a, b, project
         self._entity: GodotEntity = entities.of[node]
         self._body = entities.of[next(end for end in (a, b) if end and end.motion == "dynamic")]
 
@@ -159,7 +159,10 @@ class _JointWriter:
         self._put_freedom(freedom)
         if node.flag("motor/enable"):
             self._put_motor(
-                freedom, "motor", node.number("motor/max_impulse", 1.0) / self._step, "motor/max_impulse"
+                freedom,
+                "motor",
+                node.number("motor/max_impulse", 1.0) / self._project.step,
+                "motor/max_impulse",
             )
 
     def _slider(self) -> None:
@@ -205,10 +208,20 @@ class _JointWriter:
     def _generic_axis(self, pattern: str, freedom: _Freedom) -> None:
         node, motor, spring = self._node, pattern.format("motor"), pattern.format("spring")
         self._put_freedom(freedom)
-        if node.flag(f"{motor}/enabled"):
+        has_motor, has_spring = (node.flag(f"{part}/enabled") for part in (motor, spring))
+        if not self._project.uses_jolt and (has_spring or (has_motor and freedom.kind == "slider")):
+            part = spring if has_spring else motor
+            hint = "Godot Physics ignores it, and so does rig: choose Jolt Physics in the project settings"
+            self._unread(f"the {part} of the joint", hint, node.span_of(f"{part}/enabled"))
+            has_motor, has_spring = has_motor and freedom.kind == "hinge", False
+        if has_motor and has_spring:
+            self._unread(
+                f"the {spring} of the joint", "rig runs only its motor", node.span_of(f"{spring}/enabled")
+            )
+        if has_motor:
             effort = node.number(f"{motor}/force_limit", 300.0 if freedom.kind == "hinge" else 0.0)
             self._put_motor(freedom, motor, effort, f"{motor}/force_limit")
-        elif node.flag(f"{spring}/enabled"):
+        elif has_spring:
             default = 0.0 if freedom.kind == "hinge" else 0.01
             if not node.number(f"{spring}/stiffness", default):
                 return

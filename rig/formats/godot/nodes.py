@@ -27,6 +27,7 @@ ANIMATED_IN_MODEL = "animated in model"
 _OTHER_3D = frozenset(
     ("GridMap", "Decal", "ReflectionProbe", "VoxelGI", "LightmapGI", "LightmapProbe", "FogVolume")
 )
+_NEITHER_2D_NOR_3D = ("Node", "WorldEnvironment", "SubViewport")
 #: Godot 4 still loads these names of Godot 3.
 _RENAMED = {"Spatial": "Node3D", "Position3D": "Marker3D", "KinematicBody": "CharacterBody3D"}
 _LACKS_3D = re.compile(
@@ -121,7 +122,7 @@ class SceneNode(Properties):
         position = self.get("position")
         if "layout_mode" in self.properties or (isinstance(position, Call) and position.name == "Vector2"):
             return False
-        return self.parent is None or self.parent.is_3d or self.parent.type == "Node"
+        return self.parent is None or self.parent.is_3d or self.parent.type in _NEITHER_2D_NOR_3D
 
     def _unique(self, name: str) -> "SceneNode | None":
         """The nearest node that may be named with `%`."""

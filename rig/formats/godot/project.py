@@ -3,6 +3,7 @@
 import os
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,6 +18,8 @@ from rig.formats.godot.variants import Call
 _START = re.compile(rb"(?:\xef\xbb\xbf)?\s*(?:;[^\r\n]*[\r\n]\s*)*\[\s*gd_(?:scene|resource)\b")
 _FIRST_FORMAT = 3  # of Godot 4
 _TEXT_SUFFIXES = (".tscn", ".tres", ".escn")
+_UID_HOLDERS = (".tscn", ".tres", ".import", ".uid")
+_OWN_UID = re.compile(rb'(?:\[gd_[^\]]* uid="|\nuid="|\A)(uid://\w+)')
 
 
 class UnreadError(Exception):
@@ -124,7 +127,7 @@ class Project:
     def read(self, reference: Reference) -> bytes:
         self.sources.setdefault(reference.path, SourceFile(reference.path))
         if not self.files.exists(reference.path):
-            hint = "restore it; if it has moved, open this scene in Godot and save it"
+            hint = "restore it, or choose another file for it in Godot"
             if not self.has_root:
                 hint = "res:// starts at the scene's folder, because no project.godot is in or above that"
             raise UnreadError(f"the missing file {reference.name}", hint)
@@ -156,7 +159,18 @@ class Project:
         if value.name == "Resource":
             return self.file_named(value.last_text(), span)
         declared = self._declared(value, span)
-        return self.file_named(declared.attribute("path") or "", declared.span)
+        named = self.file_named(declared.attribute("path") or "", declared.span)
+        uid = declared.attribute("uid")
+        if uid and named.path not in self._parsed and not self.files.exists(named.path):
+            return self.file_named(self._names_by_uid.get(uid, named.name), declared.span)
+        return named
+
+    def script_of(self, node: Properties) -> str:
+        """Its path as written. The file is never opened, so it may be missing."""
+        script, file = node.get("script"), self._parsed.get(node.span_of("script").file.path)
+        is_external = isinstance(script, Call) and script.name == "ExtResource"
+        declared = file.external.get(script.last_text()) if file and is_external else None
+        return (declared and declared.attribute("path")) or "built-in script"
 
     def file_named(self, name: str, span: Span) -> Reference:
         """A path without `res://` starts at the folder of the file that holds it."""
@@ -168,7 +182,25 @@ class Project:
     def name_of(self, path: str) -> str:
         return "res://" + Path(os.path.relpath(path, self.root or ".")).as_posix()
 
+    @cached_property
+    def _names_by_uid(self) -> dict[str, str]:
+        """Godot finds a file that has moved by the `uid` at its top, or in the file beside it."""
+        names: dict[str, str] = {}
+        for folder, inner, files in os.walk(self.root or ".") if self.has_root else ():
+            if ".gdignore" in files:
+                inner.clear()
+                continue
+            inner[:] = sorted(name for name in inner if not name.startswith("."))
+            for path in (Path(folder, name) for name in sorted(files) if name.endswith(_UID_HOLDERS)):
+                if path.is_file() and not path.is_symlink() and (uid := _uid_in(path)):
+                    names.setdefault(
+                        uid, self.name_of(str(path)).removesuffix(".import").removesuffix(".uid")
+                    )
+        return names
+
     def _resolved(self, name: str, span: Span) -> Reference:
+        if name.startswith("uid://"):
+            name = self._names_by_uid.get(name, name)
         if name.startswith(("uid://", "user://")):
             raise UnreadError(f"the file {name}", "open this scene in Godot and save it with a res:// path")
         inner = name.removeprefix("res://").replace("\\", "/")
@@ -202,6 +234,15 @@ class Project:
             message = f"line {line} is not text in UTF-8"
             raise RefusalError(Span(self.sources[path]), message, "save the file as UTF-8") from error
         return self.sources[path]
+
+
+def _uid_in(path: Path) -> str | None:
+    try:
+        with path.open("rb") as file:
+            found = _OWN_UID.search(file.read(1024))
+    except OSError:
+        return None
+    return found[1].decode() if found else None
 
 
 def _root_above(scene: str, files: Files) -> str | None:

@@ -113,7 +113,7 @@ class ShapeTranslator:
             }
             if shape.is_one_sided and not is_solid:
                 fields["oneSided"] = True
-            else:
+            if "oneSided" not in fields or isinstance(shape.source, SceneNode):  # a CSG room is meant so
                 self._entities.explained.add(("inverted-mesh", id))
             entity.put(SHAPE, fields, shape.mesh_span)
 

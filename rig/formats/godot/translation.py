@@ -10,7 +10,7 @@ from rig.formats.godot.metadata import METADATA, put_metadata
 from rig.formats.godot.mistakes import SHAPE_WITHOUT_BODY, VANISHED_NODE
 from rig.formats.godot.nodes import COLLISION_OBJECTS, SHAPE_NODES, UNKNOWN, VANISHED, SceneNode
 from rig.formats.godot.project import Project, UnreadError
-from rig.model.components import HOST, WORLD
+from rig.model.components import HOST, SCRIPT, WORLD
 
 _PHYSICS_PROPERTIES = frozenset(
     ("shape", "disabled", "collision_layer", "collision_mask", "mass", "freeze", "physics_material_override")
@@ -49,6 +49,11 @@ def translate(root: SceneNode, project: Project, entities: Entities) -> None:
             put_track(each, entities)
     for player, error in unplayed:
         entities.add_node(player).unread(error.what, "world", error.hint, player.span_of("autoplay"))
+    for node in nodes:
+        if node.get("script") and (node in entities.of or node.type == "Node"):
+            entities.add_node(node).put(
+                SCRIPT, {"className": project.script_of(node)}, node.span_of("script")
+            )
     for node, entity in entities.of.items():
         if METADATA in node.properties:
             put_metadata(node, entity)
@@ -59,7 +64,7 @@ def _animations(
 ) -> tuple[list[AnimatedProperty], list[tuple[SceneNode, UnreadError]]]:
     animated: list[AnimatedProperty] = []
     unplayed = []
-    for player in (node for node in nodes if node.type == "AnimationPlayer"):
+    for player in (node for node in nodes if node.type in ("AnimationPlayer", "AnimationTree")):
         try:
             animated += animated_properties(player, project, entities)
         except UnreadError as error:

@@ -7,7 +7,17 @@ from rig.analysis.animation import BLEND, animation_of, blended_clips, varied_fi
 from rig.analysis.context import LintContext
 from rig.analysis.joints import LIMITED_KINDS, ends_of, intact_joints
 from rig.analysis.prototypes import with_prototypes
-from rig.model.components import ACTIONS, ACTUATOR, AGENT, CHARACTER, JOINT, NAVMESH, PHYSICAL, TRANSFORM
+from rig.model.components import (
+    ACTIONS,
+    ACTUATOR,
+    AGENT,
+    CHARACTER,
+    JOINT,
+    NAVMESH,
+    PHYSICAL,
+    SCRIPT,
+    TRANSFORM,
+)
 from rig.model.graph import Ancestry
 from rig.model.joints import DRIVEN_KINDS, Actuator, Joint
 from rig.model.model import Model
@@ -28,7 +38,7 @@ _NEVER_RUN = frozenset(
     (
         *("rig.sim.particle_emitter", BLEND, *_CAD_OPERATIONS),
         *(f"rig.sensor.{name}" for name in _SENSORS),
-        *("rig.ai.behavior", "rig.ai.policy", "rig.mod.binding", "rig.play.script"),
+        *("rig.ai.behavior", "rig.ai.policy", "rig.mod.binding", SCRIPT),
     )
 )
 
