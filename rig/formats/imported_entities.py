@@ -5,6 +5,7 @@ from typing import Any
 
 from rig.document.entity import Ids
 from rig.findings import pointer_to
+from rig.formats.entity_table import mark_unread
 from rig.formats.fields import cylinder_components, mesh_fields, rounded_vector, transform_fields
 from rig.formats.imported_model import (
     ImportedBody,
@@ -213,12 +214,8 @@ class EntityBuilder:
                     others[name] = self._add(name or imported.name, {}, place)
                 ids = [others.get(name) or name or ""]
             for id in ids:
-                stated = self.entities[id].get(keys.UNREAD)
-                parts = stated.get("parts") if isinstance(stated, dict) else None
-                parts = parts if isinstance(parts, list) else []
-                self.places[id][pointer_to(keys.UNREAD, "parts", len(parts))] = place
-                parts.append({"what": what, "affects": "body" if holders else "world", "hint": hint})
-                self.entities[id][keys.UNREAD] = {"parts": parts}
+                number = mark_unread(self.entities[id], what, "body" if holders else "world", hint)
+                self.places[id].setdefault(pointer_to(keys.UNREAD, "parts", number), place)
 
 
 def _own_collider(body: ImportedBody, colliders: list[ImportedCollider]) -> ImportedCollider | None:

@@ -1,47 +1,26 @@
 """The Rig entities that a scene becomes, with the place of each value, and the findings made on the way."""
 
 from collections.abc import Callable
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
 from rig.document.limits import LIMIT_EXCEEDED, MAX_ENTITIES
 from rig.document.source import Span, placed
 from rig.findings import Finding, Rule
+from rig.formats.entity_table import EntityTable, TableEntity
 from rig.formats.godot.nodes import SceneNode
 from rig.formats.godot.sections import RefusalError
 from rig.formats.godot.transforms import transform_fields
 from rig.geometry.frames import ORIGIN, Frame
 from rig.geometry.meshes import Mesh
-from rig.model.components import MESH, RELATIONSHIP, TRANSFORM, UNREAD, VISIBILITY
+from rig.model.components import MESH, RELATIONSHIP, TRANSFORM, VISIBILITY
 
-
-class GodotEntity(NamedTuple):
-    id: str
-    pointer: str
-    components: dict[str, Any]
-    spans: dict[str, Span]  # of the whole scene
-
-    def put(self, component: str, fields: Any, span: Span | None = None) -> None:
-        self.components[component] = fields
-        if span:
-            self.spans[f"{self.pointer}/components/{component}"] = span
-
-    def set(self, component: str, field: str, value: Any, span: Span) -> None:
-        self.components[component][field] = value
-        self.spans[f"{self.pointer}/components/{component}/{field}"] = span
-
-    def unread(self, what: str, affects: Literal["world", "body"], hint: str, span: Span) -> None:
-        parts = self.components.setdefault(UNREAD, {"parts": []})["parts"]
-        part = {"what": what, "affects": affects, "hint": hint}
-        if part not in parts:
-            self.spans[f"{self.pointer}/components/{UNREAD}/parts/{len(parts)}"] = span
-            parts.append(part)
+GodotEntity = TableEntity
 
 
 class Entities:
     def __init__(self, scene: Span) -> None:
         self.of: dict[SceneNode, GodotEntity] = {}
-        self._by_id: dict[str, GodotEntity] = {}
-        self.spans = {"": scene}
+        self.table = EntityTable(scene)
         self._meshes: dict[Mesh, str] = {}
         self._weight = 0
         self._findings: list[Finding] = []
@@ -51,10 +30,9 @@ class Entities:
 
     def add(self, id: str, span: Span, parent: str | None = None, frame: Frame = ORIGIN) -> GodotEntity:
         self.charge(1, span)
-        while id in self._by_id:
-            id = f"{id} ({len(self._by_id)})"
-        entity = self._by_id[id] = GodotEntity(id, f"/entities/{len(self._by_id)}", {}, self.spans)
-        self.spans[entity.pointer] = span
+        while id in self.table.by_id:
+            id = f"{id} ({len(self.table.by_id)})"
+        entity = self.table.add(id, span)
         if parent is not None:
             entity.components[RELATIONSHIP] = {"parent": parent}
         if frame is not ORIGIN:
@@ -96,6 +74,3 @@ class Entities:
 
     def findings(self) -> tuple[Finding, ...]:
         return tuple(placed(self._findings, self._finding_spans))
-
-    def value(self) -> list[dict[str, Any]]:
-        return [{"id": entity.id, "components": entity.components} for entity in self._by_id.values()]

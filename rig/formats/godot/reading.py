@@ -51,8 +51,8 @@ def _read(data: bytes, path: str, project: Project) -> Document:
     has_ground = any(node.motion == "static" and node.type != "Area3D" for node in entities.of)
     dialect = GodotDialect(layer_names(project), frozenset(entities.explained), has_ground)
     source, included = _sources(project, path)
-    value = {"rig": FORMAT_VERSION, "entities": entities.value()}
-    spans = SpanTable(entities.spans)
+    value = {"rig": FORMAT_VERSION, "entities": entities.table.entries()}
+    spans = SpanTable(entities.table.spans)
     return Document(source, value, spans, entities.findings(), included=included, dialect=dialect)
 
 

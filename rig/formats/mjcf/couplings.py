@@ -7,8 +7,8 @@ import mujoco
 import numpy as np
 
 from rig.document.values import shown
+from rig.formats.faults import STARTS_AT_LIMIT
 from rig.formats.mjcf.parts import CompiledModel
-from rig.formats.urdf.faults import STARTS_AT_LIMIT
 from rig.text import number_text
 
 FREE, BALL, SLIDE, HINGE = (int(mujoco.mjtJoint(number)) for number in range(4))

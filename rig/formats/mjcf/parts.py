@@ -10,9 +10,8 @@ from rig.document.entity import Ids
 from rig.document.source import Span
 from rig.document.values import shown
 from rig.formats.entity_table import EntityTable
-from rig.formats.faults import APPROXIMATED
+from rig.formats.faults import APPROXIMATED, Faults
 from rig.formats.mjcf.sources import Sources
-from rig.formats.urdf.faults import Faults
 from rig.formats.xml_tree import Element
 from rig.geometry.vectors import Pose, as_vec3, unit_quat
 
@@ -80,8 +79,8 @@ class CompiledModel:
         return body > 0 and self.bodies[body].element.tag != "body"
 
     def unread(self, body: int, what: str, span: Span, affects: Literal["body", "world"] = "body") -> None:
-        self.table.add_unread(
-            self.bodies[0 if self.is_flexible(body) else body].id, what, affects, NOT_RUN, span
+        self.table.by_id[self.bodies[0 if self.is_flexible(body) else body].id].unread(
+            what, affects, NOT_RUN, span
         )
 
     def note(self, part: ModelPart, span: Span, variant: str, message: str, hint: str) -> None:

@@ -20,7 +20,7 @@ from rig.document.values import shown
 from rig.errors import RigError
 from rig.formats.mjcf.faults import fault
 from rig.formats.mjcf.recognition import starts_mjcf
-from rig.formats.urdf.packages import Packages
+from rig.formats.packages import Packages
 from rig.formats.xml_tree import Element, parse_xml
 
 #: With all that `<replicate>`, `<attach>` and `<flexcomp>` make. MuJoCo's compiler needs minutes for more.

@@ -38,7 +38,7 @@ def translate(sources: Sources) -> Document:
     places = {"gravity": parts.option_span("gravity"), "stepSeconds": parts.option_span("timestep")}
     world = {"gravity": gravity, "stepSeconds": model.opt.timestep}
     parts.table.put(parts.bodies[0].id, WORLD, world, sources.root.span, **places)
-    for number, entity in enumerate(parts.table.entities):
+    for number, entity in enumerate(parts.table.entries()):
         _refuse_overflow(entity, parts.table.spans[f"/entities/{number}"])
     dialect = MjcfDialect(
         parts.in_degrees,
@@ -48,7 +48,7 @@ def translate(sources: Sources) -> Document:
     )
     return Document(
         sources.root.file,
-        {"rig": FORMAT_VERSION, "entities": parts.table.entities},
+        {"rig": FORMAT_VERSION, "entities": parts.table.entries()},
         SpanTable(parts.table.spans),
         parts.faults.located(),
         included=tuple(sources.included.values()),

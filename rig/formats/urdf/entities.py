@@ -11,8 +11,8 @@ import numpy as np
 from rig.document.entity import Ids
 from rig.document.source import Span
 from rig.formats.entity_table import EntityTable
+from rig.formats.faults import Faults
 from rig.formats.fields import cylinder_components, rounded_vector, transform_fields
-from rig.formats.urdf.faults import Faults
 from rig.formats.urdf.kinematics import child_pose, rig_units, start_positions
 from rig.formats.urdf.meshes import MeshFiles
 from rig.formats.urdf.robot import Geometry, Link, Robot, UrdfJoint
@@ -126,7 +126,7 @@ class Translation:
         if shape.tag == "mesh":
             found = self._meshes.collision_mesh(shape, link.name)
             if found.mesh is None:
-                self.table.add_unread(link.name, found.what, "world", found.hint, shape.span_of("filename"))
+                self.table.by_id[link.name].unread(found.what, "world", found.hint, shape.span_of("filename"))
                 return
             if (holder := self._mesh_holders.setdefault(found.path, id)) == id:
                 positions, indices = (
@@ -156,7 +156,7 @@ class Translation:
         is_round = shape.tag in ("cylinder", "capsule")
         self._place(id, link.name, pose.compose(_UPRIGHT) if is_round else pose, collision.element)
         if shape.tag == "mesh" and sizes != (1, 1, 1):
-            transform = self.table.components(id)[TRANSFORM] | {"scale": list(sizes)}
+            transform = self.table.by_id[id].components[TRANSFORM] | {"scale": list(sizes)}
             self._put(
                 id,
                 TRANSFORM,
@@ -241,8 +241,8 @@ class Translation:
         joints = [joint for gazebo in element.find_all("gazebo") for joint in gazebo.find_all("joint")]
         for each in (*joints, *element.find_all("loop_joint")):
             what = "a joint for another simulator"
-            self.table.add_unread(
-                self._robot.root, what, "body", "add it as a joint in a scenario", each.span
+            self.table.by_id[self._robot.root].unread(
+                what, "body", "add it as a joint in a scenario", each.span
             )
 
 

@@ -1,12 +1,6 @@
-"""The rules that only a URDF can break, and the list in which the reader collects its findings."""
+"""The rules that only a URDF can break."""
 
-from collections import defaultdict
-from dataclasses import replace
-from typing import Any
-
-from rig.document.source import Span, placed
-from rig.findings import Finding, Rule
-from rig.formats.faults import INVALID_FILE
+from rig.findings import Rule
 
 IGNORED_XML = Rule(
     "ignored-xml",
@@ -48,29 +42,6 @@ IMPLAUSIBLE_LIMIT = Rule(
         <robot name="r"><link name="base"/><link name="arm"/>
           <joint name="elbow" type="revolute"><parent link="base"/><child link="arm"/>
             <limit lower="-1.57" upper="1.57" effort="10" velocity="2"/></joint></robot>
-        ```
-    """,
-)
-
-STARTS_AT_LIMIT = Rule(
-    "starts-at-limit",
-    "note",
-    """The limits of a robot's joint leave out 0, so it starts at the nearer of them.
-
-    A scenario's `pose` chooses another start.
-
-    Bad:
-        ```urdf
-        <robot name="r"><link name="base"/><link name="shin"/>
-          <joint name="knee" type="revolute"><parent link="base"/><child link="shin"/>
-            <limit lower="-2.7" upper="-0.9" effort="10" velocity="2"/></joint></robot>
-        ```
-
-    Good:
-        ```urdf
-        <robot name="r"><link name="base"/><link name="shin"/>
-          <joint name="knee" type="revolute"><parent link="base"/><child link="shin"/>
-            <limit lower="-2.7" upper="0" effort="10" velocity="2"/></joint></robot>
         ```
     """,
 )
@@ -172,30 +143,3 @@ VISUAL_MISMATCH = Rule(
         ```
     """,
 )
-
-
-class Faults:
-    def __init__(self) -> None:
-        self._findings: list[Finding] = []
-        self._spans: list[Span] = []
-        self.is_damaged = False  # no scene can be made of the file
-
-    def add(self, rule: Rule, span: Span, message: str, hint: str, **details: Any) -> None:
-        self._findings.append(rule.finding(message, hint=hint, **details))
-        self._spans.append(span)
-
-    def damage(self, span: Span, message: str, hint: str) -> None:
-        self.add(INVALID_FILE, span, message, hint)
-        self.is_damaged = True
-
-    def located(self) -> tuple[Finding, ...]:
-        """Of the notes of one kind, the first stands for all."""
-        kinds: dict[object, list[Finding]] = defaultdict(list)
-        for number, found in enumerate(placed(self._findings, self._spans)):
-            kinds[(found.rule, found.variant) if found.severity == "note" else number].append(found)
-        return tuple(_first_of(same) for same in kinds.values())
-
-
-def _first_of(same: list[Finding]) -> Finding:
-    others = dict.fromkeys(each.entity for each in same if each.entity != same[0].entity)
-    return replace(same[0], count=len(same), related=tuple(filter(None, others)))

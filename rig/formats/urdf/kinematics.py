@@ -3,7 +3,7 @@
 import math
 
 from rig.document.values import shown
-from rig.formats.urdf.faults import STARTS_AT_LIMIT, Faults
+from rig.formats.faults import STARTS_AT_LIMIT, Faults
 from rig.formats.urdf.robot import Robot, UrdfJoint
 from rig.geometry.vectors import ZERO, Pose, from_rotation_vector, normalized, scaled
 from rig.text import number_text

@@ -15,7 +15,7 @@ from rig.document.source import SourceFile, placed
 from rig.document.values import shown
 from rig.errors import require_extra
 from rig.formats.faults import INVALID_FILE
-from rig.formats.urdf.packages import Packages
+from rig.formats.packages import Packages
 from rig.formats.xml_tree import Element, XmlError, parse_xml
 
 #: The attribute that carries an element's number through the expansion.

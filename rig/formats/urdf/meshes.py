@@ -6,9 +6,9 @@ from rig.document.document import Files
 from rig.document.source import SourceFile
 from rig.document.values import shown
 from rig.errors import RigError
-from rig.formats.faults import INVALID_FILE
-from rig.formats.urdf.faults import MISSING_VISUAL, Faults
-from rig.formats.urdf.packages import MissingFileError, OutsideProjectError, Packages
+from rig.formats.faults import INVALID_FILE, Faults
+from rig.formats.packages import MissingFileError, OutsideProjectError, Packages
+from rig.formats.urdf.faults import MISSING_VISUAL
 from rig.formats.urdf.robot import Robot
 from rig.formats.xml_tree import Element
 from rig.geometry.meshes import Mesh

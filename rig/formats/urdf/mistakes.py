@@ -4,7 +4,8 @@ import math
 from functools import lru_cache
 
 from rig.document.values import shown
-from rig.formats.urdf.faults import IGNORED_XML, IMPLAUSIBLE_LIMIT, Faults
+from rig.formats.faults import Faults
+from rig.formats.urdf.faults import IGNORED_XML, IMPLAUSIBLE_LIMIT
 from rig.formats.urdf.robot import Robot, UrdfJoint
 from rig.formats.xml_tree import Element
 from rig.text import nearest, number_text

@@ -5,13 +5,12 @@ from dataclasses import replace
 from rig.document.document import Document, Files, unreadable
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.source import SourceFile, SpanTable, placed
-from rig.formats.faults import INVALID_FILE
+from rig.formats.faults import INVALID_FILE, Faults
+from rig.formats.packages import Packages
 from rig.formats.urdf.dialect import UrdfDialect
 from rig.formats.urdf.entities import Translation
-from rig.formats.urdf.faults import Faults
 from rig.formats.urdf.meshes import MeshFiles
 from rig.formats.urdf.mistakes import report_mistakes
-from rig.formats.urdf.packages import Packages
 from rig.formats.urdf.parts import measure_parts
 from rig.formats.urdf.robot import read_robot
 from rig.formats.urdf.srdf import read_srdf
@@ -58,7 +57,7 @@ def _translate(root: Element, packages: Packages, files: Files) -> Document:
     masses = {name: link.inertial.mass for name, link in robot.links.items() if link.inertial}
     return Document(
         root.file,
-        {"rig": FORMAT_VERSION, "entities": scene.table.entities},
+        {"rig": FORMAT_VERSION, "entities": scene.table.entries()},
         SpanTable(scene.table.spans),
         faults.located(),
         included=(*([srdf.file] if srdf else []), *meshes.sources),

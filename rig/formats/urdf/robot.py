@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from rig.document.values import shown
-from rig.formats.faults import INVALID_FILE
-from rig.formats.urdf.faults import Faults
+from rig.formats.faults import INVALID_FILE, Faults
 from rig.formats.xml_tree import Element
 from rig.geometry.inertia import Inertia
 from rig.geometry.vectors import (

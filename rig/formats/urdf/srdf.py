@@ -10,9 +10,10 @@ from rig.document.document import Files, NamedPose
 from rig.document.source import SourceFile
 from rig.document.values import shown
 from rig.errors import RigError
-from rig.formats.urdf.faults import IGNORED_XML, Faults
+from rig.formats.faults import Faults
+from rig.formats.packages import Packages
+from rig.formats.urdf.faults import IGNORED_XML
 from rig.formats.urdf.kinematics import rig_units
-from rig.formats.urdf.packages import Packages
 from rig.formats.urdf.robot import ElementReader, Robot
 from rig.formats.xml_tree import Element, parse_xml
 from rig.geometry.vectors import Pose, as_vec3, unit_quat

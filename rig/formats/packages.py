@@ -1,4 +1,4 @@
-"""Finds the ROS packages and the files that a URDF names, and keeps every path inside the project."""
+"""Finds the ROS packages and the files that a robot names, and keeps every path inside the project."""
 
 import os
 import re
