@@ -1,6 +1,6 @@
 """Reads the triangles of an STL file.
 
-trimesh's parser passes over a last solid that is cut short.
+trimesh's parser refuses a solid with "vertex" in its name, and passes over a last one that is cut short.
 """
 
 import re

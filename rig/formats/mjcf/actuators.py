@@ -2,12 +2,14 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 from mujoco import mjtBias, mjtDyn, mjtGain, mjtTrn
 
+from rig.document.source import Span
 from rig.formats.mjcf.couplings import HINGE, SLIDE, Coupling, rig_units, through
 from rig.formats.mjcf.parts import CompiledModel, ModelPart
 from rig.model.components import ACTUATOR
@@ -17,6 +19,8 @@ _ON_JOINT = (int(mjtTrn.mjTRN_JOINT), int(mjtTrn.mjTRN_JOINTINPARENT))
 _LAGGING = (int(mjtDyn.mjDYN_FILTER), int(mjtDyn.mjDYN_FILTEREXACT))
 _LINEAR_DYNAMICS = (int(mjtDyn.mjDYN_NONE), int(mjtDyn.mjDYN_INTEGRATOR), *_LAGGING)
 _LINEAR_BIASES = (int(mjtBias.mjBIAS_NONE), int(mjtBias.mjBIAS_AFFINE))
+#: A servo whose limit in one direction is below this fraction of the other would hold loads that it cannot.
+_UNEVEN = 0.9
 
 
 class _Law(NamedTuple):
@@ -26,6 +30,10 @@ class _Law(NamedTuple):
     stiffness: float
     damping: float
     cap: float
+
+    @property
+    def is_servo(self) -> bool:
+        return bool(self.stiffness or self.damping)
 
 
 def add_actuators(parts: CompiledModel, couplings: dict[int, Coupling], positions: Any) -> None:
@@ -49,9 +57,15 @@ def add_actuators(parts: CompiledModel, couplings: dict[int, Coupling], position
             parts.note(
                 part, part.span, "shared", f'is part of the drive "{laws[0][0].id}"', "a joint has one drive"
             )
-        _add_drive(
-            parts, laws[0][0], joint, _Law(*np.sum([law for _, law in laws], axis=0).tolist()), positions
-        )
+        _add_drive(parts, laws[0][0], joint, _combined([law for _, law in laws]), positions)
+
+
+def _combined(laws: list[_Law]) -> _Law:
+    """A motor beside a servo stays at its control, so its range adds nothing to what the servo can hold."""
+    total = _Law(*np.sum(laws, axis=0).tolist())
+    if not total.is_servo:
+        return total
+    return total._replace(cap=sum(law.cap if law.is_servo else abs(law.constant) for law in laws))
 
 
 def tendon_bodies(model: Any, tendon: int) -> list[int]:
@@ -157,18 +171,32 @@ def _law(parts: CompiledModel, actuator: int, gearing: Coupling) -> _Law | None:
     if model.actuator_forcelimited[actuator]:
         forces = forces.clip(*model.actuator_forcerange[actuator])
     least, most = sorted(np.abs(gear * forces).tolist())
-    if least < most * (1 - 1e-6) and most < math.inf:
-        message = (
-            f"has a limit of {number_text(most)} on its joint both ways, not {number_text(least)} in one"
-        )
-        parts.note(part, part.span_of("forcerange", "ctrlrange"), "range", message, "a drive has one limit")
     if dynamics in _LAGGING or model.actuator_delay[actuator]:
         span = part.span_of("timeconst", "dynprm", "delay")
         parts.note(
             part, span, "lag", "follows its target without its lag or delay", "only a changing target differs"
         )
     force = gain * min(max(0, low), high) + constant + by_length * gearing.offset
-    return _Law(gear * force, -gear * gear * by_length, -gear * gear * by_rate, most)
+    law = _Law(gear * force, -gear * gear * by_length, -gear * gear * by_rate, most)
+    _report_uneven_limit(
+        parts, part, gearing.leader, law, (least, most), part.span_of("forcerange", "ctrlrange")
+    )
+    return law
+
+
+def _report_uneven_limit(
+    parts: CompiledModel, part: ModelPart, joint: int, law: _Law, limits: Sequence[float], span: Span
+) -> None:
+    """A drive has one limit for both directions. A motor exerts only what it is told to, unlike a servo."""
+    least, most = limits
+    if law.is_servo and least < _UNEVEN * most:
+        what = f'the limit of {number_text(least)} in one direction of actuator "{part.id}"'
+        parts.unread(parts.model.jnt_bodyid[joint], what, span)
+    elif not math.isclose(least, most, rel_tol=1e-6):
+        message = (
+            f"has a limit of {number_text(most)} on its joint both ways, not {number_text(least)} in one"
+        )
+        parts.note(part, span, "range", message, "a drive has one limit")
 
 
 def _add_drive(parts: CompiledModel, part: ModelPart, joint: int, law: _Law, positions: Any) -> None:
@@ -190,11 +218,10 @@ def _add_drive(parts: CompiledModel, part: ModelPart, joint: int, law: _Law, pos
     else:
         fields |= {"mode": "effort", "target": rounded(law.constant)}
     cap, cap_span = law.cap, part.span_of("forcerange", "ctrlrange")
-    if model.jnt_actfrclimited[joint] and (most := float(np.abs(model.jnt_actfrcrange[joint]).max())) < cap:
-        cap, cap_span = most, parts.joints[joint].span_of("actuatorfrcrange")
-        if not math.isclose(*np.abs(model.jnt_actfrcrange[joint])):
-            message = f"has a limit of {number_text(most)} both ways, though its joint's is lower in one"
-            parts.note(part, cap_span, "range", message, "a drive has one limit")
+    limits = sorted(min(abs(each), cap) for each in model.jnt_actfrcrange[joint].tolist())
+    if model.jnt_actfrclimited[joint] and limits[0] < cap:
+        cap, cap_span = limits[1], parts.joints[joint].span_of("actuatorfrcrange")
+        _report_uneven_limit(parts, part, joint, law, limits, cap_span)
     if 0 < cap < math.inf:
         fields["effort"] = rounded(cap)
     places = {"target": part.span_of("ctrlrange"), "stiffness": part.span_of("kp", "gainprm")}

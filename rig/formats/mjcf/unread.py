@@ -9,6 +9,7 @@ from mujoco import mjtEnableBit, mjtEq, mjtGeom, mjtObj, mjtSleepPolicy
 from rig.formats.mjcf.actuators import is_on_axis, moved_bodies, tendon_bodies
 from rig.formats.mjcf.couplings import BALL, FREE, Coupling, active_equalities
 from rig.formats.mjcf.parts import CompiledModel, ModelPart
+from rig.model.bodies import MASSLESS
 from rig.text import number_text
 
 _ROUND = [int(getattr(mjtGeom, f"mjGEOM_{name}")) for name in ("SPHERE", "CAPSULE", "CYLINDER", "ELLIPSOID")]
@@ -16,7 +17,7 @@ _ROUND = [int(getattr(mjtGeom, f"mjGEOM_{name}")) for name in ("SPHERE", "CAPSUL
 _BOUNCY = 0.7
 #: A constraint with a longer time constant (s) gives way by centimetres, like a spring.
 _SOFT = 0.1
-#: A wider margin (m) holds a body visibly off what it rests on.
+#: A wider margin (m or rad) holds a body visibly off what it rests on.
 _WIDE = 0.01
 _CALLED = {"condim": "rolling friction", "friction": "uneven friction"}
 
@@ -40,6 +41,7 @@ def add_unread(parts: CompiledModel, couplings: dict[int, Coupling]) -> None:
             parts.unread(bodies[parent], "its plug-in", plugin.span)
         elif parent.tag != "actuator":
             parts.unread(0, f"the plug-in of a <{parent.tag}>", plugin.span, "world")
+    _add_mixed_gravity(parts)
     _add_tendons(parts)
     _add_equalities(parts, couplings)
     for joint in range(model.njnt):
@@ -52,6 +54,16 @@ def add_unread(parts: CompiledModel, couplings: dict[int, Coupling]) -> None:
         _add_geom(parts, geom, rough)
     for pair in range(model.npair):
         _add_pair(parts, pair)
+
+
+def _add_mixed_gravity(parts: CompiledModel) -> None:
+    """Welded bodies run as one, whose weight acts at their common centre of mass."""
+    model, first = parts.model, dict[int, int]()
+    for body in np.flatnonzero((model.body_treeid >= 0) & (model.body_mass > MASSLESS)).tolist():
+        other = first.setdefault(model.body_weldid[body], body)
+        if model.body_gravcomp[body] != model.body_gravcomp[other] and model.opt.gravity.any():
+            what = f'a gravcomp unlike that of "{parts.bodies[other].id}", to which it is welded'
+            parts.unread(body, what, parts.bodies[body].span_of("gravcomp"))
 
 
 def _add_equalities(parts: CompiledModel, couplings: dict[int, Coupling]) -> None:
@@ -107,6 +119,8 @@ def _add_joint(parts: CompiledModel, joint: int) -> None:
             parts.unread(body, f'the {name} of {called} "{part.id}"', part.span_of(name))
     if model.jnt_limited[joint] and _spring(model.jnt_solref[joint])[0] > _SOFT:
         parts.unread(body, f'the softness of the range of "{part.id}"', part.span_of("solreflimit"))
+    if model.jnt_limited[joint] and model.jnt_margin[joint] > _WIDE:
+        parts.unread(body, f'the margin of joint "{part.id}"', part.span_of("margin"))
     if model.jnt_actgravcomp[joint] and model.ngravcomp:
         span = part.span_of("actuatorgravcomp")
         if model.jnt_actfrclimited[joint]:
@@ -198,9 +212,9 @@ def _is_overridden(model: Any) -> bool:
 
 
 def _is_loose(model: Any, geom: int) -> bool:
-    """Whether it is on a free body that is no part of a robot."""
+    """Whether it is on a body that moves by itself, such as a ball, and not on a link of a robot."""
     weld = model.body_weldid[model.geom_bodyid[geom]]
-    return bool(model.body_dofnum[weld] == 6 and model.tree_dofnum[model.body_treeid[weld]] == 6)
+    return bool(0 < model.body_dofnum[weld] == model.tree_dofnum[model.body_treeid[weld]])
 
 
 def _rolls(model: Any, geom: int) -> bool:

@@ -164,6 +164,8 @@ def test_a_scenario_poses_a_model_by_a_keyframe(write):
         ("", '<actuator><plugin joint="rail" plugin="mujoco.pid"/></actuator>', "<plugin>"),
         ("", '<actuator><muscle joint="rail" lengthrange="0 1"/></actuator>', "<muscle>"),
         ('stiffness="1 5"', "", "nonlinear"),
+        ('range="-1 1" margin="0.5"', "", "margin"),
+        ("", '<actuator><position joint="rail" forcerange="0 50"/></actuator>', "one direction"),
         ('range="0 1" solreflimit="1 1"', "", "softness"),
         ("", '<equality><weld body1="sled" solref="-10 -1"/></equality>', "softness"),
         ("", '<actuator><motor joint="rail" damping="0 50"/></actuator>', "damping"),
@@ -213,6 +215,24 @@ def test_a_contact_that_rig_lacks_leaves_checks_unjudged(write, floor, ball, res
     bodies = FLOOR.replace("/>", f" {floor}/>") + BALL.replace('pos="0 0 1"', f'pos="0 0 0.1" {ball}')
     verdict, messages = verdict_on_ball(write, model(bodies, rest))
     assert what in messages and (verdict == "unjudged") == bool(what)
+
+
+def test_a_ball_on_a_slide_bounces_like_a_free_one(write):
+    body = BALL.replace("<freejoint/>", '<joint type="slide"/>').replace("size=", 'solref="-1000 0" size=')
+    assert "bounce" in verdict_on_ball(write, model(body))[1]
+
+
+@pytest.mark.parametrize(("gravcomp", "verdict"), [(0, "unjudged"), (1, "pass")])
+def test_welded_bodies_need_the_same_gravity_compensation(write, gravcomp, verdict):
+    load = f'<body pos="1 0 0" gravcomp="{gravcomp}"><geom size="0.1"/></body></body>'
+    body = BALL.replace("pos=", 'gravcomp="1" pos=').replace("</body>", load)
+    assert verdict_on_ball(write, model(body))[0] == verdict
+
+
+def test_an_idle_motor_does_not_strengthen_a_servo(write):
+    rest = """<option gravity="10 0 0"/><actuator><motor joint="rail" ctrlrange="-500 500"/>
+      <position joint="rail" kp="1e5" forcerange="-4 4"/></actuator>"""
+    assert sled(write, rest=rest, seconds=0.5).position == pytest.approx((10 - 4 / 2) * 0.5**2 / 2, rel=0.02)
 
 
 def test_gravity_compensation_through_a_limited_actuator_is_not_read(write):
