@@ -22,6 +22,8 @@ _HINTS = {
     "bad format": "write numbers with decimal points, and only spaces between them",
     "mass and inertia of moving bodies": "give the body a <geom> with a volume, or an <inertial>",
     "unrecognized element": "check its spelling, and the element that it stands in",
+    "at least 4 vertices": "a mesh needs a volume; save an OBJ file as UTF-8, with decimal points",
+    "stl_decoder": "save it as a binary STL file, with at most 200,000 triangles",
     "qhull error": "a mesh that collides needs a volume: give it some thickness",
     "repeated name": "rename one of the two",
 }

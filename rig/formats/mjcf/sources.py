@@ -26,16 +26,11 @@ from rig.formats.xml_tree import Element, parse_xml
 #: With all that `<replicate>`, `<attach>` and `<flexcomp>` make. MuJoCo's compiler needs minutes for more.
 MOST_ELEMENTS = 100_000
 _MOST_CELLS = 4_000_000
-#: These move files, or remove elements without a change to the physics.
-_DROPPED_SETTINGS = (
-    "meshdir",
-    "texturedir",
-    "assetdir",
-    "strippath",
-    "fusestatic",
-    "discardvisual",
-    "usethread",
-)
+_FOLDERS = ("meshdir", "texturedir", "assetdir")
+#: Switched off, which does not change the physics. Any value but "true" is left for MuJoCo to judge.
+_SWITCHES = ("strippath", "fusestatic", "discardvisual", "usethread")
+#: MuJoCo stops reading a coordinate at the comma, and says nothing.
+_DECIMAL_COMMA = re.compile(rb"^v[ \t][-+.\deE \t]*\d,\d", re.MULTILINE)
 _TRANSMISSION = ("name", "class", "joint", "jointinparent", "tendon", "site", "body")
 _TETRAHEDRON = "0 0 0 0.01 0 0 0 0.01 0 0 0 0.01"
 _TEXTURE_FILES = tuple(f"file{side}" for side in ("", "right", "left", "up", "down", "front", "back"))
@@ -178,6 +173,9 @@ class Sources:
         else:
             path = self._find_asset(naming, "file", folder, settings)
             data, suffix = self._read(path, naming.span_of("file")), re.sub(r"[^.\w]", "", Path(path).suffix)
+            if suffix.lower() == ".obj" and _DECIMAL_COMMA.search(data):
+                message = f"{shown(naming.attributes['file'])} has decimal commas, which MuJoCo misreads"
+                raise fault(naming.span_of("file"), message, "export it with decimal points")
         name = hashlib.sha1(data, usedforsecurity=False).hexdigest() + suffix.lower()
         self.assets[name] = data
         return name
@@ -220,7 +218,8 @@ class Sources:
         elif tag == "geom" and element.find("plugin"):
             attributes["type"] = "mesh"
         elif tag == "compiler":
-            attributes = {key: value for key, value in attributes.items() if key not in _DROPPED_SETTINGS}
+            attributes = {key: value for key, value in attributes.items() if key not in _FOLDERS}
+            attributes |= {key: "false" for key in _SWITCHES if attributes.get(key) == "true"}
         elif tag == "key":
             attributes.pop("act", None)  # its length may depend on a plug-in
         self.lines.append(element)

@@ -103,6 +103,23 @@ def test_a_folder_passes_over_other_xml_and_over_parts(write, cli):
     assert "<mujoco>" in cli("validate", "pom.xml", status=1).output
 
 
+@pytest.mark.parametrize(
+    ("corner", "encoding", "cause"), [("1,5", "utf-8", "decimal commas"), ("1.5", "utf-16", "UTF-8")]
+)
+def test_a_mesh_that_mujoco_misreads_gets_its_cause(write, tmp_path, corner, encoding, cause):
+    mesh = f"v 0 0 0\nv {corner} 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 2 3 4\nf 1 4 3\n"
+    (tmp_path / "m.obj").write_text(mesh, encoding=encoding)
+    path = write(model('<geom type="mesh" mesh="m"/>', '<asset><mesh file="m.obj"/></asset>'), "m.xml")
+    (found,) = rig.validate(path).findings
+    assert found.line == 5 and cause in f"{found.message} {found.hint}"
+
+
+@pytest.mark.parametrize(("value", "rules"), [("true", []), ("yes", ["invalid-file"])])
+def test_a_setting_that_rig_switches_off_must_still_be_valid(write, value, rules):
+    path = write(model(BALL, f'<compiler fusestatic="{value}"/>'), "m.xml")
+    assert [each.rule for each in rig.validate(path).findings] == rules
+
+
 def test_what_the_program_prints_while_a_model_compiles_is_kept(write, capfd, monkeypatch):
     compile = mujoco.MjSpec.compile
 
