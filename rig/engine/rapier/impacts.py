@@ -191,7 +191,7 @@ class Impacts:
         ):
             return 0.0
         pair = self._world.narrow_phase.contact_pair(a.handle, b.handle)
-        if pair is None:
+        if pair is None or not pair.total_impulse_magnitude():
             return 0.0
         fastest, relative = 0.0, sub(first.velocity, second.velocity)
         for manifold in pair.manifolds:
@@ -208,7 +208,7 @@ class Impacts:
             if second.swing and points and max(speeds) + second.swing >= lowest:
                 speeds = _with_spin(speeds, b, second.spin, manifold.local_n2, [p.local_p2 for p in points])
             fastest = max([fastest, *speeds])
-        return fastest if fastest >= lowest and pair.total_impulse_magnitude() else 0.0
+        return fastest if fastest >= lowest else 0.0
 
 
 def _with_spin(

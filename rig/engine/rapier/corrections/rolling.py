@@ -1,7 +1,7 @@
 """Keeps the contact points of rolling capsules fresh."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import chain
 
 import rapier3d as rp
@@ -9,8 +9,9 @@ import rapier3d as rp
 from rig.engine.collision.bodies import LiveBody
 from rig.engine.collision.conversions import to_isometry
 from rig.geometry.shapes import Capsule
-from rig.geometry.vectors import Y_AXIS, ZERO, Pose, dot, from_rotation_vector, length, rotate
+from rig.geometry.vectors import ZERO, Pose, from_rotation_vector
 
+_AXIS = rp.Vec3(0, 1, 0)
 _TWIST = Pose(ZERO, from_rotation_vector((0.0, 0.06, 0.0)))
 #: Rotating slower than this (rad/s), a body is left alone to fall asleep.
 _LEAST_SPIN = 0.005
@@ -46,21 +47,24 @@ class Rolling:
                 twists = to_isometry(each.local), to_isometry(each.local.compose(_TWIST))
                 self._round.setdefault(body, []).append((each.raw, *twists))
         if body in self._round:
-            self._rolling[body] = list(self._rolling_on(body))
+            self._rolling[body] = self._rolling_on(body)
 
     def before_step(self, awake: Sequence[LiveBody]) -> None:
         self._steps += 1
         if self._round and self._steps % _UPDATE_EVERY == 0:
-            self._rolling = {body: list(self._rolling_on(body)) for body in awake if body in self._round}
+            self._rolling = {body: self._rolling_on(body) for body in filter(self._round.get, awake)}
+        is_twisted = self._steps % 2
         for raw, straight, twisted in chain.from_iterable(self._rolling.values()):
-            raw.position_wrt_parent = twisted if self._steps % 2 else straight
+            raw.position_wrt_parent = twisted if is_twisted else straight
 
-    def _rolling_on(self, body: LiveBody) -> Iterator[_Twists]:
+    def _rolling_on(self, body: LiveBody) -> list[_Twists]:
         """The shapes that rotate slowly, and mostly about their own axis."""
-        spin = body.angular_velocity
-        rate = length(spin)
+        spin = body.raw.angvel
+        rate = spin.norm()
         if not _LEAST_SPIN < rate < self._most_spin:
-            return
-        for twists in self._round[body]:
-            if abs(dot(spin, rotate(twists[0].rotation.to_tuple(), Y_AXIS))) > 0.8 * rate:
-                yield twists
+            return []
+        return [
+            twists
+            for twists in self._round[body]
+            if abs(spin.dot(twists[0].rotation.transform_vector(_AXIS))) > 0.8 * rate
+        ]
