@@ -70,6 +70,26 @@ def test_far_things_change_nothing(far):
     assert near_part(*heap(), *FAR[far]) == near_part(*heap()) == near_part(*FAR[far], *heap())
 
 
+def test_removing_far_bodies_changes_nothing_for_later_clones():
+    spawner = {"rig.play.spawner": {"prototype": "crate", "period": 0.4, "maxAlive": 9}}
+    near = [
+        floor(),
+        entity("rock", [0.3, 0.2, 0.2], collider=sphere()),
+        entity("crate", [0, 9, 9], body={}, collider=box(0.3, 0.3, 0.3)),
+        entity("source", [0, 2, 0], extra=spawner),
+    ]
+
+    def positions(far):
+        simulation = rig.Simulation(scene(*far, *near))
+        simulation.step(60)
+        for each in far:
+            simulation.remove(each["id"])
+        simulation.step(120)
+        return simulation.state().positions.tolist()
+
+    assert positions(crowd(3, 0, gravityScale=0)) == positions([])
+
+
 def pendulums(count):
     for n in range(count):
         yield entity(f"far bob {n}", [301, 9, 300 + n], body={}, collider=sphere(0.1))

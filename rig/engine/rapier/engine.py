@@ -142,7 +142,7 @@ class RapierEngine:
             self._watch_surfaces([self._collision.live_colliders[id] for id in model.colliders])
 
     def remove(self, ids: Collection[str]) -> None:
-        with guarded():
+        with guarded(), self._order.removing():
             self._joints.remove(ids)
             bodies = [self._bodies[id] for id in ids if id in self._bodies]
             for body in bodies:

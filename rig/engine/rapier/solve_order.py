@@ -1,6 +1,7 @@
-"""Notices a scene that is so busy that Rapier may solve its contacts or joints in another order."""
+"""Keeps far things from changing the order in which Rapier solves contacts, and notices when it cannot."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 
 import rapier3d as rp
 
@@ -8,6 +9,8 @@ from rig.engine.collision.bodies import LiveBody
 
 #: Constants in Rapier's `StagedIslandSolver`, which no parameter changes.
 _LEAST_CONTACTS, _LEAST_JOINTS = 125, 64
+#: So that a server which spawns for days does not fill its memory with them.
+_MOST_PLACEHOLDERS = 20_000
 
 
 class SolveOrder:
@@ -24,7 +27,24 @@ class SolveOrder:
         self._counters = world.physics_pipeline.counters
         self._bodies = bodies  # by handle index
         self._is_jointed = is_jointed
+        self._placeholders = 0
         self.may_have_changed = False
+
+    @contextmanager
+    def removing(self) -> Iterator[None]:
+        """Fills the slots that are freed. Slots order contacts, so a near clone must not get a far one."""
+        world = self._world
+        bodies, colliders = len(world.rigid_bodies), len(world.colliders)
+        yield
+        bodies, colliders = bodies - len(world.rigid_bodies), colliders - len(world.colliders)
+        self._placeholders += bodies + colliders
+        if self._placeholders > _MOST_PLACEHOLDERS:
+            self.may_have_changed = True
+            return
+        for _ in range(bodies):
+            world.add_body(rp.RigidBody.fixed().enabled(False))
+        for _ in range(colliders):
+            world.add_collider(rp.Collider.ball(1.0).enabled(False))
 
     def after_step(self) -> None:
         if self.may_have_changed or (constraints := self._counters.solver.nconstraints) < _LEAST_JOINTS:
