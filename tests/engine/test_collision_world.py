@@ -108,7 +108,7 @@ def test_a_body_that_goes_through_a_floor_has_crossed_it():
     tracker, found = CrossingTracker(collision, lambda a, b: False), []
     for _ in range(60):
         engine.step()
-        found += tracker.look(engine.awake(), (), widely=True)
+        found += tracker.look(engine.awake(), (), (), widely=True)
     ((mover, solid, speed),) = found
     assert (mover.id, solid.id, speed) == ("ball", "floor", approx(math.sqrt(2 * G), abs=G * STEP))
 

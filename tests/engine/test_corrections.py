@@ -143,6 +143,13 @@ def test_rolling_a_barrel_speeds_up_on_a_level_floor():
     assert barrel_gain(rp.SharedShape.capsule_y(0.4, 0.3)) > 0.02
 
 
+def test_sag_a_ball_that_rolls_on_a_level_floor_reads_as_falling(world):
+    add_floor(world)
+    body = after(1, world, add(world, rp.Collider.ball(0.25), (0, 0.25, 0), (4, 0, 0), (0, 0, -16)))
+    assert body.translation.y == approx(0.25, abs=0.005)
+    assert body.linvel.y < -0.02
+
+
 def test_cylinders_a_small_one_loses_its_speed_on_a_wide_floor(world):
     add_floor(world)
     collider = rp.Collider.round_cylinder(0.01, 0.01, 2e-5).position(rp.Isometry3.from_rotation(ALONG_Z))
