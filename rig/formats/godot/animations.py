@@ -3,6 +3,7 @@
 import math
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import cache
 from itertools import count, pairwise
 from typing import Any, NamedTuple
 
@@ -59,24 +60,71 @@ class AnimatedProperty(NamedTuple):
         return self.name.startswith(_MOVING)
 
 
-def animated_properties(
-    player: SceneNode, project: Project, entities: Entities
-) -> Iterator[AnimatedProperty]:
-    """Those that bear on physics, of what a player or an `AnimationTree` plays. Raises `UnreadError`."""
-    if not _is_running(player):
-        return
-    if player.type == "AnimationTree":
-        yield from _properties_in_tree(player, project, entities)
-        return
-    base = player.find(player.text("root_node", ".."))
-    if player.text("autoplay") and base and base.holds_physics:
+class Animations:
+    """Reads the tracks of each animation once, however many instances play it."""
+
+    def __init__(self, project: Project, entities: Entities) -> None:
+        self._project, self._entities = project, entities
+        self._tracks = cache(_node_tracks)
+
+    def properties(self, player: SceneNode) -> Iterator[AnimatedProperty]:
+        """Those that bear on physics, of what a player or an `AnimationTree` plays. Raises `UnreadError`."""
+        is_tree = player.type == "AnimationTree"
+        holder = (player.find(player.text("anim_player")) if is_tree else None) or player
+        base = holder.find(holder.text("root_node", ".."))
+        plays = player.get("tree_root") if is_tree else player.text("autoplay")
+        if not (plays and _is_running(player) and base and base.holds_physics):
+            return
+        if is_tree:  # scripts steer it, so any animation may play; one track of each property is enough
+            found = (each for one in self._all(holder, base) for each in self._animated(one, player, base))
+            yield from {(each.target, each.name): each for each in found}.values()
+            return
         library_name, _, name = player.text("autoplay").rpartition("/")
-        library = _libraries(player, base, project, library_name).get(library_name)
-        animation = library and project.resource(
-            library.dictionary("_data").get(name), library.span_of("_data")
-        )
-        if animation:
-            yield from _properties_in(animation, player, base, entities)
+        for library in _libraries(player, base, self._project, library_name).values():
+            if animation := self._named(library, name):
+                yield from self._animated(animation, player, base)
+
+    def _named(self, library: Properties, name: str) -> Properties | None:
+        return self._project.resource(library.dictionary("_data").get(name), library.span_of("_data"))
+
+    def _all(self, holder: SceneNode, base: SceneNode) -> Iterator[Properties]:
+        has_bones = any(node.type == "Skeleton3D" for node in base.walk())
+        for library in _libraries(holder, base, self._project).values():
+            for name in library.dictionary("_data"):
+                try:
+                    if name != "RESET" and (animation := self._named(library, name)):
+                        yield animation
+                except UnreadError:
+                    if not has_bones:  # else it is most likely a pose, which the importer saves as binary
+                        raise
+
+    def _animated(
+        self, animation: Properties, player: SceneNode, base: SceneNode
+    ) -> Iterator[AnimatedProperty]:
+        for track, kind, path, name in self._tracks(animation):
+            self._entities.charge(1, player.span)
+            target = base.find(path or ".")
+            if target and kind == "animation":
+                other = target.find(target.text("root_node", ".."))
+                if other and other.holds_physics:
+                    hint = "rig plays only an autoplay animation's own tracks"
+                    raise UnreadError(f'the animations that it starts in "{target.name}"', hint)
+            elif target and target.type != "Skeleton3D" and _bears_on_physics(target, name):
+                yield AnimatedProperty(player, animation, track, target, name)
+
+
+def _node_tracks(animation: Properties) -> list[tuple[str, str, str, str]]:
+    """The start of its property names, its kind, its node and its property, for each that moves no bone."""
+    tracks = []
+    for number in count():
+        track = f"tracks/{number}/"
+        if track + "type" not in animation.properties:
+            break
+        kind = animation.text(track + "type")
+        path, _, name = animation.text(track + "path").partition(":")
+        if animation.flag(track + "enabled", True) and not (kind in _PACKED and name):
+            tracks.append((track, kind, path, _PACKED[kind][0] if kind in _PACKED else name))
+    return tracks
 
 
 def _is_running(player: SceneNode) -> bool:
@@ -86,26 +134,6 @@ def _is_running(player: SceneNode) -> bool:
     is_stopped = above is not None and above.integer("process_mode", 0) in _STOPPED_MODES
     is_manual = player.integer("callback_mode_process", 1) == _MANUAL
     return player.flag("active", True) and not is_stopped and not is_manual
-
-
-def _properties_in_tree(tree: SceneNode, project: Project, entities: Entities) -> Iterator[AnimatedProperty]:
-    """Scripts steer it, so any of its animations may play. The first track of each property is enough."""
-    holder = tree.find(tree.text("anim_player")) or tree
-    base = holder.find(holder.text("root_node", ".."))
-    if not (tree.get("tree_root") and base and base.holds_physics):
-        return
-    first: dict[tuple[SceneNode, str], AnimatedProperty] = {}
-    for library in _libraries(holder, base, project).values():
-        for name, stated in library.dictionary("_data").items():
-            try:
-                animation = None if name == "RESET" else project.resource(stated, library.span_of("_data"))
-            except UnreadError:
-                if any(node.type == "Skeleton3D" for node in base.walk()):
-                    continue  # an importer saves the poses of bones as binary files
-                raise
-            for each in _properties_in(animation, tree, base, entities) if animation else ():
-                first.setdefault((each.target, each.name), each)
-    yield from first.values()
 
 
 def _libraries(
@@ -127,29 +155,6 @@ def _libraries(
         hint = "rig plays only the animations of .tscn and .tres files"
         raise UnreadError("the animation of an imported model", hint)
     return libraries
-
-
-def _properties_in(
-    animation: Properties, player: SceneNode, base: SceneNode, entities: Entities
-) -> Iterator[AnimatedProperty]:
-    for number in count():
-        track = f"tracks/{number}/"
-        if track + "type" not in animation.properties:
-            return
-        kind = animation.text(track + "type")
-        path, _, name = animation.text(track + "path").partition(":")
-        name = _PACKED[kind][0] if kind in _PACKED and not name else name
-        target = base.find(path or ".")
-        entities.charge(1, player.span)
-        if not target or not animation.flag(track + "enabled", True) or target.type == "Skeleton3D":
-            continue
-        if kind == "animation":
-            other = target.find(target.text("root_node", ".."))
-            if other and other.holds_physics:
-                hint = "rig plays only an autoplay animation's own tracks"
-                raise UnreadError(f'the animations that it starts in "{target.name}"', hint)
-        elif _bears_on_physics(target, name):
-            yield AnimatedProperty(player, animation, track, target, name)
 
 
 def _bears_on_physics(node: SceneNode, name: str) -> bool:

@@ -11,7 +11,7 @@ from rig.formats.godot.mistakes import CHARACTER_SHAPE
 from rig.formats.godot.nodes import RIGID_BODIES, Motion, SceneNode
 from rig.formats.godot.project import Project
 from rig.formats.godot.shapes import GodotShape
-from rig.geometry.vectors import Y_AXIS, ZERO, Vec3, add, as_vec3, scaled
+from rig.geometry.vectors import Y_AXIS, ZERO, Vec3, add, as_vec3, dot, normalized, scaled
 from rig.model.colliders import ALL_LAYERS
 from rig.model.components import BODY, CAPSULE, CHARACTER
 from rig.text import number_text
@@ -183,6 +183,10 @@ class BodyTranslator:
         if node.integer("motion_mode", 0) == _FLOATING:
             entity.set(CHARACTER, "motion", "floating", node.span_of("motion_mode"))
         self._note_character_settings(node, entity)
+        up = normalized(node.vector("up_direction", Y_AXIS))
+        if up != ZERO and abs(dot(node.world.direction(Y_AXIS), up)) < 0.99 and height > _WIDEST * 2 * radius:
+            hint = "rig stands its capsule along up_direction"
+            entity.unread("the tilt of the character", "body", hint, node.span_of("transform"))
         if not is_round and (CHARACTER_SHAPE.name, node.id) not in self._entities.explained:
             sizes = f"{number_text(height)} m tall and {number_text(2 * radius)} m wide"
             if max(size[0], size[2]) > _WIDEST * 2 * radius:

@@ -1,4 +1,4 @@
-"""The copies of its polygon that a `CSGPolygon3D` lays along a `Path3D`."""
+"""What goes along a `Path3D`: the copies of its polygon that a `CSGPolygon3D` lays, and a `PathFollow3D`."""
 
 import math
 from functools import cached_property
@@ -34,6 +34,8 @@ _BY_DISTANCE = _KEEP_ROTATION = 0
 _FOLLOW = 2
 #: Each stretch of a curve is measured in this many straight pieces.
 _PIECES = 48
+#: Godot measures a curve in other pieces, so its distances differ by up to this fraction of the length.
+_PATH_NOISE = 0.005
 _MOST_POINTS, _MOST_COPIES = 2_000, 20_000
 
 
@@ -118,6 +120,14 @@ def frames_along(node: SceneNode, path: SceneNode, resource: Properties) -> list
     base = ORIGIN if node.flag("path_local") else path.world
     kept = _simplified(points, node.number("path_simplify_angle", 0.0))
     return [base.compose(_facing(forwards[at], ups[at], points[at])) for at in kept]
+
+
+def is_off_path(follower: SceneNode, resource: Properties) -> bool:
+    """Whether a `PathFollow3D` is saved away from the point to which Godot moves it at the start."""
+    curve = _BakedCurve(resource)
+    offset = math.hypot(follower.number("h_offset", 0.0), follower.number("v_offset", 0.0))
+    distance = math.dist(curve.point_at(follower.number("progress", 0.0)), follower.local.pose.position)
+    return curve.length > 0 and abs(distance - offset) > _PATH_NOISE * max(curve.length, 10.0)
 
 
 def _distances(node: SceneNode, curve: _BakedCurve) -> list[float]:

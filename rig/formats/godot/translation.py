@@ -1,6 +1,6 @@
 """From the tree of a scene to Rig entities."""
 
-from rig.formats.godot.animations import AnimatedProperty, animated_properties, put_track
+from rig.formats.godot.animations import AnimatedProperty, Animations, put_track
 from rig.formats.godot.bodies import gravity_of
 from rig.formats.godot.collision_objects import CollisionObjects
 from rig.formats.godot.entities import Entities, GodotEntity
@@ -9,6 +9,7 @@ from rig.formats.godot.layout import Layout, placeable_nodes
 from rig.formats.godot.metadata import METADATA, put_metadata
 from rig.formats.godot.mistakes import SHAPE_WITHOUT_BODY, VANISHED_NODE
 from rig.formats.godot.nodes import COLLISION_OBJECTS, SHAPE_NODES, UNKNOWN, VANISHED, SceneNode
+from rig.formats.godot.paths import is_off_path
 from rig.formats.godot.project import Project, UnreadError
 from rig.model.components import HOST, SCRIPT, WORLD
 
@@ -63,10 +64,10 @@ def _animations(
     nodes: list[SceneNode], project: Project, entities: Entities
 ) -> tuple[list[AnimatedProperty], list[tuple[SceneNode, UnreadError]]]:
     animated: list[AnimatedProperty] = []
-    unplayed = []
+    animations, unplayed = Animations(project, entities), []
     for player in (node for node in nodes if node.type in ("AnimationPlayer", "AnimationTree")):
         try:
-            animated += animated_properties(player, project, entities)
+            animated += animations.properties(player)
         except UnreadError as error:
             unplayed.append((player, error))
     return animated, unplayed
@@ -93,9 +94,21 @@ def _put_other(node: SceneNode, project: Project, entities: Entities) -> None:
         if target and target.holds_physics:
             hint = f'rig leaves "{target.id}" where the scene has it'
             entity.unread("the RemoteTransform3D", "world", hint, node.span_of("remote_path"))
+    elif node.type == "PathFollow3D" and node.holds_physics:
+        _check_follower(node, project, entity)
     elif node.has_own_world and any(inner.is_physical for inner in node.walk()):
         hint = "nothing in it meets the rest of the scene: test it as a scene of its own"
         entity.unread("the own 3D world of a viewport", "body", hint, node.span_of("own_world_3d"))
+
+
+def _check_follower(node: SceneNode, project: Project, entity: GodotEntity) -> None:
+    try:
+        curve = project.resource_of(node.parent, "curve") if node.parent else None
+        if curve and is_off_path(node, curve):
+            hint = "its saved transform is off the curve: open the scene in Godot and save it"
+            entity.unread("the place of the PathFollow3D", "world", hint, node.span_of("progress"))
+    except UnreadError as error:
+        entity.unread(error.what, "world", error.hint, node.span)
 
 
 def _check_parent(node: SceneNode, entities: Entities) -> None:

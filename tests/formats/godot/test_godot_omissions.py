@@ -130,3 +130,29 @@ def test_a_joint_spring_works_only_under_jolt(settings, rules, height, level):
     )
     path = level(*parts, settings=settings)
     assert rules_in(path) == rules and after(path, 4).position[1] == approx(height, abs=0.01)
+
+
+@pytest.mark.parametrize(("up", "rules"), [("0, 1, 0", ["not-read"]), ("-1, 0, 0", [])])
+def test_a_character_that_lies_across_its_up_direction_is_reported(up, rules, level):
+    lying = at(0, 0, 0, "0, -1, 0, 1, 0, 0, 0, 0, 1")
+    path = level(body("Player", "CharacterBody3D", "capsule", transform=lying, up_direction=f"Vector3({up})"))
+    assert rules_in(path) == rules
+
+
+@pytest.mark.parametrize(("x", "rules"), [(3, []), (0, ["not-read"])])
+def test_a_follower_that_is_saved_off_its_path_is_reported(x, rules, level):
+    points = f"PackedVector3Array({'0, ' * 15}8, 0, 0)"
+    path = level(
+        resource("Curve3D", "line", _data=f'{{"points": {points}, "tilts": PackedFloat32Array(0, 0)}}'),
+        node("Path", "Path3D", curve='SubResource("line")'),
+        node("Path/Cart", "PathFollow3D", transform=at(x, 0, 0), progress=3),
+        body("Path/Cart/Deck", "StaticBody3D"),
+    )
+    assert rules_in(path) == rules
+
+
+def test_a_moved_model_is_found_by_the_uid_of_its_import_file(level, write):
+    write(b"scenery", "moved.fbx")
+    write('[remap]\n\nimporter="scene"\nuid="uid://tree"\n', "moved.fbx.import")
+    named = external("res://tree.fbx", "1").replace("path=", 'uid="uid://tree" path=')
+    assert rules_in(level(named, instance("Tree", "1"))) == []
