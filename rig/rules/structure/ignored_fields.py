@@ -65,6 +65,7 @@ def ignored_field(context: LintContext) -> Iterator[Problem]:
     | `x.rigsim.exclude` | the entity is no body, character or collider |
     | `x.rigsim.drivetrain` | the entity is no hinge or slider |
     | `rig.sim.articulation` | there is no body on or below the entity |
+    | `"fixedBase": false`, `"selfCollide": true` | another articulation with these links says otherwise |
     | a track's last keyframes | its clip ends before them |
     | a name in `x.rigsim.ignore` | the rule is an error |
 
@@ -81,6 +82,7 @@ def ignored_field(context: LintContext) -> Iterator[Problem]:
         _late_keyframes,
         _body_fields,
         _components,
+        _overruled_flags,
         _densities,
         _layers,
         _joint_fields,
@@ -191,6 +193,17 @@ def _components(context: LintContext) -> Iterator[Problem]:
             yield ignored(
                 node.entity, ARTICULATION, "which has no body on or below it", "put it on the root link"
             )
+
+
+def _overruled_flags(context: LintContext) -> Iterator[Problem]:
+    model = context.model
+    held = {link: each.id for each in model.articulations.values() if each.fixed_base for link in each.links}
+    for name, value, deciding in (("fixedBase", False, held), ("selfCollide", True, model.no_self_collision)):
+        for each in model.articulations.values():
+            if each.node.components[ARTICULATION].get(name) is value and (other := deciding.get(each.root)):
+                message = f'{name} of "{each.id}" has no effect: it is a link of the articulation "{other}"'
+                hint = f'set it on "{other}"'
+                yield about(each.node, (ARTICULATION, name), message, hint, at_key=True, variant=name)
 
 
 def _ignored(

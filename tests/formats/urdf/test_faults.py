@@ -231,3 +231,16 @@ def test_a_link_is_compared_with_its_visual(write, shape):
     assert "clear of its <visual>" in offset
     motor = link("hand"), joint("wrist", "fixed", "arm", "hand", at="0.3 0 0")
     assert mismatches(inertial(), collision(at="0.3 0 0"), others=motor) == []
+
+
+@pytest.mark.parametrize("flag", [{"fixedBase": False}, {"selfCollide": True}])
+def test_a_flag_on_a_link_that_is_not_the_root_is_reported(write, flag):
+    write(robot(link("world"), ball("trunk"), joint("stand", "fixed", "world", "trunk")), "r.urdf")
+
+    def hints(id):
+        freed = {id: {"rig.sim.articulation": flag}}
+        path = write({"rigsim": 1, "scene": "r.urdf", "entities": freed}, "free.json")
+        return [each.hint for each in rig.validate(path).findings if each.rule == "ignored-field"]
+
+    assert hints("trunk") == ['set it on "world"']
+    assert hints("world") == []
