@@ -14,12 +14,10 @@ from rig.geometry.frames import ORIGIN, Frame
 from rig.geometry.meshes import Mesh
 from rig.model.components import MESH, RELATIONSHIP, TRANSFORM, VISIBILITY
 
-GodotEntity = TableEntity
-
 
 class Entities:
     def __init__(self, scene: Span) -> None:
-        self.of: dict[SceneNode, GodotEntity] = {}
+        self.of: dict[SceneNode, TableEntity] = {}
         self.table = EntityTable(scene)
         self._meshes: dict[Mesh, str] = {}
         self._weight = 0
@@ -28,7 +26,7 @@ class Entities:
         #: The rule and the entity of each finding that is void, or repeats one of those made here.
         self.explained: set[tuple[str, str]] = set()
 
-    def add(self, id: str, span: Span, parent: str | None = None, frame: Frame = ORIGIN) -> GodotEntity:
+    def add(self, id: str, span: Span, parent: str | None = None, frame: Frame = ORIGIN) -> TableEntity:
         self.charge(1, span)
         while id in self.table.by_id:
             id = f"{id} ({len(self.table.by_id)})"
@@ -39,7 +37,7 @@ class Entities:
             entity.components[TRANSFORM] = transform_fields(frame)
         return entity
 
-    def add_node(self, node: SceneNode, parent: str | None = None) -> GodotEntity:
+    def add_node(self, node: SceneNode, parent: str | None = None) -> TableEntity:
         """Its entity, which is made if it has none yet."""
         if node not in self.of:
             self.of[node] = self.add(node.id, node.span, parent)

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from rig.document.source import Span
 from rig.document.values import shown
-from rig.formats.godot.entities import Entities, GodotEntity
+from rig.formats.entity_table import TableEntity
+from rig.formats.godot.entities import Entities
 from rig.formats.godot.mistakes import UNCONNECTED_JOINT
 from rig.formats.godot.nodes import BODIES, UNKNOWN, SceneNode
 from rig.formats.godot.project import Project
@@ -93,7 +94,7 @@ class _JointWriter:
         self, node: SceneNode, a: SceneNode | None, b: SceneNode | None, entities: Entities, project: Project
     ) -> None:
         self._node, self._a, self._b, self._project = node, a, b, project
-        self._entity: GodotEntity = entities.of[node]
+        self._entity: TableEntity = entities.of[node]
         self._body = entities.of[next(end for end in (a, b) if end and end.motion == "dynamic")]
 
     def write(self) -> None:

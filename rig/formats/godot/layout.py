@@ -1,8 +1,9 @@
 """Makes an entity of each 3D node, so that a check can name any of them, and works out what moves it."""
 
+from rig.formats.entity_table import TableEntity
 from rig.formats.godot.bodies import motion_of
 from rig.formats.godot.csg import is_csg_top
-from rig.formats.godot.entities import Entities, GodotEntity
+from rig.formats.godot.entities import Entities
 from rig.formats.godot.metadata import METADATA
 from rig.formats.godot.mistakes import PLATFORM_LEFT_BEHIND, SCALED_COLLISION
 from rig.formats.godot.nodes import COLLISION_OBJECTS, VANISHED, SceneNode
@@ -127,7 +128,7 @@ class Layout:
         node.world = Frame(node.world.pose)
 
 
-def _put_transform(node: SceneNode, entity: GodotEntity, frame: Frame) -> None:
+def _put_transform(node: SceneNode, entity: TableEntity, frame: Frame) -> None:
     stated = node.properties
     name = "position" if "position" in stated else "transform"
     if name not in stated:

@@ -6,7 +6,7 @@ from typing import Any
 from rig.document.parsing import NON_FINITE_NUMBER
 from rig.document.values import shown
 from rig.findings import pointer_to
-from rig.formats.godot.entities import GodotEntity
+from rig.formats.entity_table import TableEntity
 from rig.formats.godot.nodes import SceneNode
 from rig.formats.godot.sections import RefusalError, numbers_in
 from rig.formats.godot.variants import Call
@@ -14,7 +14,7 @@ from rig.formats.godot.variants import Call
 METADATA = "metadata/rigsim"
 
 
-def put_metadata(node: SceneNode, entity: GodotEntity) -> None:
+def put_metadata(node: SceneNode, entity: TableEntity) -> None:
     """Its fields go over those that the node itself gave, as a scenario's do."""
     span = node.span_of(METADATA)
     for key, fields in _plain(node.dictionary(METADATA), node).items():

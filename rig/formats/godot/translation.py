@@ -1,9 +1,10 @@
 """From the tree of a scene to Rig entities."""
 
+from rig.formats.entity_table import TableEntity
 from rig.formats.godot.animations import AnimatedProperty, Animations, put_track
 from rig.formats.godot.bodies import gravity_of
 from rig.formats.godot.collision_objects import CollisionObjects
-from rig.formats.godot.entities import Entities, GodotEntity
+from rig.formats.godot.entities import Entities
 from rig.formats.godot.joints import put_joint
 from rig.formats.godot.layout import Layout, placeable_nodes
 from rig.formats.godot.metadata import METADATA, put_metadata
@@ -73,7 +74,7 @@ def _animations(
     return animated, unplayed
 
 
-def _put_world(entity: GodotEntity, project: Project) -> None:
+def _put_world(entity: TableEntity, project: Project) -> None:
     entity.put(HOST, {"name": "godot"})
     entity.put(WORLD, {})
     for field, value in (("gravity", list(gravity_of(project))), ("stepSeconds", project.step)):
@@ -101,7 +102,7 @@ def _put_other(node: SceneNode, project: Project, entities: Entities) -> None:
         entity.unread("the own 3D world of a viewport", "body", hint, node.span_of("own_world_3d"))
 
 
-def _check_follower(node: SceneNode, project: Project, entity: GodotEntity) -> None:
+def _check_follower(node: SceneNode, project: Project, entity: TableEntity) -> None:
     try:
         curve = project.resource_of(node.parent, "curve") if node.parent else None
         if curve and is_off_path(node, curve):
