@@ -265,6 +265,46 @@ def test_what_a_joint_loses_leaves_its_checks_unjudged(model_file, write, tmp_pa
         assert [each.verdict for each in run.checks] == ["unjudged"]
 
 
+def with_node(model, number, **properties):
+    model["nodes"][number] = model["nodes"][number] | properties
+    return model
+
+
+def beside_ball(*nodes):
+    return khr_gltf([khr("it", motion={}, shape=0), *nodes], [BALL], CUBE_MESH)
+
+
+TILTED = {"rotation": [0, 0, math.sin(0.25), math.cos(0.25)]}
+
+
+@pytest.mark.parametrize(
+    ("model", "what"),
+    [
+        (with_node(on_floor({}), 0, scale=[1, 0, 1]), "a scale of 0"),
+        (beside_ball({"name": "wall-col", "mesh": 0, "scale": [1, 0, 1]}), "a scale of 0"),
+        (beside_ball({"name": "wall-colonly"}), "its name marks"),
+        (beside_ball(khr("wall", collider={"geometry": {"node": 2}}), {}), "no triangles"),
+        (beside_ball(khr("wall", collider={"geometry": {"node": 2}}), {"mesh": 0, "skin": 0}), "a skin"),
+        (beside_ball(khr("wall", colider={"geometry": {"shape": 0}})), '"colider"'),
+        (on_floor({"inverseMass": 0}), '"inverseMass"'),
+        (on_floor({}, [shape("box", halfExtents=[1, 1, 1])]), '"halfExtents"'),
+        (on_floor({}, collider={"physicsMaterial": 0}, physicsMaterials=[{"friction": 0}]), '"friction"'),
+        (with_node(jointed(ABOUT_Y), 2, **TILTED), "the angle between"),
+        (with_node(jointed([PINNED, {"angularAxes": [1, 2], "max": 0.3}]), 2, **TILTED), "the angle between"),
+    ],
+)
+def test_what_is_stated_and_dropped_leaves_checks_unjudged(model_file, write, model, what):
+    path = model_file(model)
+    assert what in findings(path)["not-read"].message
+    check = {"x.rigsim.expect": {"checks": [{"property": "speed", "max": 100}]}}
+    run = rig.simulate(write({"rigsim": 1, "scene": path.name, "entities": {"it": check}}), seconds=0.1)
+    assert [each.verdict for each in run.checks] == ["unjudged"]
+
+
+def test_a_khr_collider_without_a_geometry_is_refused(model_file):
+    assert list(findings(model_file(beside_ball(khr("wall", collider={}))))) == ["invalid-file"]
+
+
 def test_a_joint_that_is_not_read_still_keeps_its_bodies_from_colliding(model_file):
     model = jointed([{"angularAxes": [0, 1, 2], "min": 0, "max": 0}])
     model["nodes"][0]["extensions"]["KHR_physics_rigid_bodies"]["collider"] = {"geometry": {"shape": 0}}

@@ -1,6 +1,7 @@
 """The names that reading and writing glTF physics share."""
 
 import json
+from collections.abc import Iterator
 
 from rig.formats.gltf.objects import GltfObject
 
@@ -16,6 +17,12 @@ INSTANCING = "EXT_mesh_gpu_instancing"
 
 #: Those that give a node physics.
 NODE_PHYSICS = (KHR_BODY, OMI_BODY, OMI_SHAPE, OMI_COLLIDER, OMI_JOINT)
+
+UNKNOWN_HINT = "the extension has no such property: check its spelling, and the exporter's version"
+_MOTION = (
+    *("mass", "centerOfMass", "inertiaDiagonal", "inertiaOrientation", "inertiaTensor"),
+    *("linearVelocity", "angularVelocity", "gravityFactor"),
+)
 
 #: What the extensions have no field for is kept under this key of `extras`, in SI units and radians.
 EXTRAS = "rigsim"
@@ -43,6 +50,18 @@ def physics_of(node: GltfObject) -> tuple[GltfObject, bool]:
     """A node's motion, collider and trigger, and whether they are KHR's. Of the two, KHR's count."""
     khr = node.extension(KHR_BODY)
     return (khr, True) if khr.fields else (node.extension(OMI_BODY), False)
+
+
+def unknown_properties(node: GltfObject) -> Iterator[tuple[GltfObject, str]]:
+    """Those in a node's physics that no version of the extension has, each with its object."""
+    physics, is_khr = physics_of(node)
+    motion = (*_MOTION, "isKinematic" if is_khr else "type")
+    contact = ("geometry", "shape", "physicsMaterial", "collisionFilter")
+    parts = {"motion": motion, "collider": contact, "trigger": (*contact, "nodes")}
+    # A draft of OMI's has the motion's properties on the extension itself.
+    own = (*parts, "joint", *(() if is_khr else motion))
+    for record, known in ((physics, own), *((physics.record(key), known) for key, known in parts.items())):
+        yield from ((record, key) for key in record.other_keys(known))
 
 
 def has_physics(node: GltfObject) -> bool:

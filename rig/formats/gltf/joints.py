@@ -198,6 +198,9 @@ class JointReader:
         joint.fields = {key: rounded(value * units.coordinate) for key, value in values.items()}
         if freedom.swing is not None:
             joint.fields["swingDegrees"] = rounded(math.degrees(freedom.swing))
+            cone = _AXES[freedom.axis or 0]
+            if length(sub(rotate(near.pose.rotation, cone), rotate(far.pose.rotation, cone))) > _ALIGNED:
+                self._note_misaligned(stated)
         factors = {"velocity": units.coordinate, "stiffness": units.gain, "damping": units.gain}
         joint.fields |= _converted(extras, factors | {"breakForce": self._length})
         if stated.record.flag("enableCollision"):
@@ -208,11 +211,12 @@ class JointReader:
         in_world = rotate(near.rotation, to_rotation_vector(near.relative(far).rotation))
         twist = dot(in_world, axis)
         if length(sub(in_world, scaled(axis, twist))) > _ALIGNED:
-            message = (
-                "the joint's two nodes are not aligned, and its bodies keep the angle that they start at"
-            )
-            self._losses.add(stated.node.name, message, stated.record.place, "warning")
+            self._note_misaligned(stated)
         return twist
+
+    def _note_misaligned(self, stated: StatedJoint) -> None:
+        hint = "rig measures from the angle at which the bodies start: give both nodes the same rotation"
+        self._note_unread(stated, "the angle between the two nodes of the joint", hint, stated.record)
 
     def _read_softness(self, joint: ImportedJoint, stated: StatedJoint) -> None:
         """A soft rod is a spring. Every other limit is hard."""

@@ -1,6 +1,6 @@
 """Typed access to the JSON of a glTF file, which says where a value is wrong."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -107,6 +107,10 @@ class GltfObject:
         if not _is_index(self.fields.get(key), length):
             raise self.fault(key, f"an index below {length}")
         return int(self.fields[key])
+
+    def other_keys(self, known: Iterable[str]) -> list[str]:
+        """Those that are neither `known` nor allowed on any object."""
+        return sorted(self.fields.keys() - {*known, "name", "extensions", "extras"})
 
     def optional_index(self, key: str, length: int) -> int | None:
         """The physics extensions also write -1 for none."""

@@ -19,8 +19,8 @@ from rig.formats.gltf.names import COLLISION_MARKS, mark_of, marked_shapes
 from rig.formats.gltf.node_meshes import NodeMeshes, takes_name
 from rig.formats.gltf.nodes import GltfNode, default_scene, read_nodes
 from rig.formats.gltf.objects import GltfObject
-from rig.formats.gltf.shapes import ShapeReading, ShapeTable
-from rig.formats.gltf.surfaces import MODE_FIELDS, read_filter, read_surface
+from rig.formats.gltf.shapes import FLATTENED, ShapeReading, ShapeTable
+from rig.formats.gltf.surfaces import MODE_FIELDS, TABLE_KEYS, read_filter, read_surface
 from rig.formats.imported_model import (
     ImportedBody,
     ImportedCollider,
@@ -100,7 +100,7 @@ class _SceneReader:
                 f"{key}s"
             )
             for is_khr in (True, False)
-            for key in ("physicsMaterial", "collisionFilter")
+            for key in TABLE_KEYS
         }
         self._joints = stated_joints(root, self._nodes)
         self._marked: dict[tuple[str, Mesh, Stretch], list[Placed]] = {}
@@ -152,6 +152,7 @@ class _SceneReader:
         model.clips = self._animations.clips(played, movers, self._transform.frame, self._losses)
         self._add_world()
         self._note_unread_extensions()
+        self._note_unknown_properties(solid)
         return model
 
     def _solid_nodes(self) -> set[int]:
@@ -301,14 +302,12 @@ class _SceneReader:
         )
         # On a group, such a name is only a name, as it is to Godot.
         if not is_used and ("children" not in node.record or mark.endswith("only")):
-            message = "its name marks collision, but glTF gives it no triangles to collide with"
-            self._losses.add(node.name, message, node.record.pointer_to("name"), "warning")
+            what, hint = "the shape that its name marks", "glTF gives it no triangles: make it a mesh"
+            self._model.unread.append(UnreadPart(node.name, what, hint, node.record.pointer_to("name")))
         for visual in visuals:
             mesh, (pose, stretch), body = visual.mesh, visual.frame, state.body
             if stretch.is_flat:
-                self._losses.add(
-                    visual.name, "dropped: a scale of 0 leaves nothing of the shape", visual.node, "warning"
-                )
+                self._model.unread.append(UnreadPart(visual.name, *FLATTENED, visual.node))
                 continue
             if mark == "rigid" and visual.node != node.record.place:  # each instance is a body
                 body = self._plain_body(visual, "dynamic")
@@ -360,11 +359,7 @@ class _SceneReader:
                 node.name, message, reading.places[""] if severity == "note" else node.record.place, severity
             )
         if reading.unread:
-            holders = (state.body,) if state.body and state.body.type == "dynamic" and sensor else ()
-            hint = "use a box, a sphere, a capsule, a cylinder or a mesh"
-            self._model.unread.append(
-                UnreadPart(node.name, reading.unread, hint, reading.places[""], holders)
-            )
+            self._model.unread.append(UnreadPart(node.name, *reading.unread, reading.places[""]))
         if reading.placed is None:
             return None
         pose, extras = node.frame.pose.compose(reading.placed.pose), extras_of(node.record)
@@ -458,6 +453,23 @@ class _SceneReader:
         if self._is_newer:
             message = "a newer rig wrote this model, and what this one does not know is dropped"
             self._losses.add(None, message, extras.pointer_to("version"), "warning")
+
+    def _note_unknown_properties(self, solid: set[int]) -> None:
+        """A misspelt property, or one of an older draft, would otherwise leave a default in its place."""
+        found: list[tuple[str | None, GltfObject, str]] = [
+            (node.name, record, key)
+            for node in self._nodes.values()
+            if node.number in solid
+            for record, key in extensions.unknown_properties(node.record)
+        ]
+        for (_, table), records in self._tables.items():
+            found += [
+                (None, record, key) for record in records for key in record.other_keys(TABLE_KEYS[table])
+            ]
+        self._model.unread += [
+            UnreadPart(name, f"the property {shown(key)}", extensions.UNKNOWN_HINT, record.pointer_to(key))
+            for name, record, key in found
+        ]
 
     def _note_unread_extensions(self) -> None:
         root, unread = self._file.root, {}

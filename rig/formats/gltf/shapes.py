@@ -25,6 +25,12 @@ from rig.model.shape_reading import Placed, ShapeReader, SizeOutOfRangeError
 _EVEN = 1e-5
 #: What stands for a plane without end, in metres.
 _PLANE_WIDTH, _PLANE_DEPTH = 1000.0, 10.0
+_SIZE_KEYS = (
+    *("size", "radius", "radiusTop", "radiusBottom", "height", "mesh", "sizeX", "sizeZ", "doubleSided"),
+    *("type", "isTrigger"),
+)
+#: What `ShapeReading.unread` says of a shape that is scaled flat.
+FLATTENED = ("a shape with a scale of 0", "give the node a scale above 0 on every axis")
 _QUAD = np.array([[0, 1, 2], [0, 2, 3]])
 
 
@@ -35,7 +41,7 @@ class ShapeReading:
     placed: Placed | None = None
     places: Places = field(default_factory=dict)
     notes: list[tuple[str, Severity]] = field(default_factory=list)
-    unread: str | None = None  # what it is, if rig does not know it
+    unread: tuple[str, str] | None = None  # what is missing of it, and a hint
 
 
 class ShapeTable:
@@ -52,6 +58,7 @@ class ShapeTable:
         self._primitives = ShapeReader({}, 1.0)
         self._read: dict[tuple[object, ...], ShapeReading] = {}
         self._geometry: dict[tuple[int, bool], Mesh | None] = {}
+        self._deformed: set[int] = set()  # the nodes whose geometry leaves out a skin or instances
 
     def of_collider(self, owner: GltfObject, node: GltfNode, is_khr: bool) -> ShapeReading | None:
         """The shape of a collider or a trigger. None if it names none."""
@@ -60,14 +67,18 @@ class ShapeTable:
         if (index := geometry.optional_index("shape", len(records))) is not None:
             return self.of_record(records[index], node, is_khr)
         if not is_khr or not ("node" in geometry or "mesh" in geometry):
-            if "geometry" in owner:
+            if "geometry" in owner or (is_khr and "nodes" not in owner):
                 raise geometry.fault("shape", 'stated, unless "node" or "mesh" is')
             return None
         is_convex = geometry.flag("convexHull")
         if "mesh" in geometry:
             mesh = self._file.mesh(geometry.index("mesh", len(self._file.meshes)), as_points=is_convex)
         else:
-            mesh = self._mesh_below(geometry.index("node", len(self._node_records)), is_convex)
+            top = geometry.index("node", len(self._node_records))
+            mesh = self._mesh_below(top, is_convex)
+            if top in self._deformed:
+                what = "a shape whose node has a skin or instances"
+                return ShapeReading(places={"": geometry.place}, unread=(what, "use a plain mesh for it"))
         key = (mesh, is_convex, node.frame.stretch)
         if key not in self._read:
             self._read[key] = ShapeReading(places={"": geometry.place})
@@ -104,6 +115,9 @@ class ShapeTable:
             own, records = self._node_records[top], self._node_records
             below = read_subtrees(records, own.indices("children", len(records)), ORIGIN)
             parts = [(GltfNode(top, "", own, None, ORIGIN), ORIGIN), *((n, n.frame) for n in below.values())]
+            used = (node.record for node, _ in parts)
+            if any("skin" in each or each.extension(extensions.INSTANCING).fields for each in used):
+                self._deformed.add(top)
             self._geometry[top, as_points] = self._meshes.joined(parts, as_points)
         return self._geometry[top, as_points]
 
@@ -126,7 +140,10 @@ class ShapeTable:
         elif kind == "plane" and is_khr:
             self._plane(sizes, stretch, reading)
         else:
-            reading.unread = f"the shape of type {shown(kind)}"
+            hint = "use a box, a sphere, a capsule, a cylinder or a mesh"
+            reading.unread = (f"the shape of type {shown(kind)}", hint)
+        if reading.placed and (others := sizes.other_keys(_SIZE_KEYS)):
+            reading.unread = (f"the property {shown(others[0])} of a shape", extensions.UNKNOWN_HINT)
 
     def _round_sizes(
         self, kind: str, sizes: GltfObject, is_khr: bool, is_archived: bool
@@ -160,7 +177,7 @@ class ShapeTable:
             reading.placed = Placed(Convex(coarsened(hull)), IDENTITY)
             reading.notes.append((f"the tapered {kind} became a convex hull", "note"))
         else:
-            reading.notes.append((f"dropped: the {kind} is flat", "warning"))
+            reading.unread = (f"a flat {kind}", "give it a height")
 
     def _primitive(
         self, kind: str, sizes: tuple[float, ...], stretch: Stretch, reading: ShapeReading
@@ -207,13 +224,14 @@ class ShapeTable:
                 if is_convex:
                     reading.notes.append(("the convex shape is flat, and keeps its triangles", "note"))
                 return
-        reading.notes.append(("dropped: the mesh of the shape has no triangles", "warning"))
+        reading.unread = ("a shape whose mesh has no triangles", "give the mesh faces")
 
 
 def _has_size(stretch: Stretch, reading: ShapeReading) -> bool:
-    if stretch.is_flat:  # on all three axes, that is glTF's way to turn a shape off
-        severity: Severity = "note" if stretch.magnitudes == ZERO else "warning"
-        reading.notes.append(("dropped: a scale of 0 leaves nothing of the shape", severity))
+    if stretch.magnitudes == ZERO:  # glTF's way to turn a shape off
+        reading.notes.append(("dropped: a scale of 0 leaves nothing of the shape", "note"))
+    elif stretch.is_flat:
+        reading.unread = FLATTENED
     return not stretch.is_flat
 
 

@@ -14,6 +14,12 @@ from rig.model.hosts import REFERENCE
 
 DEFAULT_FRICTION = 0.6
 MODE_FIELDS = ("frictionCombine", "restitutionCombine")
+_FILTER_KEYS = ("collisionSystems", "collideWithSystems", "notCollideWithSystems")
+#: The properties of what a collider names by each of these keys.
+TABLE_KEYS = {
+    "physicsMaterial": ("staticFriction", "dynamicFriction", "restitution", *MODE_FIELDS),
+    "collisionFilter": _FILTER_KEYS,
+}
 
 Systems = frozenset[str]
 
@@ -36,8 +42,7 @@ def read_surface(collider: ImportedCollider, material: GltfObject, losses: Losse
 
 def read_filter(record: GltfObject, is_khr: bool) -> CollisionFilter:
     """In KHR's extension, only a collider that is in some system can be kept out."""
-    keys = ("collisionSystems", "collideWithSystems", "notCollideWithSystems")
-    systems, only, never = (frozenset(record.texts(key)) for key in keys)
+    systems, only, never = (frozenset(record.texts(key)) for key in _FILTER_KEYS)
     return CollisionFilter(systems, only, never, is_khr)
 
 
