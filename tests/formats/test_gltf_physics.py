@@ -301,6 +301,16 @@ def test_what_is_stated_and_dropped_leaves_checks_unjudged(model_file, write, mo
     assert [each.verdict for each in run.checks] == ["unjudged"]
 
 
+@pytest.mark.parametrize(
+    ("model", "shown"),
+    [(jointed([]), '"joint": {'), (beside_ball({"mesh": 0, "name": "a-col", "scale": [1, 0, 1]}), '"a-col"')],
+)
+def test_a_finding_about_an_object_points_at_its_key_or_name(model_file, model, shown):
+    path = model_file(model)
+    found = findings(path)["not-read"]
+    assert path.read_text().splitlines()[found.line - 1][found.column - 1 :].startswith(shown)
+
+
 def test_a_khr_collider_without_a_geometry_is_refused(model_file):
     assert list(findings(model_file(beside_ball(khr("wall", collider={}))))) == ["invalid-file"]
 

@@ -10,7 +10,7 @@ from rig.document.linked_files import FileFaultError
 from rig.document.recognition import FORMAT_VERSION
 from rig.document.scanning import JsonSourceMap
 from rig.document.source import SourceFile, Span, placed
-from rig.document.values import dig, shown, tokens_of, without_gc
+from rig.document.values import dig, index_of, shown, tokens_of, without_gc
 from rig.findings import Finding
 from rig.formats.faults import APPROXIMATED, INVALID_FILE
 from rig.formats.gltf.dialect import GltfDialect
@@ -62,10 +62,17 @@ class GltfSourceMap:
 
     def _span(self, place: str, rest: str, at_key: bool) -> Span:
         outer = self._spans[place]
-        if not rest or self.file.text is None:
+        text, way = self.file.text, rest
+        if text is not None and place and not rest and text[outer.start] == "{":
+            # Exporters end the line at the brace, which alone says nothing: show the key or the name.
+            if index_of(key := tokens_of(place)[-1]) is None:
+                start = text.rfind(f'"{key}"', 0, outer.start)
+                return outer._replace(start=start) if start >= 0 else outer
+            way = "/name"
+        if not way or text is None:
             return outer._replace(pointer=place + rest)
-        part = SourceFile(self.file.path, self.file.text[outer.start : outer.end])
-        (inner,) = JsonSourceMap(part).spans([rest], [at_key])
+        part = SourceFile(self.file.path, text[outer.start : outer.end])
+        (inner,) = JsonSourceMap(part).spans([way], [at_key and bool(rest)])
         return Span(self.file, outer.start + inner.start, outer.start + inner.end, place + rest)
 
 
