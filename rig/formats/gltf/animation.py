@@ -33,7 +33,7 @@ class GltfChannel(NamedTuple):
     place: str
 
 
-class Animations:
+class AnimationReader:
     """A channel's keyframes are read only when something that is kept depends on it."""
 
     def __init__(self, file: GltfFile, nodes: Mapping[int, GltfNode]) -> None:

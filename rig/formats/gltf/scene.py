@@ -9,7 +9,7 @@ from rig.document.parsing import parse_json
 from rig.document.values import shown
 from rig.formats.fields import mesh_fields
 from rig.formats.gltf import extensions
-from rig.formats.gltf.animation import Animations, GltfChannel
+from rig.formats.gltf.animation import AnimationReader, GltfChannel
 from rig.formats.gltf.compression import DRACO, MESHOPT
 from rig.formats.gltf.extensions import extras_of, has_physics, physics_of
 from rig.formats.gltf.file import GltfFile
@@ -92,7 +92,7 @@ class _SceneReader:
         self._is_newer = self._scene_extras.number("version", 0) > extensions.EXTRAS_VERSION
         self._nodes, self._marks = self._marked_nodes(read_nodes(root, transform.frame, name))
         self._node_count = len(root.records("nodes"))
-        self._animations = Animations(file, self._nodes)
+        self._animations = AnimationReader(file, self._nodes)
         self._meshes = NodeMeshes(file, self._nodes, {channel.node for channel in self._animations.channels})
         self._shapes = ShapeTable(file, self._meshes, transform.metre, self._is_export)
         self._tables = {
