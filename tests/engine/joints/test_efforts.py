@@ -84,14 +84,16 @@ def test_legs_without_gains_share_the_weight_and_do_not_fight():
     assert [bench.joint(f"hip{n}").effort for n in range(4)] == approx([0] * 4, abs=0.5)
 
 
-def test_driven_wheels_grip_between_casters_that_are_level_with_them():
+@pytest.mark.parametrize("limits", [{}, {"min": -1e16, "max": 1e16}])
+def test_driven_wheels_grip_between_casters_that_are_level_with_them(limits):
+    axle = {"kind": "hinge", "axis": [0, 0, -1], **limits}
     parts = [floor(friction=1), entity("cart", [0, 0.2, 0], body={"mass": 30}, collider=box(0.25, 0.1, 0.1))]
     slick = sphere(0.025, friction=0, frictionCombine="minimum")
     for n, side in enumerate((-1, 1)):
         parts += [
             entity(f"caster{n}", [0.17 * side, -0.175, 0], parent="cart", collider=slick),
             entity(f"wheel{n}", [0, 0.1, 0.25 * side], body={"mass": 2}, collider=sphere(0.1, friction=1)),
-            joint({"kind": "hinge", "axis": [0, 0, -1]}, f"j{n}", f"wheel{n}", "cart", {"mode": "velocity"}),
+            joint(axle, f"j{n}", f"wheel{n}", "cart", {"mode": "velocity"}),
         ]
     bench = Bench(*parts)
     follow(bench, 2, lambda t: 5 * (1 - abs(t - 1)))

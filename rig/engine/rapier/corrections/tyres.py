@@ -8,18 +8,21 @@ A driven wheel is therefore a hair larger to the solver, as a real one is built 
 from collections.abc import Iterable
 
 from rig.engine.collision.bodies import LiveBody
+from rig.engine.rapier.joints.constraints import limits_of
 from rig.engine.rapier.joints.joint import LiveJoint
 from rig.engine.rapier.joints.linkage import Linkage, sides_of
 
 _MOST_SKIN = 1e-4  # m
 _SKIN_PER_SIZE = 0.005
+_FULL_TURN = 6.2  # rad; a little less, since files round their limits
 
 
 def tyres_of(joints: Iterable[LiveJoint], linkage: Linkage) -> list[LiveBody]:
-    """What spins on the lighter side of each driven hinge without limits, if nothing holds either side."""
+    """What spins on the lighter side of each driven hinge that can go round, if nothing holds either side."""
     tyres: list[LiveBody] = []
     for joint in joints:
-        if joint.is_driven and joint.model.kind == "hinge" and joint.model.min is joint.model.max is None:
+        low, high = limits_of(joint.model)
+        if joint.is_driven and joint.model.kind == "hinge" and high - low > _FULL_TURN:
             sides = sides_of(linkage, joint)
             if not any(side.holds for side in sides):
                 lighter = min(sides, key=lambda side: sum(body.model.mass for body in side.bodies))
