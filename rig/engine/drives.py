@@ -111,6 +111,11 @@ class Drive:
         return self.actuator.mode == "position" and self.actuator.stiffness is None
 
     @property
+    def means_to_move(self) -> bool:
+        """Whether it is told to run, or is on a moving track."""
+        return self.target != 0 if self.actuator.mode == "velocity" else self._trend != 0
+
+    @property
     def has_plan(self) -> bool:
         return self.is_servo or self._last_change != 0
 

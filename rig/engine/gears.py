@@ -5,6 +5,7 @@ constraint, so a damper ties each joint to the shaft. Whatever momentum the damp
 step is paid back in the next, and so a leader feels the weight and the load of its followers.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -18,7 +19,12 @@ _ROTOR_GRIP = 1.4
 #: A damper is also strong enough to pass on its load with no more slip than this (rad/s, m/s).
 _ANGULAR_SLIP, _LINEAR_SLIP = 0.25, 0.05
 #: But no more than this many times its least strength.
-_MOST_GRIP = 256.0
+_MOST_GRIP = 32.0
+#: Beyond what its least strength gives, it passes on at most this many times what the others took.
+#: Else it shoves a blocked joint so hard that paying that back throws the shaft off, faster each time.
+_MOST_SHOVE = 2.0
+#: In a solver step longer than this (s), a damper is weaker but may shove more, so as not to answer late.
+_SHORT_STEP = 1 / 240
 #: The shaft is taken to gain this fraction of its last change of speed again, so that it does not drag.
 _LEAD = 0.6
 #: A new debt is overpaid by this fraction. Without that, a shaft with several light followers rings.
@@ -107,13 +113,16 @@ def _command_shaft(shaft: list[Gear]) -> None:
     first.owed += debt
     speed, ahead = (speed + lead + (first.owed + _OVERPAYMENT * debt) / dt) / total, ahead / total
     widest = max(abs(gear.ahead - ahead) for gear in shaft)
+    shove = _MOST_SHOVE * math.sqrt(_slowness(dt))
     closing = _CLOSING / dt
     if widest:
         closing = min(closing, approach(widest, _CATCH_UP, dt) / widest)
-    for gear, damping in zip(shaft, dampings, strict=True):
+    for gear, grip, damping in zip(shaft, grips, dampings, strict=True):
         gear.load += _LEARNING * (gear.effort - damping * gear.scale * net / total - gear.load)
         own = gear.scale * (speed + closing * (ahead - gear.ahead)) + gear.load / damping
-        gear.command = MotorCommand(speed=own, damping=damping)
+        passed = max(abs(net / gear.scale - gear.effort), abs(gear.load))
+        cap = shove * (passed + grip * (abs(own - gear.now.rate) + _slip(gear)) / 2)
+        gear.command = MotorCommand(speed=own, damping=damping, cap=math.inf if gear.armature else cap)
         gear.inertia = inertia / gear.scale**2
 
 
@@ -123,6 +132,15 @@ def _least_grips(shaft: list[Gear]) -> list[float]:
     return [grip * (len(shaft) - 1), *(grip / gear.scale**2 for gear in shaft[1:])]
 
 
+def _slowness(dt: float) -> float:
+    return max(dt / _SHORT_STEP, 1.0)
+
+
+def _slip(gear: Gear) -> float:
+    return _ANGULAR_SLIP if gear.is_angular else _LINEAR_SLIP
+
+
 def _damping(gear: Gear, grip: float) -> float:
-    loaded = max(abs(gear.effort), abs(gear.load)) / (_ANGULAR_SLIP if gear.is_angular else _LINEAR_SLIP)
-    return min(grip + loaded, _MOST_GRIP * grip) + _ROTOR_GRIP * gear.armature / gear.now.dt
+    loaded = max(abs(gear.effort), abs(gear.load)) / _slip(gear)
+    most = max(_MOST_GRIP / _slowness(gear.now.dt), 1.0) * grip
+    return min(grip + loaded, most) + _ROTOR_GRIP * gear.armature / gear.now.dt

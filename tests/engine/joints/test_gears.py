@@ -63,6 +63,23 @@ def test_a_blocked_follower_stops_its_leader():
     assert bench.joint("follower").effort == approx(30, rel=0.01)
 
 
+@pytest.mark.parametrize(("multiplier", "gap"), [(1, 0), (1, 0.005), (2, 0.005)])
+def test_a_light_follower_that_is_pushed_into_a_wall_stays_there(multiplier, gap, quality):
+    mass = quality.pick(0.05, 0.8)  # a lighter one would sink into the softer contacts of `fast`
+    wall = entity("wall", [2, 0.6 + gap, 0], collider=box())
+    block = entity("twin", [2, 0, 0], body={"mass": mass}, collider=box(0.1, 0.1, 0.1))
+    leader = joint(SLIDER, drive={"mode": "effort", "target": 10})
+    bench = Bench(wall, bob(mass=mass), leader, block, twin(multiplier)[1], gravity=WEIGHTLESS)
+    assert bench.run(quality.pick(1, 3)).joint().position * multiplier == approx(gap, abs=1e-3)
+    assert bench.joint("follower").effort == approx(10 / multiplier, rel=0.02)
+
+
+@pytest.mark.parametrize("speed", [0.0005, 0.5])
+def test_a_drive_pays_for_friction_at_any_speed(speed):
+    screw = geared(joint(SLIDER, drive={"mode": "velocity", "target": speed}), friction=4)
+    assert Bench(bob(), screw).run(0.3).joint().effort == approx(MASS * G + 4, rel=0.01)
+
+
 @pytest.mark.parametrize(("mass", "holds"), [(0.9, True), (1.15, False)])
 def test_two_fingers_share_the_force_of_one_motor(mass, holds, quality):
     """10 N gives 5 N on each side, so friction of 1 holds 10 N."""

@@ -209,7 +209,7 @@ class LiveJoint:
             is_rigid = (
                 self.drive.damping(now.inertia) >= RIGID and abs(now.effort) < SATURATED * self._command.cap
             )
-            is_held_still = is_rigid and abs(now.rate) < _STANDSTILL
+            is_held_still = is_rigid and abs(now.rate) < _STANDSTILL and not self.drive.means_to_move
             self._take_over_damper(self._driver, now, is_rigid)
         if self._brake:
             # Statics does not say how friction and a rigid drive share a load. The drive is to take it all.
@@ -225,7 +225,8 @@ class LiveJoint:
             if damping < RIGID:  # from the effort at the last rate to that at the mean rate
                 excess = self._rate - (self.position - before.position) / before.dt
                 most = 2 * abs(self._rate - before.rate)  # a joint that is pressed still shows a false rate
-                gear.effort += damping * min(max(excess, -most), most)
+                mean = gear.effort + damping * min(max(excess, -most), most)
+                gear.effort = min(max(mean, -gear.command.cap), gear.command.cap)
             carried = self.model.armature - gear.armature
             self._gear_effort = gear.effort - carried * (self._rate - before.rate) / before.dt
         if start := self._undamped_from:
