@@ -244,6 +244,13 @@ def test_an_ignored_mimic_cycle_runs_without_its_mimics(write, cli, report):
     assert [run["joints"][id]["velocity"] for id in "abc"] == pytest.approx([G, 0, 0], abs=0.01)
 
 
+def test_a_joint_in_an_ignored_mimic_cycle_can_be_driven(write, report):
+    rail = {"kind": "slider", "a": "a", "b": None, "mimic": "a"}
+    path = write(scene(link("a", [0, 0, 0], joint=rail, actuator={"joint": "a", "target": 0.2})))
+    (run,) = report(path, "--ignore", "mimic-cycle", "--seconds", "1")["runs"]
+    assert run["joints"]["a"]["position"] == pytest.approx(0.2, abs=1e-3)
+
+
 def test_a_drivetrain_needs_a_hinge_or_a_slider():
     drivetrain = {"x.rigsim.drivetrain": {"friction": 1}}
     for kind, expected in (("hinge", []), ("ball", ["ignored-field"])):

@@ -14,6 +14,12 @@ from rig.text import listed, number_text
 _ROUNDING = 1e-6
 
 
+def _leader_of(id: str, context: LintContext) -> str | None:
+    """A joint in a circle of mimics follows nothing in a run, so it can be driven."""
+    joint = context.model.joints.get(id)
+    return joint.mimic if joint else context.nodes[id].components[JOINT].get("mimic")
+
+
 @rule("invalid-actuator", "error")
 def invalid_actuator(context: LintContext) -> Iterator[Problem]:
     """An actuator names a joint that it cannot drive, or one that has a drive already.
@@ -42,7 +48,7 @@ def invalid_actuator(context: LintContext) -> Iterator[Problem]:
         elif kind and kind not in DRIVEN_KINDS:
             variant, problem = kind, f'cannot drive "{id}", a {kind} joint'
             hint = f"only a {listed(DRIVEN_KINDS, 'or')} joint can be driven"
-        elif kind and (leader := context.nodes[id].components[JOINT].get("mimic")):
+        elif kind and (leader := _leader_of(id, context)):
             variant, problem = "follower", f'cannot drive "{id}", which mimics "{leader}"'
             hint = f'drive "{leader}", or remove the mimic'
         else:
