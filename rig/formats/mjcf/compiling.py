@@ -3,12 +3,13 @@
 import re
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from threading import Lock
 from typing import Any
 
 import mujoco
 
+from rig.document.limits import LIMIT_EXCEEDED
 from rig.document.parsing import NON_FINITE_NUMBER
 from rig.formats.mjcf.faults import fault
 from rig.formats.mjcf.sources import Sources
@@ -18,6 +19,7 @@ from rig.text import suggestion
 _HANDLER_LOCK = Lock()
 _PREFIXES = re.compile(r"^(?:(?:XML |Engine |mju_)?[Ee]rror:? *|Schema violation: )+")
 _NON_FINITE = re.compile(r"(?<!\S)[-+]?(nan|inf|infinity)(?!\S)", re.IGNORECASE)
+_MAX_MESH_NUMBER = 1e9
 _HINTS = {
     "bad format": "write numbers with decimal points, and only spaces between them",
     "mass and inertia of moving bodies": "give the body a <geom> with a volume, or an <inertial>",
@@ -32,6 +34,7 @@ _HINTS = {
 def compile_model(sources: Sources) -> tuple[Any, Any]:
     """The `MjSpec` and the `MjModel`. Raises `XmlError`."""
     _refuse_non_finite(sources.lines)
+    _refuse_huge_meshes(sources.lines)
     try:
         with _quietly(), mujoco.MjVfs() as files:
             for name, data in sources.assets.items():
@@ -67,6 +70,17 @@ def _refuse_non_finite(elements: list[Element]) -> None:
                     raise fault(
                         element.span_of(key), f"{key} holds {word}", "write a number", NON_FINITE_NUMBER
                     )
+
+
+def _refuse_huge_meshes(elements: list[Element]) -> None:
+    """Qhull takes a mesh with one such number for flat, and prints pages about it on standard error."""
+    for mesh in (each for each in elements if each.tag == "mesh"):
+        for key in ("vertex", "scale"):
+            for word in mesh.attributes.get(key, "").split():
+                with suppress(ValueError):  # MuJoCo reports what is no number
+                    if abs(float(word)) > _MAX_MESH_NUMBER:
+                        message = f"{key} holds {word}, and a mesh takes numbers up to {_MAX_MESH_NUMBER:g}"
+                        raise fault(mesh.span_of(key), message, "check the number", LIMIT_EXCEEDED)
 
 
 def _placed(text: str, sources: Sources) -> XmlError:
