@@ -128,7 +128,7 @@ class Document:
             if worded or found.severity == "error":
                 yield replace(worded or found, fix=None)
 
-    def place_of(self, found: Finding) -> Hashable:
+    def place_key(self, found: Finding) -> Hashable:
         """The same for findings about one stated value, however many entities were made from it."""
         if found.path is not None:
             return found.path, found.line, found.column, found.pointer

@@ -8,15 +8,15 @@ from rig.findings import Edit, Finding, Fix
 
 #: Up to this many findings of one kind are each shown at their own place.
 _MOST_LISTED = {"error": 20, "warning": 5, "note": 5}
-PlaceOf = Callable[[Finding], Hashable]
+PlaceKey = Callable[[Finding], Hashable]
 
 
-def fold(findings: Iterable[Finding], place_of: PlaceOf, *, every_place: bool = False) -> list[Finding]:
+def fold(findings: Iterable[Finding], place_key: PlaceKey, *, every_place: bool = False) -> list[Finding]:
     """Repeats at one place always fold. Many at different places do too, unless `every_place` is wanted."""
     kinds: dict[Hashable, dict[Hashable, list[Finding]]] = defaultdict(lambda: defaultdict(list))
     for found in findings:
         kind = (found.rule, found.severity, found.variant, found.fix and found.fix.safe)
-        kinds[kind][place_of(found)].append(found)
+        kinds[kind][place_key(found)].append(found)
     folded: list[Finding] = []
     for places in kinds.values():
         groups = list(places.values())
@@ -26,14 +26,14 @@ def fold(findings: Iterable[Finding], place_of: PlaceOf, *, every_place: bool = 
     return folded
 
 
-def fold_floods(findings: Iterable[Finding], place_of: PlaceOf) -> list[Finding]:
+def fold_floods(findings: Iterable[Finding], place_key: PlaceKey) -> list[Finding]:
     """Folds only a flood of faults in one and the same field, so that no other fault hides behind it."""
     by_field: dict[Hashable, list[Finding]] = defaultdict(list)
     for found in findings:
         by_field[found.rule, found.hint, *found.pointer.split("/")[3:]].append(found)
     most = _MOST_LISTED["error"]
     return [
-        found for same in by_field.values() for found in (fold(same, place_of) if len(same) > most else same)
+        found for same in by_field.values() for found in (fold(same, place_key) if len(same) > most else same)
     ]
 
 

@@ -92,16 +92,16 @@ class LintedScene:
 
     def report(self, *, every_place: bool = False) -> tuple[Finding, ...]:
         """The findings in the order of the files. Tools that mark lines want `every_place` of a fault."""
-        place_of = self.document.place_of
+        place_key = self.document.place_key
         schema_faults = self.schema_faults
         if self.document.is_foreign(""):  # an instanced file shows its faults again in each instance
             errors = [found for found in schema_faults if found.severity == "error"]
             others = [found for found in schema_faults if found.severity != "error"]
-            schema_faults = fold(errors, place_of, every_place=True)
-            schema_faults += fold(others, place_of, every_place=every_place)
+            schema_faults = fold(errors, place_key, every_place=True)
+            schema_faults += fold(others, place_key, every_place=every_place)
         if not every_place:
-            schema_faults = fold_floods(schema_faults, place_of)
-        faults = [*schema_faults, *fold(self.rule_faults, place_of, every_place=every_place)]
+            schema_faults = fold_floods(schema_faults, place_key)
+        faults = [*schema_faults, *fold(self.rule_faults, place_key, every_place=every_place)]
         order = {path: number for number, path in enumerate(self.document.files)}
 
         def place(found: Finding) -> tuple[int, int, int]:
@@ -113,7 +113,7 @@ class LintedScene:
     def report_run(self, findings: Iterable[Finding], *, every_place: bool = False) -> tuple[Finding, ...]:
         """What a run of the scene found, in the order in which it was found."""
         graded = map(self.policy.graded, self.policy.kept(self.document.reworded(findings), self.model))
-        return tuple(self.document.locate(fold(graded, self.document.place_of, every_place=every_place)))
+        return tuple(self.document.locate(fold(graded, self.document.place_key, every_place=every_place)))
 
     def findings_with(self, run_findings: Iterable[Finding]) -> tuple[Finding, ...]:
         """The scene's, then those of a run under way. Repeats among the latter are not folded."""
