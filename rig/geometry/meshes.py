@@ -20,7 +20,9 @@ Scalar = TypeVar("Scalar", bound=np.generic)
 #: A mesh thinner than this fraction of its size is flat: 32-bit floats could not tell its sides apart.
 _FLATNESS = 1e-6
 #: Up to this many vertex and face pairs, testing for convexity is cheaper than importing SciPy.
-_CONVEXITY_TEST_SIZE = 200_000
+_CONVEXITY_TEST_SIZE = 1_000_000
+#: With more vertices, a mesh and its hull are seldom within that.
+_SMALL_MESH = 2000
 #: This many triangles at a time stay in the processor's cache.
 _BLOCK = 4096
 #: A hull's vertex that is within this fraction of an edge's length of that edge adds nothing to it.
@@ -70,9 +72,7 @@ class Mesh:
 
     def compacted(self) -> "Mesh":
         """The triangles that have an area, over one vertex for each place that they use, in its order."""
-        triangles = self.triangles[self.area_normals.any(axis=1)]
-        used, renumbered = np.unique(triangles, return_inverse=True)
-        mesh = Mesh(self.vertices[used], renumbered.reshape(-1, 3))
+        mesh = _over_used(self.vertices, self.triangles[self.area_normals.any(axis=1)])
         firsts, places = mesh.weld(0)
         order = np.argsort(firsts)
         return Mesh(mesh.vertices[firsts[order]], np.argsort(order)[places][mesh.triangles])
@@ -164,17 +164,29 @@ class Mesh:
         """The convex hull, with only its own vertices. A flat mesh has none."""
         if self.is_flat:
             return None
-        points = self.used_vertices
-        if self._is_plainly_convex():
+        if self._is_plainly_convex(self.vertices, 1e-9 * self.size):
             return self
+        return self._checked_hull() or self._qhull()
+
+    def _checked_hull(self) -> "Mesh | None":
+        """Manifold spares a small mesh the slow import of SciPy, but can get thin plates and rods wrong."""
+        points = self.used_vertices
+        if len(points) > _SMALL_MESH:
+            return None
+        from manifold3d import Manifold
+
+        found = Manifold.hull_points(np.array(points)).to_mesh64()
+        hull = Mesh(np.array(found.vert_properties), np.array(found.tri_verts, np.int64))
+        return hull if hull._is_plainly_convex(points, _FLATNESS * self.thickness) else None
+
+    def _qhull(self) -> "Mesh | None":
         from scipy.spatial import ConvexHull, QhullError
 
         try:
-            hull = ConvexHull((points - self.extremes[0]) / self.size)
+            hull = ConvexHull((self.used_vertices - self.extremes[0]) / self.size)
         except QhullError:
             return None
-        kept, triangles = np.unique(hull.simplices, return_inverse=True)
-        unwound = Mesh(points[kept], triangles.reshape(-1, 3).astype(np.int64))
+        unwound = _over_used(self.used_vertices, hull.simplices)
         inwards = np.einsum("ij,ij->i", unwound.area_normals, hull.equations[:, :3]) < 0
         return Mesh(
             unwound.vertices, np.where(inwards[:, None], unwound.triangles[:, ::-1], unwound.triangles)
@@ -190,16 +202,22 @@ class Mesh:
         keys: Indices = (x * (last + 1) + y) * (last + 1) + z
         return keys
 
-    def _is_plainly_convex(self) -> bool:
-        """Whether this is one closed, outward surface with every vertex behind every face."""
-        count = len(self.vertices)
-        if count * len(self.triangles) > _CONVEXITY_TEST_SIZE or len(self.triangles) != 2 * count - 4:
+    def _is_plainly_convex(self, points: Points, tolerance: float) -> bool:
+        """Whether this is one closed, outward surface with all the points behind every face."""
+        count, faces = len(self.vertices), len(self.triangles)
+        if len(points) * faces > _CONVEXITY_TEST_SIZE or faces != 2 * count - 4:
             return False
         normals = self.area_normals
-        heights = normals @ (self.vertices - self.vertices[0]).T
-        faces = heights[np.arange(len(heights)), self.triangles[:, 0]]
-        behind = heights.max(axis=1) - faces < 1e-9 * self.size * np.linalg.norm(normals, axis=1)
+        highest = (normals @ (points - points[0]).T).max(axis=1)
+        own = np.einsum("ij,ij->i", normals, self.vertices[self.triangles[:, 0]] - points[0])
+        behind = highest - own < tolerance * np.linalg.norm(normals, axis=1)
         return bool(behind.all()) and len(self.used_vertices) == count and self.is_closed
+
+
+def _over_used(vertices: Points, triangles: Triangles) -> Mesh:
+    """The triangles over only those vertices that they use, in their order."""
+    used, renumbered = np.unique(triangles, return_inverse=True)
+    return Mesh(vertices[used], renumbered.reshape(-1, 3).astype(np.int64))
 
 
 def joined(meshes: Sequence[Mesh]) -> Mesh:

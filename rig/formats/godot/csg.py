@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from rig.errors import install_hint
 from rig.formats.godot.csg_solids import BAKE, own_solid, solid_key
 from rig.formats.godot.nodes import SceneNode
 from rig.formats.godot.project import Project, UnreadError
@@ -79,11 +78,8 @@ def _combined(
     members: list[tuple[SceneNode, list[SceneNode]]], shapes: ShapeTranslator, project: Project
 ) -> list[GodotShape]:
     """`members` are nodes with their parts, parents first. Godot cuts its solids with the same library."""
-    try:
-        from manifold3d import Manifold, ManifoldError, Mesh64
-    except ImportError as error:
-        hint = f"{BAKE}, or {install_hint('csg')}"
-        raise UnreadError("a CSG subtraction or intersection", hint) from error
+    from manifold3d import Manifold, ManifoldError, Mesh64
+
     top, solids = members[0][0], {}
     try:
         for node, parts in reversed(members):

@@ -1,7 +1,6 @@
 """Shapes, bodies, joints and animations."""
 
 import math
-import sys
 
 import pytest
 from pytest import approx
@@ -132,12 +131,6 @@ def test_csg_intersection_and_subtraction(operation, volume, level):
 def test_a_ball_lies_in_a_room_that_is_cut_from_a_box(level):
     path = level(*hollow_room(), body("Ball", transform=at(0, 1, 0)))
     assert found_in(path) == [] and after(path, 1).position[1] == approx(0, abs=0.01)
-
-
-def test_without_the_extra_a_cut_solid_is_left_out_and_reported(level, monkeypatch):
-    monkeypatch.setitem(sys.modules, "manifold3d", None)
-    path = level(*hollow_room())
-    assert (list(rig.resolve(path).colliders), rules_in(path)) == (["All/Step"], ["not-read"])
 
 
 @pytest.mark.parametrize(("tilt", "extent"), [(0, [0, 0, 0, 10, 1, 1]), (math.pi / 2, [0, -1, 0, 10, 0, 1])])
