@@ -7,6 +7,7 @@ import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.engine.collision.conversions import guarded, to_isometry
+from rig.engine.collision.threads import set_threads
 from rig.engine.collision.world import CollisionWorld
 from rig.engine.protocol import Engine, EngineEvent, bodies_of
 from rig.engine.wrapper import EngineWrapper
@@ -84,7 +85,7 @@ class FollowedEngine(EngineWrapper):
         self._behind: dict[str, None] = {}  # the bodies that have moved since they were copied
         collision.is_copy = True
         collision.catch_up = lambda: self._copy_states(list(self._behind))
-        collision.raw.set_num_threads(1)  # it only answers queries
+        set_threads(collision.raw, 1)  # it only answers queries
         self._add_bodies(model)
 
     def step(self) -> list[EngineEvent]:

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.engine.collision.contact_points import contact_points, depth_of
 from rig.engine.collision.conversions import guarded, to_isometry
+from rig.engine.collision.threads import set_threads
 from rig.engine.collision.world import CollisionWorld
 from rig.engine.protocol import (
     OVERFLOWING_SPEED,
@@ -42,7 +43,7 @@ from rig.model.colliders import Collider
 from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 
-#: Results are the same on any number of threads, but in a small scene they cost more than they save.
+#: In a small scene, threads cost more than they save.
 _BODIES_PER_THREAD, _MOST_THREADS = 300, 4
 
 
@@ -62,7 +63,7 @@ class RapierEngine:
         self._raw = collision.raw
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
         self._threads = threads or 1
-        self._raw.set_num_threads(self._threads)
+        set_threads(self._raw, self._threads)
         self._limit = ContactLimit(collision)
         self._corrections = self.corrections_type(collision, model)
         self._quality = model.quality
@@ -404,7 +405,7 @@ class RapierEngine:
     def _fit_threads(self) -> None:
         threads = 1 if self._needs_hook else self._threads  # with hooks, they would only queue for Python
         if threads != self._raw.num_threads:
-            self._raw.set_num_threads(threads)
+            set_threads(self._raw, threads)
 
     def _wake_neighbours(self, body: LiveBody) -> None:
         for collider in body.colliders:
