@@ -56,7 +56,9 @@ def normalized(v: Vec3) -> Vec3:
 
 def reject(v: Vec3, direction: Vec3) -> Vec3:
     """The part of `v` at right angles to a unit `direction`."""
-    return sub(v, scaled(direction, dot(v, direction)))
+    (a, b, c), (x, y, z) = v, direction
+    along = a * x + b * y + c * z
+    return (a - x * along, b - y * along, c - z * along)
 
 
 def orthonormal_axes(x: Vec3, y: Vec3, signs: tuple[float, float] = (1, 1)) -> tuple[Vec3, Vec3, Vec3]:

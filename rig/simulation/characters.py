@@ -17,6 +17,7 @@ from rig.engine.collision.obstacles import Obstacle, obstacle_at
 from rig.geometry.vectors import (
     ZERO,
     Pose,
+    Quat,
     Vec3,
     add,
     dot,
@@ -296,13 +297,13 @@ class _LiveCharacter:
     def advance(self, dt: float) -> None:
         self.controller.refresh()
         center = self._character.center
-        start = Pose(self.pose.apply(center), self.pose.rotation)
+        start = self.pose.apply(center)
         stride = length(self.walk_velocity) * dt + self.controller.skin
-        is_in_the_open = self._is_in_the_open(start.position, stride)
+        is_in_the_open = self._is_in_the_open(start, stride)
         if is_in_the_open:
-            position, self.controller.squeeze = start.position, None
+            position, self.controller.squeeze = start, None
         else:
-            position = self.controller.escape(start.position)
+            position = self.controller.escape(start)
         if self.navigator and not (self.has_walk_action or self.is_tracked):
             self.walk_velocity = self.navigator.steer(position, dt, self._obstacle)
         elif self.navigator:
@@ -320,11 +321,12 @@ class _LiveCharacter:
             self._obstacle, self.jumps_left = None, self._character.jumps - 1
         else:
             position = self._walk_or_fall(position, dt)
-        self._note_blockage(sub(position, before), dt)
-        pose = self._carried(Pose(position, self.pose.rotation), dt)
+        if self._obstacle or self.blockage:
+            self._note_blockage(sub(position, before), dt)
+        position, rotation = self._carried(position, dt)
         self.wants_jump = self.is_tracked = False
-        if pose != start:
-            self.pose = Pose(sub(pose.position, rotate(pose.rotation, center)), pose.rotation)
+        if position != start or rotation != self.pose.rotation:
+            self.pose = Pose(sub(position, rotate(rotation, center)) if any(center) else position, rotation)
             self._stage.mark_driven(self._character.id)
             self._stage.engine.move_to(self._character.id, self.pose)
 
@@ -386,6 +388,9 @@ class _LiveCharacter:
         return self._fall(position, gravity, dt)
 
     def _stand(self, position: Vec3, depth: float) -> Vec3:
+        if self.ground and self.controller.stays_on_top(position, self.ground.collider):
+            self.flight = ZERO
+            return position
         landing = self.controller.settle(position, depth)
         if landing is None:
             if self.ground:
@@ -440,17 +445,17 @@ class _LiveCharacter:
         other = collision.colliders[hit.collider]
         return self._character.pushes and any(map(other.accepts, collision.colliders_of(self._character.id)))
 
-    def _carried(self, pose: Pose, dt: float) -> Pose:
+    def _carried(self, position: Vec3, dt: float) -> tuple[Vec3, Quat]:
         platform = self.ground.body if self.ground else None
-        move = self._next_move_of(platform, pose.position, dt) if platform is not None else None
+        move = self._next_move_of(platform, position, dt) if platform is not None else None
         if platform is None or move is None:
             self._ride_velocity = ZERO if self.ground else self._ride_velocity
-            return pose
+            return position, self.pose.rotation
         shift, rotation = move
-        position = self.controller.ride(pose.position, shift, platform)
+        position = self.controller.ride(position, shift, platform)
         self._ride_velocity = scaled(shift, 1 / dt)
         yaw = from_rotation_vector(scaled(self._character.up, dot(rotation, self._character.up)))
-        return Pose(position, unit_quat(multiply(yaw, pose.rotation)))
+        return position, unit_quat(multiply(yaw, self.pose.rotation))
 
     def _next_move_of(self, platform: str, point: Vec3, dt: float) -> tuple[Vec3, Vec3] | None:
         """How far `platform` will take `point` in the coming step, and the vector of its rotation."""

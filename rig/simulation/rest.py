@@ -88,7 +88,7 @@ class Rest(System):
 
     def is_fast(self, id: str) -> bool:
         engine = self._stage.engine
-        return length(engine.angular_velocity(id)) >= REST_SPIN or length(engine.velocity(id)) >= REST_SPEED
+        return length(engine.velocity(id)) >= REST_SPEED or length(engine.angular_velocity(id)) >= REST_SPIN
 
     def saved_state(self) -> Fields:
         return {"slowSince": {id: time for id, time in self._last_moved.items() if id not in self._moving}}

@@ -243,3 +243,16 @@ def test_a_walk_on_an_open_floor_is_the_one_that_casts_find(monkeypatch, rotatio
     monkeypatch.setattr(CharacterController, "is_in_the_open", lambda *_: False)
     assert in_the_open[1] < 0  # it has gone over the edge
     assert in_the_open == approx(walk(), abs=1e-3)
+
+
+@pytest.mark.parametrize("size", [1.0, 0.1], ids=["as tall", "low enough to step on"])
+def test_a_walk_past_another_character_is_the_one_that_casts_find(monkeypatch, size):
+    def walk():
+        shape = {"radius": 0.3 * size, "height": 1.8 * size}
+        other = entity("other", [1, 0.9 * size, 0.2 * size], character=shape)
+        return end_of(floor(), other, hero(EAST, stepHeight=0.3), seconds=1.5)
+
+    on_top = walk()
+    monkeypatch.setattr(CharacterController, "stays_on_top", lambda *_: False)
+    assert on_top[0] > 2
+    assert on_top == approx(walk(), abs=1e-3)

@@ -12,14 +12,13 @@ from typing import NamedTuple
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
-from rig.engine.collision.conversions import guarded, to_shape
+from rig.engine.collision.conversions import as_argument, guarded, to_shape
 from rig.engine.collision.surroundings import Surroundings
 from rig.engine.collision.world import Accept, CollisionWorld
 from rig.geometry.shapes import Box, Capsule, Sphere
 from rig.geometry.vectors import (
     Y_AXIS,
     ZERO,
-    Pose,
     Vec3,
     add,
     axes_of,
@@ -133,20 +132,37 @@ class CharacterController:
 
         A walk there needs no casts.
         """
-        floor, top = self._world.live_colliders.get(ground), self._top
-        if not (floor and isinstance(box := floor.model.shape, Box) and floor.body.model.type == "static"):
-            return False
-        if not (top and top.floor is floor and top.seen_at.bitwise_equal(floor.raw.position)):
-            top = self._top = _Top(floor, box, self._up, self._world.live_bodies[self._character.id])
         reach = distance + self.skin + self.skin / _LEAST_FOOTING
-        height, room = top.height_and_room(position)
-        gap = height - self._character.capsule.height / 2
-        if abs(gap - self.skin) > self.skin / 8 or room < reach or not self._blocks(floor.model):
+        top = self._top_under(position, reach, ground)
+        if top is None or not self._blocks(top.floor.model):
             return False
         bounds = self._surroundings.bounds(position, reach)
         if not self._world.queries().test_aabb(bounds, top.other_solids):
             return True
-        return self._surroundings.solids(bounds) == [floor]
+        return self._surroundings.solids(bounds) == [top.floor]
+
+    def stays_on_top(self, position: Vec3, ground: str) -> bool:
+        """Whether it stands on the level top of a static box, with only other characters near.
+
+        It cannot stand on those from there, so `settle` would change nothing.
+        """
+        top = self._top_under(position, self.skin, ground)
+        if top is None:
+            return False
+        with guarded():
+            near = self._surroundings.solids_near(position, self.skin + self.skin / _LEAST_FOOTING)
+        return [each for each in near if each.body.model.type != "character"] == [top.floor]
+
+    def _top_under(self, position: Vec3, room: float, ground: str) -> _Top | None:
+        """That of `ground`, if the capsule is a skin above it and has this much room to its edges."""
+        floor, top = self._world.live_colliders.get(ground), self._top
+        if not (floor and isinstance(box := floor.model.shape, Box) and floor.body.model.type == "static"):
+            return None
+        if not (top and top.floor is floor and top.seen_at.bitwise_equal(floor.raw.position)):
+            top = self._top = _Top(floor, box, self._up, self._world.live_bodies[self._character.id])
+        height, to_edge = top.height_and_room(position)
+        gap = height - self._character.capsule.height / 2
+        return top if abs(gap - self.skin) <= self.skin / 8 and to_edge >= room else None
 
     def escape(self, position: Vec3) -> Vec3:
         """`position`, moved out of whatever has come too close. A loose body can only lift it."""
@@ -347,7 +363,7 @@ class CharacterController:
         margin: float | None,
     ) -> tuple[float, CharacterHit] | None:
         options = rp.ShapeCastOptions(distance + 1e-9, margin or 0.0, margin is not None)
-        pose = rp.Isometry3(position, self._upright)
+        pose = as_argument(position, self._upright)
         wanted = self._not_passed() if self._passed else None
         found = queries.cast_shape(pose, direction, self._shape, options, wanted)
         if found is None:
@@ -357,17 +373,17 @@ class CharacterController:
         point, normal = hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
         if isinstance(shape := collider.model.shape, Sphere | Capsule):
             # Between two round shapes the normal can be exact, so that a square meeting stays square.
-            own = Pose(add(position, scaled(direction, hit.time_of_impact)), self._upright)
-            other = collider.pose
-            ours = _on_axis(self._character.capsule, own, _on_axis(shape, other, point))
-            apart = sub(ours, _on_axis(shape, other, ours))
+            own, other = add(position, scaled(direction, hit.time_of_impact)), collider.raw.position
+            theirs = shape, other.translation.to_tuple(), other.transform_vector(Y_AXIS).to_tuple()
+            ours = _on_axis(self._character.capsule, own, self._up, _on_axis(*theirs, point))
+            apart = sub(ours, _on_axis(*theirs, ours))
             normal = normalized(apart) if length(apart) > shape.radius else normal
         return hit.time_of_impact, CharacterHit(collider.id, collider.body.id, point, normal)
 
 
-def _on_axis(shape: Sphere | Capsule, pose: Pose, point: Vec3) -> Vec3:
+def _on_axis(shape: Sphere | Capsule, centre: Vec3, axis: Vec3, point: Vec3) -> Vec3:
     half = shape.half_segment if isinstance(shape, Capsule) else 0.0
-    return pose.apply((0.0, min(max(pose.local(point)[1], -half), half), 0.0))
+    return add(centre, scaled(axis, min(max(dot(sub(point, centre), axis), -half), half)))
 
 
 def near_character(world: CollisionWorld, id: str, accept: Accept) -> Iterator[tuple[str, str]]:

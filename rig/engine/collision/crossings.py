@@ -1,5 +1,6 @@
 """Finds bodies whose centre goes into a solid on one side and out of it on the other."""
 
+import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple, cast
 
@@ -75,8 +76,8 @@ class CrossingTracker:
                 start, core = self._before.get(body), self._core(body)
                 if start is None or core is None or body.id in jumped:
                     continue
-                move = cast(rp.Vec3, pose.transform_point(core.in_body) - start.transform_point(core.in_body))
-                if move.norm() > core.slow or body.id in deep:
+                was, now = start.transform_point(core.in_body), pose.transform_point(core.in_body)
+                if math.dist(was.to_tuple(), now.to_tuple()) > core.slow or body.id in deep:
                     for mover, solid in self._suspects(body, core, start, widely):
                         self._enter(mover, solid)
             return [found for pair in list(self._entries) if (found := self._leave(*pair))]

@@ -9,6 +9,7 @@ import rapier3d as rp
 from numpy.typing import NDArray
 
 from rig.engine.collision.conversions import guarded, to_isometry, to_shape
+from rig.engine.collision.threads import new_world
 from rig.engine.protocol import SolverError
 from rig.geometry.bounds import rotation_matrices
 from rig.geometry.meshes import Mesh
@@ -76,7 +77,7 @@ class Shapes:
             shape_a, shape_b = self.of(a), self.of(b)
             if shape_a is None or shape_b is None:
                 return None
-            world = rp.PhysicsWorld()
+            world = new_world()
             world.integration_parameters.normalized_prediction_distance = reach
             # Around the first shape, 32-bit floats are at their finest.
             first = _add(world, shape_a, Pose(ZERO, a.pose.rotation))
@@ -102,7 +103,7 @@ class Obstacles:
 
     def __init__(self, colliders: Sequence[Collider], shapes: Shapes) -> None:
         self._colliders, self._shapes = colliders, shapes
-        self._world = rp.PhysicsWorld()
+        self._world = new_world()
         with guarded():
             for number, collider in enumerate(colliders):
                 if (shape := shapes.of(collider)) is not None:

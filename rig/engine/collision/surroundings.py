@@ -5,6 +5,7 @@ floor, a character would stumble over nothing. So large boxes and triangles are 
 """
 
 import math
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -12,7 +13,7 @@ import numpy as np
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveCollider
-from rig.engine.collision.conversions import to_isometry, to_shape
+from rig.engine.collision.conversions import as_argument, from_isometry, to_isometry, to_shape
 from rig.engine.collision.proximity import part_of_box, queries_on
 from rig.engine.collision.world import Accept, CollisionWorld
 from rig.geometry.bounds import bounding_radius
@@ -95,6 +96,11 @@ class Surroundings:
             self._queries = queries_on(self._bodies, self._colliders)
         return self._queries
 
+    def solids_near(self, position: Vec3, distance: float) -> Iterable[LiveCollider]:
+        """Those that `queries` holds."""
+        self.queries(position, distance)
+        return self._copies
+
     def _update(self) -> bool:
         """Returns whether anything has changed."""
         solids = dict.fromkeys(self.solids(self.bounds(self._copied_at, self._copied_within)))
@@ -108,7 +114,7 @@ class Surroundings:
                 continue
             has_changed = True
             if copy and copy.is_whole:
-                self._colliders[copy.handles[0]].position = pose
+                self._colliders[copy.handles[0]].position = as_argument(*from_isometry(pose))
                 self._copies[collider] = _Copy(pose, copy.handles, True)
                 continue
             shape, window = collider.model.shape, (collider.pose.local(self._centre), self._radius)

@@ -21,7 +21,14 @@ def _start_shared_pool() -> int:
 _OWNER = os.getpid() if _start_shared_pool() == 1 else None
 
 
+def new_world() -> rp.PhysicsWorld:
+    """On the shared pool, which any earlier world would start with a thread for each core."""
+    return rp.PhysicsWorld()
+
+
 def set_threads(world: rp.PhysicsWorld, count: int) -> None:
-    """A pool of its own is woken for each step, even if it has one thread. With the shared one, a small step
-    stays on the calling thread, which saves a robot a quarter of its time."""
+    """On the shared pool, a small step stays on the calling thread. That saves a robot a quarter of its time.
+
+    A world's own pool is woken for every step, even if it has one thread.
+    """
     world.set_num_threads(None if count == 1 and os.getpid() == _OWNER else count)

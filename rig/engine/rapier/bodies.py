@@ -1,6 +1,7 @@
 """A body that Rapier moves, and what can be done to it."""
 
 import math
+from collections.abc import Iterator, Mapping
 
 import rapier3d as rp
 
@@ -73,6 +74,34 @@ class RapierBody(LiveBody):
     def wake(self) -> None:
         self.raw.wake_up()
         self._dirty.add(self.id)
+
+
+class KinematicPaths:
+    """Takes bodies evenly to their goals. The bindings read tuples several times as fast as whole poses."""
+
+    def __init__(self, goals: Mapping[LiveBody, rp.Isometry3]) -> None:
+        self._moves = []
+        self._turns = []
+        for body, goal in goals.items():
+            start = body.raw.position
+            self._moves.append((body.raw, start.translation.to_tuple(), goal.translation.to_tuple()))
+            if not start.rotation.bitwise_equal(goal.rotation):
+                self._turns.append((body, start, goal))
+
+    def starting_to_turn(self) -> Iterator[LiveBody]:
+        for body, start, goal in self._turns:
+            if body.raw.angvel.norm() == 0 and (goal.rotation.inverse() * start.rotation).angle > 0:
+                yield body
+
+    def go_to(self, done: float) -> None:
+        """Has the next solver step end at this fraction of the way."""
+        left = 1 - done
+        for raw, (x, y, z), (to_x, to_y, to_z) in self._moves:
+            raw.set_next_kinematic_translation(
+                (x * left + to_x * done, y * left + to_y * done, z * left + to_z * done)
+            )
+        for body, start, goal in self._turns:
+            body.raw.set_next_kinematic_rotation(start.lerp_slerp(goal, done).rotation.to_tuple())
 
 
 def apply_surface(collider: LiveCollider) -> None:

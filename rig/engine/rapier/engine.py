@@ -27,7 +27,7 @@ from rig.engine.protocol import (
     bodies_of,
 )
 from rig.engine.rapier.awake import AwakeBodies
-from rig.engine.rapier.bodies import RapierBody, apply_surface
+from rig.engine.rapier.bodies import KinematicPaths, RapierBody, apply_surface
 from rig.engine.rapier.contact_limit import ContactLimit
 from rig.engine.rapier.corrections.sag import sag_of
 from rig.engine.rapier.corrections.suite import Corrections
@@ -61,6 +61,7 @@ class RapierEngine:
     def __init__(self, model: Model, collision: CollisionWorld) -> None:
         self._collision = collision
         self._raw = collision.raw
+        self.gravity: Vec3 = self._raw.gravity.to_tuple()
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
         self._threads = threads or 1
         set_threads(self._raw, self._threads)
@@ -93,7 +94,9 @@ class RapierEngine:
 
     def step(self) -> list[EngineEvent]:
         events: list[EngineEvent] = []
-        paths = [(body.raw, body.raw.position, goal) for body, goal in self._goals.items()]
+        paths = KinematicPaths(self._goals)
+        for body in paths.starting_to_turn():
+            self._corrections.watch_turning(body)
         self._goals.clear()
         self._joints.begin_scene_step()
         self._forces.begin_scene_step()
@@ -101,8 +104,7 @@ class RapierEngine:
         with guarded():
             for number in range(1, count + 1):
                 self._collision.is_mid_step = number < count
-                for raw, start, goal in paths:
-                    raw.set_next_kinematic_position(start.lerp_slerp(goal, number / count))
+                paths.go_to(number / count)
                 events += self._solver_step()
         return events
 
@@ -146,12 +148,9 @@ class RapierEngine:
     def close(self) -> None:
         pass
 
-    @property
-    def gravity(self) -> Vec3:
-        return self._raw.gravity.to_tuple()
-
     def set_gravity(self, gravity: Vec3) -> None:
         self._raw.gravity = rp.Vec3(*gravity)
+        self.gravity = self._raw.gravity.to_tuple()
         for body in self._bodies.values():
             if body.model.type == "dynamic":
                 self.update(body.model)
@@ -241,9 +240,7 @@ class RapierEngine:
 
     def move_to(self, id: str, pose: Pose) -> None:
         body = self._bodies[id]
-        self._goals[body] = goal = to_isometry(pose)
-        if body.raw.angvel.norm() == 0 and (goal.rotation.inverse() * body.raw.rotation).angle > 0:
-            self._corrections.watch_turning(body)
+        self._goals[body] = to_isometry(pose)
         body.wake()
 
     def set_velocity(self, id: str, velocity: Vec3) -> None:
@@ -274,9 +271,10 @@ class RapierEngine:
     def velocity(self, id: str, point: Vec3 | None = None) -> Vec3:
         body = self._bodies[id]
         velocity = body.raw.linvel if point is None else body.raw.velocity_at_point(point)
-        if self._corrects_sag and id not in self._dirty:  # a velocity that was just set reads as it was set
-            velocity -= sag_of(body, self._raw, self._collision.collider_at)
-        return velocity.to_tuple()
+        if not self._corrects_sag or id in self._dirty:  # a velocity that was just set reads as it was set
+            return velocity.to_tuple()
+        sag = sag_of(body, self._raw, self._collision.collider_at)
+        return (velocity if sag is None else velocity - sag).to_tuple()
 
     def angular_velocity(self, id: str) -> Vec3:
         return self._bodies[id].angular_velocity

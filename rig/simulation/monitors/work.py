@@ -15,6 +15,8 @@ class Pushes:
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
+        self._revision = -1
+        self._dynamic: list[str] = []
         self._deepest: dict[tuple[str, str], ContactPair] = {}
         #: Each is told of a push as soon as it is deeper than before in this step.
         self.listeners: list[Callable[[ContactPair], None]] = []
@@ -28,15 +30,28 @@ class Pushes:
 
     def _look(self) -> None:
         stage = self._stage
+        if not (stage.driven or stage.displaced):
+            return
+        for id in self._pushers():
+            for contact in stage.engine.contacts(id):
+                known = self._deepest.get(contact[:2])
+                if known is None or contact.depth > known.depth:
+                    self._deepest[contact[:2]] = contact
+                    for listener in self.listeners:
+                        listener(contact)
+
+    def _pushers(self) -> list[str]:
+        stage = self._stage
+        if self._revision != stage.revision:
+            self._revision = stage.revision
+            self._dynamic = [id for id in stage.bodies if is_dynamic(stage, id)]
+        if not self._dynamic:
+            return []
         moved = {stage.owners[id] or id for id in (*stage.driven, *stage.displaced) if id in stage.owners}
-        for id in sorted(moved):
-            if id in stage.collision.bodies and not is_dynamic(stage, id):
-                for contact in stage.engine.contacts(id):
-                    known = self._deepest.get(contact[:2])
-                    if known is None or contact.depth > known.depth:
-                        self._deepest[contact[:2]] = contact
-                        for listener in self.listeners:
-                            listener(contact)
+        if len(self._dynamic) < len(moved) / 2:  # as in a crowd of characters
+            contacts = (each for id in self._dynamic for each in stage.engine.contacts(id))
+            moved &= {stage.collision.colliders[each.other].owner for each in contacts}
+        return [id for id in sorted(moved) if id in stage.collision.bodies and not is_dynamic(stage, id)]
 
 
 class ExternalWork:

@@ -1,5 +1,8 @@
 """What a run may cost in memory and in threads."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -44,3 +47,22 @@ def test_a_character_costs_no_thread():
     simulation = rig.Simulation(scene(floor(), *heroes))
     simulation.step(3)
     assert len(list(THREADS.iterdir())) - before < 10
+
+
+FORKING = """
+import os, sys, rig
+rig.simulate(sys.argv[1], seconds=0.1)
+assert "RAYON_NUM_THREADS" not in os.environ
+if child := os.fork():
+    sys.exit(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
+import signal
+signal.alarm(60)
+os._exit(rig.simulate(sys.argv[1], seconds=0.1).steps != 6)
+"""
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
+def test_a_fork_can_run_a_scene_that_is_large_enough_to_need_a_thread(write, monkeypatch):
+    monkeypatch.delenv("RAYON_NUM_THREADS", raising=False)
+    done = subprocess.run([sys.executable, "-c", FORKING, write(balls(200, 0.999, radius=0.5))], check=False)
+    assert done.returncode == 0

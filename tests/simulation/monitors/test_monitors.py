@@ -345,6 +345,14 @@ def test_a_squeeze_names_both_sides(victim, speed, quality):
     assert "sinking" not in [each.rule for each in findings]
 
 
+def test_a_squeeze_is_found_among_many_walkers():
+    walk = [{"walk": [0, 0, 1]}]
+    walkers = [entity(f"w{n}", [-4 - n, 0.9, 0], character=HERO, actions=walk) for n in range(4)]
+    press = mover([-1, 1, 0], [8, 0, 0], box(0.4, 1, 2))
+    findings = of_run(scene(floor(), WALL, press, *VICTIMS["crate"], *walkers), 2.6 / 8)
+    assert [each.related for each in findings if each.rule == "squeezed"] == [("mover", "wall")]
+
+
 @pytest.mark.parametrize("speed", [1, 8])
 @pytest.mark.parametrize("victim", VICTIMS)
 def test_a_push_with_a_way_out_is_no_squeeze(victim, speed):

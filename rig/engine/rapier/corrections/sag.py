@@ -16,15 +16,15 @@ _MOST_STEPS = 2
 _AXIS = rp.Vec3(0, 1, 0)
 
 
-def sag_of(body: LiveBody, world: rp.PhysicsWorld, colliders: ColliderIndex) -> rp.Vec3:
+def sag_of(body: LiveBody, world: rp.PhysicsWorld, colliders: ColliderIndex) -> rp.Vec3 | None:
     """The part of a round body's velocity that leads into the ground which carries it.
 
     Within a solver step a contact point turns with its body, and so lifts off the ground. The body sags after
     it, and the next step lifts it back. It stays level, but each step ends while it is on its way down.
     """
+    if body.model.type != "dynamic" or body.raw.angvel.norm() < _LEAST_SPIN:
+        return None
     sag, raw = rp.Vec3.zeros(), body.raw
-    if raw.angvel.norm() < _LEAST_SPIN or body.model.type != "dynamic":
-        return sag
     pull = length(body.model.acceleration(world.gravity.to_tuple()))
     most = _MOST_STEPS * pull * world.integration_parameters.dt
     for own in body.solids:
