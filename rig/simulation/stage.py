@@ -280,6 +280,13 @@ class Stage:
             return self.collision.position_of(id)
         return self.pose_of(id).position
 
+    def coordinate_of(self, id: str, axis: str) -> Callable[[], float]:
+        """Reads "x", "y" or "z" of `position_of`, for as long as the entity exists."""
+        if self.owners.get(id) == id and not self.collision.is_copy:
+            return self.collision.coordinate_of(id, axis)
+        index = "xyz".index(axis)
+        return lambda: self.position_of(id)[index]
+
     def start_rotation(self, id: str) -> Quat:
         """How an entity was turned when it appeared, which may have been before a save."""
         saved, rotation = self.restored_state.start_rotations, self.frames[id].pose.rotation

@@ -17,12 +17,12 @@ def contact_points(world: rp.PhysicsWorld, body: LiveBody, colliders: ColliderIn
     """The middle of each patch of contact."""
     found = []
     for own in body.colliders:
+        index, pose = own.handle.index, own.raw.position
         for pair in world.narrow_phase.contact_pairs_with(own.handle):
             if not pair.has_any_active_contact:
                 continue
-            first, second = pair.collider1.index, pair.collider2.index
-            is_first = first == own.handle.index
-            if (other := colliders.get(second if is_first else first)) is None:
+            is_first = (first := pair.collider1.index) == index
+            if (other := colliders.get(pair.collider2.index if is_first else first)) is None:
                 continue
             for manifold in pair.manifolds:
                 points = [
@@ -31,9 +31,9 @@ def contact_points(world: rp.PhysicsWorld, body: LiveBody, colliders: ColliderIn
                     if each.dist < _TOUCHING_GAP or each.impulse > 0
                 ]
                 if points:
-                    middle = scaled(reduce(add, points), 1 / len(points))
-                    point = own.raw.position.transform_point(middle).to_tuple()
+                    middle = points[0] if len(points) == 1 else scaled(reduce(add, points), 1 / len(points))
                     normal = -manifold.data.normal if is_first else manifold.data.normal
+                    point = pose.transform_point(middle).to_tuple()
                     found.append(ContactPoint(own.id, other.id, point, normal.to_tuple()))
     return found
 

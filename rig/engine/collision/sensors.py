@@ -3,12 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import numpy as np
 import rapier3d as rp
 
 from rig.engine.collision.bodies import ColliderIndex, LiveBody, LiveCollider, found_by
 from rig.engine.collision.conversions import query_groups, to_isometry
 from rig.engine.collision.proximity import ShapePair
-from rig.engine.collision.travel import moves_and_turns
+from rig.engine.collision.travel import as_numbers, moves_and_turns
 from rig.engine.protocol import EngineEvent
 from rig.geometry.bounds import lever_of, rank_by_size
 from rig.geometry.vectors import length
@@ -44,9 +45,8 @@ class Sensors:
         self._host = host
         self._inside: dict[LiveCollider, set[LiveCollider]] = {}  # by sensor
         self._occupied: set[LiveCollider] = set()
-        self._starts: list[rp.Isometry3] = []
         self._sizes: dict[LiveBody, tuple[float, float]] = {}
-        self._moving: Sequence[LiveBody] = ()
+        self._follow(())
         self._exits: list[EngineEvent] = []
         self._look_everywhere = False
         self.animated: set[LiveCollider] = set()  # the sensors that a track moves
@@ -60,7 +60,7 @@ class Sensors:
             self._sizes.pop(collider.body, None)
             if collider.model.sensor:
                 self._inside.setdefault(collider, set())
-        self._look_everywhere = True
+        self._look_everywhere = self._has_changes = True
 
     def forget(self, collider: LiveCollider) -> None:
         """Whatever it was in, or was in it, exits."""
@@ -68,6 +68,7 @@ class Sensors:
         self._occupied.discard(collider)
         self.animated.discard(collider)
         self._sizes.pop(collider.body, None)
+        self._has_changes = True
         for sensor in self._occupied:
             if collider in self._inside[sensor]:
                 self._inside[sensor].remove(collider)
@@ -79,23 +80,31 @@ class Sensors:
         return sorted((sensor.id, other.id) for sensor in self._occupied for other in self._inside[sensor])
 
     def before_step(self, awake: Sequence[LiveBody]) -> None:
-        self._moving = awake
-        self._starts = [body.raw.position for body in awake] if self._inside else []
+        """While the same bodies move and nothing is teleported, they start where they last ended."""
+        if self._inside and (awake is not self._moving or self._has_changes):
+            self._follow(awake)
+
+    def _follow(self, moving: Sequence[LiveBody]) -> None:
+        self._moving, self._has_changes = moving, False
+        self._poses = [body.raw.position for body in moving]
+        self._numbers = as_numbers(self._poses)
+        sizes = [self._sizes.get(body) or self._measure(body) for body in moving]
+        self._levers, self._thicknesses = np.reshape(sizes, (-1, 2)).T
 
     def after_step(self) -> list[EngineEvent]:
         events, self._exits = self._exits, []
         if not self._inside:
             return events
-        shifts, turns = moves_and_turns(self._starts, [body.raw.position for body in self._moving])
+        moving, starts, numbers = self._moving, self._poses, self._numbers
+        self._poses = [body.raw.position for body in moving]
+        self._numbers = as_numbers(self._poses)
+        shifts, turns = moves_and_turns(numbers, self._numbers)
         distances, swings = shifts.tolist(), {}
-        for row, (body, turn) in enumerate(zip(self._moving, turns.tolist(), strict=True)):
-            lever, thickness = self._sizes.get(body) or self._measure(body)
-            if turn * lever > thickness:
-                swings[body] = turn * lever
-                distances[row] += turn * lever
-        moves = _Moves(
-            dict(zip(self._moving, self._starts, strict=True)), swings, max(distances, default=0.0)
-        )
+        reaches = turns * self._levers
+        for row in (reaches > self._thicknesses).nonzero()[0].tolist():
+            swings[moving[row]] = swing = float(reaches[row])
+            distances[row] += swing
+        moves = _Moves(dict(zip(moving, starts, strict=True)), swings, max(distances, default=0.0))
         for sensor in self._sensors_to_look_at(distances):
             before, now = self._inside[sensor], self._overlapping(sensor)
             passed = self._passed_through(sensor, moves, before | now)
@@ -107,7 +116,8 @@ class Sensors:
 
     def look(self) -> list[EngineEvent]:
         """Brings the overlaps up to date between steps."""
-        self._moving, self._starts, self._look_everywhere = (), [], True
+        self._follow(())
+        self._look_everywhere = True
         return self.after_step()
 
     def _measure(self, body: LiveBody) -> tuple[float, float]:

@@ -11,9 +11,12 @@ from rig.geometry.arrays import Floats
 from rig.geometry.bounds import lever_of
 
 Poses = dict[LiveCollider, rp.Isometry3]
+Numbers = NDArray[np.float32]
 
 #: What `Isometry3.to_bytes` writes. No other way to read a pose is nearly as quick.
-_POSE = np.dtype([("header", "V8"), ("rotation", "<f4", 4), ("position", "<f4", 3)])
+_POSE = np.dtype([("header", "V8"), ("numbers", "<f4", 7)])
+#: Adds up the numbers of the quaternion, and those of the position.
+_PARTS = np.repeat(np.eye(2), (4, 3), axis=0)
 
 
 class Travel:
@@ -40,29 +43,26 @@ class Travel:
     def restart(self) -> None:
         """The next move starts where the colliders are now, so a teleport is no part of it."""
         poses = [each.raw.position for each in self._colliders]
-        self.now, self._numbers = dict(zip(self._colliders, poses, strict=True)), _as_numbers(poses)
+        self.now, self._numbers = dict(zip(self._colliders, poses, strict=True)), as_numbers(poses)
 
     def look(self) -> Floats:
         """For each group, the farthest that any point of it can have moved."""
         self.before, old = self.now, self._numbers
         self.restart()
-        moves, turns = _between(old, self._numbers)
+        moves, turns = moves_and_turns(old, self._numbers)
         travels = moves + turns * self._levers
         farthest = np.zeros(self._count)
         np.maximum.at(farthest, self._groups, travels[self._rows])
         return farthest
 
 
-def moves_and_turns(starts: Sequence[rp.Isometry3], ends: Sequence[rp.Isometry3]) -> tuple[Floats, Floats]:
+def as_numbers(poses: Sequence[rp.Isometry3]) -> Numbers:
+    """For each pose, its quaternion and then its position."""
+    return np.frombuffer(b"".join(map(rp.Isometry3.to_bytes, poses)), _POSE)["numbers"]
+
+
+def moves_and_turns(starts: Numbers, ends: Numbers) -> tuple[Floats, Floats]:
     """From each start to its end: the distance, and no less than the angle."""
-    return _between(_as_numbers(starts), _as_numbers(ends))
-
-
-def _between(old: NDArray[np.void], new: NDArray[np.void]) -> tuple[Floats, Floats]:
-    moves, turns = (np.linalg.norm(new[part] - old[part], axis=1) for part in ("position", "rotation"))
+    turns, moves = np.sqrt(np.square(ends - starts) @ _PARTS).T
     # Two quaternions are 2·sin(angle/4) apart, which is never less than angle/π.
     return moves, np.pi * turns
-
-
-def _as_numbers(poses: Sequence[rp.Isometry3]) -> NDArray[np.void]:
-    return np.frombuffer(b"".join(map(rp.Isometry3.to_bytes, poses)), _POSE)

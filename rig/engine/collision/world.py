@@ -1,6 +1,8 @@
 """The bodies and colliders of a run, and the questions about them that mean the same on every engine."""
 
 from collections.abc import Callable, Collection
+from functools import partial
+from operator import attrgetter
 from typing import NamedTuple
 
 import rapier3d as rp
@@ -93,6 +95,10 @@ class CollisionWorld:
 
     def position_of(self, body: str) -> Vec3:
         return self.live_bodies[body].raw.translation.to_tuple()
+
+    def coordinate_of(self, body: str, axis: str) -> Callable[[], float]:
+        """Reads "x", "y" or "z" of a body's position, with no call into Python."""
+        return partial(attrgetter(f"translation.{axis}"), self.live_bodies[body].raw)
 
     def collider_pose(self, id: str) -> Pose:
         return self.live_colliders[id].pose

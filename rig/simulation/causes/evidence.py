@@ -97,20 +97,24 @@ def snapshot_of(
     motions = {id: known[id] for id in ids} if known else motions_of(stage, ids)
     points = (each for id in ids if stage.bodies[id].type == "dynamic" for each in engine.contact_points(id))
     colliders = stage.collision.colliders
-    touches = [_touch(stage, each) for each in points if each.own in colliders and each.other in colliders]
+    present = (each for each in points if each.own in colliders and each.other in colliders)
+    touches = [_touch(stage, each, known or motions) for each in present]
     joints = {id: engine.joint(id) for id in mechanism.joints}
     drives = stage.actuators.values() if joints else ()
     targets = {drive.joint: engine.drive_target(drive.id) for drive in drives if drive.joint in joints}
     return Snapshot(stage.time, motions, touches, joints, targets)
 
 
-def _touch(stage: Stage, contact: ContactPoint) -> SeenContact:
-    own, other = stage.collision.colliders[contact.own], stage.collision.colliders[contact.other]
-    host = stage.model.host
-    if stage.collision.type_of(other) == "static":
-        return SeenContact(own, other, contact.point, contact.normal, host, None, ZERO)
-    pose, velocity = stage.engine.pose(other.owner), stage.engine.velocity(other.owner, contact.point)
-    return SeenContact(own, other, contact.point, contact.normal, host, pose, velocity)
+def _touch(stage: Stage, contact: ContactPoint, known: Mapping[str, SeenMotion]) -> SeenContact:
+    collision, (own_id, other_id, point, normal) = stage.collision, contact
+    own, other = collision.colliders[own_id], collision.colliders[other_id]
+    owner, host = other.owner, stage.model.host
+    if collision.bodies[owner].type == "static":
+        return SeenContact(own, other, point, normal, host, None, ZERO)
+    if motion := known.get(owner):
+        return SeenContact(own, other, point, normal, host, motion.pose, motion.velocity_at(point))
+    pose, velocity = stage.engine.pose(owner), stage.engine.velocity(owner, point)
+    return SeenContact(own, other, point, normal, host, pose, velocity)
 
 
 class Trail:

@@ -143,8 +143,8 @@ def quantity_for(check: Check, stage: Stage, upright: Upright | None = None) -> 
     if axis:
         index = "xyz".index(axis)
         if whole == "position":  # the commonest of all, so it is read with the fewest calls
-            position_of, metres = stage.position_of, unit.metres
-            return _numbers(check, name, kind, lambda: (position_of(id)[index] / metres,), suffix, tolerance)
+            coordinate, metres = stage.coordinate_of(id, axis), unit.metres
+            return _numbers(check, name, kind, lambda: (coordinate() / metres,), suffix, tolerance)
         return _numbers(check, name, kind, lambda: (read()[index],), suffix, tolerance)
     return _numbers(check, name, kind, read, suffix, tolerance)
 
