@@ -70,7 +70,9 @@ def _clamp(value: float, bound: float) -> float:
 
 def approach(error: float, braking: float, dt: float) -> float:
     """The fastest speed towards a goal from which `braking` still stops on it."""
-    return math.copysign(min(abs(error) * _CLOSING / dt, math.sqrt(2 * braking * abs(error))), error)
+    size = abs(error)
+    closing, stopping = size * _CLOSING / dt, math.sqrt(2 * braking * size)
+    return math.copysign(stopping if stopping < closing else closing, error)
 
 
 class DryFriction:
@@ -94,8 +96,8 @@ class Drive:
     """Turns an actuator into one command for each solver step."""
 
     def __init__(self, actuator: Actuator, position: float, step: float) -> None:
-        self.actuator = actuator
         self._start = position
+        self.configure(actuator)
         self._step = step  # of the scene: tracks move the target once in each
         self._sampled = self.target
         self._age = 0.0  # of that sample
@@ -104,15 +106,13 @@ class Drive:
         self._speed: float | None = None
         self._load = 0.0
 
-    @property
-    def target(self) -> float:
-        if self.actuator.target is not None:
-            return self.actuator.target
-        return self._start if self.actuator.mode == "position" else 0.0
-
-    @property
-    def is_servo(self) -> bool:
-        return self.actuator.mode == "position" and self.actuator.stiffness is None
+    def configure(self, actuator: Actuator) -> None:
+        self.actuator = actuator
+        unstated = self._start if actuator.mode == "position" else 0.0
+        self.target = unstated if actuator.target is None else actuator.target
+        self.is_servo = actuator.mode == "position" and actuator.stiffness is None
+        self._cap = math.inf if actuator.effort is None else max(actuator.effort, 0.0)
+        self._top = math.inf if actuator.max_speed is None else max(actuator.max_speed, 0.0)
 
     @property
     def means_to_move(self) -> bool:
@@ -161,30 +161,28 @@ class Drive:
         return critical if actuator.damping is None else max(actuator.damping, 0.0)
 
     def command(self, now: DriveState) -> MotorCommand:
-        actuator = self.actuator
-        cap = math.inf if actuator.effort is None else max(actuator.effort, 0.0)
-        top = math.inf if actuator.max_speed is None else max(actuator.max_speed, 0.0)
-        damping = self.damping(now.inertia)
+        actuator, cap, top = self.actuator, self._cap, self._top
         self._follow_target(now.dt)
+        if self.is_servo:
+            speed = now.within_limits(self._servo(now, cap, top))
+            if now.bulk is None:
+                return MotorCommand(0.0, 0.0, speed, RIGID, cap)
+            return self._yielding(speed, cap, now, now.bulk)
+        damping, stiffness = self.damping(now.inertia), actuator.stiffness or 0.0
         if actuator.mode == "effort":
             return _pushing(self._target_at(self._age - now.dt / 2) + actuator.feed_forward, cap, top)
-        if actuator.feed_forward and not (damping or (actuator.mode == "position" and actuator.stiffness)):
+        if actuator.feed_forward and not (damping or (actuator.mode == "position" and stiffness)):
             return _pushing(actuator.feed_forward, cap, top)
         if actuator.mode == "velocity":
             speed = _clamp(self._target_at(self._age), top)
             lead = actuator.feed_forward / damping if damping else 0.0
             return MotorCommand(speed=now.within_limits(speed) + lead, damping=damping, cap=cap)
-        if actuator.stiffness is None:
-            speed = now.within_limits(self._servo(now, cap, top))
-            if now.bulk is None:
-                return MotorCommand(0.0, 0.0, speed, RIGID, cap)
-            return self._yielding(speed, cap, now, now.bulk)
         goal = self._target_at(self._age - now.dt / 2)
-        if actuator.stiffness <= 0:
+        if stiffness <= 0:
             lead = actuator.feed_forward / damping if damping else 0.0
             return MotorCommand(goal, 0.0, _clamp(lead, top), damping, cap)
-        goal += actuator.feed_forward / actuator.stiffness
-        return _with_top_speed(MotorCommand(goal, actuator.stiffness, 0.0, damping, cap), top, now)
+        goal += actuator.feed_forward / stiffness
+        return _with_top_speed(MotorCommand(goal, stiffness, 0.0, damping, cap), top, now)
 
     def _yielding(self, speed: float, cap: float, now: DriveState, bulk: float) -> MotorCommand:
         """Rigid legs on the ground would fight each other with whatever effort rounding errors give them.
@@ -202,15 +200,16 @@ class Drive:
 
     def _servo(self, now: DriveState, cap: float, top: float) -> float:
         """The speed of a drive without gains: up to speed, then braking so as to stop on the target."""
-        goal = self._target_at(self._age - now.dt)
-        error = _between(now.low, goal, now.high) - now.position
-        needed = 4 * abs(error) / _MOVE_SECONDS**2
-        self._acceleration = max(needed, self._acceleration if abs(error) > _SETTLED else _LEAST_ACCELERATION)
-        braking = min(self._acceleration, _BRAKING_FRACTION * cap / now.inertia)
-        speed = approach(error, braking, now.dt)
+        position, rate, _, low, high, inertia, dt, _ = now
+        error = _between(low, self._target_at(self._age - dt), high) - position
+        size = abs(error)
+        needed = 4 * size / _MOVE_SECONDS**2
+        kept = self._acceleration if size > _SETTLED else _LEAST_ACCELERATION
+        acceleration = self._acceleration = needed if needed > kept else kept
+        speed = approach(error, min(acceleration, _BRAKING_FRACTION * cap / inertia), dt)
         if top == math.inf:
-            last = now.rate if self._speed is None else self._speed
-            fastest = max(last * math.copysign(1, speed), 0.0) + self._acceleration * now.dt
+            last = rate if self._speed is None else self._speed
+            fastest = max(last * math.copysign(1, speed), 0.0) + acceleration * dt
             speed = self._speed = _clamp(speed, fastest)
         return _clamp(self._trend + speed, top)
 

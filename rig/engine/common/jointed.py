@@ -118,7 +118,7 @@ class JointedEngine(EngineWrapper):
                 self._dynamic[part.id] = part
         elif isinstance(part, Actuator):
             if part.id in self._drives:
-                self._drives[part.id].actuator = part
+                self._drives[part.id].configure(part)
         elif (joint := self._joints.get(part.id)) and joint.model != part:
             joint.model = part
             self._rebuild(joint)

@@ -235,9 +235,13 @@ class MujocoSolver(ArrayEngine):
     def _find_still(self) -> None:
         """MuJoCo puts nothing to sleep. But a body that has stood still for long need not be watched."""
         poses = self.state[:, :7]
-        has_moved = np.logical_or.reduce(abs(poses - self._places) > _STILL, axis=1)
-        np.copyto(self._places, poses, where=has_moved[:, None])
-        self._last_moved[has_moved] = self._time
+        is_off = abs(poses - self._places) > _STILL
+        if np.count_nonzero(is_off):
+            has_moved = np.logical_or.reduce(is_off, axis=1)
+            np.copyto(self._places, poses, where=has_moved[:, None])
+            self._last_moved[has_moved] = self._time
+        elif not self.awake():
+            return
         self.set_awake(self._can_move & (self._last_moved > self._time - _STILL_SECONDS))
 
     def _in_order(self, a: Collider, b: Collider) -> tuple[Collider, Collider]:

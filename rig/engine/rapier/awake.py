@@ -58,7 +58,7 @@ class AwakeBodies:
 
     def too_fast(self) -> list[str]:
         """The bodies whose speed overflows when it is squared. The solver would silently stop them."""
-        if math.isfinite(self.energies.sum()):
+        if math.isfinite(np.add.reduce(self.energies)):
             return []
         return [body.id for body in self.bodies if not math.isfinite(body.raw.linvel.norm_squared())]
 

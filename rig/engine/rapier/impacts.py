@@ -61,7 +61,7 @@ class Impacts:
         self._awake: Sequence[LiveBody] = ()
         self._rows: dict[LiveBody, int] = {}
         self._raws: list[rp.RigidBody] = []
-        self._mobilities = self._row_levers = np.empty(0)
+        self._least_energies = self._row_levers = np.empty(0)
         self._levels = np.empty(0, np.int8)
         self._is_any_fast = False
         self._velocities: list[rp.Vec3] = []
@@ -79,6 +79,8 @@ class Impacts:
             (self._hollows.add if is_hollow else self._hollows.discard)(collider.handle.index)
             is_ball = isinstance(collider.model.shape, Sphere)
             (self._balls.add if is_ball else self._balls.discard)(collider.handle.index)
+        if self._awake:
+            self._follow(())
         model = body.model
         if model.type == "static":
             return
@@ -88,8 +90,6 @@ class Impacts:
         moment = max(min(principal_axes(model.inertia)[0]), 1e-30)
         is_dynamic = model.type == "dynamic"
         self._mobility[body.id] = 2 * (1 / model.mass + lever**2 / moment) if is_dynamic else math.inf
-        if self._awake:
-            self._follow(())
 
     def forget(self, body: LiveBody) -> None:
         self._follow(())
@@ -99,13 +99,14 @@ class Impacts:
     def before_step(self, awake: Sequence[LiveBody], energies: NDArray[np.float64]) -> None:
         if awake is not self._awake:
             self._follow(awake)
-        levels = ((energies + 1e-300) * self._mobilities >= self._lowest_speed**2 / 4).astype(np.int8)
-        self._is_any_fast = bool(levels.any())
+        is_fast = energies >= self._least_energies
+        levels = is_fast.view(np.int8)
+        self._is_any_fast = bool(np.count_nonzero(is_fast))
         if self._is_any_fast:
             self._velocities, self._spins = list(map(_linvel, self._raws)), list(map(_angvel, self._raws))
             swings = np.fromiter(map(rp.Vec3.norm, self._spins), np.float64) * self._row_levers
-            levels <<= (swings >= self._lowest_speed / 2) | bool(self._hollows)
-        for row in np.flatnonzero(levels != self._levels).tolist():
+            levels <<= True if self._hollows else swings >= self._lowest_speed / 2
+        for row in (levels != self._levels).nonzero()[0].tolist():
             self._report(awake[row], levels[row])
         self._levels = levels
 
@@ -148,7 +149,8 @@ class Impacts:
         self._awake = awake
         self._rows = {body: row for row, body in enumerate(awake)}
         self._raws = [body.raw for body in awake]
-        self._mobilities = np.array([self._mobility[body.id] for body in awake])
+        mobilities = np.array([self._mobility[body.id] for body in awake])
+        self._least_energies = self._lowest_speed**2 / 4 / mobilities
         self._row_levers = np.array([self._levers[body.id] for body in awake])
         self._levels = np.array([fast.get(body, 0) for body in awake], np.int8)
         for body in fast.keys() - self._rows.keys():

@@ -143,7 +143,7 @@ class JointSet:
 
     def update_actuator(self, actuator: Actuator) -> None:
         if (drive := self.drives.get(actuator.id)) and drive.actuator != actuator:
-            drive.actuator = actuator
+            drive.configure(actuator)
             for body in self.by_id[actuator.joint].ends.dynamic_bodies:
                 body.raw.wake_up()
 

@@ -66,6 +66,7 @@ class EnergyGain:
         self._was_excused = np.zeros(len(table.ids), bool)
         # Each body holds an equal share of these, so that groups can unite and lose members.
         self._group_gains, self._group_peaks = np.zeros((2, len(table.ids)))
+        self._is_blank = True  # whether all these are still 0
         self._suspicions: dict[str, Finding] = {}
 
     def after_step(self, pushes: list[ContactPair]) -> None:
@@ -78,7 +79,12 @@ class EnergyGain:
             return
         table = self._table
         self._follow_rows()
-        self._add_up(self._take_excused() | ~table.is_dynamic)
+        excused = self._take_excused() | ~table.is_dynamic
+        if self._is_blank and excused.all():  # as for a robot by itself
+            self._kinetic, self._springs, self._was_excused = table.kinetic, self._spring_energies(), excused
+            return
+        self._is_blank = False
+        self._add_up(excused)
         per_kilogram = _SPEED**2 / 2 + _LIFT * np.linalg.norm(table.gravities, axis=1)
         allowed = _FRACTION * self._group_peaks + self._shared(
             table.masses * per_kilogram * (self._gains > 0)

@@ -7,6 +7,7 @@ Each mechanism gets what it needs itself, so that it neither depends on far bodi
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
+from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -117,7 +118,7 @@ class Mechanism:
         self._linkage = linkage_of(joints)
         self._motors = {joint: sides_of(self._linkage, joint) for joint in joints if joint.has_motor}
         self._is_driven = any(joint.is_driven for joint in joints)
-        self._has_followers = any(joint.leader for joint in joints)
+        self._followers = [joint for joint in joints if joint.leader]
         self.is_changing = self._is_driven  # whether the work that it needs may change
         self._most_work = min(_MOST_WORK, _MECHANISM_BUDGET / len(joints))
         self._most_rate = min(max(_BUDGET // len(joints) // _LEAST_RATE, 1) * _LEAST_RATE, _MOST_RATE)
@@ -127,6 +128,7 @@ class Mechanism:
         self._felt: dict[LiveJoint, float] = {}  # the mobility that the solver sees at each motor
         self._has_new_gears = any(joint.gear for joint in joints)  # their inertia is known after a step
         self._substep = 1 / _LEAST_RATE
+        self._is_untouched = False  # whether it has left its bodies as the last solver step did
         self._still_seconds = 0.0  # how long it has held still, and touched only what is static
         self.rate = _LEAST_RATE  # the substeps that it asks for in a second
         self._raise_rate(self._wobble() * _SUBSTEPS_PER_RADIAN_OF_WOBBLE)
@@ -159,7 +161,7 @@ class Mechanism:
 
     def tune(self, substep: float, allows_multibodies: bool) -> int:
         """Returns the iterations that a substep needs, for the gains and the pose as they are."""
-        self._substep = substep
+        self._substep, self._is_untouched = substep, False
         for joint in self.joints:
             joint.conditions = MotorConditions(substep)
         self._weigh(substep)
@@ -198,7 +200,8 @@ class Mechanism:
     def before_step(self, dirty: Collection[str]) -> None:
         """`dirty` are the bodies that something was done to."""
         if self.meter:
-            self.meter.before_step()  # first, so that it sees a multibody share a kick out
+            # First, so that it sees a multibody share a kick out.
+            self.meter.before_step(self._is_untouched and not dirty)
         is_disturbed = bool(dirty) and any(body.id in dirty for body in self.bodies)
         if is_disturbed:
             self._still_seconds = 0.0
@@ -208,6 +211,7 @@ class Mechanism:
             self._flight.before_step(is_disturbed)
 
     def after_step(self, dt: float) -> None:
+        self._is_untouched = True
         if self._probe is None or self.bodies[0].raw.is_sleeping:
             return
         substep = self._probe.substep()
@@ -220,13 +224,15 @@ class Mechanism:
         for joint in self._motors:
             joint.after_step()
         record = self.meter.after_step() if self.meter else None
-        if record and any(touch.pusher is None or not touch.pusher.raw.is_fixed for touch in record.touches):
-            self._still_seconds = 0.0
+        for touch in record.touches if record and self._still_seconds else ():
+            if touch.pusher is None or not touch.pusher.raw.is_fixed:
+                self._still_seconds = 0.0
         if self._flight:
             self._flight.after_step(record, dt, self._substep)
 
     def after_round(self, seconds: float) -> bool:
         """Returns whether it must be tuned again at once."""
+        self._is_untouched = False
         if self.bodies[0].raw.is_sleeping:
             return False
         for joint in self.joints:
@@ -310,7 +316,7 @@ class Mechanism:
         masses = {body: mass_matrix_about(body, point) for body in self.bodies}
         for joint, sides in self._motors.items():
             moved = [side for side in sides if not side.holds] or [next(s for s in sides if s.bodies)]
-            lumps = [np.sum([masses[body] for body in side.bodies], axis=0) for side in moved]
+            lumps = [reduce(np.add, map(masses.__getitem__, side.bodies)) for side in moved]
             twist, armature = twist_of(joint.ends, point), joint.model.armature
             inertia = inertia_between(twist, lumps) + armature
             bulk = inertia + self._mass * _reach(joint, moved) ** 2 if len(moved) == 2 else None
@@ -343,15 +349,15 @@ class Mechanism:
         return self._trees
 
     def _can_couple_more(self) -> bool:
+        if all(joint.is_coupled for joint in self._followers):
+            return False
         waiting = [*(self._trees or ()), *(multibody.tree for multibody in self.multibodies)]
-        return self._has_followers and any(
-            not joint.is_coupled for tree in waiting for joint in tree.couplable()
-        )
+        return any(not joint.is_coupled for tree in waiting for joint in tree.couplable())
 
     def _wants_multibodies(self) -> bool:
         if self.multibodies or max(map(self._work_for, self._motors), default=0.0) > self._most_work:
             return True
-        if self._has_followers and any(tree.couplable() for tree in self._candidates()):
+        if self._followers and any(tree.couplable() for tree in self._candidates()):
             return True
         # Legs need the friction that comes with shared iterations, or they slowly push against each other.
         if (

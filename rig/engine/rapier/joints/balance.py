@@ -38,6 +38,8 @@ _FRICTION_PASSES = 3
 _NEGLIGIBLE = 1e-6
 #: A contact slides if its friction is this near the most that it can be, and it slips this far in a step (m).
 _SLIDING, _LEAST_SLIP = 0.9, 1e-5
+#: Up to this many bodies, a dense solve is as quick as a sparse one, and needs no import of SciPy.
+_MOST_DENSE_BODIES = 20
 
 Rows = NDArray[np.intp]
 
@@ -52,6 +54,7 @@ class Motions(NamedTuple):
     twists: Floats  # (2, n, 6)
     pulls: Floats  # (n, 3): its weight and any other force
     gains: Floats  # (n, 6): the momentum that joints and contacts gave it
+    sizes: Sequence[int]  # how many rows each step has
 
 
 class Couplings(NamedTuple):
@@ -86,7 +89,7 @@ class Balance:
         self._samples = [sample for record in records for sample in record.samples]
         self._touches = [touch for record in records for touch in record.touches]
         self._motions = motions = _motions(records, links, dt)
-        starts = np.cumsum([0, *(len(record.bodies) for record in records)])
+        starts = np.cumsum([0, *motions.sizes])
         rows = [
             {body: start + n for n, body in enumerate(each.bodies)}
             for each, start in zip(records, starts[:-1], strict=True)
@@ -230,9 +233,8 @@ def _motions(records: Sequence[StepRecord], links: Collection[LiveBody], dt: flo
         np.eye(3) * np.divide(1, masses, out=np.zeros(len(masses)), where=masses > 0)[:, None, None]
     )
     inverses[:, 3:, 3:] = axes[1] @ constants[:, 15:].reshape(-1, 3, 3) @ axes[1].swapaxes(1, 2)
-    return Motions(
-        states[..., :3], axes, centres, inverses, twists, loads[:, :3], gains * (masses > 0)[:, None]
-    )
+    gains, sizes = gains * (masses > 0)[:, None], [len(record.bodies) for record in records]
+    return Motions(states[..., :3], axes, centres, inverses, twists, loads[:, :3], gains, sizes)
 
 
 def _constants(body: LiveBody, is_link: bool) -> list[float]:
@@ -341,9 +343,6 @@ def _gears(
 
 def _least_changes(couplings: Couplings, gears: Gears, motions: Motions) -> tuple[Floats, Floats]:
     """The least changes to the couplings' guesses that explain the motions, and the gears' efforts."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.linalg import splu
-
     # From a coupling's wrench to what each of its two bodies gains by it.
     effects = np.tile(np.eye(6), (len(couplings.bodies), 2, 1, 1))
     effects[..., 3:, :3] = cross_matrix(couplings.arms)
@@ -361,12 +360,23 @@ def _least_changes(couplings: Couplings, gears: Gears, motions: Motions) -> tupl
     columns = np.concatenate([np.tile(each, each.shape[1]).ravel() for _, each in parts])
     diagonal = np.bincount(rows, values * (rows == columns), count)
     values = np.concatenate([values, _NOTHING * diagonal + _NOTHING**1.5])
-    indices = tuple(np.concatenate([each, np.arange(count)]) for each in (rows, columns))
-    solved = splu(coo_array((values, indices), (count, count)).tocsc()).solve(
-        motions.gains.ravel() - explained
-    )
+    rows, columns = (np.concatenate([each, np.arange(count)]) for each in (rows, columns))
+    solved = _solved(values, rows, columns, motions.gains.ravel() - explained, motions.sizes)
     efforts = gears.freedoms * np.einsum("ni,ni->n", geared, solved[gear_places])
     return np.einsum("nij,nj->ni", freed, solved[places]), efforts
+
+
+def _solved(values: Floats, rows: Rows, columns: Rows, wanted: Floats, sizes: Sequence[int]) -> Floats:
+    """For a matrix of these entries. It has one block for each step, of the bodies that `sizes` counts."""
+    size = 6 * sizes[0]
+    if sizes[0] > _MOST_DENSE_BODIES or len(set(sizes)) > 1:
+        from scipy.sparse import coo_array
+        from scipy.sparse.linalg import splu
+
+        return np.asarray(splu(coo_array((values, (rows, columns))).tocsc()).solve(wanted))
+    count = size * len(sizes)  # without the world, which nothing moves
+    blocks = np.bincount(rows * size + columns % size, values)[: count * size].reshape(-1, size, size)
+    return np.append(np.linalg.solve(blocks, wanted[:count].reshape(-1, size, 1)), np.zeros(6))
 
 
 def _cut_friction(guesses: Floats, freedoms: Floats, changes: Floats, bounds: Floats) -> bool:

@@ -53,6 +53,9 @@ class JointSample(NamedTuple):
     coupled_to: "LiveJoint | None" = None  # a leader that passes it an effort which nothing reports
 
 
+_IDLE = JointSample(0.0, math.inf, 0.0, False, ())
+
+
 class LiveJoint:
     def __init__(self, world: rp.PhysicsWorld, joint: Joint, ends: Ends) -> None:
         self.id = joint.id
@@ -322,6 +325,8 @@ class LiveJoint:
         self.efforts.append(self._reported_effort())
 
     def sample(self, with_reactions: bool) -> JointSample:
+        if self.is_link and self.model.kind == "fixed":
+            return _IDLE
         total = self._carried + (self.gear.effort if self.gear else 0.0)
         for motor in self._motors:
             if motor is not self._damper:

@@ -31,8 +31,8 @@ class ImpulseMeter:
     def begin_scene_step(self) -> None:
         self._is_stale = True  # but a mechanism that sleeps keeps its last efforts
 
-    def before_step(self) -> None:
-        self._recorder.before_step()
+    def before_step(self, is_untouched: bool) -> None:
+        self._recorder.before_step(is_untouched)
 
     def after_step(self) -> StepRecord | None:
         if record := self._recorder.after_step():

@@ -48,6 +48,7 @@ Load = tuple[rp.Vec3, rp.Vec3, float, float]
 
 motion_of: Callable[[rp.RigidBody], Motion] = attrgetter("translation", "rotation", "linvel", "angvel")
 load_of: Callable[[rp.RigidBody], Load] = attrgetter("user_force", "user_torque", "gravity_scale", "mass")
+_raw: Callable[[LiveBody], rp.RigidBody] = attrgetter("raw")
 
 
 class StepRecord(NamedTuple):
@@ -84,11 +85,16 @@ class StepRecorder:
         self._bodies = self._ends
         self._before: list[Motion] = []
         self._loads: list[Load] = []
+        self._last: StepRecord | None = None
         self._is_at_rest = False
         self._overlaps: dict[tuple[LiveCollider, LiveCollider], float] | None = None  # with their depths
 
-    def before_step(self) -> None:
+    def before_step(self, is_untouched: bool = False) -> None:
+        """`is_untouched` says that nothing has been done to any body since the solver's last step."""
         if self._is_at_rest and self._first.is_sleeping:
+            return
+        if is_untouched and self._last and self._last.bodies == self._bodies:
+            self._before = self._last.after
             return
         self._is_at_rest = self._first.is_sleeping
         present = self._collision.live_bodies
@@ -98,6 +104,7 @@ class StepRecorder:
 
     def after_step(self) -> StepRecord | None:
         """Nothing happens to a mechanism that sleeps."""
+        self._last = None
         if self._first.is_sleeping:
             return None
         self._is_at_rest = False
@@ -105,14 +112,14 @@ class StepRecorder:
         touches = list(touches_of(self._collision, bodies)) if self._counters.solver.ncontacts else []
         if self._can_break:
             touches = self._with_overlaps_marked(touches)
-        after = [motion_of(body.raw) for body in bodies]
+        after = list(map(motion_of, map(_raw, bodies)))
         touched = (each.pusher for each in touches if each.pushed in self._own)
         loose = [body for body in touched if body and body.raw.is_dynamic and not self._is_jointed(body)]
-        self._bodies = list(dict.fromkeys([*self._ends, *loose]))
+        self._bodies = list(dict.fromkeys([*self._ends, *loose])) if loose else self._ends
         samples = [joint.sample(self._can_break) for joint in self._joints]
-        return StepRecord(
-            bodies, self._before, after, self._loads, self._collision.raw.gravity, samples, touches
-        )
+        gravity = self._collision.raw.gravity
+        self._last = StepRecord(bodies, self._before, after, self._loads, gravity, samples, touches)
+        return self._last
 
     def _with_overlaps_marked(self, touches: list[Touch]) -> list[Touch]:
         world = self._collision.raw
