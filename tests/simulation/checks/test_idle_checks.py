@@ -84,5 +84,5 @@ def test_a_fast_ball_that_bounces_has_touched(start, restitution):
 
 
 def test_poses_are_read_as_rapier_writes_them():
-    (numbers,) = travel._as_numbers([rp.Isometry3((1, 2, 3), (0.6, 0, 0, 0.8))])
-    assert [*numbers["position"], *numbers["rotation"]] == pytest.approx([1, 2, 3, 0.6, 0, 0, 0.8])
+    (numbers,) = travel.as_numbers([rp.Isometry3((1, 2, 3), (0.6, 0, 0, 0.8))])
+    assert numbers.tolist() == pytest.approx([0.6, 0, 0, 0.8, 1, 2, 3])
