@@ -6,13 +6,14 @@ most pairs come out right, and the contacts of the other pairs are corrected onc
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import mujoco
 import numpy as np
 
 from rig.engine.common.states import ArrayEngine
 from rig.engine.mujoco.settings import Options, settings_of
+from rig.geometry.arrays import Floats, Ints
 from rig.model.colliders import Collider
 from rig.model.hosts import Host
 from rig.model.surfaces import Surface, contact_between
@@ -20,6 +21,15 @@ from rig.model.surfaces import Surface, contact_between
 _BITS = 31
 #: MuJoCo raises any friction to a tenth of this.
 _SAME_FRICTION = 1e-4
+
+
+class _Faults(NamedTuple):
+    """Among the contacts that MuJoCo has found."""
+
+    wrong: Ints
+    frictions: Floats  # that those should have, as with `dims`
+    dims: Ints
+    false: Ints  # the wrong ones whose geoms should not meet at all
 
 
 class PairRules:
@@ -53,6 +63,8 @@ class PairRules:
             each: n for n, each in enumerate(dict.fromkeys(each.surface for each in world.colliders.values()))
         }
         self._frictions = np.full((len(self._surfaces),) * 2, np.nan)  # filled in as pairs meet
+        self._examined = b""  # the geoms of the contacts that have `_faults`
+        self._faults: _Faults | None = None
         self._may_differ = len(common) > 1 or options.is_native
         self.needs_correction = self._may_differ or self._shares_bits
 
@@ -88,26 +100,16 @@ class PairRules:
         """Returns the pairs of geoms that are wrong and cannot be corrected."""
         contact = data.contact
         geoms = contact.geom
-        first, second = self._geom_surfaces[geoms].T
-        wanted = self._frictions[first, second]
-        is_wrong = ~(abs(contact.friction[:, 0] * (contact.dim > 1) - wanted) < _SAME_FRICTION)
-        is_false = ~self._meets[tuple(self._geom_filters[geoms].T)] if self._shares_bits else None
-        if is_false is not None:
-            is_wrong |= is_false
-        if not is_wrong.any():
+        if (key := geoms.tobytes()) != self._examined:  # the same geoms mostly touch for many substeps
+            self._examined, self._faults = key, self._faults_of(contact)
+        if self._faults is None:
             return []
-        if (is_new := np.isnan(wanted)).any():
-            surfaces = list(self._surfaces)
-            for a, b in set(zip(first[is_new].tolist(), second[is_new].tolist(), strict=True)):
-                self._frictions[a, b] = self._friction(surfaces[a], surfaces[b])
-            return self.correct(model, data)
+        wrong, frictions, dims, false = self._faults
         if not self._options.can_edit_constraints:
-            return [(a, b) for a, b in geoms[is_wrong].tolist()]
-        wanted = wanted[is_wrong]
-        contact.friction[is_wrong, :2] = np.maximum(wanted, mujoco.mjMINMU)[:, None]
-        contact.dim[is_wrong] = np.where(wanted > 0, np.maximum(contact.dim[is_wrong], 3), 1)
-        if is_false is not None:
-            contact.exclude[is_false], contact.efc_address[is_false] = 1, -1
+            return [(a, b) for a, b in geoms[wrong].tolist()]
+        contact.friction[wrong, :2], contact.dim[wrong] = frictions, dims
+        if len(false):
+            contact.exclude[false], contact.efc_address[false] = 1, -1
         for stage in (
             mujoco.mj_makeConstraint,
             mujoco.mj_island,
@@ -116,6 +118,22 @@ class PairRules:
         ):
             stage(model, data)
         return []
+
+    def _faults_of(self, contact: Any) -> _Faults | None:
+        first, second = self._geom_surfaces[contact.geom].T
+        if (is_new := np.isnan(self._frictions[first, second])).any():
+            surfaces = list(self._surfaces)
+            for a, b in set(zip(first[is_new].tolist(), second[is_new].tolist(), strict=True)):
+                self._frictions[a, b] = self._friction(surfaces[a], surfaces[b])
+        wanted = self._frictions[first, second]
+        is_false = ~self._meets[tuple(self._geom_filters[contact.geom].T)] & self._shares_bits
+        is_right = abs(contact.friction[:, 0] * (contact.dim > 1) - wanted) < _SAME_FRICTION
+        wrong = np.flatnonzero(is_false | ~is_right)
+        if not len(wrong):
+            return None
+        dims = np.where(wanted[wrong] > 0, np.maximum(contact.dim[wrong], 3), 1)
+        frictions = np.maximum(wanted[wrong], mujoco.mjMINMU)[:, None]
+        return _Faults(wrong, frictions, dims, np.flatnonzero(is_false))
 
     def _friction(self, a: Surface, b: Surface) -> float:
         return contact_between(a, b, self._host).friction

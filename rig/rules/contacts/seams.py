@@ -19,7 +19,7 @@ from rig.model.surfaces import contact_between
 from rig.rules.rule import Problem, about_part, rule
 
 #: Two tops are flush up to the first difference in height (m). Above the second, it is an intended step.
-_FLUSH, _HIGHEST_LIP = 1e-4, 0.03
+_FLUSH, HIGHEST_LIP = 1e-4, 0.03
 #: A body is followed this far (m) if nothing says where it stops.
 _FARTHEST = 100.0
 _FAST = 1000.0  # m/s
@@ -127,7 +127,7 @@ class _Floors:
         way, rise = velocity[:2], max(velocity[2], 0) ** 2 / (2 * length(model.gravity))
         if box[0, 2] + rise - level > height or not self._is_flat(start):
             return  # it is in flight, and where it lands is not known
-        tiles = np.flatnonzero(collides & (np.abs(boxes[:, 1, 2] - level) <= min(_HIGHEST_LIP, height / 4)))
+        tiles = np.flatnonzero(collides & (np.abs(boxes[:, 1, 2] - level) <= min(HIGHEST_LIP, height / 4)))
         if not way.any():
             order = tiles[meeting(grown(boxes[start][None], RESTING_GAP), boxes[tiles])[1]]
         else:

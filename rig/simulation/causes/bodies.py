@@ -11,6 +11,7 @@ from rig.geometry.shapes import Convex
 from rig.geometry.vectors import dot, length, reject, scaled, sub
 from rig.model.colliders import Collider
 from rig.model.units import UNITS
+from rig.rules.contacts.seams import HIGHEST_LIP
 from rig.simulation.causes.case import CheckCase, at_time
 from rig.simulation.causes.evidence import SeenContact
 from rig.simulation.causes.friction import friction_remedy, friction_text
@@ -36,8 +37,8 @@ _DRAGS = (0, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99
 _EARTH = 9.81
 #: Bodies of this size (m), or of this, were most likely written in another unit.
 _HUGE, _TINY = 15.0, 0.005
-#: A tile is flush with the floor before it within the first height (m), and has a lip up to the second.
-_FLUSH, _LIP = 0.001, 0.03
+#: A tile is flush with the floor before it within this height (m).
+_FLUSH = 0.001
 #: Only so many phases and meetings are tried, from each end of the run.
 _MOST_TRIED = 3
 
@@ -113,7 +114,7 @@ def _solid(case: CheckCase, need: Need, number: int, other: Collider) -> Cause |
     if phase.support and abs(rise) < _FLUSH:
         message = f'{when} {case.name} caught on the seam between "{phase.support.other.id}" and "{other.id}"'
         return Cause(other.id, message, "make that floor one box or one hull", snapshot.time)
-    if phase.support and 0 < rise < _LIP:
+    if phase.support and 0 < rise < HIGHEST_LIP:
         height, floor = case.stage.model.unit.length_text(round(rise, 4)), phase.support.other.id
         message = f'{when} {case.name} caught on the edge of "{other.id}", which is {height} above "{floor}"'
         return Cause(other.id, message, "make the two level, as one box or one hull", snapshot.time)
@@ -133,7 +134,7 @@ def _rise(other: Collider, floor: SeenContact) -> float:
 
 def _is_tripped(case: CheckCase, number: int, rise: float) -> bool:
     """Whether it met the next tile of its floor with a blow."""
-    return -_FLUSH < rise < _LIP and any(case.snapshots[number].strikes(case.stage))
+    return -_FLUSH < rise < HIGHEST_LIP and any(case.snapshots[number].strikes(case.stage))
 
 
 def _would_pass(case: CheckCase, need: Need, phase: Phase, laws: Laws, *passed: str) -> bool:
