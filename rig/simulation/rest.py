@@ -1,11 +1,12 @@
 """Since when each body has been at rest."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 
 from rig.document.entity import Fields
+from rig.geometry.arrays import Flags
 from rig.geometry.inertia import principal_axes
 from rig.geometry.vectors import length
 from rig.model.bodies import Body
@@ -17,6 +18,8 @@ from rig.simulation.system import System
 REST_SPEED = 0.05  # m/s
 REST_SPIN = math.radians(5)  # per second
 REST_SECONDS = 0.5
+#: Takes the squares in a velocity and a spin to the squares of their sizes over those limits.
+_OVER_LIMITS = np.repeat(np.diag([REST_SPEED**-2, REST_SPIN**-2]), 3, axis=0)
 
 
 class Rest(System):
@@ -62,16 +65,24 @@ class Rest(System):
             self._low, self._high = np.array([self._limits[id] for id in awake]).reshape(-1, 2).T
         if not awake:
             return
-        energies = self._stage.engine.kinetic_energies()
-        is_moving = energies > self._high
-        for row in ((energies >= self._low) & ~is_moving).nonzero()[0].tolist():
-            is_moving[row] = self.is_fast(awake[row])
+        is_moving = self._are_fast(awake)
         for row in (is_moving != self._is_moving).nonzero()[0].tolist():
             if is_moving[row]:
                 self._moving.add(awake[row])
             else:
                 self._stop(awake[row], step_start)
         self._is_moving = is_moving
+
+    def _are_fast(self, awake: Sequence[str]) -> Flags:
+        engine = self._stage.engine
+        if self._stage.collision.is_copy:  # such an engine has all its velocities in one array
+            squares = np.square(engine.states(awake)[:, 7:]) @ _OVER_LIMITS
+            return np.asarray(np.maximum(squares[:, 0], squares[:, 1]) >= 1)
+        energies = engine.kinetic_energies()
+        is_fast = energies > self._high
+        for row in ((energies >= self._low) & ~is_fast).nonzero()[0].tolist():
+            is_fast[row] = self.is_fast(awake[row])
+        return is_fast
 
     def _stop(self, id: str, time: float) -> None:
         self._moving.remove(id)

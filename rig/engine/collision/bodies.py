@@ -42,10 +42,6 @@ class LiveBody:
         return [collider for collider in self.colliders if not collider.model.sensor]
 
     @property
-    def isometry(self) -> rp.Isometry3:
-        return self.raw.position
-
-    @property
     def pose(self) -> Pose:
         return from_isometry(self.raw.position)
 

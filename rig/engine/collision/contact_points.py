@@ -1,13 +1,12 @@
 """Where the colliders of a body touch others, in a Rapier world that is being stepped."""
 
 from functools import reduce
-from typing import cast
 
 import rapier3d as rp
 
 from rig.engine.collision.bodies import ColliderIndex, LiveBody
 from rig.engine.protocol import ContactPoint
-from rig.geometry.vectors import add, scaled
+from rig.geometry.vectors import add, dot, scaled, sub
 
 #: Rapier also keeps contacts that it only expects. Those with a wider gap than this (m) must press to count.
 _TOUCHING_GAP = 1e-3
@@ -52,7 +51,7 @@ def depth_of(world: rp.PhysicsWorld, pair: rp.ContactPair) -> float:
                 (first.transform_point(each.local_p1), second.transform_point(each.local_p2))
                 for each in manifold.points
             ]
-        normal = data.normal.to_tuple()  # the bindings take a tuple faster than their own vector
+        normal = data.normal.to_tuple()  # which is quicker to work with than the bindings' vector
         for p, q in ends:
-            deepest = max(deepest, cast(rp.Vec3, p - q).dot(normal))
+            deepest = max(deepest, dot(sub(p.to_tuple(), q.to_tuple()), normal))
     return deepest

@@ -1,17 +1,19 @@
 """Finds bodies whose centre goes into a solid on one side and out of it on the other."""
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator
-from typing import NamedTuple, cast
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
+import numpy as np
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.engine.collision.conversions import guarded, is_from_behind, query_groups, to_shape
 from rig.engine.collision.proximity import Probe
+from rig.engine.collision.travel import Numbers, as_numbers, moves_and_turns
 from rig.engine.collision.world import CollisionWorld
 from rig.geometry.shapes import Convex, Decomposed, Shape
-from rig.geometry.vectors import ZERO, Vec3
+from rig.geometry.vectors import ZERO, Vec3, length, sub
 from rig.model.colliders import Collider, heeds
 
 #: The cosine below which a way out is on the far side from the way in.
@@ -42,6 +44,19 @@ class _Entry(NamedTuple):
     speed: float
 
 
+class _Poses(NamedTuple):
+    """Of the bodies that were followed at one look."""
+
+    rows: Mapping[LiveBody, int]
+    numbers: Numbers
+
+    def of(self, body: LiveBody) -> rp.Isometry3 | None:
+        if body not in self.rows:
+            return None
+        i, j, k, w, x, y, z = self.numbers[self.rows[body]].tolist()
+        return rp.Isometry3((x, y, z), (i, j, k, w))
+
+
 class CrossingTracker:
     """Follows the bodies that it is given, from one look to the next."""
 
@@ -49,8 +64,8 @@ class CrossingTracker:
         self._world = world
         self._may_pass = may_pass
         self._cores: dict[LiveBody, _Core | None] = {}
-        self._poses: dict[LiveBody, rp.Isometry3] = {}
-        self._before: dict[LiveBody, rp.Isometry3] = {}
+        self._list(())
+        self._poses = self._before = _Poses({}, as_numbers([]))
         self._entries: dict[tuple[LiveBody, LiveCollider], _Entry] = {}
         self._probes: dict[Shape, Probe] = {}
         self._jumped: Collection[str] = ()
@@ -58,39 +73,61 @@ class CrossingTracker:
     def forget(self) -> None:
         """To be called when entities have gone, or filters have changed."""
         self._cores.clear()
+        self._list(())
         bodies, colliders = self._world.live_bodies, self._world.live_colliders
         self._entries = {k: v for k, v in self._entries.items() if k[0].id in bodies and k[1].id in colliders}
 
     def look(
-        self, ids: Iterable[str], deep: Collection[str], jumped: Collection[str], *, widely: bool
+        self, ids: Sequence[str], deep: Collection[str], jumped: Collection[str], *, widely: bool
     ) -> list[Crossing]:
         """After each step. A slow body is examined only if it is `deep` in something.
 
         `widely` also finds what a fast body passes over, at a higher cost.
         """
-        bodies = map(self._world.live_bodies.__getitem__, ids)
-        self._before, self._poses = self._poses, {body: body.isometry for body in bodies}
+        if ids != self._ids:
+            self._list(ids)
+        self._before, self._poses = self._poses, _Poses(self._rows, self._world.poses_of(self._ids))
         self._jumped = jumped
         with guarded():
-            for body, pose in self._poses.items():
-                start, core = self._before.get(body), self._core(body)
-                if start is None or core is None or body.id in jumped:
-                    continue
-                was, now = start.transform_point(core.in_body), pose.transform_point(core.in_body)
-                if math.dist(was.to_tuple(), now.to_tuple()) > core.slow or body.id in deep:
-                    for mover, solid in self._suspects(body, core, start, widely):
+            for body in self._maybe_fast(deep):
+                start, core = self._before.of(body), self._core(body)
+                if start and core and body.id not in jumped:
+                    for mover, solid in self._suspects(body, core, start, body.id in deep, widely):
                         self._enter(mover, solid)
             return [found for pair in list(self._entries) if (found := self._leave(*pair))]
 
+    def _list(self, ids: Sequence[str]) -> None:
+        self._ids = ids
+        self._bodies = [self._world.live_bodies[id] for id in ids]
+        self._rows = {body: row for row, body in enumerate(self._bodies)}
+        cores = map(self._core, self._bodies)
+        sizes = [(length(core.in_body), core.slow) if core else (0.0, math.inf) for core in cores]
+        self._levers, self._slow = np.reshape(sizes, (-1, 2)).T
+
+    def _maybe_fast(self, deep: Collection[str]) -> list[LiveBody]:
+        """Those whose core may have moved too far to be slow, and the deep ones."""
+        (rows, starts), ends = self._before, self._poses.numbers
+        if not (rows and self._rows):
+            return []
+        if rows is not self._rows:
+            starts = starts[[rows.get(body, 0) for body in self._bodies]]
+        shifts, turns = moves_and_turns(starts, ends)
+        is_fast = shifts + turns * self._levers > self._slow
+        if deep:
+            is_fast |= [id in deep for id in self._ids]
+        return [self._bodies[row] for row in is_fast.nonzero()[0].tolist()]
+
     def _suspects(
-        self, body: LiveBody, core: _Core, start: rp.Isometry3, widely: bool
+        self, body: LiveBody, core: _Core, start: rp.Isometry3, is_deep: bool, widely: bool
     ) -> Iterator[tuple[LiveBody, LiveCollider]]:
         world = self._world
-        origin = start.transform_point(core.collider.local.apply(core.point))
-        move = cast(rp.Vec3, core.collider.raw.position.transform_point(core.point) - origin)
-        travel = move.norm()
+        origin = start.transform_point(core.in_body).to_tuple()
+        move = sub(core.collider.raw.position.transform_point(core.point).to_tuple(), origin)
+        travel = length(move)
+        if travel <= core.slow and not is_deep:
+            return
         if travel and body.model.type == "dynamic":
-            hit = world.queries().cast_ray(rp.Ray(origin.to_tuple(), move.to_tuple()), 1.0, True, core.filter)
+            hit = world.queries().cast_ray(rp.Ray(origin, move), 1.0, True, core.filter)
             if hit and hit[0].index in world.collider_at:
                 yield body, world.collider_at[hit[0].index]
         if widely and travel > core.collider.model.shape.half_size:
@@ -150,7 +187,7 @@ class CrossingTracker:
         body = collider.body
         if body.model.type == "static" or body.id in self._jumped:
             return collider.raw.position
-        pose = self._before.get(body) or body.raw.predict_position_using_velocity(-rewind)
+        pose = self._before.of(body) or body.raw.predict_position_using_velocity(-rewind)
         earlier: rp.Isometry3 = pose * body.raw.position.inverse() * collider.raw.position
         return earlier
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Collection
 from typing import Any, cast
 
+import numpy as np
 import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
@@ -17,6 +18,9 @@ from rig.model.colliders import Collider
 from rig.model.joints import Actuator, Joint
 from rig.model.model import Model
 
+#: From a row of `Engine.states` to one of `as_numbers`.
+_POSE_COLUMNS = np.array([3, 4, 5, 6, 0, 1, 2])
+
 
 def with_collision_world(engine: Engine, model: Model, step_seconds: float) -> tuple[Engine, CollisionWorld]:
     """Takes an engine that has just been built from `model`. From here on, use the one that is returned."""
@@ -27,10 +31,9 @@ def with_collision_world(engine: Engine, model: Model, step_seconds: float) -> t
 class _LateBody(LiveBody):
     """Takes its state from the engine only when it is looked at. In a crowd, most never are."""
 
-    __slots__ = ("_raw", "catch_up", "newer_pose")
+    __slots__ = ("_raw", "catch_up")
     _raw: rp.RigidBody
     catch_up: Callable[[str], None]
-    newer_pose: Callable[[str], Pose | None]
 
     @property
     def raw(self) -> rp.RigidBody:
@@ -40,12 +43,6 @@ class _LateBody(LiveBody):
     @raw.setter
     def raw(self, raw: rp.RigidBody) -> None:
         self._raw = raw
-
-    @property
-    def isometry(self) -> rp.Isometry3:
-        """Without moving its colliders."""
-        pose = self.newer_pose(self.id)
-        return to_isometry(pose) if pose else self._raw.position
 
     def take_state(self, state: list[float]) -> None:
         x, y, z, i, j, k, w, vx, vy, vz, wx, wy, wz = state
@@ -85,6 +82,7 @@ class FollowedEngine(EngineWrapper):
         self._behind: dict[str, None] = {}  # the bodies that have moved since they were copied
         collision.is_copy = True
         collision.catch_up = lambda: self._copy_states(list(self._behind))
+        collision.poses_of = lambda ids: engine.states(ids).take(_POSE_COLUMNS, axis=1)
         set_threads(collision.raw, 1)  # it only answers queries
         self._add_bodies(model)
 
@@ -152,7 +150,7 @@ class FollowedEngine(EngineWrapper):
                 is_fixed = each.type == "static" or each.id in model.pinned
                 builder = rp.RigidBody.fixed() if is_fixed else rp.RigidBody.dynamic()
                 body = _LateBody(self._collision.raw, each, builder)
-                body.catch_up, body.newer_pose = self._catch_up, self._newer_pose
+                body.catch_up = self._catch_up
                 self._collision.add(body, model, _LateCollider)
                 if not is_fixed:
                     self._collision.update_body(each)
@@ -160,9 +158,6 @@ class FollowedEngine(EngineWrapper):
     def _catch_up(self, id: str) -> None:
         if id in self._behind:
             self._copy_states([id])
-
-    def _newer_pose(self, id: str) -> Pose | None:
-        return self._engine.pose(id) if id in self._behind else None
 
     def _copy_states(self, ids: list[str]) -> None:
         for id, state in zip(ids, self._engine.states(ids).tolist(), strict=True):

@@ -11,7 +11,7 @@ from rig.geometry.arrays import Floats
 from rig.geometry.bounds import lever_of
 
 Poses = dict[LiveCollider, rp.Isometry3]
-Numbers = NDArray[np.float32]
+Numbers = NDArray[np.floating]
 
 #: What `Isometry3.to_bytes` writes. No other way to read a pose is nearly as quick.
 _POSE = np.dtype([("header", "V8"), ("numbers", "<f4", 7)])

@@ -1,6 +1,6 @@
 """The bodies and colliders of a run, and the questions about them that mean the same on every engine."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from operator import attrgetter
 from typing import NamedTuple
@@ -10,6 +10,7 @@ import rapier3d as rp
 from rig.engine.collision.bodies import LiveBody, LiveCollider, found_by
 from rig.engine.collision.conversions import guarded, is_from_behind, to_isometry, to_shape
 from rig.engine.collision.sensors import Sensors
+from rig.engine.collision.travel import Numbers, as_numbers
 from rig.engine.protocol import EngineEvent
 from rig.geometry.shapes import Shape
 from rig.geometry.vectors import Pose, Vec3, add, dot, length, scaled
@@ -29,6 +30,10 @@ class RayHit(NamedTuple):
     distance: float
     point: Vec3
     normal: Vec3  # faces the ray's origin
+
+
+def _poses_of(bodies: Mapping[str, LiveBody], ids: Sequence[str]) -> Numbers:
+    return as_numbers([bodies[id].raw.position for id in ids])
 
 
 class CollisionWorld:
@@ -67,6 +72,8 @@ class CollisionWorld:
         self.is_dirty = True  # whether something has changed that the queries do not know of
         #: Copies the poses of an engine that has a world of its own. That waits until somebody asks.
         self.catch_up: Callable[[], None] = lambda: None
+        #: Of some bodies, in the form of `as_numbers`. An engine with a world of its own gives them uncopied.
+        self.poses_of: Callable[[Sequence[str]], Numbers] = partial(_poses_of, self.live_bodies)
         #: The pairs that struck each other in the last step of an engine whose contacts are not in `raw`.
         self.struck: set[frozenset[str | None]] = set()
 

@@ -47,6 +47,7 @@ class ArrayEngine:
         self._masses, self._centres, self._inertias = np.zeros(0), np.zeros((0, 3)), np.zeros((0, 3, 3))
         self._is_dynamic = np.zeros(0, bool)
         self._awake: tuple[str, ...] | None = None
+        self._awake_rows = np.zeros(0, np.intp)
         self._unexpressed: dict[Unexpressed, None] = {}
         self._finds_impacts = True
         ArrayEngine.add(self, model)
@@ -251,13 +252,14 @@ class ArrayEngine:
 
     def awake(self) -> tuple[str, ...]:
         if self._awake is None:
-            self._awake = tuple(map(self.rows.ids.__getitem__, np.flatnonzero(self.is_awake).tolist()))
+            self._awake_rows = np.flatnonzero(self.is_awake)
+            self._awake = tuple(map(self.rows.ids.__getitem__, self._awake_rows.tolist()))
         return self._awake
 
     def kinetic_energies(self) -> Floats:
         if not self.awake():
             return np.zeros(0)
-        rows = self.is_awake.nonzero()[0]
+        rows = self._awake_rows
         state = self.state.take(rows, 0)
         spin, velocity = rotated(state[:, ROTATION] * _CONJUGATE, state[:, SPIN]), state[:, VELOCITY]
         turning = (spin[:, None] @ self._inertias.take(rows, 0) @ spin[:, :, None]).ravel()
@@ -275,6 +277,8 @@ class ArrayEngine:
         return centres
 
     def _rows_of(self, ids: Sequence[str]) -> np.ndarray:
+        if ids is self._awake:
+            return self._awake_rows
         return np.fromiter(map(self.rows.__getitem__, ids), np.intp, len(ids))
 
     def _center_of_mass(self, id: str) -> Vec3:
