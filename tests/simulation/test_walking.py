@@ -5,7 +5,7 @@ from pytest import approx
 
 import rig
 from rig.engine.collision.characters import CharacterController
-from tests.scenes import G, block_mesh, box, entity, floor, scene, sphere, turn
+from tests.scenes import G, block_mesh, box, capsule, entity, floor, scene, sphere, turn
 
 #: How far a character may stand clear of things.
 CLEAR = 0.01
@@ -253,6 +253,12 @@ def test_a_walk_past_another_character_is_the_one_that_casts_find(monkeypatch, s
         return end_of(floor(), other, hero(EAST, stepHeight=0.3), seconds=1.5)
 
     on_top = walk()
-    monkeypatch.setattr(CharacterController, "stays_on_top", lambda *_: False)
+    for shortcut in ("is_in_the_open", "stays_on_top"):
+        monkeypatch.setattr(CharacterController, shortcut, lambda *_: False)
     assert on_top[0] > 2
     assert on_top == approx(walk(), abs=1e-3)
+
+
+def test_a_log_stops_a_walk_far_from_its_centre():
+    log = entity("log", [2, 0.9, 3], rotation=turn("x", 90), collider=capsule(0.2, 8))
+    assert end_of(floor(), log, hero(EAST), seconds=2)[0] == approx(2 - 0.2 - 0.3, abs=CLEAR)

@@ -139,7 +139,18 @@ class CharacterController:
         bounds = self._surroundings.bounds(position, reach)
         if not self._world.queries().test_aabb(bounds, top.other_solids):
             return True
-        return self._surroundings.solids(bounds) == [top.floor]
+        near = self._surroundings.solids(bounds)
+        return all(each is top.floor or self._is_out_of_reach(each, position, reach) for each in near)
+
+    def _is_out_of_reach(self, other: LiveCollider, position: Vec3, reach: float) -> bool:
+        """Seen from above, the bounds of two round shapes meet well before the shapes do."""
+        shape = other.model.shape
+        if not isinstance(shape, Sphere | Capsule):
+            return False
+        centre, axis = _centre_and_axis(other)
+        lean = shape.half_segment * length(reject(axis, self._up)) if isinstance(shape, Capsule) else 0.0
+        apart = length(reject(sub(centre, position), self._up))
+        return apart > self._character.capsule.radius + reach + shape.radius + lean
 
     def stays_on_top(self, position: Vec3, ground: str) -> bool:
         """Whether it stands on the level top of a static box, with only other characters near.
@@ -373,12 +384,17 @@ class CharacterController:
         point, normal = hit.witness1.to_tuple(), normalized(hit.normal1.to_tuple())
         if isinstance(shape := collider.model.shape, Sphere | Capsule):
             # Between two round shapes the normal can be exact, so that a square meeting stays square.
-            own, other = add(position, scaled(direction, hit.time_of_impact)), collider.raw.position
-            theirs = shape, other.translation.to_tuple(), other.transform_vector(Y_AXIS).to_tuple()
+            own = add(position, scaled(direction, hit.time_of_impact))
+            theirs = shape, *_centre_and_axis(collider)
             ours = _on_axis(self._character.capsule, own, self._up, _on_axis(*theirs, point))
             apart = sub(ours, _on_axis(*theirs, ours))
             normal = normalized(apart) if length(apart) > shape.radius else normal
         return hit.time_of_impact, CharacterHit(collider.id, collider.body.id, point, normal)
+
+
+def _centre_and_axis(collider: LiveCollider) -> tuple[Vec3, Vec3]:
+    pose = collider.raw.position
+    return pose.translation.to_tuple(), pose.transform_vector(Y_AXIS).to_tuple()
 
 
 def _on_axis(shape: Sphere | Capsule, centre: Vec3, axis: Vec3, point: Vec3) -> Vec3:
