@@ -141,6 +141,8 @@ class CrossingTracker:
         can_enter = body.model.type == "dynamic" and not solid.model.sensor and not solid.is_proxy
         if core is None or not can_enter or (body, solid) in self._entries:
             return
+        if self._world.excludes(core.collider.model, solid.model):  # as the links of a robot often do
+            return
         # A body that was not followed may have come at its speed, or have just been knocked to it.
         if (entry := self._entry(core, solid, self._world.step_seconds)) and self._entry(core, solid, 0.0):
             self._entries[body, solid] = entry
