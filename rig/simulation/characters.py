@@ -388,7 +388,7 @@ class _LiveCharacter:
         return self._fall(position, gravity, dt)
 
     def _stand(self, position: Vec3, depth: float) -> Vec3:
-        if self.ground and self.controller.stays_on_top(position, self.ground.collider):
+        if self.ground and self.controller.stays_on_top(position, self.ground):
             self.flight = ZERO
             return position
         landing = self.controller.settle(position, depth)

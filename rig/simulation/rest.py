@@ -23,7 +23,7 @@ _OVER_LIMITS = np.repeat(np.diag([REST_SPEED**-2, REST_SPIN**-2]), 3, axis=0)
 
 
 class Rest(System):
-    """Kinetic energy, which is cheap to read, settles the question for all but a few bodies."""
+    """Rapier gives velocities one by one. Kinetic energy is cheaper, and settles all but a few bodies."""
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage

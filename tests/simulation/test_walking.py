@@ -262,3 +262,37 @@ def test_a_walk_past_another_character_is_the_one_that_casts_find(monkeypatch, s
 def test_a_log_stops_a_walk_far_from_its_centre():
     log = entity("log", [2, 0.9, 3], rotation=turn("x", 90), collider=capsule(0.2, 8))
     assert end_of(floor(), log, hero(EAST), seconds=2)[0] == approx(2 - 0.2 - 0.3, abs=CLEAR)
+
+
+def walker(id, position, velocity, radius=0.3, height=1.8):
+    return entity(id, position, character={"radius": radius, "height": height}, actions=[{"walk": velocity}])
+
+
+RING = [(math.cos(number), math.sin(number)) for number in range(6)]
+MEETINGS = {
+    "a mouse gets under its foot": [
+        walker("mouse", [2, 0.06, 0.02], [-1, 0, 0], 0.06, 0.12),
+        hero(radius=0.5),
+    ],
+    "a crowd closes in": [walker(f"c{x}", [x, 0.9, z], [-2 * x, 0, -2 * z]) for x, z in RING],
+}
+
+
+@pytest.mark.parametrize("meeting", MEETINGS)
+def test_characters_that_meet_find_the_ground_that_casts_find(monkeypatch, meeting):
+    def ends():
+        bodies = run_of(floor(), *MEETINGS[meeting], seconds=3).bodies
+        return [number for body in bodies.values() for number in body.position]
+
+    on_top = ends()
+    monkeypatch.setattr(CharacterController, "stays_on_top", lambda *_: False)
+    assert on_top == approx(ends(), abs=1e-3)
+
+
+def test_a_step_is_measured_from_where_a_teleported_floor_now_is():
+    lifted = entity(
+        "floor", [0, -0.5, 0], collider=box(30, 0.5, 30), actions=[{"teleport": [0, -0.3, 0], "at": 0.5}]
+    )
+    step = entity("step", [13.2, 0.2, 0], collider=box(10, 0.15, 3))
+    runner = hero({"at": 1, "until": 1.9, "walk": [20, 0, 0]}, stepHeight=0.2)
+    assert end_of(lifted, step, runner, seconds=2) == approx((20 * 0.9, 0.35 + 0.9, 0), abs=CLEAR)

@@ -152,17 +152,25 @@ class CharacterController:
         apart = length(reject(sub(centre, position), self._up))
         return apart > self._character.capsule.radius + reach + shape.radius + lean
 
-    def stays_on_top(self, position: Vec3, ground: str) -> bool:
-        """Whether it stands on the level top of a static box, with only other characters near.
+    def stays_on_top(self, position: Vec3, ground: CharacterHit) -> bool:
+        """Whether `ground` is the level top of a static box, and nothing else near it could bear it.
 
-        It cannot stand on those from there, so `settle` would change nothing.
+        `settle` would then change nothing.
         """
-        top = self._top_under(position, self.skin, ground)
-        if top is None:
+        top = self._top_under(position, self.skin, ground.collider)
+        if top is None or abs(self._height_over_foot(ground.point, position)) > 2 * self.skin:
             return False
         with guarded():
             near = self._surroundings.solids_near(position, self.skin + self.skin / _LEAST_FOOTING)
-        return [each for each in near if each.body.model.type != "character"] == [top.floor]
+        return [each for each in near if not self._is_tall_character(each, position)] == [top.floor]
+
+    def _is_tall_character(self, other: LiveCollider, position: Vec3) -> bool:
+        """One whose straight side reaches above this one's round foot, which so cannot rest on it."""
+        shape = other.model.shape
+        if other.body.model.type != "character" or not isinstance(shape, Capsule):
+            return False
+        rise = dot(sub(other.raw.translation.to_tuple(), position), self._up)
+        return rise + shape.half_segment >= -self._character.capsule.half_segment
 
     def _top_under(self, position: Vec3, room: float, ground: str) -> _Top | None:
         """That of `ground`, if the capsule is a skin above it and has this much room to its edges."""
@@ -254,7 +262,13 @@ class CharacterController:
 
     def settle(self, position: Vec3, depth: float) -> tuple[Vec3, CharacterHit] | None:
         """Where it stands on ground at most `depth` below, if there is any."""
-        found = self._cast(position, self._down, depth + self.skin / _LEAST_FOOTING)
+        reach, colliders = depth + self.skin / _LEAST_FOOTING, self._world.live_colliders
+        # Two characters move at once, so one may have come a little into the other's side.
+        while (found := self._cast(position, self._down, reach)) and self._is_tall_character(
+            colliders[found[1].collider], position
+        ):
+            self._passed.add(found[1].collider)
+        self._passed.clear()
         if found is None or not self._supports(*found, position):
             return None
         distance, hit = found

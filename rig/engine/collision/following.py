@@ -8,7 +8,6 @@ import rapier3d as rp
 
 from rig.engine.collision.bodies import LiveBody, LiveCollider
 from rig.engine.collision.conversions import guarded, to_isometry
-from rig.engine.collision.threads import set_threads
 from rig.engine.collision.world import CollisionWorld
 from rig.engine.protocol import Engine, EngineEvent, bodies_of
 from rig.engine.wrapper import EngineWrapper
@@ -83,7 +82,6 @@ class FollowedEngine(EngineWrapper):
         collision.is_copy = True
         collision.catch_up = lambda: self._copy_states(list(self._behind))
         collision.poses_of = lambda ids: engine.states(ids).take(_POSE_COLUMNS, axis=1)
-        set_threads(collision.raw, 1)  # it only answers queries
         self._add_bodies(model)
 
     def step(self) -> list[EngineEvent]:

@@ -82,7 +82,7 @@ class Shapes:
             # Around the first shape, 32-bit floats are at their finest.
             first = _add(world, shape_a, Pose(ZERO, a.pose.rotation))
             _add(world, shape_b, Pose(offset, b.pose.rotation))
-            world.detect_collisions()
+            world.step()  # nothing moves; `detect_collisions` would hang in a forked process
             found = [
                 Penetration(
                     -point.dist,

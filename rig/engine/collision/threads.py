@@ -4,6 +4,8 @@ import os
 
 import rapier3d as rp
 
+from rig.geometry.vectors import ZERO, Vec3
+
 _POOL_SIZE = "RAYON_NUM_THREADS"
 
 
@@ -21,9 +23,11 @@ def _start_shared_pool() -> int:
 _OWNER = os.getpid() if _start_shared_pool() == 1 else None
 
 
-def new_world() -> rp.PhysicsWorld:
-    """On the shared pool, which any earlier world would start with a thread for each core."""
-    return rp.PhysicsWorld()
+def new_world(gravity: Vec3 = ZERO) -> rp.PhysicsWorld:
+    """One that uses a single thread."""
+    world = rp.PhysicsWorld(gravity=gravity)
+    set_threads(world, 1)
+    return world
 
 
 def set_threads(world: rp.PhysicsWorld, count: int) -> None:

@@ -10,6 +10,7 @@ import rapier3d as rp
 from rig.engine.collision.bodies import LiveBody, LiveCollider, found_by
 from rig.engine.collision.conversions import guarded, is_from_behind, to_isometry, to_shape
 from rig.engine.collision.sensors import Sensors
+from rig.engine.collision.threads import new_world
 from rig.engine.collision.travel import Numbers, as_numbers
 from rig.engine.protocol import EngineEvent
 from rig.geometry.shapes import Shape
@@ -59,7 +60,7 @@ class CollisionWorld:
         # The other attributes are for this package alone.
         self.host = model.host
         self.step_seconds = step_seconds
-        self.raw = rp.PhysicsWorld(gravity=model.gravity)
+        self.raw = new_world(model.gravity)
         self.live_bodies: dict[str, LiveBody] = {}
         self.live_colliders: dict[str, LiveCollider] = {}
         self.collider_at: dict[int, LiveCollider] = {}  # by handle index

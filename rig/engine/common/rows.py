@@ -49,17 +49,5 @@ def crossed(a: Floats, b: Floats) -> Floats:
 
 def rotated(rotations: Floats, vectors: Floats) -> Floats:
     """Each vector by its own quaternion."""
-    products = np.einsum("ni,nj->nij", rotations, rotations).reshape(-1, 16)
-    turned: Floats = np.einsum("nij,nj->ni", products.dot(_TO_MATRIX).reshape(-1, 3, 3), vectors)
-    return turned + vectors
-
-
-def _matrix_terms() -> Floats:
-    """A quaternion (u, w) moves v by 2u × (u × v) + 2w (u × v). This takes its 16 products to that matrix."""
-    crossing = np.cross(np.eye(3), np.eye(3)[:, None])  # [a] @ v is axis a × v
-    terms = np.zeros((4, 4, 3, 3))
-    terms[:3, :3], terms[3, :3] = crossing[:, None] @ crossing, crossing
-    return 2 * terms.reshape(16, 9)
-
-
-_TO_MATRIX = _matrix_terms()
+    twice = 2 * crossed(rotations, vectors)
+    return vectors + rotations[:, 3:] * twice + crossed(rotations, twice)

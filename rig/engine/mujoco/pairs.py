@@ -126,7 +126,9 @@ class PairRules:
             for a, b in set(zip(first[is_new].tolist(), second[is_new].tolist(), strict=True)):
                 self._frictions[a, b] = self._friction(surfaces[a], surfaces[b])
         wanted = self._frictions[first, second]
-        is_false = ~self._meets[tuple(self._geom_filters[contact.geom].T)] & self._shares_bits
+        is_false = np.zeros(len(wanted), bool)
+        if self._shares_bits:
+            is_false = ~self._meets[tuple(self._geom_filters[contact.geom].T)]
         is_right = abs(contact.friction[:, 0] * (contact.dim > 1) - wanted) < _SAME_FRICTION
         wrong = np.flatnonzero(is_false | ~is_right)
         if not len(wrong):

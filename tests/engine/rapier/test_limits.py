@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import rig
-from tests.scenes import WEIGHTLESS, entity, floor, scene, sphere
+from tests.scenes import WEIGHTLESS, capsule, entity, floor, scene, sphere, turn
 
 THREADS = Path("/proc/self/task")
 
@@ -62,7 +62,11 @@ os._exit(rig.simulate(sys.argv[1], seconds=0.1).steps != 6)
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="forks")
-def test_a_fork_can_run_a_scene_that_is_large_enough_to_need_a_thread(write, monkeypatch):
+def test_a_fork_can_measure_overlaps_and_run_a_scene_that_needs_a_thread(write, monkeypatch):
     monkeypatch.delenv("RAYON_NUM_THREADS", raising=False)
-    done = subprocess.run([sys.executable, "-c", FORKING, write(balls(200, 0.999, radius=0.5))], check=False)
+    content = balls(200, 0.999, radius=0.5)
+    content["entities"].append(
+        entity("rod", [0, 0.5, 0], rotation=turn("z", 30), body={}, collider=capsule())
+    )
+    done = subprocess.run([sys.executable, "-c", FORKING, write(content)], check=False)
     assert done.returncode == 0

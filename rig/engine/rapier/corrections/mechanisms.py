@@ -224,9 +224,8 @@ class Mechanism:
         for joint in self._motors:
             joint.after_step()
         record = self.meter.after_step() if self.meter else None
-        for touch in record.touches if record and self._still_seconds else ():
-            if touch.pusher is None or not touch.pusher.raw.is_fixed:
-                self._still_seconds = 0.0
+        if record and any(touch.pusher is None or not touch.pusher.raw.is_fixed for touch in record.touches):
+            self._still_seconds = 0.0
         if self._flight:
             self._flight.after_step(record, dt, self._substep)
 
