@@ -20,7 +20,7 @@ RIG = PROGRAMS / "rig"
 ROOT = Path(__file__).parents[1]
 EXAMPLE = ROOT / "examples" / "play-scene.json"
 FIRST_RELEASE = "633e14f"
-ROUNDS = 5
+ROUNDS = 11
 #: A row is not repeated once it has taken this many seconds.
 PATIENCE = 30
 ROBOT_SECONDS = 30
