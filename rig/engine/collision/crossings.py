@@ -127,14 +127,24 @@ class CrossingTracker:
         if travel <= core.slow and not is_deep:
             return
         if travel and body.model.type == "dynamic":
-            hit = world.queries().cast_ray(rp.Ray(origin, move), 1.0, True, core.filter)
-            if hit and hit[0].index in world.collider_at:
-                yield body, world.collider_at[hit[0].index]
+            yield from ((body, solid) for solid in self._on_ray(rp.Ray(origin, move), core))
         if widely and travel > core.collider.model.shape.half_size:
             for own in body.colliders:
                 for other in filter(None, map(world.collider_at.get, world.near(own.bounds(travel)))):
                     if other.body is not body and other.body.model.type != "static":
                         yield from ((other.body, own), (body, other))
+
+    def _on_ray(self, ray: rp.Ray, core: _Core) -> list[LiveCollider]:
+        """All the solids, nearest first. The nearest may be one that the body is meant to pass through."""
+        hits = []
+
+        def collect(handle: rp.ColliderHandle, hit: rp.RayIntersection) -> bool:
+            hits.append((hit.time_of_impact, handle.index))
+            return True
+
+        colliders = self._world.collider_at
+        self._world.queries().intersect_ray(ray, 1.0, True, collect, core.filter)
+        return [colliders[index] for _, index in sorted(hits) if index in colliders]
 
     def _enter(self, body: LiveBody, solid: LiveCollider) -> None:
         core = self._core(body)

@@ -423,3 +423,13 @@ def test_far_things_change_no_finding(rule, elsewhere):
         return [(each.message, each.time) for each in findings if each.rule == rule]
 
     assert found_with(*ELSEWHERE[elsewhere]) == found_with() != []
+
+
+def test_a_solid_that_it_excludes_does_not_hide_the_pane_behind():
+    bullet = ball([0, 0, 0], 0.05, velocity=[300, 0, 0])
+    bullet["components"]["x.rigsim.exclude"] = {"bodies": ["curtain"]}
+    curtain = entity("curtain", [5.1, 0, 0], collider=box(0.01, 1, 1))
+    wall = entity("wall", [7, 0, 0], body=KINEMATIC, collider=box(0.01, 1, 1))
+    crowd = [entity(f"b{n}", [0, 9, n], body={"canSleep": False}) for n in range(40)]
+    findings = of_run(scene(bullet, curtain, wall, *crowd, gravity=WEIGHTLESS), 0.5, quality="fast")
+    assert [(each.rule, each.related) for each in findings] == [("fell-through", ("wall",))]
