@@ -200,16 +200,15 @@ class Drive:
 
     def _servo(self, now: DriveState, cap: float, top: float) -> float:
         """The speed of a drive without gains: up to speed, then braking so as to stop on the target."""
-        position, rate, _, low, high, inertia, dt, _ = now
-        error = _between(low, self._target_at(self._age - dt), high) - position
-        size = abs(error)
-        needed = 4 * size / _MOVE_SECONDS**2
-        kept = self._acceleration if size > _SETTLED else _LEAST_ACCELERATION
-        acceleration = self._acceleration = needed if needed > kept else kept
-        speed = approach(error, min(acceleration, _BRAKING_FRACTION * cap / inertia), dt)
+        goal = self._target_at(self._age - now.dt)
+        error = _between(now.low, goal, now.high) - now.position
+        needed = 4 * abs(error) / _MOVE_SECONDS**2
+        kept = self._acceleration if abs(error) > _SETTLED else _LEAST_ACCELERATION
+        self._acceleration = needed if needed > kept else kept
+        speed = approach(error, min(self._acceleration, _BRAKING_FRACTION * cap / now.inertia), now.dt)
         if top == math.inf:
-            last = rate if self._speed is None else self._speed
-            fastest = max(last * math.copysign(1, speed), 0.0) + acceleration * dt
+            last = now.rate if self._speed is None else self._speed
+            fastest = max(last * math.copysign(1, speed), 0.0) + self._acceleration * now.dt
             speed = self._speed = _clamp(speed, fastest)
         return _clamp(self._trend + speed, top)
 

@@ -72,7 +72,7 @@ class Mesh:
 
     def compacted(self) -> "Mesh":
         """The triangles that have an area, over one vertex for each place that they use, in its order."""
-        mesh = _over_used(self.vertices, self.triangles[self.area_normals.any(axis=1)])
+        mesh = over_used(self.vertices, self.triangles[self.area_normals.any(axis=1)])
         firsts, places = mesh.weld(0)
         order = np.argsort(firsts)
         return Mesh(mesh.vertices[firsts[order]], np.argsort(order)[places][mesh.triangles])
@@ -186,7 +186,7 @@ class Mesh:
             hull = ConvexHull((self.used_vertices - self.extremes[0]) / self.size)
         except QhullError:
             return None
-        unwound = _over_used(self.used_vertices, hull.simplices)
+        unwound = over_used(self.used_vertices, hull.simplices)
         inwards = np.einsum("ij,ij->i", unwound.area_normals, hull.equations[:, :3]) < 0
         return Mesh(
             unwound.vertices, np.where(inwards[:, None], unwound.triangles[:, ::-1], unwound.triangles)
@@ -214,7 +214,7 @@ class Mesh:
         return bool(behind.all()) and len(self.used_vertices) == count and self.is_closed
 
 
-def _over_used(vertices: Points, triangles: Triangles) -> Mesh:
+def over_used(vertices: Points, triangles: Triangles) -> Mesh:
     """The triangles over only those vertices that they use, in their order."""
     used, renumbered = np.unique(triangles, return_inverse=True)
     return Mesh(vertices[used], renumbered.reshape(-1, 3).astype(np.int64))

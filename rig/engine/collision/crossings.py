@@ -186,7 +186,6 @@ class CrossingTracker:
             away.dot(entry.normal) < _OPPOSITE * away.norm() or self._is_behind(solid, centre, entry.normal)
         )
         should_hit = heeds(core.collider.model, solid.model, self._world.host)
-        should_hit = should_hit and not self._world.excludes(core.collider.model, solid.model)
         if is_through and should_hit and not self._may_pass(body.id, solid.body.id):
             return Crossing(core.collider.model, solid.model, entry.speed)
         return None

@@ -12,7 +12,7 @@ from rig.engine.collision.conversions import guarded, to_isometry, to_shape
 from rig.engine.collision.threads import new_world
 from rig.engine.protocol import SolverError
 from rig.geometry.bounds import rotation_matrices
-from rig.geometry.meshes import Mesh
+from rig.geometry.meshes import Mesh, over_used
 from rig.geometry.shapes import Concave, Decomposed
 from rig.geometry.vectors import ZERO, Pose, Vec3, rotate, scaled, sub
 from rig.model.colliders import Collider
@@ -170,7 +170,5 @@ def _cropped(mesh: Mesh, boxes: list[NDArray[np.float64]]) -> rp.SharedShape | N
     kept[kept] = mesh.area_normals[kept].any(axis=1)
     if not kept.any():
         return None
-    used, triangles = np.unique(mesh.triangles[kept], return_inverse=True)
-    return rp.SharedShape.trimesh(
-        mesh.vertices[used].astype(np.float32), triangles.reshape(-1, 3).astype(np.uint32)
-    )
+    part = over_used(mesh.vertices, mesh.triangles[kept])
+    return rp.SharedShape.trimesh(part.vertices.astype(np.float32), part.triangles.astype(np.uint32))

@@ -180,7 +180,7 @@ class MujocoSolver(ArrayEngine):
         self._places, self._last_moved = self.state[:, :7].copy(), np.full(len(self.state), self._time)
         self._can_move = np.zeros(len(self.state), bool)
         self._can_move[[self.rows[id] for id, body in self.bodies.items() if body.type != "static"]] = True
-        self._movable_count, self._next_look = int(self._can_move.sum()), self._time
+        self._next_look = self._time
         self._outlines = {id: self._outline(id) for id in self.bodies}
         self._is_outdated, self._has_loads = False, bool(self.loads)
         self._continuous = [id for id, body in self.bodies.items() if body.continuous]
@@ -235,7 +235,7 @@ class MujocoSolver(ArrayEngine):
 
     def _find_still(self) -> None:
         """MuJoCo puts nothing to sleep. But a body that has stood still for long need not be watched."""
-        if len(self.awake()) == self._movable_count and self._time < self._next_look:
+        if self._time < self._next_look and len(self.awake()) == np.count_nonzero(self._can_move):
             return  # nothing can wake
         poses, self._next_look = self.state[:, :7], self._time + _STILL_SECONDS / 10
         is_off = abs(poses - self._places) > _STILL

@@ -64,7 +64,6 @@ class RapierEngine:
         self.gravity: Vec3 = self._raw.gravity.to_tuple()
         threads = min(os.cpu_count() or 1, len(model.bodies) // _BODIES_PER_THREAD, _MOST_THREADS)
         self._threads = threads or 1
-        set_threads(self._raw, self._threads)
         self._limit = ContactLimit(collision)
         self._corrections = self.corrections_type(collision, model)
         self._quality = model.quality
@@ -82,6 +81,7 @@ class RapierEngine:
         self._filter = PairFilter(collision)
         self._order = self.order_type(self._raw, self._awake.body_at, self._joints.holds)
         self.add(model)
+        self._fit_threads()
 
     @property
     def info(self) -> EngineInfo:

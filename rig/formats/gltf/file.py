@@ -24,7 +24,7 @@ from rig.formats.gltf.compression import DRACO, decode_draco
 from rig.formats.gltf.objects import GltfError, GltfObject, damage
 from rig.formats.gltf.writer import BINARY_CHUNK, GLB_MAGIC, JSON_CHUNK
 from rig.formats.meshes.arrays import checked_mesh, require_few_triangles
-from rig.geometry.meshes import Mesh, joined
+from rig.geometry.meshes import Mesh, joined, over_used
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 
@@ -121,8 +121,7 @@ class GltfFile:
             except FileFaultError as error:
                 raise GltfError(str(error), primitive.place, is_limit=error.is_limit) from error
             if len(mesh.triangles) and len(mesh.used_vertices) < len(vertices):  # they may share vertices
-                used, renumbered = np.unique(mesh.triangles, return_inverse=True)
-                mesh = Mesh(mesh.vertices[used], renumbered.reshape(-1, 3))
+                mesh = over_used(mesh.vertices, mesh.triangles)
             meshes.append(mesh)
         return joined(meshes) if meshes else None
 

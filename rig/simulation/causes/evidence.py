@@ -106,14 +106,13 @@ def snapshot_of(
 
 
 def _touch(stage: Stage, contact: ContactPoint, known: Mapping[str, SeenMotion]) -> SeenContact:
-    collision, (own_id, other_id, point, normal) = stage.collision, contact
-    own, other = collision.colliders[own_id], collision.colliders[other_id]
-    owner, host = other.owner, stage.model.host
-    if collision.bodies[owner].type == "static":
+    own, other = stage.collision.colliders[contact.own], stage.collision.colliders[contact.other]
+    point, normal, host = contact.point, contact.normal, stage.model.host
+    if stage.collision.type_of(other) == "static":
         return SeenContact(own, other, point, normal, host, None, ZERO)
-    if motion := known.get(owner):
+    if motion := known.get(other.owner):
         return SeenContact(own, other, point, normal, host, motion.pose, motion.velocity_at(point))
-    pose, velocity = stage.engine.pose(owner), stage.engine.velocity(owner, point)
+    pose, velocity = stage.engine.pose(other.owner), stage.engine.velocity(other.owner, point)
     return SeenContact(own, other, point, normal, host, pose, velocity)
 
 

@@ -7,7 +7,6 @@ Each mechanism gets what it needs itself, so that it neither depends on far bodi
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator
-from functools import reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -315,7 +314,7 @@ class Mechanism:
         masses = {body: mass_matrix_about(body, point) for body in self.bodies}
         for joint, sides in self._motors.items():
             moved = [side for side in sides if not side.holds] or [next(s for s in sides if s.bodies)]
-            lumps = [reduce(np.add, map(masses.__getitem__, side.bodies)) for side in moved]
+            lumps = [np.sum([masses[body] for body in side.bodies], axis=0) for side in moved]
             twist, armature = twist_of(joint.ends, point), joint.model.armature
             inertia = inertia_between(twist, lumps) + armature
             bulk = inertia + self._mass * _reach(joint, moved) ** 2 if len(moved) == 2 else None

@@ -48,7 +48,6 @@ Load = tuple[rp.Vec3, rp.Vec3, float, float]
 
 motion_of: Callable[[rp.RigidBody], Motion] = attrgetter("translation", "rotation", "linvel", "angvel")
 load_of: Callable[[rp.RigidBody], Load] = attrgetter("user_force", "user_torque", "gravity_scale", "mass")
-_raw: Callable[[LiveBody], rp.RigidBody] = attrgetter("raw")
 
 
 class StepRecord(NamedTuple):
@@ -112,7 +111,7 @@ class StepRecorder:
         touches = list(touches_of(self._collision, bodies)) if self._counters.solver.ncontacts else []
         if self._can_break:
             touches = self._with_overlaps_marked(touches)
-        after = list(map(motion_of, map(_raw, bodies)))
+        after = [motion_of(body.raw) for body in bodies]
         touched = (each.pusher for each in touches if each.pushed in self._own)
         loose = [body for body in touched if body and body.raw.is_dynamic and not self._is_jointed(body)]
         self._bodies = list(dict.fromkeys([*self._ends, *loose])) if loose else self._ends
